@@ -1,0 +1,160 @@
+"""The shepherd's loop: take an order, mind the job, report, and wait for the next.
+
+It listens on a socket that only it holds, so an execd can connect if and only if it lives.
+It reads an old connection to its end before it takes a new one. The record that greets a
+restarted execd therefore covers every order that the former execd sent.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+from gridherd.shepherd import processes, scratch
+from gridherd.shepherd.job import NEVER, RunningJob
+from gridherd.shepherd.spawn import CannotStart, remove_directories, spawn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.shepherd.protocol import Order, Record
+
+IDLE_SECONDS = 60
+# A job that ends sooner than this costs one report, not two.
+QUIET_SECONDS = 0.05
+
+
+class Shepherd:
+    def __init__(self, listener: socket.socket, slate: int) -> None:
+        self._listener = listener
+        self._slate = slate
+        self._link: socket.socket | None = None
+        self._unread = bytearray()
+        self._record: Record = {}
+        self._job: RunningJob | None = None
+        self._scratch_roots: set[str] = set()
+        self._announce_at = NEVER
+        self._idle_since = time.monotonic()
+        self._patience = IDLE_SECONDS
+
+    @property
+    def _retire_at(self) -> float:
+        return self._idle_since + self._patience
+
+    def run(self) -> None:
+        woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        while self._job or time.monotonic() < self._retire_at:
+            source = (self._link or self._listener).fileno()
+            ready = self._wait([woken, source])
+            if woken in ready:
+                os.read(woken, 4096)
+            # The job comes first: one that has ended by itself was not killed.
+            if self._job:
+                self._mind(self._job)
+            if source in ready:
+                self._listen()
+        for root in self._scratch_roots:
+            scratch.remove(root)
+
+    def _wait(self, descriptors: list[int]) -> list[int]:
+        deadline = min(self._announce_at, self._job.next_deadline) if self._job else self._retire_at
+        poll = select.poll()
+        for descriptor in descriptors:
+            poll.register(descriptor, select.POLLIN)
+        # `poll` takes no more than 24 days.
+        seconds = min(max(deadline - time.monotonic(), 0), 86400)
+        return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
+
+    def _listen(self) -> None:
+        if self._link is None:
+            self._link = self._listener.accept()[0]
+            self._patience = IDLE_SECONDS
+            self._report()
+            return
+        try:
+            received = self._link.recv(2**16)
+        except ConnectionError:
+            received = b""
+        if not received:
+            self._link.close()
+            self._link = None
+            self._unread.clear()
+            return
+        self._unread += received
+        if b"\n" in received:
+            *lines, self._unread = self._unread.split(b"\n")
+            for line in lines:
+                self._obey(line)
+
+    def _obey(self, line: bytearray) -> None:
+        message = json.loads(line)
+        if "retire" in message:
+            self._patience = 0
+        elif "kill" not in message:
+            self._start(message)
+        elif self._job and message["kill"] == self._record["attempt"]:
+            self._job.stop("deleted")
+
+    def _start(self, order: Order) -> None:
+        # Written before the job exists: whatever dies next, this attempt is never started again.
+        self._record = {"attempt": order["attempt"], "tmp": order["tmp"], "started_at": time.time()}
+        self._write_slate()
+        self._scratch_roots.add(os.path.dirname(order["scratch"]))
+        try:
+            pid, paths = spawn(order)
+        except CannotStart as failure:
+            self._finish(order, {"cause": failure.cause, "detail": str(failure)[:2000]})
+            return
+        self._record.update({"pid": pid, "paths": paths})
+        self._job = RunningJob(order, pid)
+        self._announce_at = time.monotonic() + QUIET_SECONDS
+
+    def _mind(self, job: RunningJob) -> None:
+        if result := job.reap():
+            self._finish(job.order, result)
+            return
+        job.enforce()
+        if time.monotonic() >= self._announce_at:
+            self._announce_at = NEVER
+            self._report()
+
+    def _finish(self, order: Order, result: Record) -> None:
+        self._job = None
+        self._record.update(result)
+        self._record["ended_at"] = time.time()
+        self._write_slate()
+        remove_directories(order)
+        self._report()
+        self._idle_since = time.monotonic()
+
+    def _write_slate(self) -> None:
+        # One write into blocks that are already allocated: neither a kill nor a full disk stops it.
+        os.pwrite(self._slate, self._line(), 0)
+
+    def _report(self) -> None:
+        if self._link:
+            with suppress(ConnectionError):
+                self._link.sendall(self._line())
+
+    def _line(self) -> bytes:
+        return json.dumps(self._record).encode() + b"\n"
+
+
+def main() -> None:
+    brand, listener, slate, file_limit = map(int, sys.argv[1:])
+    os.set_inheritable(listener, False)
+    os.set_inheritable(slate, False)
+    os.umask(0o022)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (file_limit, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    processes.become_subreaper()
+    processes.take_brand(brand)
+    Shepherd(socket.socket(fileno=listener), slate).run()

@@ -1,0 +1,66 @@
+"""What an execd and a shepherd say to each other: one JSON object a line.
+
+The execd sends an order to start a job, `{"kill": ATTEMPT}`, or `{"retire": true}`. The shepherd
+sends its current record whenever that changes, and first of all on each new connection.
+
+A running shepherd may be older than its execd, so fields are only ever added.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False  # Spares each shepherd the import of `typing`.
+
+# Room for three paths of 4096 bytes, at six a byte in JSON.
+SLATE_BYTES = 81920
+
+
+def scratch_root(tmp: str, brand: int) -> str:
+    """The directory that holds the `$TMPDIR` of each of a shepherd's jobs."""
+    return os.path.join(tmp, f"gridherd-{brand:x}")
+
+
+if TYPE_CHECKING:
+    from typing import Literal, TypedDict
+
+    class Stream(TypedDict):
+        path: str
+        # The file to use if `path` is a directory.
+        name: str
+        # The variable in which the job finds the path.
+        variable: str
+
+    class Order(TypedDict):
+        attempt: str
+        argv: list[str]
+        environment: dict[str, str]
+        directory: str
+        # For stdin, stdout and stderr.
+        streams: list[Stream]
+        # Whether stderr goes where stdout does.
+        merge: bool
+        tmp: str
+        scratch: str
+        # Files to write in the scratch directory's sibling `SCRATCH.spool`.
+        files: dict[str, str]
+        soft_limit: float | None
+        hard_limit: float | None
+        # Seconds from a warning signal to SIGKILL.
+        grace: float
+        warn_before_kill: bool
+
+    Cause = Literal["deleted", "time_limit", "bad_directory", "bad_file", "bad_command", "host_unfit"]
+
+    class Record(TypedDict, total=False):
+        attempt: str
+        tmp: str
+        pid: int
+        started_at: float
+        paths: list[str]
+        ended_at: float
+        exit_code: int
+        signal: int
+        cause: Cause
+        detail: str
+        usage: dict[str, float]

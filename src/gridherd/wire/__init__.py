@@ -1,0 +1,1 @@
+"""How processes find a cluster and talk to its master. Standard library only."""

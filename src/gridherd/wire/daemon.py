@@ -1,0 +1,48 @@
+"""How a daemon tells its starter that it is ready, or why it is not.
+
+The daemon's standard output is a pipe to the starter, and its standard error is its log.
+"""
+
+import logging
+import os
+import resource
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+READY = "ready"
+
+
+def become_daemon() -> None:
+    """Drop what the first caller happened to have set."""
+    os.umask(0o077)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
+    # A full disk must not turn each log line into a traceback.
+    logging.raiseExceptions = False
+
+
+def raise_file_limit() -> int:
+    """Allow a descriptor for each waiting command or running job. Return the former limit."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    return soft
+
+
+def announce_ready() -> None:
+    _tell_starter(READY)
+
+
+def give_up(reason: str) -> NoReturn:
+    logging.error("%s", reason)
+    _tell_starter(reason)
+    sys.exit(1)
+
+
+def _tell_starter(message: str) -> None:
+    # The starter may have been interrupted, which is no reason to stop.
+    with suppress(BrokenPipeError):
+        os.write(1, os.fsencode(message))
+    os.dup2(2, 1)

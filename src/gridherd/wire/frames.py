@@ -1,0 +1,30 @@
+"""The reply to a Grid Engine command: frames of a kind byte, a four-byte length and a payload.
+
+A reply ends with `EXIT`, or with `NEED_FILE` or `NEED_STDIN`, upon which the command sends
+its request again with that input added. A reply that ends in any other way was cut off.
+"""
+
+STDOUT = b"o"
+STDERR = b"e"
+EXIT = b"x"
+NEED_FILE = b"f"
+NEED_STDIN = b"i"
+# Output up to here is complete. A request with this cursor carries on after it.
+CURSOR = b"c"
+
+HEADER_BYTES = 5
+STDIN = "-"
+MAX_FILE_BYTES = 16 * 2**20
+
+
+def frame(kind: bytes, payload: bytes = b"") -> bytes:
+    return kind + len(payload).to_bytes(4) + payload
+
+
+def to_text(raw: bytes) -> str:
+    """Decode so that `to_bytes` gives the same bytes back, whatever they are."""
+    return raw.decode(errors="surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,54 @@
+"""Where a cluster keeps its files."""
+
+import os
+
+
+class Home:
+    """The paths in a cluster's directory. They are strings, as `pathlib` is slow to import."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.plan = f"{path}/plan.json"
+        self.spool = f"{path}/spool.db"
+        self.socket = f"{path}/master.sock"
+        self.master_lock = f"{path}/master.lock"
+        self.master_log = f"{path}/master.log"
+        self.start_lock = f"{path}/start.lock"
+        self.hosts = f"{path}/hosts"
+        self.sge_root = f"{path}/sge"
+
+    def host(self, name: str) -> str:
+        return f"{self.hosts}/{name}"
+
+    def execd_lock(self, name: str) -> str:
+        return f"{self.host(name)}/execd.lock"
+
+    def execd_log(self, name: str) -> str:
+        return f"{self.host(name)}/execd.log"
+
+
+def find_home() -> Home:
+    if chosen := os.environ.get("GRIDHERD_HOME"):
+        return Home(os.path.abspath(chosen))
+    state = os.environ.get("XDG_STATE_HOME", "")
+    # The XDG specification says to ignore a relative path.
+    if not os.path.isabs(state):
+        state = os.path.expanduser("~/.local/state")
+    return Home(os.path.join(state, "gridherd"))
+
+
+class ShortPath:
+    """Gives a socket's path a short alias, for the length of a `with` block.
+
+    Linux limits a socket address to 107 bytes. A path through an open directory always fits.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._directory, self._name = os.path.split(path)
+
+    def __enter__(self) -> str:
+        self._descriptor = os.open(self._directory, os.O_PATH | os.O_DIRECTORY)
+        return f"/proc/self/fd/{self._descriptor}/{self._name}"
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)

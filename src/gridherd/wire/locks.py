@@ -1,0 +1,97 @@
+"""Each daemon holds a lock file for as long as it lives, and writes there who it is.
+
+These are POSIX record locks: NFS shares them between hosts, and the kernel tells the holder's
+pid. A process loses one if it closes any descriptor of the file, so a holder never reopens it.
+"""
+
+import fcntl
+import json
+import os
+import struct
+from dataclasses import asdict, dataclass
+
+_FLOCK = struct.Struct("hhqqi4x")
+
+
+@dataclass(frozen=True)
+class Holder:
+    host: str
+    boot: str
+    pid: int
+
+    @property
+    def is_local(self) -> bool:
+        return self.boot == boot_id()
+
+
+class Locked(Exception):
+    def __init__(self, holder: Holder) -> None:
+        super().__init__(f"on host {holder.host}, as process {holder.pid}")
+
+
+def boot_id() -> str:
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
+
+
+def host_name() -> str:
+    """This machine's short name, which needs no name service."""
+    return os.uname().nodename.partition(".")[0] or "localhost"
+
+
+class Lock:
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise Locked(_recorded(self._descriptor) or _UNNAMED) from None
+        # Not None if the last holder did not stop cleanly.
+        self.previous = _recorded(self._descriptor)
+
+    def sign(self) -> None:
+        self._record(json.dumps(asdict(Holder(host_name(), boot_id(), os.getpid()))))
+
+    def sign_off(self) -> None:
+        self._record("")
+
+    def _record(self, text: str) -> None:
+        # Overwritten in place, so that it needs no new block on a full disk.
+        os.pwrite(self._descriptor, text.ljust(256).encode(), 0)
+        os.fsync(self._descriptor)
+
+
+def holder_of(path: str) -> Holder | None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+    try:
+        answer = fcntl.fcntl(descriptor, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
+        kind, *_, pid = _FLOCK.unpack(answer)
+        if kind == fcntl.F_UNLCK:
+            return None
+        holder = _recorded(descriptor) or _UNNAMED
+        # The kernel's pid is right even across pid namespaces, where the recorded one is not.
+        return Holder(holder.host, holder.boot, pid) if holder.is_local else holder
+    finally:
+        os.close(descriptor)
+
+
+def last_holder(path: str) -> Holder | None:
+    try:
+        with open(path, "rb") as file:
+            return _recorded(file.fileno())
+    except FileNotFoundError:
+        return None
+
+
+# A holder that has locked the file and not yet signed it.
+_UNNAMED = Holder("unknown", "", 0)
+
+
+def _recorded(descriptor: int) -> Holder | None:
+    try:
+        return Holder(**json.loads(os.pread(descriptor, 256, 0)))
+    except ValueError:
+        return None

@@ -1,0 +1,38 @@
+"""Which hosts a cluster runs on this machine. Only a sandbox writes this down."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+
+from gridherd.wire.files import replace_file
+from gridherd.wire.home import Home
+from gridherd.wire.locks import host_name, last_holder
+
+
+@dataclass(frozen=True)
+class Plan:
+    hosts: list[str] = field(default_factory=list)
+    # None is what the machine has.
+    slots: int | None = None
+    memory: int | None = None
+    tmp: str = "/tmp"
+
+
+def write_plan(home: Home, plan: Plan) -> None:
+    replace_file(home.plan, json.dumps(asdict(plan)).encode())
+
+
+def read_plan(home: Home) -> Plan:
+    try:
+        with open(home.plan) as file:
+            return Plan(**json.load(file))
+    except FileNotFoundError:
+        return Plan([_own_name(home)])
+
+
+def _own_name(home: Home) -> str:
+    """A laptop's name changes with its network. It keeps the one under which its jobs are running."""
+    for name in os.listdir(home.hosts) if os.path.isdir(home.hosts) else ():
+        if (holder := last_holder(home.execd_lock(name))) and holder.is_local:
+            return name
+    return host_name()
