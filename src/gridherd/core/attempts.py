@@ -1,0 +1,154 @@
+"""Attempts: starting them, hearing of them, and what each way of ending means for the task.
+
+    waiting --start--> running --end--> the task's `Fate`, by the table below
+
+An attempt's number is never used twice, so a report about any but the running one is stale.
+"""
+
+from enum import Enum, auto
+from heapq import heappush
+
+from msgspec.structs import replace
+
+from gridherd.core import jobs
+from gridherd.core.state import LiveJob, State
+from gridherd.model.attempts import Attempt, AttemptId, Cause, Grant, Outcome, PastAttempt, Result
+from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
+from gridherd.model.jobs import TaskOutcome
+from gridherd.model.spec import JobSpec
+
+ERRORS_KEPT = 10
+UNFIT_HOST_PAUSE = 5.0
+
+
+class Fate(Enum):
+    ENDS = auto()
+    WAITS_AGAIN = auto()
+    WAITS_IF_RERUNNABLE = auto()
+    ERROR_STATE = auto()
+
+
+FATES = {
+    Cause.FINISHED: Fate.ENDS,
+    Cause.DELETED: Fate.ENDS,
+    Cause.TIME_LIMIT: Fate.ENDS,
+    Cause.LOST: Fate.ENDS,
+    Cause.ASKED_FOR_RERUN: Fate.WAITS_AGAIN,
+    Cause.HOST_UNFIT: Fate.WAITS_AGAIN,
+    Cause.HOST_RESTARTED: Fate.WAITS_IF_RERUNNABLE,
+    Cause.ASKED_FOR_ERROR: Fate.ERROR_STATE,
+    Cause.BAD_DIRECTORY: Fate.ERROR_STATE,
+    Cause.BAD_FILE: Fate.ERROR_STATE,
+    Cause.BAD_COMMAND: Fate.ERROR_STATE,
+}
+
+
+def start(state: State, job: LiveJob, grant: Grant, now: float) -> None:
+    """Start the job's first ready task on what the scheduler has booked for it."""
+    task, progress = job.ready.first, job.progress
+    host = state.hosts[grant.shares[0].host]
+    assert host.boot, "the scheduler used a host that is down"
+    id = AttemptId(job.id, task, progress.attempts[task] + 1)
+    attempt = Attempt(id, grant, host.boot, now, progress.runs[task])
+    job.ready -= job.tasks.only(task)
+    enter(state, attempt)
+    state.changes.running[id] = attempt
+    state.changes.instructions.append((attempt.host, Launch(attempt)))
+
+
+def enter(state: State, attempt: Attempt) -> None:
+    job = state.jobs[attempt.id.job]
+    job.running[attempt.id.task] = attempt
+    job.waiting -= job.tasks.only(attempt.id.task)
+    state.hosts[attempt.host].running.add(attempt.id)
+    state.unsettled.add(job.id)
+
+
+def update(state: State, attempt: Attempt) -> None:
+    state.jobs[attempt.id.job].running[attempt.id.task] = attempt
+    state.changes.running[attempt.id] = attempt
+
+
+def on_reports(state: State, host: str, reports: tuple[Report, ...], now: float) -> None:
+    for report in reports:
+        attempt = state.attempt(report.attempt)
+        if isinstance(report, Ended):
+            # A host repeats its report until it hears from us, so a stale one needs this too.
+            state.changes.instructions.append((host, Acknowledge(report.attempt)))
+        if attempt is None or attempt.host != host:
+            continue
+        if isinstance(report, Ended):
+            end(state, attempt, report.result, now)
+        elif attempt.process is None:
+            update(state, replace(attempt, process=report.process))
+    jobs.settle(state, now)
+
+
+def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
+    job = state.jobs[attempt.id.job]
+    del job.running[attempt.id.task]
+    state.hosts[attempt.host].running.remove(attempt.id)
+    state.scheduler.release(attempt.grant)
+    state.changes.running[attempt.id] = None
+
+    outcome = _interpret(result.outcome, job.spec, attempt)
+    fate = FATES[outcome.cause]
+    if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.rerunnable:
+        fate = Fate.ENDS
+    if fate is Fate.ENDS:
+        job.progress.succeeded += outcome.succeeded
+        job.progress.failed += not outcome.succeeded
+        jobs.finish_tasks(state, job, job.tasks.only(attempt.id.task), outcome)
+    else:
+        _requeue(state, job, attempt.id.task, outcome, fate)
+
+    if outcome.cause is Cause.HOST_UNFIT:
+        # The job had no part in this, so it stays out of the job's history.
+        _pause_host(state, attempt.host, outcome.detail, now)
+        return
+    state.changes.history.append(
+        PastAttempt(
+            attempt.id,
+            attempt.grant,
+            result.started_at or attempt.started_at,
+            result.ended_at or now,
+            outcome,
+            fate is Fate.ENDS,
+            result.process or attempt.process,
+            result.usage,
+        )
+    )
+
+
+def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:
+    if outcome.cause is Cause.FINISHED and outcome.exit_code is not None:
+        if outcome.exit_code == spec.rerun_code:
+            outcome = replace(outcome, cause=Cause.ASKED_FOR_RERUN)
+        elif outcome.exit_code == spec.error_code:
+            outcome = replace(outcome, cause=Cause.ASKED_FOR_ERROR)
+    # A result that beat the deletion stands, unless it would bring the task back.
+    if attempt.deleted_by and (outcome.cause is Cause.DELETED or FATES[outcome.cause] is not Fate.ENDS):
+        return replace(outcome, cause=Cause.DELETED, detail=f"{attempt.deleted_by} asked for it")
+    return outcome
+
+
+def _requeue(state: State, job: LiveJob, task: int, outcome: Outcome, fate: Fate) -> None:
+    progress, only = job.progress, job.tasks.only(task)
+    job.waiting |= only
+    progress.attempts = progress.attempts.plus_one(only)
+    if fate is Fate.ERROR_STATE:
+        progress.in_error |= only
+        others = [
+            error for error in progress.errors if error.task != task and error.task in progress.in_error
+        ]
+        progress.errors = (*others, TaskOutcome(task, outcome))[-ERRORS_KEPT:]
+    elif outcome.cause is not Cause.HOST_UNFIT:
+        progress.runs = progress.runs.plus_one(only)
+    state.touch(job)
+
+
+def _pause_host(state: State, name: str, trouble: str, now: float) -> None:
+    host = state.hosts[name]
+    host.trouble, host.retry_at = trouble, now + UNFIT_HOST_PAUSE
+    heappush(state.host_alarms, (host.retry_at, name))
+    state.scheduler.set_host(host.facts, host.why_closed)

@@ -1,0 +1,92 @@
+"""What people do to jobs: delete, hold, release, and clear the error state."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from gridherd.core import attempts, jobs
+from gridherd.core.state import LiveJob, State
+from gridherd.model.attempts import Cause, Outcome, Result
+from gridherd.model.hosts import Kill
+from gridherd.model.jobs import Act, Hold, Intervention
+from gridherd.model.spec import Identity
+from gridherd.model.tasks import NO_TASKS, TaskSet
+
+
+@dataclass(slots=True)
+class Deletion:
+    dropped: TaskSet
+    # Running tasks: those told to stop now, those told before, and those given up on.
+    stopping: list[int] = field(default_factory=list)
+    already_stopping: list[int] = field(default_factory=list)
+    forced: list[int] = field(default_factory=list)
+
+
+def on_delete(
+    state: State, job: LiveJob, tasks: TaskSet, by: Identity, now: float, *, force: bool = False
+) -> Deletion:
+    """With `force`, running tasks leave the queue at once, without word from their hosts."""
+    deletion = Deletion(job.waiting & tasks)
+    affected = job.progress.unfinished & tasks
+    for task in sorted(task for task in job.running if task in tasks):
+        attempt = job.running[task]
+        if attempt.deleted_by and not force:
+            deletion.already_stopping.append(task)
+            affected -= job.tasks.only(task)
+            continue
+        attempt = replace(attempt, deleted_by=by.user)
+        state.changes.instructions.append((attempt.host, Kill(attempt.id)))
+        if force:
+            attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
+            deletion.forced.append(task)
+        else:
+            attempts.update(state, attempt)
+            deletion.stopping.append(task)
+    outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
+    jobs.drop_waiting(state, job, deletion.dropped, outcome, now)
+    _conclude(state, job, Act.DELETED, affected, by, now)
+    return deletion
+
+
+def on_hold(
+    state: State, job: LiveJob, tasks: TaskSet, holds: set[Hold], by: Identity, now: float
+) -> TaskSet:
+    """Return the tasks that gained a hold. On a running task it counts if the task is requeued."""
+    tasks &= job.progress.unfinished
+    changed = NO_TASKS
+    for hold in holds:
+        held = job.progress.holds.get(hold, NO_TASKS)
+        if added := tasks - held:
+            job.progress.holds[hold] = held | added
+            changed |= added
+    _conclude(state, job, Act.HELD, changed, by, now)
+    return changed
+
+
+def on_release(
+    state: State, job: LiveJob, tasks: TaskSet, holds: set[Hold], by: Identity, now: float
+) -> TaskSet:
+    """Return the tasks that lost a hold."""
+    changed = NO_TASKS
+    for hold in holds:
+        held = job.progress.holds.pop(hold, NO_TASKS)
+        changed |= held & tasks
+        if rest := held - tasks:
+            job.progress.holds[hold] = rest
+    _conclude(state, job, Act.RELEASED, changed, by, now)
+    return changed
+
+
+def on_clear_error(state: State, job: LiveJob, tasks: TaskSet, by: Identity, now: float) -> TaskSet:
+    """Return the tasks that left the error state."""
+    changed = job.progress.in_error & tasks
+    job.progress.in_error -= changed
+    _conclude(state, job, Act.CLEARED, changed, by, now)
+    return changed
+
+
+def _conclude(state: State, job: LiveJob, act: Act, changed: TaskSet, by: Identity, now: float) -> None:
+    if changed:
+        state.changes.interventions.append(Intervention(job.id, now, act, by.user, changed))
+        state.touch(job)
+        jobs.settle(state, now)

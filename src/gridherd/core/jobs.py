@@ -1,0 +1,117 @@
+"""A job's way through memory: it enters, its tasks become ready and end, and it leaves."""
+
+from heapq import heappush
+
+from gridherd.core.state import LiveJob, State
+from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.jobs import Drop, Job, TaskOutcome
+from gridherd.model.reasons import say_outcome
+from gridherd.model.spec import After
+from gridherd.model.tasks import NO_TASKS, TaskSet
+
+
+def enter(state: State, record: Job) -> LiveJob:
+    """Take in a job, after its predecessors."""
+    job = LiveJob(record.submission, record.progress, waiting=record.progress.unfinished)
+    state.jobs[job.id] = job
+    state.jobs_by_name.setdefault(job.spec.name, set()).add(job.id)
+    state.jobs_by_request[job.owner.uid, job.submission.request_key] = job.id
+    for after, ids in job.submission.predecessors.items():
+        for id in ids:
+            if predecessor := state.jobs.get(id):
+                job.awaited.setdefault(after, set()).add(id)
+                predecessor.successors.setdefault(after, set()).add(job.id)
+    if job.spec.not_before is not None:
+        heappush(state.job_alarms, (job.spec.not_before, job.id))
+    state.unsettled.add(job.id)
+    return job
+
+
+def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome) -> None:
+    """End tasks for good. None of them may be running."""
+    progress = job.progress
+    progress.unfinished -= tasks
+    progress.in_error -= tasks
+    if progress.holds:
+        progress.holds = {hold: rest for hold, held in progress.holds.items() if (rest := held - tasks)}
+    job.waiting -= tasks
+    state.touch(job)
+    state.unsettled.update(job.successors.get(After.SAME_TASK, ()))
+    if not outcome.succeeded and progress.first_failure is None:
+        progress.first_failure = TaskOutcome(tasks.first, outcome)
+
+
+def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, now: float) -> None:
+    if tasks:
+        earlier = job.progress.dropped.get(outcome.cause)
+        job.progress.dropped[outcome.cause] = Drop(tasks | earlier.tasks if earlier else tasks, outcome, now)
+        finish_tasks(state, job, tasks, outcome)
+
+
+def cancel_after_failure(state: State, job: LiveJob, predecessor: Job, now: float) -> None:
+    """Cancel a job that waits for the success of `predecessor`, if that has failed."""
+    if failure := predecessor.progress.first_failure:
+        # Quoting a cancelled predecessor's reason would make each reason in a chain longer.
+        cancelled = failure.outcome.cause is Cause.PREDECESSOR_FAILED
+        how = "cancelled" if cancelled else say_outcome(failure.outcome)
+        name = f"{predecessor.label(failure.task)} ({predecessor.spec.name})"
+        outcome = Outcome(Cause.PREDECESSOR_FAILED, detail=f"its predecessor {name} failed ({how})")
+        drop_waiting(state, job, job.waiting, outcome, now)
+
+
+def awaiting_predecessors(state: State, job: LiveJob) -> TaskSet:
+    """The waiting tasks that a dependency keeps from starting."""
+    if After.END in job.awaited or After.SUCCESS in job.awaited:
+        return job.waiting
+    blocked = NO_TASKS
+    for id in job.awaited.get(After.SAME_TASK, ()):
+        blocked |= job.tasks.overlapping(state.jobs[id].progress.unfinished)
+    return job.waiting & blocked
+
+
+def settle(state: State, now: float) -> None:
+    """Bring derived fields up to date. A work list, as chains of dependencies can be long."""
+    while state.unsettled:
+        if (job := state.jobs.get(state.unsettled.pop())) is None:
+            continue
+        if job.progress.first_failure:
+            for id in job.successors.pop(After.SUCCESS, ()):
+                cancel_after_failure(state, state.jobs[id], job, now)
+                _unlink(state.jobs[id].awaited, After.SUCCESS, job.id)
+        _offer(state, job, now)
+        if not job.progress.unfinished:
+            _leave(state, job, now)
+
+
+def _offer(state: State, job: LiveJob, now: float) -> None:
+    spec = job.spec
+    if spec.not_before is not None and now < spec.not_before:
+        job.ready = NO_TASKS
+    else:
+        job.ready = job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
+    count = job.tasks.count(job.ready)
+    if spec.max_running:
+        count = max(min(count, spec.max_running - len(job.running)), 0)
+    state.scheduler.offer(job.submission, count)
+
+
+def _leave(state: State, job: LiveJob, now: float) -> None:
+    job.progress.ended_at = now
+    del state.jobs[job.id]
+    del state.jobs_by_request[job.owner.uid, job.submission.request_key]
+    state.jobs_by_name[job.spec.name].remove(job.id)
+    if not state.jobs_by_name[job.spec.name]:
+        del state.jobs_by_name[job.spec.name]
+    for after, ids in job.awaited.items():
+        for id in ids:
+            _unlink(state.jobs[id].successors, after, job.id)
+    for after, ids in job.successors.items():
+        for id in ids:
+            _unlink(state.jobs[id].awaited, after, job.id)
+        state.unsettled |= ids
+
+
+def _unlink(links: dict[After, set[int]], after: After, id: int) -> None:
+    links[after].remove(id)
+    if not links[after]:
+        del links[after]

@@ -1,0 +1,83 @@
+"""All that the master keeps in memory: unfinished jobs, running attempts and hosts."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from gridherd.model.attempts import Attempt, AttemptId
+from gridherd.model.changes import Changes
+from gridherd.model.hosts import HostFacts
+from gridherd.model.jobs import Job
+from gridherd.model.patterns import is_number, is_pattern
+from gridherd.model.spec import After
+from gridherd.model.tasks import NO_TASKS, TaskSet
+from gridherd.scheduler import Scheduler
+
+
+class LiveJob(Job, gc=False):
+    """An unfinished job. The fields added here are derived, and not stored."""
+
+    running: dict[int, Attempt] = {}
+    # Unfinished and not running.
+    waiting: TaskSet = NO_TASKS
+    # Waiting for nothing but the scheduler.
+    ready: TaskSet = NO_TASKS
+    # The unfinished jobs that it depends on, and those that depend on it.
+    awaited: dict[After, set[int]] = {}
+    successors: dict[After, set[int]] = {}
+
+
+@dataclass(slots=True)
+class Host:
+    facts: HostFacts
+    # None while its execd is not connected.
+    boot: str | None = None
+    pid: int | None = None
+    # Why it could not start a job lately, and when it gets work again.
+    trouble: str | None = None
+    retry_at: float = 0
+    running: set[AttemptId] = field(default_factory=set)
+
+    @property
+    def why_closed(self) -> str | None:
+        return self.trouble if self.boot else "its execd is not running (`gridherd up` starts it)"
+
+
+@dataclass(slots=True)
+class State:
+    last_job_id: int = 0
+    jobs: dict[int, LiveJob] = field(default_factory=dict)
+    jobs_by_name: dict[str, set[int]] = field(default_factory=dict)
+    jobs_by_request: dict[tuple[int, str], int] = field(default_factory=dict)
+    hosts: dict[str, Host] = field(default_factory=dict)
+    scheduler: Scheduler = field(default_factory=Scheduler)
+    # Heaps of the times at which a job may start and a host gets work again.
+    job_alarms: list[tuple[float, int]] = field(default_factory=list)
+    host_alarms: list[tuple[float, str]] = field(default_factory=list)
+    # Jobs whose derived fields are out of date. Empty between events.
+    unsettled: set[int] = field(default_factory=set)
+    changes: Changes = field(default_factory=Changes)
+
+    def take_changes(self) -> Changes:
+        changes, self.changes = self.changes, Changes()
+        return changes
+
+    def touch(self, job: LiveJob) -> None:
+        """Note that the job's progress has changed."""
+        self.changes.progress[job.id] = job
+        self.unsettled.add(job.id)
+
+    def attempt(self, id: AttemptId) -> Attempt | None:
+        job = self.jobs.get(id.job)
+        attempt = job.running.get(id.task) if job else None
+        return attempt if attempt and attempt.id == id else None
+
+    def find(self, reference: str, user: str | None = None) -> list[LiveJob]:
+        """Find a job by its number, or jobs by a pattern for their names and by their owner."""
+        if is_number(reference):
+            return [job] if (job := self.jobs.get(int(reference))) else []
+        if is_pattern(reference):
+            names = [name for name in self.jobs_by_name if fnmatchcase(name, reference)]
+        else:
+            names = [reference]
+        ids = sorted(id for name in names for id in self.jobs_by_name.get(name, ()))
+        return [self.jobs[id] for id in ids if user in (None, self.jobs[id].owner.user)]

@@ -1,0 +1,31 @@
+"""Why a job's tasks wait."""
+
+from gridherd.core import jobs
+from gridherd.core.state import LiveJob, State
+from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.reasons import AtMaxRunning, Depends, Held, InError, NotBefore, Reason
+
+
+def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
+    """There is at least one reason for as long as a task waits."""
+    if not job.waiting:
+        return []
+    spec, progress = job.spec, job.progress
+    reasons: list[Reason] = []
+    if progress.in_error:
+        errors = [error.outcome for error in progress.errors if error.task in progress.in_error]
+        reasons.append(InError(errors[-1] if errors else _SEE_HISTORY))
+    if holds := tuple(hold.value for hold, tasks in progress.holds.items() if tasks & job.waiting):
+        reasons.append(Held(holds))
+    if jobs.awaiting_predecessors(state, job):
+        reasons += [Depends(after, tuple(sorted(ids))) for after, ids in job.awaited.items()]
+    if spec.not_before is not None and now < spec.not_before:
+        reasons.append(NotBefore(spec.not_before))
+    if job.ready and spec.max_running and len(job.running) >= spec.max_running:
+        reasons.append(AtMaxRunning(spec.max_running))
+    elif job.ready:
+        reasons += state.scheduler.why_waiting(job.submission)
+    return reasons
+
+
+_SEE_HISTORY = Outcome(Cause.BAD_COMMAND, detail="`gridherd show` has the cause")

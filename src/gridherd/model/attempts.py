@@ -1,0 +1,145 @@
+"""One try at running a task, from its placement to its end."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from gridherd.model.codec import Record
+
+
+class AttemptId(NamedTuple):
+    job: int
+    task: int
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.job}.{self.task}.{self.number}"
+
+    @classmethod
+    def parse(cls, text: str) -> "AttemptId":
+        job, task, number = map(int, text.split("."))
+        return cls(job, task, number)
+
+
+class Share(Record, frozen=True):
+    """The slots that an attempt has in one queue on one host."""
+
+    queue: str
+    host: str
+    slots: int
+
+    @property
+    def instance(self) -> str:
+        return f"{self.queue}@{self.host}"
+
+
+class Limits(Record, frozen=True):
+    soft_time: float | None = None
+    hard_time: float | None = None
+    # Seconds from a warning signal to SIGKILL.
+    grace: float = 60
+
+
+class Grant(Record, frozen=True):
+    """What the scheduler gives an attempt. The job's script runs on the first share's host."""
+
+    shares: tuple[Share, ...]
+    limits: Limits = Limits()
+    rerunnable: bool = False
+
+    @property
+    def slots(self) -> int:
+        return sum(share.slots for share in self.shares)
+
+
+class Process(Record, frozen=True):
+    """What a host reports of an attempt that it has started."""
+
+    pid: int
+    stdout: str
+    stderr: str
+
+
+class Attempt(Record, frozen=True):
+    id: AttemptId
+    grant: Grant
+    # The boot of the host that it was sent to. After any other boot it cannot be running.
+    boot: str
+    started_at: float
+    # Earlier attempts at this task that ran.
+    restarts: int = 0
+    process: Process | None = None
+    deleted_by: str | None = None
+
+    @property
+    def host(self) -> str:
+        return self.grant.shares[0].host
+
+
+class Cause(StrEnum):
+    """Why an attempt, or a task that had none, ended."""
+
+    FINISHED = "finished"
+    ASKED_FOR_RERUN = "asked_for_rerun"
+    ASKED_FOR_ERROR = "asked_for_error"
+    DELETED = "deleted"
+    TIME_LIMIT = "time_limit"
+    BAD_DIRECTORY = "bad_directory"
+    BAD_FILE = "bad_file"
+    BAD_COMMAND = "bad_command"
+    HOST_UNFIT = "host_unfit"
+    LOST = "lost"
+    HOST_RESTARTED = "host_restarted"
+    PREDECESSOR_FAILED = "predecessor_failed"
+
+
+class Usage(Record, frozen=True):
+    wall_s: float = 0
+    user_s: float = 0
+    system_s: float = 0
+    peak_memory: int = 0
+    minor_faults: int = 0
+    major_faults: int = 0
+    blocks_in: int = 0
+    blocks_out: int = 0
+    voluntary_switches: int = 0
+    forced_switches: int = 0
+
+
+class Outcome(Record, frozen=True):
+    cause: Cause
+    # At most one of these two is set, and neither if the job never ran or was lost.
+    exit_code: int | None = None
+    signal: int | None = None
+    detail: str = ""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.cause is Cause.FINISHED and self.exit_code == 0
+
+    @property
+    def ran(self) -> bool:
+        return self.exit_code is not None or self.signal is not None
+
+
+class Result(Record, frozen=True):
+    """A host's report of an attempt's end. The times are by the host's clock."""
+
+    outcome: Outcome
+    started_at: float | None = None
+    ended_at: float | None = None
+    process: Process | None = None
+    usage: Usage = Usage()
+
+
+class PastAttempt(Record, frozen=True):
+    """An entry in the history."""
+
+    id: AttemptId
+    grant: Grant
+    started_at: float
+    ended_at: float
+    outcome: Outcome
+    # Whether the task ended with this attempt.
+    final: bool
+    process: Process | None = None
+    usage: Usage = Usage()

@@ -1,0 +1,37 @@
+"""What the core hands to the spool, and what it gets back after a restart."""
+
+from dataclasses import dataclass, field
+
+from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
+from gridherd.model.hosts import HostFacts, Instruction
+from gridherd.model.jobs import Intervention, Job, Submission
+
+
+@dataclass(slots=True)
+class Changes:
+    """Records to commit together, and instructions to send once they are committed."""
+
+    submissions: list[Submission] = field(default_factory=list)
+    progress: dict[int, Job] = field(default_factory=dict)
+    # None for an attempt that no longer runs.
+    running: dict[AttemptId, Attempt | None] = field(default_factory=dict)
+    history: list[PastAttempt] = field(default_factory=list)
+    interventions: list[Intervention] = field(default_factory=list)
+    hosts: list[HostFacts] = field(default_factory=list)
+    instructions: list[tuple[str, Instruction]] = field(default_factory=list)
+
+    @property
+    def has_records(self) -> bool:
+        return any(
+            (self.submissions, self.progress, self.running, self.history, self.interventions, self.hosts)
+        )
+
+
+@dataclass(slots=True)
+class Stored:
+    """All that is not finished."""
+
+    last_job_id: int = 0
+    jobs: list[Job] = field(default_factory=list)
+    running: list[Attempt] = field(default_factory=list)
+    hosts: list[HostFacts] = field(default_factory=list)

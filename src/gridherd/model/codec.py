@@ -1,0 +1,27 @@
+"""Records as JSON, on the wire and in the spool."""
+
+import json
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+# msgspec's own JSON refuses the lone surrogates that stand for bytes that are not UTF-8.
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """An immutable value. Defaults are left out when it is stored, so they must never change."""
+
+
+def encode(value: object) -> str:
+    return _to_json(msgspec.to_builtins(value))
+
+
+def decode(text: str | bytes, kind: type[T]) -> T:
+    """Raises ValueError if the text is not such a value."""
+    try:
+        return msgspec.convert(json.loads(text), kind)
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,40 @@
+"""A command as the user typed it, sent to the master to be parsed there."""
+
+from gridherd.model.codec import Record
+
+
+class FileContent(Record, frozen=True):
+    text: str = ""
+    # Why it could not be read.
+    error: str | None = None
+    missing: bool = False
+
+
+class InputNeeded(Exception):
+    """The command must send its request again, with this file. The master opens no user's path."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+
+class Invocation(Record, frozen=True):
+    arguments: tuple[str, ...]
+    # The same for each retry of one command.
+    key: str = ""
+    # None if it has been removed.
+    directory: str | None = None
+    host: str = ""
+    environment: dict[str, str] = {}
+    utc_offset: int = 0
+    files: dict[str, FileContent] = {}
+    # The paths among `files` that may hold default options, weakest first.
+    defaults: tuple[str, ...] = ()
+    # Whether a person is watching standard error.
+    terminal: bool = False
+    cursor: str | None = None
+    interrupted: bool = False
+
+    def read(self, path: str) -> FileContent:
+        if path not in self.files:
+            raise InputNeeded(path)
+        return self.files[path]

@@ -1,0 +1,31 @@
+"""Requests that the cluster turns down."""
+
+from enum import Enum
+
+
+class Refusal(Enum):
+    """Each value is the message, in which `{}` is the subject."""
+
+    NAME = "the name {}"
+    LABEL = "{} may hold only printable characters, and no colon"
+    VARIABLE = 'a variable cannot be named "{}"'
+    NUL_BYTE = "{} holds a NUL byte"
+    TASK_ZERO = "job rejected: 0 is an invalid task id"
+    TOO_MANY_TASKS = "job rejected: you tried to submit a job with more than {} tasks"
+    MAX_RUNNING = 'invalid "task concurrency" value in job request'
+    UNKNOWN_QUEUE = 'Job was rejected because job requests unknown queue "{}"'
+    UNKNOWN_RESOURCE = 'unknown resource "{}"'
+    RESOURCE_VALUE = "attribute {}"
+    UNKNOWN_PREDECESSOR = 'job rejected: there is no job "{}" whose success it could wait for'
+    NOT_AN_ARRAY = 'Can only specify "-hold_jid_ad" option with an array job (using "-t" option)'
+    OTHER_RANGE = (
+        "This array job must have the same range of sub-tasks as the dependent array job "
+        "specified with -hold_jid_ad"
+    )
+    NO_ROOM = "job rejected: the disk that holds {} is full"
+
+
+class Refused(Exception):
+    def __init__(self, refusal: Refusal, subject: object = "") -> None:
+        super().__init__(refusal.value.format(subject))
+        self.refusal = refusal

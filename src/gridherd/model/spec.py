@@ -1,0 +1,82 @@
+"""What a user asks for. Every dialect makes the same `JobSpec`."""
+
+from enum import StrEnum
+
+from gridherd.model.codec import Record
+from gridherd.model.tasks import TaskRange
+
+# Names and values as the user wrote them, in order.
+Pairs = tuple[tuple[str, str], ...]
+# A path for each host that has its own, and under "" for the rest.
+HostPaths = dict[str, str]
+
+
+class Identity(Record, frozen=True):
+    uid: int
+    user: str
+    gid: int
+    group: str
+
+
+class Origin(Record, frozen=True):
+    """Where a job was submitted from."""
+
+    host: str = ""
+    directory: str = ""
+    # The submitter's values of HOME, LOGNAME, PATH, SHELL and the like.
+    variables: dict[str, str] = {}
+
+
+class After(StrEnum):
+    """What a job waits for in its predecessors."""
+
+    END = "end"
+    SUCCESS = "success"
+    SAME_TASK = "same_task"
+
+
+class Dependency(Record, frozen=True):
+    after: After
+    # A job's number, or a pattern for the names of the owner's jobs.
+    reference: str
+
+
+class Request(Record, frozen=True):
+    """What decides where a job can run."""
+
+    resources: Pairs = ()
+    queues: tuple[str, ...] = ()
+
+
+class JobSpec(Record, frozen=True):
+    name: str
+    # A program, or the name that the script was given by.
+    command: str
+    arguments: tuple[str, ...] = ()
+    script: str | None = None
+    shell: HostPaths = {}
+    # Whether a shell parses a program's joined arguments again.
+    through_shell: bool = True
+    # None is the owner's home.
+    directory: str | None = None
+    environment: dict[str, str] = {}
+    stdin: HostPaths = {}
+    stdout: HostPaths = {}
+    stderr: HostPaths = {}
+    merge_stderr: bool = False
+    array: TaskRange | None = None
+    max_running: int | None = None
+    request: Request = Request()
+    dependencies: tuple[Dependency, ...] = ()
+    held: bool = False
+    not_before: float | None = None
+    priority: int = 0
+    # None leaves it to the queue.
+    rerunnable: bool | None = None
+    warn_before_kill: bool = False
+    # Exit codes that mean "run me again" and "hold me in the error state".
+    rerun_code: int | None = None
+    error_code: int | None = None
+    project: str | None = None
+    account: str | None = None
+    origin: Origin = Origin()

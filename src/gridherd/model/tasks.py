@@ -1,0 +1,147 @@
+"""Sets of array tasks, kept as ranges so that a million tasks cost no more than one.
+
+Task `i` of an array with step `s` stands for the interval `[i, i + s)`. A set of tasks is then
+a plain set of intervals, whatever the step, and task-wise dependencies between arrays with
+different steps are overlaps.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+
+import msgspec
+
+from gridherd.model.codec import Record
+
+
+class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    # Strictly increasing: start, end, start, end...
+    bounds: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, intervals: Iterable[tuple[int, int]]) -> "TaskSet":
+        """Join intervals that are sorted by their starts."""
+        bounds: list[int] = []
+        for start, end in intervals:
+            if bounds and start <= bounds[-1]:
+                bounds[-1] = max(bounds[-1], end)
+            elif start < end:
+                bounds += (start, end)
+        return cls(tuple(bounds))
+
+    def intervals(self) -> Iterator[tuple[int, int]]:
+        return zip(self.bounds[::2], self.bounds[1::2], strict=True)
+
+    @property
+    def first(self) -> int:
+        return self.bounds[0]
+
+    def __bool__(self) -> bool:
+        return bool(self.bounds)
+
+    def __contains__(self, task: int) -> bool:
+        return bisect_right(self.bounds, task) % 2 == 1
+
+    def __or__(self, other: "TaskSet") -> "TaskSet":
+        return self._painted(other, inside=True) if self.bounds else other
+
+    def __sub__(self, other: "TaskSet") -> "TaskSet":
+        return self._painted(other, inside=False) if self.bounds else self
+
+    def __and__(self, other: "TaskSet") -> "TaskSet":
+        return self - (self - other) if other.bounds else other
+
+    def _painted(self, other: "TaskSet", *, inside: bool) -> "TaskSet":
+        """Put the other set's intervals inside or outside this one, and copy the rest in slices."""
+        if not other.bounds:
+            return self
+        bounds: list[int] = []
+        copied = 0
+        for start, end in other.intervals():
+            before, after = bisect_left(self.bounds, start), bisect_right(self.bounds, end)
+            bounds += self.bounds[copied:before]
+            if before % 2 != inside:
+                bounds.append(start)
+            if after % 2 != inside:
+                bounds.append(end)
+            copied = after
+        bounds += self.bounds[copied:]
+        return TaskSet(tuple(bounds))
+
+
+NO_TASKS = TaskSet()
+
+
+class TaskRange(Record, frozen=True):
+    """The tasks `first`, `first + step`, ... up to `last`, and the arithmetic on sets of them."""
+
+    first: int
+    last: int
+    step: int = 1
+
+    def __len__(self) -> int:
+        return (self.last - self.first) // self.step + 1
+
+    def __contains__(self, task: int) -> bool:
+        return task in range(self.first, self.last + 1, self.step)
+
+    def everything(self) -> TaskSet:
+        return TaskSet((self.first, self.first + len(self) * self.step))
+
+    def only(self, task: int) -> TaskSet:
+        return TaskSet((task, task + self.step))
+
+    def count(self, tasks: TaskSet) -> int:
+        return (sum(tasks.bounds[1::2]) - sum(tasks.bounds[::2])) // self.step
+
+    def each(self, tasks: TaskSet) -> Iterator[int]:
+        for start, end in tasks.intervals():
+            yield from range(start, end, self.step)
+
+    def runs(self, tasks: TaskSet) -> Iterator["TaskRange"]:
+        for start, end in tasks.intervals():
+            yield TaskRange(start, end - self.step, self.step)
+
+    def select(self, wanted: "TaskRange") -> TaskSet:
+        """Those of these tasks that are also in `wanted`."""
+        if self.step % wanted.step == 0:
+            if (self.first - wanted.first) % wanted.step:
+                return NO_TASKS
+            start, end = self._at_or_after(wanted.first), self._at_or_after(wanted.last + 1)
+            return TaskSet.of([(start, end)]) & self.everything()
+        own = range(self.first, self.last + 1, self.step)
+        return TaskSet.of((task, task + self.step) for task in own if task in wanted)
+
+    def overlapping(self, tasks: TaskSet) -> TaskSet:
+        """Those of these tasks that overlap some tasks of another array."""
+        return TaskSet.of(
+            (self._at_or_after(start - self.step + 1), self._at_or_after(end))
+            for start, end in tasks.intervals()
+        )
+
+    def _at_or_after(self, index: int) -> int:
+        return index + (self.first - index) % self.step
+
+
+# The one task of a job that is no array.
+SINGLE = TaskRange(1, 1)
+
+
+class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A count for each task. Level `n` holds the tasks whose count is above `n`."""
+
+    levels: tuple[TaskSet, ...] = ()
+
+    def __getitem__(self, task: int) -> int:
+        return bisect_left(self.levels, True, key=lambda level: task not in level) if self.levels else 0
+
+    @property
+    def counted(self) -> TaskSet:
+        return self.levels[0] if self.levels else NO_TASKS
+
+    def plus_one(self, task: TaskSet) -> "Tally":
+        count = self[task.first]
+        level = self.levels[count] if count < len(self.levels) else NO_TASKS
+        return Tally((*self.levels[:count], level | task, *self.levels[count + 1 :]))
+
+
+NO_COUNTS = Tally()

@@ -1,0 +1,111 @@
+"""What the API returns, and the `gridherd` command prints with `--json`.
+
+Times are ISO 8601. Every field is always present.
+"""
+
+from enum import StrEnum
+
+import msgspec
+
+from gridherd.model.attempts import Cause
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    pass
+
+
+class HostStatus(View, frozen=True):
+    name: str
+    # None while its execd is not connected.
+    pid: int | None
+    slots: int
+    running: int
+    memory: int
+    # Why it takes no jobs.
+    closed: str | None
+
+
+class MasterStatus(View, frozen=True):
+    pid: int | None
+    host: str | None
+    version: str | None
+
+
+class ClusterStatus(View, frozen=True):
+    home: str
+    master: MasterStatus
+    hosts: list[HostStatus]
+    unfinished_jobs: int | None
+
+
+class JobState(StrEnum):
+    WAITING = "waiting"
+    HELD = "held"
+    ERROR = "error"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DELETED = "deleted"
+    CANCELLED = "cancelled"
+
+
+class TaskCounts(View, frozen=True):
+    total: int
+    waiting: int
+    error: int
+    running: int
+    succeeded: int
+    failed: int
+    # Deleted or cancelled before they could start.
+    dropped: int
+
+
+class JobSummary(View, frozen=True):
+    id: int
+    name: str
+    owner: str
+    state: JobState
+    array: bool
+    tasks: TaskCounts
+    submitted_at: str
+    ended_at: str | None
+    # What `gridherd wait` exits with, once the job has ended.
+    exit_code: int | None
+    # How it ended, or what is wrong with it, in words.
+    outcome: str | None
+
+
+class AttemptView(View, frozen=True):
+    task: int
+    number: int
+    host: str
+    queue: str
+    slots: int
+    started_at: str
+    stdout: str | None
+    stderr: str | None
+    # The rest is None while it runs.
+    ended_at: str | None = None
+    cause: Cause | None = None
+    exit_code: int | None = None
+    signal: int | None = None
+    outcome: str | None = None
+    wall_s: float | None = None
+    cpu_s: float | None = None
+    peak_memory: int | None = None
+
+
+class StoryLine(View, frozen=True):
+    at: str
+    text: str
+
+
+class JobDetail(JobSummary, frozen=True):
+    command: list[str]
+    directory: str | None
+    resources: dict[str, str]
+    waits_because: list[str]
+    attempts: list[AttemptView]
+    # How many attempts of a large array are not listed.
+    attempts_left_out: int
+    story: list[StoryLine]

@@ -1,0 +1,47 @@
+"""Changes as SQL statements.
+
+They are encoded on the master's loop, since the core goes on changing those same jobs while
+another thread writes.
+"""
+
+from collections.abc import Sequence
+
+from gridherd.model.changes import Changes
+from gridherd.model.codec import encode
+
+Batch = list[tuple[str, Sequence[Sequence[object]]]]
+
+
+def to_batch(changes: Changes) -> Batch:
+    batch: Batch = [
+        (
+            "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                (s.id, s.owner.uid, s.request_key, s.owner.user, s.spec.name, encode(s))
+                for s in changes.submissions
+            ],
+        ),
+        ("UPDATE cluster SET last_job_id = ?", [(s.id,) for s in changes.submissions[-1:]]),
+        (
+            "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
+            [(id, not job.progress.unfinished, encode(job.progress)) for id, job in changes.progress.items()],
+        ),
+        (
+            "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ?",
+            [id for id, attempt in changes.running.items() if attempt is None],
+        ),
+        (
+            "INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?)",
+            [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
+        ),
+        (
+            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?)",
+            [(past.id.job, past.id.task, past.ended_at, encode(past)) for past in changes.history],
+        ),
+        (
+            "INSERT INTO interventions VALUES (?, ?)",
+            [(act.job, encode(act)) for act in changes.interventions],
+        ),
+        ("INSERT OR REPLACE INTO hosts VALUES (?, ?)", [(host.name, encode(host)) for host in changes.hosts]),
+    ]
+    return [(statement, rows) for statement, rows in batch if rows]

@@ -1,0 +1,72 @@
+"""The spool's tables, as the steps that lead to them.
+
+Step `n` takes a spool from version `n` to `n + 1`. Released steps never change. Each `record`
+is the JSON of a type from `model`; the other columns exist to be searched.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+
+APPLICATION_ID = int.from_bytes(b"herd")
+
+MIGRATIONS = [
+    """
+    CREATE TABLE cluster (id TEXT NOT NULL, epoch INTEGER NOT NULL, last_job_id INTEGER NOT NULL);
+    INSERT INTO cluster VALUES (lower(hex(randomblob(16))), 0, 0);
+
+    CREATE TABLE hosts (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY,
+        uid INTEGER NOT NULL,
+        request_key TEXT NOT NULL,
+        owner TEXT NOT NULL,
+        name TEXT NOT NULL,
+        record TEXT NOT NULL,
+        UNIQUE (uid, request_key)
+    );
+    CREATE INDEX jobs_by_name ON jobs (name);
+
+    -- Apart from `jobs`, so that a task's end does not rewrite its script.
+    CREATE TABLE progress (job INTEGER PRIMARY KEY, finished INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX unfinished_jobs ON progress (job) WHERE NOT finished;
+
+    CREATE TABLE running (
+        job INTEGER, task INTEGER, attempt INTEGER, record TEXT NOT NULL, PRIMARY KEY (job, task, attempt)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE history (
+        position INTEGER PRIMARY KEY,
+        job INTEGER NOT NULL,
+        task INTEGER NOT NULL,
+        ended_at REAL NOT NULL,
+        record TEXT NOT NULL
+    );
+    CREATE INDEX history_by_job ON history (job);
+
+    CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX interventions_by_job ON interventions (job);
+    """,
+]
+
+
+class UnusableSpool(Exception):
+    pass
+
+
+def migrate(database: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Bring the spool up to date, in one transaction, or leave it untouched."""
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION_ID and database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise UnusableSpool("it is some other program's database")
+    if version > len(migrations):
+        raise UnusableSpool(
+            f"it has schema version {version}, and this gridherd knows only up to {len(migrations)}; "
+            "install a newer gridherd"
+        )
+    if version < len(migrations):
+        steps = ";".join(migrations[version:])
+        stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(migrations)}"
+        with database:
+            database.executescript(f"BEGIN; {steps}; {stamp}")
