@@ -1,0 +1,1 @@
+"""Other systems' command lines, files and reports, as pure conversions of text."""

@@ -1,0 +1,123 @@
+"""Past attempts, as `qacct -j` and `qsub -sync y` report them."""
+
+import signal
+
+from gridherd.dialects.gridengine.text import RULE, Clock, one_line
+from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
+from gridherd.model.jobs import Drop, Job
+from gridherd.model.reasons import signal_name
+
+_AFTER_JOB = 100, "assumedly after job"
+# Grid Engine's codes and their words.
+_FAILURES = {
+    Cause.FINISHED: _AFTER_JOB,
+    Cause.DELETED: _AFTER_JOB,
+    Cause.PREDECESSOR_FAILED: (1, "assumedly before job"),
+    Cause.LOST: (19, "before writing exit_status"),
+    Cause.HOST_RESTARTED: (19, "before writing exit_status"),
+    Cause.ASKED_FOR_RERUN: (25, "rescheduling"),
+    Cause.BAD_FILE: (26, "opening input/output file"),
+    Cause.BAD_COMMAND: (27, "searching requested shell"),
+    Cause.BAD_DIRECTORY: (28, "changing into working directory"),
+    Cause.ASKED_FOR_ERROR: (30, "application error returned"),
+    Cause.TIME_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
+}
+
+
+def sync_line(label: str, outcome: Outcome) -> str:
+    if outcome.cause is Cause.DELETED or not outcome.ran:
+        return f"Unable to run job {label}"
+    if outcome.signal is not None:
+        return f"Job {label} exited because of signal {signal_name(outcome.signal)}"
+    return f"Job {label} exited with exit code {outcome.exit_code}."
+
+
+def never_started(job: Job, task: int, drop: Drop) -> PastAttempt:
+    """A record for a cancelled task, as programs that see a job leave `qstat` expect one."""
+    nowhere = Grant((Share("UNKNOWN", "UNKNOWN", 0),))
+    return PastAttempt(AttemptId(job.id, task, 0), nowhere, drop.at, drop.at, drop.outcome, final=True)
+
+
+def accounting_record(job: Job, past: PastAttempt, clock: Clock) -> str:
+    spec, usage, first = job.spec, past.usage, past.grant.shares[0]
+    padded: dict[str, object] = {
+        "qname": first.queue,
+        "hostname": first.host,
+        "group": job.owner.group,
+        "owner": job.owner.user,
+        "project": spec.project or "NONE",
+        "department": "defaultdepartment",
+        "jobname": spec.name,
+        "jobnumber": job.id,
+    }
+    fields = {name: f"{value:<20}" for name, value in padded.items()} | {
+        "taskid": f"{past.id.task:<20}" if spec.array else "undefined",
+        "account": f"{spec.account or 'sge':20}",
+        "priority": f"{spec.priority:<20}",
+        "qsub_time": clock.long(job.submission.submitted_at),
+        "start_time": clock.long(past.started_at),
+        "end_time": clock.long(past.ended_at),
+        "granted_pe": f"{'NONE':20}",
+        "slots": f"{past.grant.slots:<20}",
+        "failed": _failed(past.outcome),
+        "exit_status": _exit_status(past.outcome),
+        "ru_wallclock": f"{usage.wall_s:.0f}s",
+        "ru_utime": f"{usage.user_s:.3f}s",
+        "ru_stime": f"{usage.system_s:.3f}s",
+        "ru_maxrss": _size(usage.peak_memory),
+        # Linux leaves these, and the other fields that are 0 here, at 0.
+        **dict.fromkeys(("ru_ixrss", "ru_ismrss", "ru_idrss", "ru_isrss"), _size(0)),
+        "ru_minflt": f"{usage.minor_faults:<20}",
+        "ru_majflt": f"{usage.major_faults:<20}",
+        "ru_nswap": f"{0:<20}",
+        "ru_inblock": f"{usage.blocks_in:<20}",
+        "ru_oublock": f"{usage.blocks_out:<20}",
+        **dict.fromkeys(("ru_msgsnd", "ru_msgrcv", "ru_nsignals"), f"{0:<20}"),
+        "ru_nvcsw": f"{usage.voluntary_switches:<20}",
+        "ru_nivcsw": f"{usage.forced_switches:<20}",
+        "cpu": f"{usage.user_s + usage.system_s:.3f}s",
+        "mem": "0.000Bs",
+        "io": _size((usage.blocks_in + usage.blocks_out) * 512),
+        "iow": "0.000s",
+        "maxvmem": _size(usage.peak_memory),
+        "arid": "undefined",
+        "ar_sub_time": "undefined",
+        "category": _category(job),
+    }
+    return f"{RULE}\n" + "".join(f"{name:13}{one_line(value)}\n" for name, value in fields.items())
+
+
+def _failed(outcome: Outcome) -> str:
+    if outcome.cause is Cause.FINISHED and outcome.signal is None:
+        return "0    "
+    at_soft_limit = outcome.cause is Cause.TIME_LIMIT and outcome.signal == signal.SIGUSR1
+    code, words = _AFTER_JOB if at_soft_limit else _FAILURES[outcome.cause]
+    return f"{code:<3} : {words}"
+
+
+def _exit_status(outcome: Outcome) -> str:
+    if outcome.signal is not None:
+        return f"{128 + outcome.signal:<20} ({signal.strsignal(outcome.signal)})"
+    if outcome.exit_code is not None:
+        return f"{outcome.exit_code:<20}"
+    # Some clients read only this field, and must not take a lost or cancelled job for a success.
+    will_be_retried = outcome.cause in (Cause.BAD_FILE, Cause.BAD_COMMAND, Cause.BAD_DIRECTORY)
+    return f"{0 if will_be_retried else 1:<20}"
+
+
+def _category(job: Job) -> str:
+    request = job.spec.request
+    parts = {
+        "-q": ",".join(request.queues),
+        "-l": ",".join(map("=".join, sorted(request.resources))),
+        "-P": job.spec.project,
+    }
+    return " ".join(f"{flag} {value}" for flag, value in parts.items() if value) or "NONE"
+
+
+def _size(size: float) -> str:
+    for unit in "B", "KB", "MB":
+        if size < 1024:
+            return f"{size:.3f}{unit}"
+        size /= 1024
+    return f"{size:.3f}GB"

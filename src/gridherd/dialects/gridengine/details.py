@@ -1,0 +1,138 @@
+"""One job in full, as text: `qstat -j` and `qsub -verify`."""
+
+from collections.abc import Iterable, Sequence
+
+from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.ranges import format_range
+from gridherd.dialects.gridengine.text import RULE, Clock, one_line
+from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.reasons import Reason
+from gridherd.model.spec import After, HostPaths, Identity, JobSpec
+
+# A label and its value. One without a value is left out.
+Field = tuple[str, object]
+
+_ORIGIN_LABELS = {
+    "HOME": "home",
+    "LOGNAME": "log_name",
+    "PATH": "path",
+    "SHELL": "shell",
+    "TZ": "tz",
+    "MAIL": "mail",
+}
+
+
+def job_details(job: LiveJob, reasons: Sequence[Reason], clock: Clock) -> str:
+    spec = job.spec
+    fields: list[Field] = [
+        ("job_number", job.id),
+        ("exec_file", f"job_scripts/{job.id}"),
+        ("submission_time", clock.long(job.submission.submitted_at)),
+        *_requested(spec, job.owner, clock),
+        ("env_list", _joined(f"{name}={value or 'NONE'}" for name, value in spec.environment.items())),
+        ("job_args", _joined(spec.arguments)),
+        ("script_file", spec.command),
+        ("project", spec.project),
+        ("jid_predecessor_list (req)", _joined(requested_predecessors(spec))),
+        ("jid_predecessor_list", _joined(linked(job.awaited))),
+        ("jid_successor_list", _joined(linked(job.successors))),
+        ("ja_ad_predecessor_list", _joined(linked(job.awaited, by_task=True))),
+        ("ja_ad_successor_list", _joined(linked(job.successors, by_task=True))),
+        *_array(spec),
+        ("binding", "NONE"),
+        ("job_type", _job_type(spec)),
+    ]
+    for error in job.progress.errors:
+        if error.task in job.progress.in_error:
+            fields.append((f"error reason{error.task:11}", f"  {error_reason(error.outcome)}"))
+    fields += [("scheduling info" * (not count), reason) for count, reason in enumerate(reasons)]
+    return f"{RULE}\n{_format(fields)}"
+
+
+def verification(spec: JobSpec, owner: Identity, clock: Clock) -> str:
+    variables = (f"{name}={value}" if value else name for name, value in spec.environment.items())
+    before = [
+        ("job_number", "unassigned"),
+        *_requested(spec, owner, clock),
+        ("verify", "-verify"),
+        ("env_list", _joined(variables)),
+        ("job_args", _joined(spec.arguments)),
+        ("script_size", spec.script and len(spec.script.encode(errors="surrogateescape"))),
+        ("script_file", spec.command),
+    ]
+    after = [
+        ("project", spec.project),
+        ("jid_predecessor_list (req)", _joined(requested_predecessors(spec))),
+        *_array(spec),
+        ("job_type", _job_type(spec)),
+    ]
+    script = f"{'script_ptr:':23}\n{spec.script}\n" if spec.script else ""
+    return _format(before) + script + _format(after)
+
+
+def error_reason(outcome: Outcome) -> str:
+    if outcome.cause is Cause.ASKED_FOR_ERROR:
+        return f"exit_status of job start = {outcome.exit_code}"
+    return f"error: {outcome.detail}"
+
+
+def requested_predecessors(spec: JobSpec) -> list[str]:
+    return [wanted.reference for wanted in spec.dependencies if wanted.after is not After.SAME_TASK]
+
+
+def linked(links: dict[After, set[int]], *, by_task: bool = False) -> list[int]:
+    return sorted({id for after, ids in links.items() if (after is After.SAME_TASK) == by_task for id in ids})
+
+
+def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
+    origin = spec.origin
+    return [
+        ("owner", owner.user),
+        ("uid", owner.uid),
+        ("group", owner.group),
+        ("gid", owner.gid),
+        *((f"sge_o_{label}", origin.variables.get(name)) for name, label in _ORIGIN_LABELS.items()),
+        ("sge_o_workdir", origin.directory),
+        ("sge_o_host", origin.host),
+        ("execution_time", spec.not_before and clock.long(spec.not_before)),
+        ("account", spec.account or "sge"),
+        ("cwd", spec.directory),
+        ("stderr_path_list", _paths(spec.stderr)),
+        ("merge", "y" if spec.merge_stderr else None),
+        ("hard resource_list", _joined(map("=".join, spec.request.resources))),
+        ("mail_list", f"{owner.user}@{origin.host}"),
+        ("notify", str(spec.warn_before_kill).upper()),
+        ("job_name", spec.name),
+        ("stdout_path_list", _paths(spec.stdout)),
+        ("stdin_path_list", _paths(spec.stdin)),
+        ("priority", spec.priority or None),
+        ("jobshare", 0),
+        ("hard_queue_list", _joined(spec.request.queues)),
+        ("restart", {True: "y", False: "n", None: None}[spec.rerunnable]),
+        ("shell_list", _joined(f"{host or 'NONE'}:{path}" for host, path in spec.shell.items())),
+    ]
+
+
+def _array(spec: JobSpec) -> list[Field]:
+    tasks = format_range(spec.array) if spec.array else None
+    return [("job-array tasks", tasks), ("maximum concurrency", spec.max_running)]
+
+
+def _job_type(spec: JobSpec) -> str:
+    return "NONE" if spec.script is not None else "binary" if spec.through_shell else "binary,noshell"
+
+
+def _paths(paths: HostPaths) -> str | None:
+    return _joined(f"{host or 'NONE'}:NONE:{path}" for host, path in paths.items())
+
+
+def _joined(items: Iterable[object]) -> str | None:
+    return ",".join(map(str, items)) or None
+
+
+def _format(fields: Iterable[Field]) -> str:
+    return "".join(
+        f"{label + ':' * bool(label):27} {one_line(str(value))}\n"
+        for label, value in fields
+        if value is not None
+    )

@@ -1,0 +1,219 @@
+"""`qsub`'s options: what each one takes, and what it does to the job."""
+
+import os.path
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.ranges import parse_range, split_list
+from gridherd.dialects.gridengine.text import Clock
+from gridherd.model.invocation import Invocation
+from gridherd.model.patterns import is_number
+from gridherd.model.spec import After, Dependency, HostPaths
+
+_VARIABLE = re.compile(r"""([^=,]+)(?:=(?:'([^']*)'(?=,|\Z)|"([^"]*)"(?=,|\Z)|([^,]*)))?""")
+_DATE = re.compile(r"([0-9]{4}|[0-9]{2})?([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})(?:\.([0-9]{2}))?")
+
+
+@dataclass(slots=True)
+class Draft:
+    """A submission while its options are applied, weakest first."""
+
+    invocation: Invocation
+    hosts: Collection[str]
+    now: float
+    # Fields of `JobSpec`.
+    spec: dict[str, Any] = field(default_factory=dict)
+    # Options that steer `qsub` itself.
+    switches: dict[str, bool] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)
+    resources: dict[str, str] = field(default_factory=dict)
+    queues: list[str] = field(default_factory=list)
+    dependencies: list[Dependency] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+# Raises ValueError for a bad value.
+Apply = Callable[..., None]
+
+
+class Option(NamedTuple):
+    # The names of the words that follow it.
+    value: str
+    purpose: str
+    # None for the options that decide where other options come from.
+    apply: Apply | None
+
+
+class BadValue(ValueError):
+    """The message has no need to say more than the option and its value."""
+
+
+def yes_or_no(text: str) -> bool:
+    if text.lower() not in ("y", "yes", "n", "no"):
+        raise BadValue
+    return text[0] in "yY"
+
+
+def _sets(name: str, read: Callable[[str], object] = str) -> Apply:
+    return lambda draft, text: draft.spec.update({name: read(text)})
+
+
+def _turns_on(name: str) -> Apply:
+    return lambda draft: draft.spec.update({name: True})
+
+
+def _switches(name: str) -> Apply:
+    return lambda draft, text="y": draft.switches.update({name: yes_or_no(text)})
+
+
+def _sets_paths(name: str) -> Apply:
+    return lambda draft, text: draft.spec.update({name: _host_paths(text, draft.hosts)})
+
+
+def _waits_for(after: After) -> Apply:
+    def apply(draft: Draft, text: str) -> None:
+        # `qsub -terse` prints an array as `7.1-9:1`, and scripts hand that on whole.
+        references = [re.sub(r"^([0-9]+)\.[0-9]+-[0-9]+:[0-9]+$", r"\1", item) for item in split_list(text)]
+        if after is After.SUCCESS and not references:
+            raise BadValue
+        draft.dependencies += [Dependency(after, reference) for reference in references]
+
+    return apply
+
+
+def _without_effect(flag: str, why: str, harmless: str = "") -> Apply:
+    def apply(draft: Draft, text: str) -> None:
+        if text != harmless:
+            draft.warnings.append(f"{flag} has no effect: {why}")
+
+    return apply
+
+
+def _host_paths(text: str, hosts: Collection[str]) -> HostPaths:
+    if not text:
+        raise BadValue
+    items = [item.partition(":") if ":" in item else ("", "", item) for item in text.split(",")]
+    # Unless it names a host, a colon or comma is part of the path.
+    if any(colon and (not host or host in hosts) for host, colon, _ in items):
+        return {host: path for host, _, path in items}
+    return {"": text}
+
+
+def _name(text: str) -> str:
+    if "/" in text:
+        raise CommandError("argument to -N option must not contain / ", 2)
+    return text
+
+
+def _priority(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,4}", text) or not -1023 <= int(text) <= 1024:
+        raise ValueError(f'invalid priority "{text}".  Must be an integer from -1023 to 1024')
+    return int(text)
+
+
+def _max_running(text: str) -> int | None:
+    if not is_number(text):
+        raise BadValue
+    return int(text) or None
+
+
+def _start_time(draft: Draft, text: str) -> None:
+    clock = Clock(draft.invocation)
+    try:
+        if not (match := _DATE.fullmatch(text)):
+            raise ValueError("the format is [[CC]YY]MMDDhhmm[.SS]")
+        year = int(match[1] or clock.local(draft.now).year)
+        if len(match[1] or "") == 2:
+            year += 2000 if year < 70 else 1900
+        month, day, hour, minute, second = (int(part or 0) for part in match.groups()[1:])
+        if not 1970 <= year <= 9000:
+            raise ValueError(f"year {year} is out of range")
+        draft.spec["not_before"] = datetime(year, month, day, hour, minute, second, 0, clock.zone).timestamp()
+    except ValueError as error:
+        raise ValueError(f'Wrong date/time format "{text}" specified to -a option: {error}') from None
+
+
+def _directory(draft: Draft, path: str = "") -> None:
+    if not path.startswith(("/", "$", "~")):
+        if draft.invocation.directory is None:
+            raise ValueError("the current directory no longer exists")
+        path = os.path.join(draft.invocation.directory, path) if path else draft.invocation.directory
+    draft.spec["directory"] = path
+
+
+def _export(draft: Draft, text: str) -> None:
+    if text.startswith("=") or ",=" in text:
+        raise BadValue
+    for match in _VARIABLE.finditer(text):
+        name, values = match[1].strip(), [value for value in match.groups()[1:] if value is not None]
+        draft.environment[name] = values[0] if values else draft.invocation.environment.get(name, "")
+
+
+def _export_all(draft: Draft) -> None:
+    draft.environment.update(draft.invocation.environment)
+
+
+def _resources(draft: Draft, text: str) -> None:
+    for item in split_list(text):
+        name, equals, value = item.partition("=")
+        # The latest request for a resource also comes last in reports.
+        draft.resources.pop(name, None)
+        draft.resources[name] = value if equals else "true"
+
+
+def _queues(draft: Draft, text: str) -> None:
+    draft.queues += split_list(text)
+
+
+def _immediate(draft: Draft, text: str) -> None:
+    if yes_or_no(text):
+        raise CommandError('gridherd does not support "-now y"', 2)
+
+
+OPTIONS = {
+    "-@": Option("FILE", "read more options from FILE", None),
+    "-a": Option("[[CC]YY]MMDDhhmm[.SS]", "start no earlier than this", _start_time),
+    "-A": Option("ACCOUNT", "account to put in the job's record", _sets("account")),
+    "-b": Option("y|n", "run a program, not a script", _switches("binary")),
+    "-C": Option("PREFIX", "what starts a line of options in the script (#$)", None),
+    "-clear": Option("", "forget all options so far, the script's included", None),
+    "-cwd": Option("", "run in the current directory", _directory),
+    "-e": Option("[HOST:]PATH,...", "where standard error goes", _sets_paths("stderr")),
+    "-h": Option("", "hold the job until qrls", _turns_on("held")),
+    "-hard": Option("", "the requests that follow must be met", None),
+    "-help": Option("", "print this", None),
+    "-hold_jid": Option("JOB,...", "wait until these jobs have ended", _waits_for(After.END)),
+    "-hold_jid_ad": Option("JOB,...", "each task waits for the same task there", _waits_for(After.SAME_TASK)),
+    "-hold_jid_ok": Option("JOB,...", "wait for their success, or be cancelled", _waits_for(After.SUCCESS)),
+    "-i": Option("[HOST:]PATH,...", "where standard input comes from", _sets_paths("stdin")),
+    "-j": Option("y|n", "send standard error to standard output", _sets("merge_stderr", yes_or_no)),
+    "-js": Option("SHARES", "has no effect", _without_effect("-js", "jobs have no shares of their own", "0")),
+    "-l": Option("NAME=VALUE,...", "request resources", _resources),
+    "-m": Option("EVENTS", "has no effect", _without_effect("-m", "gridherd sends no mail", "n")),
+    "-M": Option("ADDRESS,...", "has no effect", _without_effect("-M", "gridherd sends no mail")),
+    "-N": Option("NAME", "name the job", _sets("name", _name)),
+    "-notify": Option("", "send SIGUSR2 some time before a kill", _turns_on("warn_before_kill")),
+    "-now": Option("n", "wait in the queue, as every job does", _immediate),
+    "-o": Option("[HOST:]PATH,...", "where standard output goes", _sets_paths("stdout")),
+    "-p": Option("PRIORITY", "from -1023 to 1024; higher starts first", _sets("priority", _priority)),
+    "-P": Option("PROJECT", "the job's project", _sets("project")),
+    "-q": Option("QUEUE[@HOST],...", "run only in these queues", _queues),
+    "-r": Option("y|n", "run again if the host restarts", _sets("rerunnable", yes_or_no)),
+    "-S": Option("[HOST:]PATH,...", "the shell that runs the script", _sets_paths("shell")),
+    "-shell": Option("y|n", "with -b y, let a shell parse the command", _sets("through_shell", yes_or_no)),
+    "-sync": Option("y|n", "wait, and exit with the job's code", _switches("sync")),
+    "-t": Option("FIRST[-LAST[:STEP]]", "submit an array of tasks", _sets("array", parse_range)),
+    "-tc": Option("COUNT", "run at most COUNT tasks at a time", _sets("max_running", _max_running)),
+    "-terse": Option("", "print only the job's number", _switches("terse")),
+    "-v": Option("NAME[=VALUE],...", "pass these variables to the job", _export),
+    "-V": Option("", "pass all variables to the job", _export_all),
+    "-verify": Option("", "show the job and do not submit it", _switches("verify")),
+    "-wd": Option("DIRECTORY", "run in this directory", _directory),
+}
+
+# Grid Engine has these too. They are refused by name.
+UNSUPPORTED = "-ac -ar -bamount -binding -bunit -c -ckpt -dc -dl -jsv -masterq -ot -pe -pty -R -sc -soft -w"

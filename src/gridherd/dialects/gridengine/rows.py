@@ -1,0 +1,116 @@
+"""The rows of `qstat`: one for each running task, and one for a job's waiting tasks in each state."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gridherd.core.jobs import awaiting_predecessors
+from gridherd.core.state import LiveJob, State
+from gridherd.dialects.gridengine.ranges import format_tasks
+from gridherd.model.attempts import Attempt
+from gridherd.model.jobs import Hold, Job
+from gridherd.model.spec import After
+from gridherd.model.tasks import NO_TASKS, TaskSet
+
+_HOLD_LETTERS = {"u": Hold.USER, "o": Hold.OPERATOR, "s": Hold.SYSTEM}
+_ALL_HOLDS = frozenset({"hu", "ho", "hs", "hj", "hd", "ha"})
+
+
+class Row(NamedTuple):
+    job: Job
+    state: str
+    priority: float
+    time: float
+    # Empty unless the job is an array.
+    tasks: str
+    attempt: Attempt | None = None
+
+    @property
+    def slots(self) -> int:
+        return self.attempt.grant.slots if self.attempt else 1
+
+
+@dataclass(frozen=True, slots=True)
+class StateFilter:
+    """What `qstat -s` selects."""
+
+    running: bool = True
+    pending: bool = True
+    finished: bool = False
+    holds: frozenset[str] = frozenset()
+
+    @classmethod
+    def parse(cls, text: str) -> "StateFilter":
+        letters, holds = set(), set()
+        while text:
+            if text[:2] in _ALL_HOLDS:
+                holds.add(text[:2])
+                text = text[2:]
+            else:
+                letters.add(text[0])
+                text = text[1:]
+        if not letters | holds or letters - set("prszha"):
+            raise ValueError("ERROR! wrong argument to -s option")
+        chosen = _ALL_HOLDS if "h" in letters else frozenset(holds)
+        return cls(bool(letters & set("ra")), bool(letters & set("pa")), "z" in letters, chosen)
+
+
+def parse_holds(letters: str) -> set[Hold]:
+    if not letters or set(letters) - set(_HOLD_LETTERS):
+        raise ValueError(f'Unknown hold list "{letters}" specified to -h option')
+    return {_HOLD_LETTERS[letter] for letter in letters}
+
+
+def running_row(job: LiveJob, attempt: Attempt) -> Row:
+    task = attempt.id.task
+    state = "d" * bool(attempt.deleted_by) + "h" * (task in job.held) + "R" * bool(attempt.restarts) + "r"
+    return Row(job, state, _priority(job), attempt.started_at, str(task) if job.spec.array else "", attempt)
+
+
+def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) -> list[tuple[str, TaskSet]]:
+    """The job's waiting tasks, by the letters of their state."""
+    depending = awaiting_predecessors(state, job) if job.awaited else NO_TASKS
+    groups = [("", job.waiting if wanted.pending else job.waiting & _with_holds(job, depending, wanted, now))]
+    for letter, marked in (
+        ("E", job.progress.in_error),
+        ("h", job.held | depending),
+        ("R", job.progress.runs.counted),
+    ):
+        if marked:
+            groups = [
+                part
+                for letters, tasks in groups
+                for part in ((letters, tasks - marked), (letters + letter, tasks & marked))
+            ]
+    return [(letters + ("q" if "R" in letters else "qw"), tasks) for letters, tasks in groups if tasks]
+
+
+def waiting_rows(job: LiveJob, groups: list[tuple[str, TaskSet]], *, each_task: bool) -> Iterator[Row]:
+    submitted = job.submission.submitted_at
+    for letters, tasks in groups:
+        priority = 0 if "h" in letters else _priority(job)
+        if not job.spec.array:
+            yield Row(job, letters, priority, submitted, "")
+        elif each_task:
+            yield from (Row(job, letters, priority, submitted, str(task)) for task in job.tasks.each(tasks))
+        else:
+            yield Row(job, letters, priority, submitted, format_tasks(job.tasks, tasks))
+
+
+def finished_row(job: Job) -> Row:
+    tasks = format_tasks(job.tasks, job.tasks.everything()) if job.spec.array else ""
+    return Row(job, "z", 0, job.submission.submitted_at, tasks)
+
+
+def _priority(job: Job) -> float:
+    return (job.spec.priority + 1024) / 2048
+
+
+def _with_holds(job: LiveJob, depending: TaskSet, wanted: StateFilter, now: float) -> TaskSet:
+    tasks = NO_TASKS
+    for letter, hold in _HOLD_LETTERS.items():
+        if f"h{letter}" in wanted.holds:
+            tasks |= job.progress.holds.get(hold, NO_TASKS)
+    if wanted.holds & {"hd" if after is After.SAME_TASK else "hj" for after in job.awaited}:
+        tasks |= depending
+    return job.waiting if "ha" in wanted.holds and now < (job.spec.not_before or 0) else tasks

@@ -1,0 +1,220 @@
+"""A `qsub` command line as a job.
+
+Options apply in this order, so that the later ones win: the cell's `sge_request`, the home
+directory's `.sge_request`, the current directory's, the script's directives, the command line.
+"""
+
+import os.path
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gridherd.dialects.gridengine import script as scripts
+from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
+from gridherd.dialects.gridengine.errors import CommandError, cannot_read_script, cannot_run
+from gridherd.dialects.gridengine.options import OPTIONS, UNSUPPORTED, BadValue, Draft
+from gridherd.dialects.gridengine.script import Place, Word
+from gridherd.model.invocation import Invocation
+from gridherd.model.spec import JobSpec, Origin, Request
+from gridherd.wire.frames import STDIN
+
+MAX_OPTIONS = 20_000
+MAX_NESTING = 10
+ORIGIN_VARIABLES = ("HOME", "LOGNAME", "PATH", "SHELL", "TZ", "MAIL")
+_FORBIDDEN_IN_NAMES = {
+    ":": "Colon (':')",
+    "*": "Asterisk ('*')",
+    "?": "Question mark ('?')",
+    "@": "At ('@')",
+    "\\": "Backslash ('\\')",
+    " ": "Space (' ')",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Qsub:
+    spec: JobSpec
+    switches: dict[str, bool]
+    warnings: list[str]
+
+
+class Given(NamedTuple):
+    flag: str
+    values: list[str]
+    place: Place | None
+
+
+def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qsub:
+    reader = _Reader(invocation)
+    words = [Word(argument) for argument in reversed(invocation.arguments)]
+    typed = reader.options(words)
+    command, *arguments = [word.text for word in reversed(words)] or [STDIN]
+    defaults = [option for path in invocation.defaults for option in reader.file(path, optional=True)]
+
+    draft = _draft(defaults + typed, invocation, hosts, now)
+    script = None
+    if not draft.switches.get("binary"):
+        script = _read_script(invocation, command)
+        prefix = next((given.values[0] for given in reversed(defaults + typed) if given.flag == "-C"), "#$")
+        path = "STDIN" if command == STDIN else command
+        directives = reader.lines(prefix, script, path) if prefix else []
+        draft = _draft(defaults + directives + typed, invocation, hosts, now)
+        if line := scripts.stray_carriage_return(script):
+            draft.warnings.append(f"{path}:{line} ends in CRLF, unlike the first line; it is left as it is")
+    if draft.switches.get("binary"):
+        script = None
+        if command == STDIN:
+            raise CommandError("qsub: command required for a binary job", 2)
+    spec = _to_spec(draft, command, tuple(arguments), script)
+    return Qsub(spec, draft.switches, list(dict.fromkeys(draft.warnings)))
+
+
+def check_name(name: str) -> None:
+    if name[:1].isdigit():
+        raise cannot_run(f'denied: "{name}" is not a valid object name (cannot start with a digit)')
+    for character, called in _FORBIDDEN_IN_NAMES.items():
+        if character in name:
+            raise cannot_run(f"{called} not allowed in objectname")
+
+
+class _Reader:
+    """Splits words into options, following `-@`."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._nesting = 0
+        self._count = 0
+
+    def options(self, words: list[Word]) -> list[Given]:
+        """Pop options off the reversed words, up to the first word that is none."""
+        options: list[Given] = []
+        while words and words[-1].text.startswith("-") and words[-1].text != STDIN:
+            flag, place = words.pop()
+            if flag == "--":
+                break
+            count = self._arity(flag, place)
+            if len(words) < count:
+                raise _error(f"{flag} option must have argument", 2, place)
+            values = [words.pop().text for _ in range(count)]
+            options += self.file(values[0]) if flag == "-@" else [Given(flag, values, place)]
+        return options
+
+    def file(self, path: str, *, optional: bool = False) -> list[Given]:
+        content = self._invocation.read(path)
+        if content.missing and optional:
+            return []
+        if self._nesting >= MAX_NESTING:
+            raise CommandError(f"qsub: -@ files nest more than {MAX_NESTING} deep at {path}", 2)
+        try:
+            if content.error:
+                raise ValueError(content.error)
+            text = scripts.clean(content.text)
+        except ValueError as error:
+            raise CommandError(f"qsub: cannot read options from {path}: {error}", 14) from None
+        self._nesting += 1
+        options = self.lines("", text, path)
+        self._nesting -= 1
+        return options
+
+    def lines(self, prefix: str, text: str, path: str) -> list[Given]:
+        options: list[Given] = []
+        for words in _lines(prefix, text, path):
+            self._spend(1 + len(words), None)
+            words.reverse()
+            options += self.options(words)
+            if words:
+                raise _error(f'"{words[-1].text}" is not an option', 5, words[-1].place)
+        return options
+
+    def _arity(self, flag: str, place: Place | None) -> int:
+        if flag in ("-help", "--help"):
+            flags = {name: Flag(option.value, option.purpose) for name, option in OPTIONS.items()}
+            raise HelpWanted(usage("qsub [options] [SCRIPT|- [ARGUMENT...]]", flags))
+        if flag in UNSUPPORTED.split():
+            raise _error(f"gridherd does not support the option {flag}", 2, place)
+        if flag not in OPTIONS:
+            raise _error(f'invalid option argument "{flag}"', 2, place)
+        return len(OPTIONS[flag].value.split())
+
+    def _spend(self, count: int, place: Place | None) -> None:
+        self._count += count
+        if self._count > MAX_OPTIONS:
+            raise _error(f"the files hold more than {MAX_OPTIONS} words and lines of options", 2, place)
+
+
+def _lines(prefix: str, text: str, path: str) -> Iterator[list[Word]]:
+    try:
+        yield from scripts.lines_with(prefix, text, path)
+    except ValueError as error:
+        raise cannot_read_script(error, 2) from None
+
+
+def _error(message: object, code: int, place: Place | None) -> CommandError:
+    return (
+        cannot_read_script(f"{message} ({place})", code) if place else CommandError(f"qsub: {message}", code)
+    )
+
+
+def _read_script(invocation: Invocation, path: str) -> str:
+    content = invocation.read(path)
+    name = "stdin" if path == STDIN else path
+    if content.missing:
+        raise cannot_read_script(f"error opening {name}: {content.error}", 14)
+    try:
+        if content.error:
+            raise ValueError(content.error)
+        script = scripts.clean(content.text)
+    except ValueError as error:
+        raise cannot_read_script(f"error reading from file {name}: {error}", 4) from None
+    if not script and path == STDIN:
+        raise cannot_read_script("no input read from stdin", 4)
+    if not script:
+        raise cannot_run("job rejected: no script in your request")
+    return script
+
+
+def _draft(options: list[Given], invocation: Invocation, hosts: Collection[str], now: float) -> Draft:
+    draft = Draft(invocation, hosts, now)
+    for flag, values, place in options:
+        if flag == "-clear":
+            draft = Draft(invocation, hosts, now)
+        elif apply := OPTIONS[flag].apply:
+            try:
+                apply(draft, *values)
+            except BadValue:
+                raise _error(f'invalid option argument "{flag} {" ".join(values)}"', 7, place) from None
+            except ValueError as error:
+                raise _error(error, 7, place) from None
+            except CommandError as error:
+                raise _error(error, error.code, place) from None
+    return draft
+
+
+def _to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str | None) -> JobSpec:
+    invocation, fields = draft.invocation, draft.spec
+    if command == STDIN:
+        command = "STDIN"
+    if "name" not in fields:
+        through_shell = script is None and fields.get("through_shell", True)
+        fields["name"] = _name_for(command.strip().partition(" ")[0] if through_shell else command)
+    check_name(fields["name"])
+    variables = {name: value for name in ORIGIN_VARIABLES if (value := invocation.environment.get(name))}
+    return JobSpec(
+        command=command,
+        arguments=arguments,
+        script=script,
+        environment={"TERM": invocation.environment.get("TERM", ""), **draft.environment},
+        request=Request(tuple(draft.resources.items()), tuple(dict.fromkeys(draft.queues))),
+        dependencies=tuple(dict.fromkeys(draft.dependencies)),
+        rerun_code=99,
+        error_code=100,
+        origin=Origin(invocation.host, invocation.directory or "", variables),
+        **fields,
+    )
+
+
+def _name_for(command: str) -> str:
+    """A file may be named in ways that a job may not."""
+    name = "".join(char if char.isprintable() else "_" for char in os.path.basename(command))
+    return re.sub(f"[{re.escape(''.join(_FORBIDDEN_IN_NAMES))}]", "_", name)
