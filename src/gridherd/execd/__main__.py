@@ -1,0 +1,60 @@
+"""`python -m gridherd.execd HOME NAME`, as `gridherd up` starts it."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import psutil
+import uvloop
+
+from gridherd.dialects.gridengine.launch import Site
+from gridherd.dialects.gridengine.root import arch_name
+from gridherd.execd.daemon import Execd, Unwelcome
+from gridherd.model.hosts import HostFacts
+from gridherd.shepherd.processes import can_brand
+from gridherd.wire import daemon
+from gridherd.wire.home import Home
+from gridherd.wire.locks import Lock, Locked
+from gridherd.wire.plan import Plan, read_plan
+
+
+async def serve(home: Home, name: str, plan: Plan) -> None:
+    arch = arch_name(os.uname().machine)
+    slots = plan.slots or len(os.sched_getaffinity(0))
+    facts = HostFacts(name, slots, plan.memory or psutil.virtual_memory().total, arch)
+    site = Site(home, name, arch, plan.tmp, os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
+    if not can_brand():
+        logging.warning("the hard limit on file locks is finite, so a job can outlive a killed shepherd")
+
+    execd = Execd(facts, site, daemon.raise_file_limit())
+    await execd.recover()
+    linked = asyncio.create_task(execd.stay_linked())
+    for number in signal.SIGTERM, signal.SIGINT:
+        asyncio.get_running_loop().add_signal_handler(number, linked.cancel)
+    gc.freeze()
+    daemon.announce_ready()
+    with suppress(asyncio.CancelledError):
+        await linked
+    with suppress(TimeoutError):
+        await execd.pool.retire()
+
+
+def main() -> None:
+    home, name = Home(sys.argv[1]), sys.argv[2]
+    daemon.become_daemon()
+    try:
+        # First, because it opens lock files, and closing this execd's own would unlock it.
+        plan = read_plan(home)
+        Lock(home.execd_lock(name)).sign()
+        uvloop.run(serve(home, name, plan))
+    except Locked as locked:
+        daemon.give_up(f"an execd for {name} already runs {locked}")
+    except (Unwelcome, OSError) as error:
+        daemon.give_up(str(error))
+
+
+main()

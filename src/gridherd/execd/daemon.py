@@ -1,0 +1,166 @@
+"""The execd: its link to the master, and carrying out what comes over it."""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+from msgspec.structs import replace
+
+from gridherd.dialects.gridengine.launch import Site, make_order
+from gridherd.execd.memory import recall, remember
+from gridherd.execd.pool import Pool
+from gridherd.host.ledger import Ledger
+from gridherd.model.attempts import Attempt, Cause, Outcome, Result
+from gridherd.model.codec import decode, encode
+from gridherd.model.hosts import (
+    Acknowledge,
+    Describe,
+    Ended,
+    Forget,
+    Hello,
+    HostFacts,
+    Kill,
+    Launch,
+    Refuse,
+    Report,
+    ToHost,
+    Welcome,
+)
+from gridherd.model.jobs import Submission
+from gridherd.shepherd.protocol import scratch_root
+from gridherd.wire.files import replace_file
+from gridherd.wire.frames import to_bytes
+from gridherd.wire.home import ShortPath
+
+LONGEST_RETRY = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Unwelcome(Exception):
+    pass
+
+
+class Execd:
+    def __init__(self, facts: HostFacts, site: Site, file_limit: int) -> None:
+        self._facts = facts
+        self._site = site
+        self._directory = Path(site.cluster.host(facts.name))
+        self._memory = recall(self._directory / "memory.json")
+        self._ledger = Ledger()
+        self.pool = Pool(self._directory / "shepherds", file_limit, self._on_report)
+        self._jobs: dict[int, Submission] = {}
+        self._scripts_written: set[int] = set()
+        self._unsent: list[Report] = []
+        self._has_news = asyncio.Event()
+
+    async def recover(self) -> None:
+        await self.pool.adopt(self._ledger.on_found, rebooted=not self._memory.is_of_this_boot)
+        self._memory = self._memory.for_this_boot()
+        remember(self._directory / "memory.json", self._memory)
+
+    async def stay_linked(self) -> None:
+        """Return when the cluster's directory is gone."""
+        delay = 0.01
+        while self._directory.exists():
+            began = asyncio.get_running_loop().time()
+            with suppress(aiohttp.ClientError, OSError):
+                await self._link()
+            lasted = asyncio.get_running_loop().time() - began
+            delay = 0.01 if lasted > 1 else min(delay * 1.3, LONGEST_RETRY)
+            await asyncio.sleep(delay)
+
+    async def _link(self) -> None:
+        with ShortPath(self._site.cluster.socket) as address:
+            async with (
+                aiohttp.ClientSession(connector=aiohttp.UnixConnector(address)) as session,
+                session.ws_connect("http://master/internal/host", max_msg_size=0) as socket,
+            ):
+                self._unsent.clear()
+                self._jobs.clear()
+                await socket.send_str(encode(self._hello()))
+                sender = asyncio.create_task(self._send_reports(socket))
+                try:
+                    async for message in socket:
+                        if message.type is aiohttp.WSMsgType.TEXT:
+                            for instruction in decode(message.data, list[ToHost]):
+                                self._obey(instruction)
+                finally:
+                    sender.cancel()
+
+    def _hello(self) -> Hello:
+        memory, ledger = self._memory, self._ledger
+        return Hello(
+            self._facts,
+            os.getpid(),
+            memory.boot,
+            memory.cluster,
+            memory.epoch,
+            tuple(ledger.entries),
+            ledger.reports,
+        )
+
+    async def _send_reports(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        with suppress(ConnectionError):
+            while await self._has_news.wait():
+                self._has_news.clear()
+                reports, self._unsent = self._unsent, []
+                await socket.send_str(encode(reports))
+
+    def _on_report(self, report: Report) -> None:
+        if self._ledger.on_report(report):
+            self._unsent.append(report)
+            self._has_news.set()
+
+    def _obey(self, message: ToHost) -> None:
+        match message:
+            case Launch() | Kill() | Acknowledge() if not self._ledger.on_instruction(message):
+                pass
+            case Launch(attempt):
+                self._launch(attempt)
+            case Acknowledge(id):
+                self.pool.release(id)
+            case Kill(id):
+                self.pool.kill(id)
+            case Describe(submission):
+                self._jobs[submission.id] = submission
+            case Forget(job):
+                self._forget(job)
+            case Welcome():
+                self._settle_in(message)
+            case Refuse(reason):
+                raise Unwelcome(
+                    f"the master refuses this host, as {reason}; to start afresh, remove {self._directory}"
+                )
+
+    def _settle_in(self, welcome: Welcome) -> None:
+        log.info("linked to the master of epoch %d", welcome.epoch)
+        self._memory = replace(self._memory, cluster=welcome.cluster, epoch=welcome.epoch)
+        remember(self._directory / "memory.json", self._memory)
+        needed = {self._site.script_path(job) for job in welcome.jobs}
+        self._scripts_written &= set(welcome.jobs)
+        for script in Path(self._site.script_path(0)).parent.glob("*"):
+            if str(script) not in needed:
+                script.unlink()
+
+    def _launch(self, attempt: Attempt) -> None:
+        job, site = self._jobs[attempt.id.job], self._site
+        if job.spec.script is not None and job.id not in self._scripts_written:
+            try:
+                replace_file(site.script_path(job.id), to_bytes(job.spec.script), 0o700)
+            except OSError as error:
+                detail = f"can't store a job's script in {self._directory}: {error.strerror}"
+                self._on_report(Ended(attempt.id, Result(Outcome(Cause.HOST_UNFIT, detail=detail))))
+                return
+            self._scripts_written.add(job.id)
+        self.pool.start(
+            attempt.id, lambda brand: make_order(job, attempt, site, scratch_root(site.tmp, brand))
+        )
+
+    def _forget(self, job: int) -> None:
+        self._jobs.pop(job, None)
+        self._scripts_written.discard(job)
+        Path(self._site.script_path(job)).unlink(missing_ok=True)

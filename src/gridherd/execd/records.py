@@ -1,0 +1,60 @@
+"""A shepherd's record, checked and turned into a report. A job can write over what its shepherd wrote."""
+
+from typing import Annotated
+
+import msgspec
+
+from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Usage
+from gridherd.model.codec import decode
+from gridherd.model.hosts import Ended, Report, Started
+
+_Instant = Annotated[float, msgspec.Meta(ge=0, le=2**37)]
+_SHEPHERDS_CAUSES = {
+    Cause.FINISHED,
+    Cause.DELETED,
+    Cause.TIME_LIMIT,
+    Cause.BAD_DIRECTORY,
+    Cause.BAD_FILE,
+    Cause.BAD_COMMAND,
+    Cause.HOST_UNFIT,
+}
+
+
+class ShepherdRecord(msgspec.Struct, frozen=True):
+    attempt: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}\.[0-9]{1,18}\.[0-9]{1,18}$")] | None = None
+    tmp: str | None = None
+    pid: int | None = None
+    started_at: _Instant | None = None
+    paths: tuple[str, str, str] | None = None
+    ended_at: _Instant | None = None
+    exit_code: Annotated[int, msgspec.Meta(ge=0, le=255)] | None = None
+    signal: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None
+    cause: Cause = Cause.FINISHED
+    detail: str = ""
+    usage: Usage = Usage()
+
+    def __post_init__(self) -> None:
+        if self.cause not in _SHEPHERDS_CAUSES:
+            raise ValueError(f"a shepherd cannot report {self.cause}")
+
+    @classmethod
+    def parse(cls, raw: bytes | bytearray) -> "ShepherdRecord":
+        """Raises ValueError. A slate holds leftovers of longer records after its first line."""
+        return decode(bytes(raw.partition(b"\n")[0].rstrip(b"\0")) or b"{}", cls)
+
+    @property
+    def id(self) -> AttemptId | None:
+        return AttemptId.parse(self.attempt) if self.attempt else None
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.attempt is not None and self.ended_at is None
+
+    def report(self) -> Report | None:
+        if (id := self.id) is None:
+            return None
+        process = Process(self.pid, *self.paths[1:]) if self.pid and self.paths else None
+        if self.ended_at is None:
+            return Started(id, process) if process else None
+        outcome = Outcome(self.cause, self.exit_code, self.signal, self.detail)
+        return Ended(id, Result(outcome, self.started_at, self.ended_at, process, self.usage))

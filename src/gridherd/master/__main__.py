@@ -1,0 +1,71 @@
+"""`python -m gridherd.master HOME`, as `gridherd up` starts it."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import sqlite3
+import sys
+from contextlib import suppress
+
+import uvloop
+from aiohttp import web
+
+from gridherd import __version__
+from gridherd.master.app import make_app
+from gridherd.master.claim import HomeInUse, claim
+from gridherd.master.engine import Engine
+from gridherd.spool.schema import UnusableSpool
+from gridherd.spool.store import CommitFailed, Spool
+from gridherd.wire import daemon
+from gridherd.wire.home import Home, ShortPath
+
+
+def listen(path: str) -> socket.socket:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    with ShortPath(path) as address:
+        listener.bind(address)
+    return listener
+
+
+async def serve(home: Home) -> None:
+    engine = Engine(Spool(home.spool))
+    runner = web.AppRunner(make_app(engine), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    await runner.setup()
+    await web.SockSite(runner, listen(home.socket), backlog=4096).start()
+    running = asyncio.create_task(engine.run())
+    for number in signal.SIGTERM, signal.SIGINT:
+        asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    logging.info("master %s serves epoch %d", __version__, engine.spool.epoch)
+    # What is loaded by now lives long, and the collector need not go over it again.
+    gc.freeze()
+    daemon.announce_ready()
+
+    # Stopping is no different from a crash: what is not committed was never acknowledged.
+    with suppress(asyncio.CancelledError):
+        await running
+    with suppress(FileNotFoundError):
+        os.unlink(home.socket)
+    await runner.cleanup()
+    await engine.close()
+
+
+def main() -> None:
+    home = Home(sys.argv[1])
+    daemon.become_daemon()
+    daemon.raise_file_limit()
+    try:
+        lock = claim(home)
+        uvloop.run(serve(home))
+        lock.sign_off()
+    except (UnusableSpool, sqlite3.DatabaseError) as error:
+        daemon.give_up(f"cannot use the spool {home.spool}: {error}")
+    except (HomeInUse, CommitFailed, OSError) as error:
+        daemon.give_up(str(error))
+
+
+main()

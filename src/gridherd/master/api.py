@@ -1,0 +1,145 @@
+"""The `/v1` routes that report on the cluster and its jobs."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from gridherd import __version__
+from gridherd.core.state import LiveJob
+from gridherd.core.why import why_waiting
+from gridherd.master import views
+from gridherd.master.engine import Engine
+from gridherd.master.history import past_attempts
+from gridherd.model.attempts import Attempt, PastAttempt
+from gridherd.model.codec import encode
+from gridherd.model.jobs import Job
+from gridherd.model.patterns import is_number
+from gridherd.model.views import ClusterStatus, MasterStatus
+from gridherd.spool.store import PAGE
+from gridherd.wire.locks import host_name
+
+# Of an array's past attempts, a job's detail has this many of the latest.
+ATTEMPTS_IN_DETAIL = 100
+# A watcher hears of a busy array no more often than this.
+WATCH_INTERVAL = 0.05
+
+
+async def get_status(engine: Engine, request: web.Request) -> web.Response:
+    hosts = [views.host_status(host) for host in engine.state.hosts.values()]
+    master = MasterStatus(os.getpid(), host_name(), __version__)
+    return _json(ClusterStatus(os.path.dirname(engine.spool.path), master, hosts, len(engine.state.jobs)))
+
+
+async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
+    """All unfinished jobs, then the latest `finished` of the others, newest first."""
+    wanted = _number(request.query.get("finished", "0"), "finished")
+
+    async def summaries() -> AsyncIterator[object]:
+        live = dict(engine.state.jobs)
+        await engine.commit()
+        for job in live.values():
+            yield views.job_summary(job)
+        before, left = sys.maxsize, wanted
+        while left and (page := await engine.read(engine.spool.finished_jobs, before, min(left, PAGE))):
+            before, left = page[-1].id, left - len(page)
+            for finished in page:
+                if finished.id not in live:
+                    yield views.job_summary(finished)
+
+    return await _json_lines(request, summaries())
+
+
+async def get_job(engine: Engine, request: web.Request) -> web.Response:
+    """With `task`, only that task's attempts."""
+    job, task = await _job(engine, request), _task(request)
+    await engine.commit()
+    past, left_out = await engine.read(engine.spool.latest_history, job.id, task, ATTEMPTS_IN_DETAIL)
+    interventions = await engine.read(engine.spool.interventions, job.id)
+    ended = {attempt.id for attempt in past}
+    attempts: list[PastAttempt | Attempt] = [*past, *(a for a in _running(job, task) if a.id not in ended)]
+    live = engine.state.jobs.get(job.id)
+    reasons = why_waiting(engine.state, live, time.time()) if live else []
+    return _json(views.job_detail(job, attempts, left_out, interventions, reasons))
+
+
+async def list_attempts(engine: Engine, request: web.Request) -> web.StreamResponse:
+    """Past attempts in the order that they ended, then the running ones."""
+    job, task = await _job(engine, request), _task(request)
+    running = {attempt.id: attempt for attempt in _running(job, task)}
+    await engine.commit()
+
+    async def attempts() -> AsyncIterator[object]:
+        async for past in past_attempts(engine, job.id, task):
+            running.pop(past.id, None)
+            yield views.attempt_view(past)
+        for attempt in running.values():
+            yield views.attempt_view(attempt)
+
+    return await _json_lines(request, attempts())
+
+
+async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
+    """The job's summary now and after each change, until it has ended."""
+    id = (await _job(engine, request)).id
+    response = await _start_lines(request)
+    with engine.watching(id) as changed:
+        while True:
+            changed.clear()
+            summary = views.job_summary(await _job(engine, request))
+            await engine.commit()
+            await response.write(f"{encode(summary)}\n".encode())
+            if summary.ended_at:
+                return response
+            await asyncio.sleep(WATCH_INTERVAL)
+            await changed.wait()
+
+
+async def _job(engine: Engine, request: web.Request) -> Job:
+    id = _number(request.match_info["id"], "a job's id")
+    if (job := await engine.job(id)) is None:
+        raise web.HTTPNotFound(text=f"there is no job {id}")
+    if (task := _task(request)) is not None and task not in job.tasks:
+        raise web.HTTPNotFound(text=f"job {id} has no task {task}")
+    return job
+
+
+def _task(request: web.Request) -> int | None:
+    return _number(request.query["task"], "task") if "task" in request.query else None
+
+
+def _running(job: Job, task: int | None) -> list[Attempt]:
+    running = job.running if isinstance(job, LiveJob) else {}
+    return [attempt for index, attempt in running.items() if task in (None, index)]
+
+
+def _number(text: str, what: str) -> int:
+    if not is_number(text):
+        raise web.HTTPBadRequest(text=f"{what} must be a whole number of at most 18 digits")
+    return int(text)
+
+
+def _json(view: object) -> web.Response:
+    return web.json_response(text=encode(view))
+
+
+async def _start_lines(request: web.Request) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+    await response.prepare(request)
+    return response
+
+
+async def _json_lines(request: web.Request, items: AsyncIterator[object]) -> web.StreamResponse:
+    response = await _start_lines(request)
+    lines: list[str] = []
+    async for item in items:
+        lines.append(f"{encode(item)}\n")
+        if len(lines) == PAGE:
+            await response.write("".join(lines).encode())
+            lines.clear()
+            await asyncio.sleep(0)
+    await response.write("".join(lines).encode())
+    return response

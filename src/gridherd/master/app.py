@@ -1,0 +1,49 @@
+"""The master's routes, and who may use them."""
+
+import os
+from functools import partial
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from gridherd.master import api
+from gridherd.master.commands.serve import serve_command
+from gridherd.master.engine import Engine
+from gridherd.master.hosts import serve_host
+from gridherd.master.identity import caller_of
+from gridherd.spool.store import CommitFailed
+from gridherd.wire.frames import MAX_FILE_BYTES
+
+# A byte of a script takes up to six in JSON.
+MAX_REQUEST_BYTES = 7 * MAX_FILE_BYTES
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # Jobs run with this process's uid, so anyone else's would gain its rights.
+    if (caller := caller_of(request)).uid != os.geteuid():
+        raise web.HTTPForbidden(text=f"this is another user's personal cluster, and you are {caller.user}")
+    try:
+        return await handler(request)
+    except CommitFailed as failure:
+        raise web.HTTPInsufficientStorage(text=str(failure)) from None
+    except ConnectionError:
+        # The caller has gone, as with `qstat | head`.
+        return web.Response()
+
+
+def make_app(engine: Engine) -> web.Application:
+    app = web.Application(middlewares=[_guard], client_max_size=MAX_REQUEST_BYTES)
+    app.add_routes(
+        [
+            web.get("/v1/status", partial(api.get_status, engine)),
+            web.get("/v1/jobs", partial(api.list_jobs, engine)),
+            web.get("/v1/jobs/{id}", partial(api.get_job, engine)),
+            web.get("/v1/jobs/{id}/attempts", partial(api.list_attempts, engine)),
+            web.get("/v1/jobs/{id}/watch", partial(api.watch_job, engine)),
+            # Between gridherd's own programs, and no part of the API.
+            web.post("/internal/commands/{name}", partial(serve_command, engine)),
+            web.get("/internal/host", partial(serve_host, engine)),
+        ]
+    )
+    return app

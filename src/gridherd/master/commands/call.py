@@ -1,0 +1,77 @@
+"""One run of a command: what the user typed, and the way back to their terminal."""
+
+import asyncio
+from collections.abc import Iterable
+
+from aiohttp import web
+
+from gridherd.dialects.gridengine.text import Clock
+from gridherd.master.engine import Engine
+from gridherd.model.invocation import Invocation
+from gridherd.model.spec import Identity
+from gridherd.wire import frames
+
+CHUNK_BYTES = 2**16
+
+
+class Call:
+    def __init__(
+        self, engine: Engine, request: web.Request, caller: Identity, invocation: Invocation
+    ) -> None:
+        self.engine = engine
+        self.caller = caller
+        self.invocation = invocation
+        self.clock = Clock(invocation)
+        self._request = request
+        self._stream: web.StreamResponse | None = None
+        self._unsent = bytearray()
+
+    @property
+    def has_replied(self) -> bool:
+        return self._stream is not None
+
+    def out(self, line: str) -> None:
+        self.put(frames.STDOUT, line + "\n")
+
+    def err(self, line: str) -> None:
+        self.put(frames.STDERR, line + "\n")
+
+    def put(self, kind: bytes, text: str) -> None:
+        self._unsent += frames.frame(kind, frames.to_bytes(text))
+
+    def discard(self) -> None:
+        self._unsent.clear()
+
+    async def out_all(self, pieces: Iterable[str]) -> None:
+        """Send a listing of any length, and let other commands in as it goes."""
+        chunk: list[str] = []
+        size = 0
+        for piece in pieces:
+            chunk.append(piece)
+            size += len(piece)
+            if size >= CHUNK_BYTES:
+                self.put(frames.STDOUT, "".join(chunk))
+                chunk, size = [], 0
+                await self.flush_if_full()
+        self.put(frames.STDOUT, "".join(chunk))
+        await self.flush_if_full()
+
+    async def flush_if_full(self) -> None:
+        if len(self._unsent) >= CHUNK_BYTES:
+            await self.engine.commit()
+            await self.flush()
+            await asyncio.sleep(0)
+
+    async def flush(self) -> None:
+        """Send what has been put so far. It must tell only of what is committed."""
+        if self._stream is None:
+            self._stream = web.StreamResponse()
+            await self._stream.prepare(self._request)
+        chunk, self._unsent = self._unsent, bytearray()
+        await self._stream.write(chunk)
+
+    async def finish(self) -> web.StreamResponse:
+        if self._stream is None:
+            return web.Response(body=self._unsent)
+        await self.flush()
+        return self._stream

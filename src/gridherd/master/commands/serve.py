@@ -1,0 +1,72 @@
+"""The route that runs a command."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from gridherd.dialects.gridengine.arguments import HelpWanted
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.control import qdel, qhold, qmod, qrls
+from gridherd.master.commands.qacct import qacct
+from gridherd.master.commands.qstat import qstat
+from gridherd.master.commands.qsub import qsub
+from gridherd.master.engine import Engine
+from gridherd.master.identity import caller_of
+from gridherd.model.codec import decode
+from gridherd.model.invocation import InputNeeded, Invocation
+from gridherd.spool.store import CommitFailed
+from gridherd.wire import frames
+
+Command = Callable[[Call], Awaitable[int]]
+
+COMMANDS: dict[str, Command] = {
+    command.__name__: command for command in (qacct, qdel, qhold, qmod, qrls, qstat, qsub)
+}
+
+
+async def serve_command(engine: Engine, request: web.Request) -> web.StreamResponse:
+    name = request.match_info["name"]
+    if name not in COMMANDS:
+        raise web.HTTPNotFound(text=f"the running master has no {name}; restart it with `gridherd down`")
+    try:
+        invocation = decode(await request.read(), Invocation)
+    except ValueError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+    call = Call(engine, request, caller_of(request), invocation)
+    try:
+        await _run_durably(COMMANDS[name], call)
+    except InputNeeded as needed:
+        call.discard()
+        call.put(frames.NEED_STDIN if needed.path == frames.STDIN else frames.NEED_FILE, needed.path)
+    return await call.finish()
+
+
+async def _run_durably(command: Command, call: Call) -> None:
+    """A failed commit may have reached the disk, and it frees the ballast. So the command runs again."""
+    for last_try in False, True:
+        try:
+            code = await _run(command, call)
+            await call.engine.commit()
+        except CommitFailed as failure:
+            call.discard()
+            if call.has_replied:
+                # To the client this is a crash, and it knows whether it can carry on.
+                return
+            if not last_try:
+                continue
+            call.err(f"error: {failure}")
+            code = 1
+        call.put(frames.EXIT, str(code))
+        return
+
+
+async def _run(command: Command, call: Call) -> int:
+    try:
+        return await command(call)
+    except HelpWanted as usage:
+        call.out(str(usage))
+        return 0
+    except CommandError as error:
+        call.err(str(error))
+        return error.code

@@ -1,0 +1,134 @@
+"""The loop that makes the core's changes durable, and only then lets anyone act on them.
+
+Handlers change `engine.state` without awaiting in between, then await `engine.commit()`. One
+commit carries all that arrived during the one before, after one scheduling pass.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from gridherd.core.dispatch import on_tick
+from gridherd.core.restore import restore
+from gridherd.master.links import Links
+from gridherd.model.changes import Changes
+from gridherd.model.jobs import Job
+from gridherd.spool.batch import to_batch
+from gridherd.spool.store import CommitFailed, Spool
+
+T = TypeVar("T")
+
+# Alarms are in wall time and timers are not. This bounds the error after a clock step or a sleep.
+LONGEST_TIMER = 60.0
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, spool: Spool) -> None:
+        self.spool = spool
+        self.state = restore(spool.take_over(), time.time())
+        self.links = Links()
+        self._loop = asyncio.get_running_loop()
+        self._spool_thread = ThreadPoolExecutor(1, "spool")
+        self._woken = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        # Those who wait for the commit under way, if there is one, and for the next.
+        self._this_commit: list[asyncio.Future[None]] | None = None
+        self._next_commit: list[asyncio.Future[None]] = []
+        self._watchers: dict[int, set[asyncio.Event]] = {}
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def commit(self) -> None:
+        """Return once the state as it is now is on the disk. If not, it is rolled back: `CommitFailed`."""
+        if self.state.changes.has_records or self._woken.is_set():
+            waiters = self._next_commit
+            self.wake()
+        elif self._this_commit is not None:
+            waiters = self._this_commit
+        else:
+            return
+        waiters.append(done := self._loop.create_future())
+        await done
+
+    async def read(self, query: Callable[..., T], *arguments: object) -> T:
+        """Call a method of the spool, off the loop."""
+        return await self._loop.run_in_executor(self._spool_thread, query, *arguments)
+
+    async def job(self, id: int) -> Job | None:
+        """The job, finished or not."""
+        if job := self.state.jobs.get(id):
+            return job
+        await self.commit()
+        return await self.read(self.spool.job, id)
+
+    @contextmanager
+    def watching(self, job: int) -> Iterator[asyncio.Event]:
+        """An event that is set after each commit that changes the job."""
+        watchers = self._watchers.setdefault(job, set())
+        watchers.add(changed := asyncio.Event())
+        try:
+            yield changed
+        finally:
+            watchers.remove(changed)
+            if not watchers:
+                del self._watchers[job]
+
+    async def run(self) -> None:
+        while True:
+            self._set_timer(on_tick(self.state, time.time()))
+            changes = self.state.take_changes()
+            deliveries = self.links.address(changes, self.state)
+            self._this_commit, self._next_commit = self._next_commit, []
+            try:
+                if changes.has_records:
+                    await self.read(self.spool.commit, to_batch(changes))
+            except CommitFailed as failure:
+                await self._roll_back(failure)
+                continue
+            for link, messages in deliveries.items():
+                link.send(messages)
+            self._announce(changes)
+            await self._woken.wait()
+            self._woken.clear()
+
+    async def close(self) -> None:
+        await self.read(self.spool.close)
+
+    def _set_timer(self, alarm: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if alarm < math.inf:
+            # Timers are rounded to milliseconds, and one that fires early would only be set again.
+            self._timer = self._loop.call_later(min(alarm - time.time() + 0.001, LONGEST_TIMER), self.wake)
+
+    def _announce(self, changes: Changes) -> None:
+        for waiter in self._this_commit or ():
+            if not waiter.done():
+                waiter.set_result(None)
+        self._this_commit = None
+        if self._watchers:
+            for job in changes.progress.keys() | {id.job for id in changes.running}:
+                for changed in self._watchers.get(job, ()):
+                    changed.set()
+
+    async def _roll_back(self, failure: CommitFailed) -> None:
+        """Go on from what the disk holds, as after a crash. Hosts reconnect and report again."""
+        log.error("%s; reloading the spool", failure)
+        self.state = restore(await self.read(self.spool.reload), time.time())
+        self.links.drop_all()
+        for waiter in (*(self._this_commit or ()), *self._next_commit):
+            if not waiter.done():
+                waiter.set_exception(failure)
+        self._this_commit, self._next_commit = None, []
+        for watchers in self._watchers.values():
+            for changed in watchers:
+                changed.set()

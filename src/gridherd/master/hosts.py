@@ -1,0 +1,73 @@
+"""An execd's WebSocket."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from aiohttp import WSMsgType, web
+
+from gridherd.core.attempts import on_reports
+from gridherd.core.hosts import on_host_joined, on_host_left
+from gridherd.master.engine import Engine
+from gridherd.master.links import Link
+from gridherd.model.codec import decode, encode
+from gridherd.model.hosts import Hello, Refuse, Report, Welcome
+
+log = logging.getLogger(__name__)
+
+
+async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketResponse:
+    socket = web.WebSocketResponse(compress=False, max_msg_size=0)
+    await socket.prepare(request)
+    greeting = await socket.receive()
+    if greeting.type is not WSMsgType.TEXT:
+        return socket
+    hello = decode(greeting.data, Hello)
+    if reason := _why_refused(engine, hello):
+        await socket.send_str(encode([Refuse(reason)]))
+        return socket
+
+    name = hello.facts.name
+    link = _join(engine, hello)
+    sender = asyncio.create_task(_send(link, socket))
+    try:
+        async for message in socket:
+            if not link.open or message.type is not WSMsgType.TEXT:
+                break
+            on_reports(engine.state, name, decode(message.data, tuple[Report, ...]), time.time())
+            engine.wake()
+    finally:
+        sender.cancel()
+        if link.open:
+            log.info("host %s left", name)
+            engine.links.drop(name)
+            on_host_left(engine.state, name)
+            engine.wake()
+    return socket
+
+
+def _why_refused(engine: Engine, hello: Hello) -> str | None:
+    if hello.cluster not in (None, engine.spool.cluster):
+        return "it belongs to another spool"
+    if hello.epoch > engine.spool.epoch:
+        return "it has known a later state of this spool"
+    return None
+
+
+def _join(engine: Engine, hello: Hello) -> Link:
+    name, state = hello.facts.name, engine.state
+    log.info("host %s joined", name)
+    jobs = {id.job for id in hello.attempts if id.job in state.jobs}
+    link = engine.links.add(name, jobs)
+    link.send([Welcome(engine.spool.cluster, engine.spool.epoch, tuple(jobs))])
+    on_host_joined(state, hello, time.time())
+    engine.wake()
+    return link
+
+
+async def _send(link: Link, socket: web.WebSocketResponse) -> None:
+    with suppress(ConnectionError):
+        while (messages := await link.outbox.get()) is not None:
+            await socket.send_str(encode(messages))
+        await socket.close()

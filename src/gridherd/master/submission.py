@@ -1,0 +1,43 @@
+"""Accepting a job: the questions to the spool that come before the core decides."""
+
+import time
+
+from gridherd.core.admission import Submit, on_submit
+from gridherd.master.engine import Engine
+from gridherd.model.jobs import Job
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import After, Identity, JobSpec
+
+
+async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> Job | None:
+    """The job that an earlier try of this request made."""
+    if id := engine.state.jobs_by_request.get((owner.uid, request_key)):
+        return engine.state.jobs[id]
+    return await engine.read(engine.spool.job_by_request, owner.uid, request_key)
+
+
+async def submit(engine: Engine, spec: JobSpec, owner: Identity, request_key: str) -> Job:
+    """Return the job once it is committed."""
+    job = await find_submitted(engine, owner, request_key)
+    if job is None:
+        if not await engine.read(engine.spool.ballast.has_room_for, len(spec.script or "")):
+            raise Refused(Refusal.NO_ROOM, engine.spool.path)
+        finished = await _finished_predecessors(engine, spec, owner)
+        job = on_submit(engine.state, Submit(spec, owner, request_key, finished), time.time())
+    await engine.commit()
+    return job
+
+
+async def _finished_predecessors(engine: Engine, spec: JobSpec, owner: Identity) -> dict[str, list[Job]]:
+    """For `-hold_jid_ok`. A name means the unfinished jobs that have it, or else the latest."""
+    references = [wanted.reference for wanted in spec.dependencies if wanted.after is After.SUCCESS]
+    if not references:
+        return {}
+    # Held on to, because any of them may finish and leave memory while the spool is asked.
+    found: dict[str, list[Job]] = {name: list(engine.state.find(name, owner.user)) for name in references}
+    await engine.commit()
+    for reference, jobs in found.items():
+        names = {job.spec.name for job in jobs}
+        stored = await engine.read(engine.spool.latest_jobs, reference, owner.user)
+        jobs += [job for job in stored if job.spec.name not in names and not job.progress.unfinished]
+    return found

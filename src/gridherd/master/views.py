@@ -1,0 +1,148 @@
+"""Records as the API shows them."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import asdict, replace
+
+from gridherd.core.state import Host, LiveJob
+from gridherd.dialects.gridengine.ranges import format_tasks
+from gridherd.model.attempts import Attempt, Cause, PastAttempt
+from gridherd.model.jobs import Intervention, Job
+from gridherd.model.quantities import say_duration
+from gridherd.model.reasons import Reason, say_outcome, say_time
+from gridherd.model.views import (
+    AttemptView,
+    HostStatus,
+    JobDetail,
+    JobState,
+    JobSummary,
+    StoryLine,
+    TaskCounts,
+)
+
+_ENDED_AS = {Cause.DELETED: JobState.DELETED, Cause.PREDECESSOR_FAILED: JobState.CANCELLED}
+
+
+def host_status(host: Host) -> HostStatus:
+    facts = host.facts
+    return HostStatus(facts.name, host.pid, facts.slots, len(host.running), facts.memory, host.why_closed)
+
+
+def job_summary(job: Job) -> JobSummary:
+    progress, count = job.progress, job.tasks.count
+    running = len(job.running) if isinstance(job, LiveJob) else 0
+    tasks = TaskCounts(
+        total=len(job.tasks),
+        waiting=count(progress.unfinished) - count(progress.in_error) - running,
+        error=count(progress.in_error),
+        running=running,
+        succeeded=progress.succeeded,
+        failed=progress.failed,
+        dropped=sum(count(drop.tasks) for drop in progress.dropped.values()),
+    )
+    return JobSummary(
+        id=job.id,
+        name=job.spec.name,
+        owner=job.owner.user,
+        state=_state(job, tasks),
+        array=job.spec.array is not None,
+        tasks=tasks,
+        submitted_at=say_time(job.submission.submitted_at),
+        ended_at=None if progress.ended_at is None else say_time(progress.ended_at),
+        exit_code=None if progress.unfinished else progress.exit_code,
+        outcome=_outcome(job),
+    )
+
+
+def job_detail(
+    job: Job,
+    attempts: list[PastAttempt | Attempt],
+    left_out: int,
+    interventions: list[Intervention],
+    reasons: list[Reason],
+) -> JobDetail:
+    story = sorted(_story(job, attempts, interventions), key=lambda event: event[0])
+    return JobDetail(
+        **asdict(job_summary(job)),
+        command=[job.spec.command, *job.spec.arguments],
+        directory=job.spec.directory,
+        resources=dict(job.spec.request.resources),
+        waits_because=list(map(str, reasons)),
+        attempts=list(map(attempt_view, attempts)),
+        attempts_left_out=left_out,
+        story=[StoryLine(say_time(at), text) for at, text in story],
+    )
+
+
+def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
+    first, process = attempt.grant.shares[0], attempt.process
+    view = AttemptView(
+        task=attempt.id.task,
+        number=attempt.id.number,
+        host=first.host,
+        queue=first.queue,
+        slots=attempt.grant.slots,
+        started_at=say_time(attempt.started_at),
+        stdout=process.stdout if process else None,
+        stderr=process.stderr if process else None,
+    )
+    if isinstance(attempt, Attempt):
+        return view
+    outcome, usage = attempt.outcome, attempt.usage
+    return replace(
+        view,
+        ended_at=say_time(attempt.ended_at),
+        cause=outcome.cause,
+        exit_code=outcome.exit_code,
+        signal=outcome.signal,
+        outcome=say_outcome(outcome),
+        wall_s=round(usage.wall_s, 3),
+        cpu_s=round(usage.user_s + usage.system_s, 3),
+        peak_memory=usage.peak_memory,
+    )
+
+
+def _state(job: Job, tasks: TaskCounts) -> JobState:
+    progress = job.progress
+    if not progress.unfinished:
+        failure = progress.first_failure
+        return _ENDED_AS.get(failure.outcome.cause, JobState.FAILED) if failure else JobState.SUCCEEDED
+    if tasks.running:
+        return JobState.RUNNING
+    if tasks.error:
+        return JobState.ERROR
+    return JobState.WAITING if progress.unfinished - job.held else JobState.HELD
+
+
+def _outcome(job: Job) -> str | None:
+    progress = job.progress
+    errors = [error for error in progress.errors if error.task in progress.in_error]
+    if trouble := errors[-1] if errors else progress.first_failure:
+        one_task = job.spec.array and trouble.outcome.cause not in progress.dropped
+        return f"task {trouble.task} " * bool(one_task) + say_outcome(trouble.outcome)
+    if progress.unfinished:
+        return None
+    return f"all {len(job.tasks)} tasks exited with code 0" if job.spec.array else "exited with code 0"
+
+
+def _story(
+    job: Job, attempts: list[PastAttempt | Attempt], interventions: list[Intervention]
+) -> Iterator[tuple[float, str]]:
+    origin = job.spec.origin
+    held = ", with a hold" * job.spec.held
+    yield (
+        job.submission.submitted_at,
+        f"submitted by {job.owner.user} from {origin.host}:{origin.directory}{held}",
+    )
+    for act in interventions:
+        some = job.spec.array and act.tasks != job.tasks.everything()
+        yield act.at, f"tasks {format_tasks(job.tasks, act.tasks)} " * bool(some) + f"{act.act} by {act.by}"
+    for attempt in attempts:
+        task = f"task {attempt.id.task} " * bool(job.spec.array)
+        again = " again" * (attempt.id.number > 1)
+        yield attempt.started_at, f"{task}started{again} in {attempt.grant.shares[0].instance}"
+        if isinstance(attempt, PastAttempt):
+            took = f" (after {say_duration(attempt.usage.wall_s)})" * attempt.outcome.ran
+            yield attempt.ended_at, f"{task}{say_outcome(attempt.outcome)}{took}"
+    if drop := job.progress.dropped.get(Cause.PREDECESSOR_FAILED):
+        yield drop.at, say_outcome(drop.outcome)
