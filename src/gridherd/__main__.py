@@ -1,0 +1,3 @@
+from gridherd.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The commands. They read the user's files, call the master, and print."""

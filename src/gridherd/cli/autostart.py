@@ -1,0 +1,77 @@
+"""What a command does when it finds no master."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from gridherd.cli.daemons import CannotStart, up
+from gridherd.client import Client, Unreachable
+from gridherd.dialects.gridengine.root import MARK
+from gridherd.wire.home import Home
+
+__all__ = ["CannotStart", "await_master", "ensure_master"]
+
+# How long a command that may not start a master waits for one that crashed.
+RESTART_PATIENCE = 30.0
+QUIET_WAIT = 10.0
+
+_JOB_VARIABLES = ("JOB_ID", "SLURM_JOB_ID", "_CONDOR_JOB_AD", "_CONDOR_SCRATCH_DIR", "PBS_JOBID", "LSB_JOBID")
+_CONFIGURATION_VARIABLES = {"SLURM_CONF": "Slurm", "SLURM_CONF_SERVER": "Slurm", "CONDOR_CONFIG": "HTCondor"}
+_CONFIGURATION_FILES = {
+    "/var/lib/gridengine/default/common/act_qmaster": "Grid Engine",
+    "/etc/slurm/slurm.conf": "Slurm",
+    "/etc/slurm-llnl/slurm.conf": "Slurm",
+    "/run/slurm/conf/slurm.conf": "Slurm",
+    "/etc/condor/condor_config": "HTCondor",
+    "/usr/local/etc/condor_config": "HTCondor",
+}
+
+
+def ensure_master(home: Home) -> None:
+    """Start a personal cluster, unless that could be the wrong thing to do."""
+    if (objection := why_not_unasked()) is None:
+        up(home)
+    # A master that stopped cleanly took its socket away.
+    elif not (os.path.lexists(home.socket) and _wait(home, RESTART_PATIENCE)):
+        raise CannotStart(
+            f"no gridherd qmaster runs in {home.path}, and none is started unasked {objection}.\n"
+            "Run `gridherd up` to start a personal cluster on this machine."
+        )
+
+
+def await_master(home: Home) -> None:
+    """Wait for as long as it takes. Starting one would undo a `gridherd down`."""
+    if not _wait(home, QUIET_WAIT):
+        print("gridherd: the master is down; waiting for `gridherd up`", file=sys.stderr, flush=True)
+        _wait(home, float("inf"))
+
+
+def why_not_unasked() -> str | None:
+    for name in _JOB_VARIABLES:
+        if os.environ.get(name):
+            return f"inside a job ({name} is set)"
+    if (root := os.environ.get("SGE_ROOT")) and not os.path.isfile(os.path.join(root, MARK)):
+        return f"where Grid Engine is configured (SGE_ROOT is {root})"
+    for name, system in _CONFIGURATION_VARIABLES.items():
+        if os.environ.get(name):
+            return f"where {system} is configured ({name} is set)"
+    for path, system in _CONFIGURATION_FILES.items():
+        # Debian installs Grid Engine with no master named, which is no cluster yet.
+        if os.access(path, os.R_OK) and Path(path).read_bytes().strip() not in (b"", b"none"):
+            return f"where {system} is configured ({path})"
+    return None
+
+
+def _wait(home: Home, seconds: float) -> bool:
+    deadline, delay = time.monotonic() + seconds, 0.02
+    while time.monotonic() < deadline:
+        if not os.path.isdir(home.path):
+            raise CannotStart(f"the cluster's directory {home.path} is gone")
+        try:
+            Client(home).status()
+            return True
+        except Unreachable:
+            time.sleep(delay)
+            delay = min(delay * 1.5, 1)
+    return False

@@ -1,0 +1,92 @@
+"""`gridherd up`, `down`, `status` and `sandbox`."""
+
+import sys
+
+import click
+
+from gridherd.cli import daemons
+from gridherd.cli.common import json_option, print_json, print_table
+from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
+from gridherd.client import Client, Json, Unreachable
+from gridherd.model.quantities import say_size
+from gridherd.wire.home import Home, find_home
+from gridherd.wire.locks import holder_of
+from gridherd.wire.plan import Plan, read_plan
+
+
+@click.command()
+def up() -> None:
+    """Start whichever of the cluster's daemons are missing."""
+    home = find_home()
+    started = daemons.up(home)
+    click.echo(
+        f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
+    )
+
+
+@click.command()
+def down() -> None:
+    """Stop the daemons. Running jobs carry on, and waiting ones stay in the spool."""
+    stopped = daemons.down(find_home())
+    click.echo(f"Stopped {', '.join(stopped)}" if stopped else "Nothing was running")
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the daemons and hosts. Exits with 1 if the master does not answer; starts nothing."""
+    home = find_home()
+    try:
+        found = Client(home).status()
+    except Unreachable:
+        found = _status_from_locks(home)
+    (print_json if as_json else _print_status)(found)
+    sys.exit(0 if found["master"]["version"] else 1)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--hosts", type=click.IntRange(1, 64), default=1, show_default=True, help="Hosts node1, node2..."
+)
+@click.option(
+    "--slots", type=click.IntRange(1, 4096), default=4, show_default=True, help="Slots on each host."
+)
+@click.argument("command", nargs=-1, required=True)
+def sandbox(hosts: int, slots: int, command: tuple[str, ...]) -> None:
+    """Run COMMAND against a throw-away cluster, and exit with its code."""
+    names = [f"node{number + 1}" for number in range(hosts)]
+    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT), command))
+
+
+def _status_from_locks(home: Home) -> Json:
+    master = holder_of(home.master_lock)
+    execds = {name: holder_of(home.execd_lock(name)) for name in read_plan(home).hosts}
+    unknown = dict.fromkeys(("slots", "running", "memory"))
+    return {
+        "home": home.path,
+        "master": {"pid": master and master.pid, "host": master and master.host, "version": None},
+        "hosts": [
+            {"name": name, "pid": execd and execd.pid, **unknown, "closed": "there is no master"}
+            for name, execd in execds.items()
+        ],
+        "unfinished_jobs": None,
+    }
+
+
+def _print_status(found: Json) -> None:
+    master = found["master"]
+    where = f"process {master['pid']} on {master['host']}"
+    if not master["version"]:
+        state = (
+            f"does not answer here ({where})" if master["pid"] else "is not running; `gridherd up` starts it"
+        )
+        click.echo(f"The master of {found['home']} {state}")
+        return
+    summary = [("Home", found["home"]), ("Master", where), ("Unfinished jobs", found["unfinished_jobs"])]
+    print_table(summary, header=False)
+    click.echo()
+    rows = [
+        (h["name"], h["pid"] or "-", h["slots"], h["running"], say_size(h["memory"]), h["closed"] or "up")
+        for h in found["hosts"]
+    ]
+    print_table([("HOST", "PID", "SLOTS", "RUNNING", "MEMORY", "STATE"), *rows])

@@ -1,0 +1,66 @@
+"""What the subcommands of `gridherd` share."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import click
+
+from gridherd.cli.autostart import await_master, ensure_master
+from gridherd.client import Client, Unreachable
+from gridherd.dialects.gridengine.text import one_line
+from gridherd.wire.home import find_home
+
+T = TypeVar("T")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class JobId(NamedTuple):
+    job: int
+    task: int | None
+
+
+class JobIdType(click.ParamType[JobId]):
+    name = "id"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> JobId:
+        # `qsub -terse` prints an array as `7.1-9:1`, and scripts hand that on whole.
+        if not (
+            match := re.fullmatch(r"([0-9]{1,18})(?:\.([0-9]{1,18})|\.[0-9]+-[0-9]+:[0-9]+)?", value.strip())
+        ):
+            self.fail(f"{value!r} is not a job's number, such as 7, or a task's, such as 7.3")
+        return JobId(int(match[1]), int(match[2]) if match[2] else None)
+
+
+def connect() -> Client:
+    client = Client(find_home())
+    try:
+        client.status()
+    except Unreachable:
+        ensure_master(client.home)
+    return client
+
+
+def through_restarts(client: Client, ask: Callable[[], Iterator[T]]) -> Iterator[T]:
+    """Ask again whenever the master goes away."""
+    while True:
+        try:
+            yield from ask()
+            return
+        except Unreachable:
+            await_master(client.home)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[object]], *, header: bool = True, indent: str = "") -> None:
+    """Nothing is cut or wrapped, so that whole names can be searched for."""
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for count, row in enumerate(cells):
+        line = indent + "  ".join(map(str.ljust, row, widths)).rstrip()
+        click.echo(click.style(line, bold=True) if header and not count else line)

@@ -1,0 +1,175 @@
+"""Starting and stopping a cluster's daemons."""
+
+import fcntl
+import os
+import select
+import signal
+import stat
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gridherd.cli.sge_root import write_sge_root
+from gridherd.client import ApiError, Client, Unreachable
+from gridherd.wire.daemon import READY
+from gridherd.wire.home import Home
+from gridherd.wire.locks import holder_of
+from gridherd.wire.plan import read_plan
+
+START_TIMEOUT = 120.0
+STOP_TIMEOUT = 30.0
+MAX_STARTS = 3
+# All else of the first caller's environment would live on in the daemons by accident.
+_KEPT_VARIABLES = ("HOME", "SHELL", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE")
+
+
+class CannotStart(Exception):
+    pass
+
+
+class Daemon(NamedTuple):
+    name: str
+    arguments: tuple[str, ...]
+    lock: str
+    log: str
+
+
+def up(home: Home) -> list[str]:
+    """Start the daemons that are missing, and return their names once every host is linked."""
+    try:
+        _make_private(home.path)
+        with _one_at_a_time(home):
+            _refuse_if_elsewhere(home)
+            write_sge_root(home)
+            return _start_missing(home)
+    except (OSError, ApiError) as error:
+        raise CannotStart(f"cannot start a cluster in {home.path}: {error}") from None
+
+
+def down(home: Home) -> list[str]:
+    """Stop the daemons, and return their names. Running jobs carry on."""
+    if not os.path.exists(home.start_lock):
+        return []
+    with _one_at_a_time(home):
+        _refuse_if_elsewhere(home)
+        master, *execds = _daemons(home)
+        return _stop(execds) + _stop([master])
+
+
+def _daemons(home: Home) -> list[Daemon]:
+    master = Daemon("master", ("gridherd.master", home.path), home.master_lock, home.master_log)
+    return [master] + [
+        Daemon(
+            f"execd {name}", ("gridherd.execd", home.path, name), home.execd_lock(name), home.execd_log(name)
+        )
+        for name in read_plan(home).hosts
+    ]
+
+
+def _make_private(path: str) -> None:
+    os.makedirs(path, 0o700, exist_ok=True)
+    found = os.stat(path)
+    if found.st_uid != os.geteuid():
+        raise CannotStart(f"{path} belongs to another user; set GRIDHERD_HOME to a directory of your own")
+    # A directory that holds other things keeps its mode. The cluster's files are private anyway.
+    if not os.listdir(path):
+        os.chmod(path, 0o700)
+    elif found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        raise CannotStart(f"other users can write to {path}; make it private with `chmod 700`")
+
+
+@contextmanager
+def _one_at_a_time(home: Home) -> Iterator[None]:
+    umask = os.umask(0o077)
+    try:
+        with open(home.start_lock, "a") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            yield
+    finally:
+        os.umask(umask)
+
+
+def _refuse_if_elsewhere(home: Home) -> None:
+    # A holder without a pid has only just taken the lock.
+    if (holder := holder_of(home.master_lock)) and holder.pid and not holder.is_local:
+        raise CannotStart(
+            f"the master of {home.path} runs on host {holder.host}. Work there, run `gridherd down` "
+            "there, or set GRIDHERD_HOME to another directory for a cluster of this host's own"
+        )
+
+
+def _start_missing(home: Home) -> list[str]:
+    """A daemon that still held its lock at first sight may have been dying, so keep looking."""
+    daemons, hosts = _daemons(home), set(read_plan(home).hosts)
+    starts: Counter[Daemon] = Counter()
+    deadline = time.monotonic() + START_TIMEOUT
+    while time.monotonic() < deadline:
+        missing = [daemon for daemon in daemons if not holder_of(daemon.lock)]
+        if not missing and hosts <= _linked_hosts(home):
+            return [daemon.name for daemon in starts]
+        for daemon in missing:
+            if starts[daemon] == MAX_STARTS:
+                raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")
+        starts.update(missing)
+        _start(missing)
+        time.sleep(0.005)
+    raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; see its logs")
+
+
+def _start(daemons: list[Daemon]) -> None:
+    starters = [_spawn(daemon) for daemon in daemons]
+    answers = [os.fsdecode(starter.communicate()[0]) for starter in starters]
+    for daemon, answer in zip(daemons, answers, strict=True):
+        # One that said nothing was killed or crashed, and gets another try.
+        if answer not in (READY, ""):
+            _stop(daemons)
+            raise CannotStart(f"the {daemon.name} did not start: {answer}")
+
+
+def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
+    os.makedirs(os.path.dirname(daemon.log), exist_ok=True)
+    with open(daemon.log, "ab") as log:
+        return subprocess.Popen(
+            # The shell exits at once, so that the daemon is no child of a long `qsub -sync y`.
+            ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-X", "utf8", "-m", *daemon.arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            cwd="/",
+            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
+            start_new_session=True,
+        )
+
+
+def _linked_hosts(home: Home) -> set[str]:
+    try:
+        return {host["name"] for host in Client(home).status()["hosts"] if host["pid"]}
+    except Unreachable:
+        return set()
+
+
+def _last_words(daemon: Daemon) -> str:
+    lines = Path(daemon.log).read_text(errors="replace").splitlines()
+    return f"{lines[-1]} (from {daemon.log})" if lines else f"nothing in {daemon.log}"
+
+
+def _stop(daemons: list[Daemon]) -> list[str]:
+    stopping: dict[str, int] = {}
+    for daemon in daemons:
+        if (holder := holder_of(daemon.lock)) and holder.is_local:
+            with suppress(ProcessLookupError):
+                stopping[daemon.name] = process = os.pidfd_open(holder.pid)
+                signal.pidfd_send_signal(process, signal.SIGTERM)
+    for process in stopping.values():
+        exited = select.poll()
+        exited.register(process, select.POLLIN)
+        if not exited.poll(STOP_TIMEOUT * 1000):
+            signal.pidfd_send_signal(process, signal.SIGKILL)
+            exited.poll()
+        os.close(process)
+    return list(stopping)

@@ -1,0 +1,87 @@
+"""`gridherd jobs` and `show`."""
+
+import shlex
+from datetime import datetime
+
+import click
+
+from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, print_table
+from gridherd.client import Json
+from gridherd.model.quantities import say_duration, say_size
+
+FINISHED_BY_DEFAULT = 100
+
+
+@click.command()
+@click.option(
+    "--all", "everything", is_flag=True, help=f"All finished jobs, not the last {FINISHED_BY_DEFAULT}."
+)
+@json_option
+def jobs(everything: bool, as_json: bool) -> None:
+    """List jobs, finished ones too."""
+    found = sorted(connect().jobs(10**17 if everything else FINISHED_BY_DEFAULT), key=lambda job: job["id"])
+    if as_json:
+        print_json(found)
+    elif not found:
+        click.echo("No jobs yet. Try: echo 'echo hi' | qsub -cwd")
+    else:
+        rows = [
+            (
+                job["id"],
+                job["name"],
+                job["state"],
+                _tasks_done(job),
+                _local(job["submitted_at"]),
+                job["outcome"] or "",
+            )
+            for job in found
+        ]
+        print_table([("ID", "NAME", "STATE", "TASKS", "SUBMITTED", "OUTCOME"), *rows])
+
+
+@click.command()
+@click.argument("id", type=JobIdType())
+@json_option
+def show(id: JobId, as_json: bool) -> None:
+    """Tell a job's story: why it waits, where it ran, and how it ended. ID is 7, or 7.3 for one task."""
+    job = connect().job(*id)
+    if as_json:
+        print_json(job)
+        return
+    print_table([(label, value) for label, value in _facts(job, id.task) if value], header=False)
+    click.echo()
+    if job["attempts_left_out"]:
+        click.echo(f"({job['attempts_left_out']} earlier attempts are left out; show one with {id.job}.TASK)")
+    print_table([(_local(line["at"]), line["text"]) for line in job["story"]], header=False)
+
+
+def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
+    counts = ", ".join(f"{count} {state}" for state, count in job["tasks"].items() if count)
+    facts: list[tuple[str, object]] = [
+        ("Job", f"{job['id']} ({job['name']})"),
+        ("State", job["state"]),
+        ("Outcome", job["outcome"]),
+        *(("Waits because", reason) for reason in job["waits_because"]),
+        ("Tasks", job["array"] and counts),
+        ("Command", shlex.join(job["command"])),
+        ("Directory", job["directory"]),
+        ("Requests", ",".join(map("=".join, job["resources"].items()))),
+    ]
+    if job["attempts"] and (task or not job["array"]):
+        last = job["attempts"][-1]
+        facts += [("Output", last["stdout"]), ("Errors", last["stderr"] != last["stdout"] and last["stderr"])]
+        if last["wall_s"]:
+            used = say_duration(last["wall_s"]), say_duration(last["cpu_s"]), say_size(last["peak_memory"])
+            facts.append(("Used", "{} in all, {} of processor time, {} of memory".format(*used)))
+    return facts
+
+
+def _tasks_done(job: Json) -> str:
+    tasks = job["tasks"]
+    return (
+        f"{tasks['succeeded'] + tasks['failed'] + tasks['dropped']}/{tasks['total']}" if job["array"] else ""
+    )
+
+
+def _local(time: str) -> str:
+    return datetime.fromisoformat(time).astimezone().strftime("%Y-%m-%d %H:%M:%S")

@@ -1,0 +1,68 @@
+"""`gridherd logs`."""
+
+import os
+import shutil
+import sys
+import time
+from contextlib import suppress
+
+import click
+
+from gridherd.cli.common import JobId, JobIdType, connect, through_restarts
+from gridherd.client import Client, Json
+
+# Files on a network file system give no notice of a change.
+POLL_SECONDS = 0.2
+
+
+@click.command()
+@click.argument("id", type=JobIdType())
+@click.option("-f", "--follow", is_flag=True, help="Go on until the job has ended.")
+def logs(id: JobId, follow: bool) -> None:
+    """Print a job's output, and its errors on standard error. ID is 7, or 7.3 for one task."""
+    client, printer = connect(), _Printer()
+    while True:
+        began = time.monotonic()
+        # The state is read first, so that output written just before the end is not missed.
+        job, attempts = next(through_restarts(client, lambda: iter([_look(client, id)])))
+        for attempt in attempts:
+            printer.print_new(attempt, with_heading=job["array"] and not id.task)
+        starting = not printer.positions and any(not a["ended_at"] and not a["stdout"] for a in attempts)
+        if not starting and not (follow and _will_write_more(job, attempts, id.task)):
+            break
+        time.sleep(max(POLL_SECONDS, time.monotonic() - began))
+    if not printer.positions:
+        detail = "; ".join(job["waits_because"]) or job["outcome"]
+        click.echo(f"Job {id.job} has no output files ({job['state']}: {detail})", err=True)
+
+
+def _look(client: Client, id: JobId) -> tuple[Json, list[Json]]:
+    return client.job(*id), list(client.attempts(*id))
+
+
+def _will_write_more(job: Json, attempts: list[Json], task: int | None) -> bool:
+    if task and attempts and attempts[-1]["ended_at"] and attempts[-1]["cause"] != "asked_for_rerun":
+        return False
+    return bool(job["tasks"]["waiting"] or job["tasks"]["running"])
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.positions: dict[str, int] = {}
+        self._last_task: int | None = None
+
+    def print_new(self, attempt: Json, *, with_heading: bool) -> None:
+        for path, stream in (attempt["stdout"], sys.stdout), (attempt["stderr"], sys.stderr):
+            if path is None or not os.path.isfile(path):
+                continue
+            position = self.positions.setdefault(path, 0)
+            with suppress(FileNotFoundError), open(path, "rb") as file:
+                if os.fstat(file.fileno()).st_size <= position:
+                    continue
+                if with_heading and self._last_task != attempt["task"]:
+                    click.echo(f"==> task {attempt['task']} <==", err=True)
+                    self._last_task = attempt["task"]
+                file.seek(position)
+                shutil.copyfileobj(file, stream.buffer)
+                stream.flush()
+                self.positions[path] = file.tell()

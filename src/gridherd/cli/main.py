@@ -1,0 +1,45 @@
+"""The `gridherd` command."""
+
+import io
+import sys
+
+import click
+
+from gridherd import __version__
+from gridherd.cli import cluster, jobs, logs, wait
+from gridherd.cli.common import print_json
+from gridherd.cli.daemons import CannotStart
+from gridherd.client import ApiError, Unreachable
+
+
+@click.group(
+    commands=[
+        cluster.up,
+        cluster.down,
+        cluster.status,
+        cluster.sandbox,
+        jobs.jobs,
+        jobs.show,
+        logs.logs,
+        wait.wait,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__)
+def gridherd() -> None:
+    """Run and inspect a gridherd cluster. Jobs are submitted with qsub.
+
+    The cluster lives in $GRIDHERD_HOME, or else in ~/.local/state/gridherd.
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Paths and arguments need not be UTF-8.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        gridherd(prog_name="gridherd")
+    except (ApiError, CannotStart, Unreachable, OSError) as error:
+        if "--json" in sys.argv:
+            print_json({"error": str(error)})
+        sys.exit(f"gridherd: {error}")

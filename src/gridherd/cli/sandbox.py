@@ -1,0 +1,86 @@
+"""A throw-away cluster around one command.
+
+The process that the user started only waits. Its child, the keeper, is a subreaper: every daemon,
+shepherd and job stays below it, and it ends them all when the command is done or its parent dies.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+
+from gridherd.cli.daemons import CannotStart, up
+from gridherd.cli.sge_root import ARCH
+from gridherd.dialects.gridengine import root
+from gridherd.shepherd import processes, scratch
+from gridherd.wire.home import Home
+from gridherd.wire.plan import Plan, write_plan
+
+MEMORY_PER_SLOT = 2 * 2**30
+SANDBOX_FAILED, CANNOT_RUN, NOT_FOUND = 125, 126, 127
+
+_PR_SET_PDEATHSIG = 1
+_PARENT_DIED = signal.SIGUSR1
+_PASSED_ON = {signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT}
+_AWAITED = {signal.SIGCHLD, _PARENT_DIED, *_PASSED_ON}
+
+
+def run_in_sandbox(plan: Plan, command: tuple[str, ...]) -> int:
+    # Blocked and taken one by one, so that none can cut the clean-up short.
+    signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    parent = os.getpid()
+    if keeper := os.fork():
+        return _wait_for(keeper)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _PARENT_DIED, 0, 0, 0)
+    return _keep(plan, command) if os.getppid() == parent else SANDBOX_FAILED
+
+
+def _keep(plan: Plan, command: tuple[str, ...]) -> int:
+    processes.become_subreaper()
+    home = Home(os.path.abspath(tempfile.mkdtemp(prefix="gridherd-sandbox-")))
+    try:
+        os.mkdir(tmp := f"{home.path}/tmp", 0o700)
+        write_plan(home, replace(plan, tmp=tmp))
+        up(home)
+        return _run(command, home)
+    except CannotStart as error:
+        print(f"gridherd sandbox: {error}", file=sys.stderr)
+        return SANDBOX_FAILED
+    finally:
+        processes.end_descendants()
+        scratch.remove(home.path)
+
+
+def _run(command: tuple[str, ...], home: Home) -> int:
+    os.environ.update(root.variables(home, ARCH))
+    os.environ["PATH"] = os.pathsep.join([root.commands_directory(home, ARCH), *os.get_exec_path()])
+    try:
+        ignored_by_python = signal.SIGPIPE, signal.SIGXFSZ
+        return _wait_for(
+            os.posix_spawnp(command[0], command, os.environ, setsigmask=(), setsigdef=ignored_by_python)
+        )
+    except (OSError, ValueError) as error:
+        print(
+            f"gridherd sandbox: cannot run {command[0]}: {getattr(error, 'strerror', error)}", file=sys.stderr
+        )
+        return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN
+
+
+def _wait_for(child: int) -> int:
+    """Pass signals on, reap all that ends, and return the child's exit code as a shell would."""
+    while True:
+        received = signal.sigwaitinfo(_AWAITED)
+        if received.si_signo == _PARENT_DIED:
+            os.kill(child, signal.SIGKILL)
+        # What a terminal sends has no sender, and has reached the whole process group already.
+        elif received.si_signo in _PASSED_ON and received.si_pid:
+            os.kill(child, received.si_signo)
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == child:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    return code if code >= 0 else 128 - code

@@ -1,0 +1,38 @@
+"""Filling `$SGE_ROOT`, whose `bin` gives jobs and sandboxes the commands of this very installation."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import gridherd
+from gridherd.dialects.gridengine import root
+from gridherd.wire.files import replace_file
+from gridherd.wire.home import Home
+from gridherd.wire.locks import host_name
+
+COMMANDS = ("qacct", "qdel", "qhold", "qmod", "qrls", "qstat", "qsub")
+ARCH = root.arch_name(os.uname().machine)
+
+
+def write_sge_root(home: Home) -> None:
+    for path, text in root.settings_files(home, ARCH, host_name()).items():
+        replace_file(path, os.fsencode(text))
+    programs = {f"{home.sge_root}/util/arch": f"#!/bin/sh\necho {ARCH}\n"}
+    directory, found_in = root.commands_directory(home, ARCH), str(Path(gridherd.__file__).parent.parent)
+    for name in COMMANDS:
+        # `-I`, because a job may point PYTHONPATH and PYTHONHOME at another Python.
+        code = (
+            f"import sys; sys.path.append({found_in!a}); from gridherd.cli.thin import main; main({name!a})"
+        )
+        programs[f"{directory}/{name}"] = _python_program("-IS", code)
+    programs[f"{directory}/gridherd"] = _python_program("-P", "from gridherd.cli.main import main; main()")
+    for path, text in programs.items():
+        replace_file(path, os.fsencode(text), 0o700)
+
+
+def _python_program(flags: str, code: str) -> str:
+    # A `#!` line ends the program's path at a blank, and has a limited length.
+    if len(sys.executable.split()) == 1 and len(os.fsencode(sys.executable)) < 120:
+        return f"#!{sys.executable} {flags}\n{code}\n"
+    return f'#!/bin/sh\nexec {shlex.join([sys.executable, flags, "-c", code])} "$@"\n'

@@ -1,0 +1,173 @@
+"""`qsub`, `qstat` and the rest: send the command line to the master, and print what comes back.
+
+Workflow tools run these thousands of times, so this module imports nothing that Python has not
+loaded already. `tests/end_to_end/test_commands.py` holds it to that.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import os
+import sys
+import time
+
+from gridherd.wire import frames
+from gridherd.wire.exchange import Exchange, ProtocolError
+from gridherd.wire.home import Home, find_home
+
+MAX_FILES = 100
+# A request that the master dies of is not sent for ever.
+MAX_BROKEN_TRIES = 10
+# Output is held back up to this size, so that a command can start again without repeating it.
+HELD_BYTES = 2**18
+
+
+class Failure(Exception):
+    pass
+
+
+class Conversation:
+    def __init__(self, name: str, home: Home) -> None:
+        self._route = f"/internal/commands/{name}"
+        self._home = home
+        self._files: dict[str, dict[str, object]] = {}
+        self._cursor: str | None = None
+        self._can_start_again = True
+        self._broken_tries = 0
+        self._request: dict[str, object] = {
+            "arguments": [_exact(argument) for argument in sys.argv[1:]],
+            "key": os.urandom(16).hex(),
+            "directory": _current_directory(),
+            "host": os.uname().nodename.partition(".")[0],
+            "environment": _environment(),
+            "utc_offset": time.localtime().tm_gmtoff,
+            "files": self._files,
+            "terminal": os.isatty(2),
+        }
+        if name == "qsub":
+            cell = f"{home.sge_root}/default/common/sge_request"
+            defaults = [_exact(path) for path in (cell, os.path.expanduser("~/.sge_request"), ".sge_request")]
+            self._request["defaults"] = defaults
+            self._files.update((path, _read(path)) for path in defaults)
+
+    def run(self) -> int:
+        try:
+            while (code := self._exchange(self._connect())) is None:
+                pass
+        except KeyboardInterrupt:
+            if self._cursor is None:
+                return 130
+            # As in Grid Engine, interrupting `qsub -sync y` deletes the job.
+            self._request["interrupted"] = True
+            self._exchange(Exchange(self._home.socket))
+            return 1
+        return code
+
+    def _connect(self) -> Exchange:
+        while True:
+            try:
+                return Exchange(self._home.socket)
+            except (FileNotFoundError, ConnectionRefusedError):
+                from gridherd.cli import autostart
+
+            try:
+                (autostart.await_master if self._cursor else autostart.ensure_master)(self._home)
+            except autostart.CannotStart as error:
+                raise Failure(error) from None
+
+    def _exchange(self, exchange: Exchange) -> int | None:
+        """Return the exit code, or None if the request must be sent again."""
+        held: list[tuple[bytes, bytes]] = []
+        size = 0
+        try:
+            exchange.post(self._route, {**self._request, "cursor": self._cursor})
+            while True:
+                kind, payload = exchange.next_frame()
+                if kind in (frames.NEED_FILE, frames.NEED_STDIN):
+                    self._provide(frames.to_text(payload))
+                    return None
+                if kind == frames.EXIT:
+                    _print(held)
+                    return int(payload)
+                if kind == frames.CURSOR:
+                    self._move_cursor(payload.decode())
+                    _print(held)
+                    continue
+                held.append((kind, payload))
+                size += len(payload)
+                if size > HELD_BYTES and self._cursor is None:
+                    self._can_start_again = False
+                    _print(held)
+        except ConnectionError:
+            self._broken_tries += 1
+            if not self._can_start_again or (self._broken_tries > MAX_BROKEN_TRIES and not self._cursor):
+                raise Failure(f"lost the connection to the qmaster; see {self._home.master_log}") from None
+            time.sleep(0.05)
+            return None
+        finally:
+            exchange.close()
+
+    def _provide(self, path: str) -> None:
+        if len(self._files) >= MAX_FILES:
+            raise Failure(f"the options name more than {MAX_FILES} files")
+        self._files[path] = _read(path)
+
+    def _move_cursor(self, cursor: str) -> None:
+        if self._cursor is None:
+            _signal.signal(_signal.SIGTERM, _signal.default_int_handler)
+            # The job exists now, and its script need not be sent again.
+            self._files.clear()
+        self._cursor = cursor
+
+
+def main(name: str) -> None:
+    try:
+        code = Conversation(name, find_home()).run()
+    except KeyboardInterrupt:
+        code = 130
+    except (Failure, ProtocolError, OSError) as error:
+        _print([(frames.STDERR, os.fsencode(f"{name}: {error}\n"))])
+        code = 1
+    # Nothing is buffered, and a tidy shutdown of Python takes a tenth of the whole command.
+    os._exit(code)
+
+
+def _print(held: list[tuple[bytes, bytes]]) -> None:
+    try:
+        for kind, payload in held:
+            rest = memoryview(payload)
+            while rest:
+                rest = rest[os.write(1 if kind == frames.STDOUT else 2, rest) :]
+    except BrokenPipeError:
+        os._exit(128 + _signal.SIGPIPE)
+    held.clear()
+
+
+def _read(path: str) -> dict[str, object]:
+    try:
+        source = 0 if path == frames.STDIN else frames.to_bytes(path)
+        with open(source, "rb", closefd=source != 0) as file:
+            content = file.read(frames.MAX_FILE_BYTES + 1)
+    except (OSError, ValueError) as error:
+        missing = isinstance(error, FileNotFoundError | NotADirectoryError | PermissionError)
+        return {"error": getattr(error, "strerror", None) or str(error), "missing": missing}
+    if len(content) > frames.MAX_FILE_BYTES:
+        return {"error": f"it is too large: the limit is {frames.MAX_FILE_BYTES // 2**20} MiB"}
+    return {"text": frames.to_text(content)}
+
+
+def _exact(text: str) -> str:
+    """The text of the same bytes in UTF-8, whatever the user's locale."""
+    return frames.to_text(os.fsencode(text))
+
+
+def _current_directory() -> str | None:
+    try:
+        return _exact(os.getcwd())
+    except FileNotFoundError:
+        return None
+
+
+def _environment() -> dict[str, str]:
+    # `os.environ` would have the LC_CTYPE that Python adds in the C locale.
+    with open("/proc/self/environ", "rb") as file:
+        entries = (entry.partition("=") for entry in frames.to_text(file.read()).split("\0"))
+    return {name: value for name, equals, value in entries if name and equals}

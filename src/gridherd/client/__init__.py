@@ -1,0 +1,71 @@
+"""A client of the `/v1` API. Standard library only, as starting a cluster needs it too."""
+
+import http.client
+import json
+import socket
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+from urllib.parse import urlencode
+
+from gridherd.wire.home import Home, ShortPath
+
+# The shapes are those of `model.views`.
+Json = dict[str, Any]
+
+
+class Unreachable(Exception):
+    """The master does not run, or it went away before it had answered."""
+
+
+class ApiError(Exception):
+    """The master's answer is the message."""
+
+
+class Client:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def status(self) -> Json:
+        (status,) = self._get("status", timeout=30)
+        return status
+
+    def jobs(self, finished: int) -> Iterator[Json]:
+        return self._get("jobs", finished=finished)
+
+    def job(self, id: int, task: int | None = None) -> Json:
+        (job,) = self._get(f"jobs/{id}", task=task)
+        return job
+
+    def attempts(self, id: int, task: int | None = None) -> Iterator[Json]:
+        return self._get(f"jobs/{id}/attempts", task=task)
+
+    def watch(self, id: int) -> Iterator[Json]:
+        return self._get(f"jobs/{id}/watch")
+
+    def _get(self, route: str, timeout: float | None = None, **query: int | None) -> Iterator[Json]:
+        parameters = urlencode({name: value for name, value in query.items() if value is not None})
+        try:
+            with closing(http.client.HTTPConnection("master")) as connection:
+                connection.sock = socket.socket(socket.AF_UNIX)
+                with ShortPath(self.home.socket) as address:
+                    connection.sock.connect(address)
+                connection.sock.settimeout(timeout)
+                connection.request("GET", f"/v1/{route}?{parameters}")
+                response = connection.getresponse()
+                if response.status != 200:
+                    raise ApiError(response.read().decode())
+                yield from _documents(response)
+        except (ConnectionError, FileNotFoundError, TimeoutError, http.client.HTTPException) as error:
+            raise Unreachable(f"the master of {self.home.path} does not answer") from error
+
+
+def _documents(response: http.client.HTTPResponse) -> Iterator[Json]:
+    """Iterating over the response itself would take a stream that was cut off for a whole one."""
+    if not response.chunked:
+        yield json.loads(response.read())
+        return
+    rest = b""
+    while received := response.read1():
+        *lines, rest = (rest + received).split(b"\n")
+        yield from map(json.loads, lines)
