@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from gridherd.model.attempts import Attempt, AttemptId
 from gridherd.model.changes import Changes
-from gridherd.model.hosts import HostFacts
+from gridherd.model.hosts import HostFacts, Launch
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number, is_pattern
 from gridherd.model.spec import After
@@ -59,6 +59,12 @@ class State:
 
     def take_changes(self) -> Changes:
         changes, self.changes = self.changes, Changes()
+        # An attempt can be given up before its launch has left, and then it must not leave.
+        changes.instructions = [
+            (host, instruction)
+            for host, instruction in changes.instructions
+            if not isinstance(instruction, Launch) or self.attempt(instruction.attempt.id)
+        ]
         return changes
 
     def touch(self, job: LiveJob) -> None:

@@ -53,8 +53,6 @@ class Links:
                 continue
             batch = messages.setdefault(link, [])
             if isinstance(instruction, Launch):
-                if state.attempt(instruction.attempt.id) is None:
-                    continue
                 submission = state.jobs[instruction.attempt.id.job].submission
                 holders = self._described.setdefault(submission.id, {})
                 if holders.get(link) is not submission:

@@ -19,7 +19,7 @@ from contextlib import suppress
 
 from gridherd.shepherd import processes, scratch
 from gridherd.shepherd.job import NEVER, RunningJob
-from gridherd.shepherd.spawn import CannotStart, remove_directories, spawn
+from gridherd.shepherd.spawn import CannotStart, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Shepherd:
         self._link: socket.socket | None = None
         self._unread = bytearray()
         self._record: Record = {}
+        self._line = b"{}\n"
         self._job: RunningJob | None = None
         self._scratch_roots: set[str] = set()
         self._announce_at = NEVER
@@ -107,7 +108,7 @@ class Shepherd:
         # Written before the job exists: whatever dies next, this attempt is never started again.
         self._record = {"attempt": order["attempt"], "tmp": order["tmp"], "started_at": time.time()}
         self._write_slate()
-        self._scratch_roots.add(os.path.dirname(order["scratch"]))
+        self._scratch_roots.add(order["scratch"].rpartition("/")[0])
         try:
             pid, paths = spawn(order)
         except CannotStart as failure:
@@ -124,6 +125,7 @@ class Shepherd:
         job.enforce()
         if time.monotonic() >= self._announce_at:
             self._announce_at = NEVER
+            self._write_slate()
             self._report()
 
     def _finish(self, order: Order, result: Record) -> None:
@@ -131,21 +133,19 @@ class Shepherd:
         self._record.update(result)
         self._record["ended_at"] = time.time()
         self._write_slate()
-        remove_directories(order)
+        scratch.clear(order["scratch"])
         self._report()
         self._idle_since = time.monotonic()
 
     def _write_slate(self) -> None:
+        self._line = json.dumps(self._record).encode() + b"\n"
         # One write into blocks that are already allocated: neither a kill nor a full disk stops it.
-        os.pwrite(self._slate, self._line(), 0)
+        os.pwrite(self._slate, self._line, 0)
 
     def _report(self) -> None:
         if self._link:
             with suppress(ConnectionError):
-                self._link.sendall(self._line())
-
-    def _line(self) -> bytes:
-        return json.dumps(self._record).encode() + b"\n"
+                self._link.sendall(self._line)
 
 
 def main() -> None:

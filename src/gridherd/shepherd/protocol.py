@@ -42,7 +42,7 @@ if TYPE_CHECKING:
         merge: bool
         tmp: str
         scratch: str
-        # Files to write in the scratch directory's sibling `SCRATCH.spool`.
+        # Files to write beside the scratch directory.
         files: dict[str, str]
         soft_limit: float | None
         hard_limit: float | None

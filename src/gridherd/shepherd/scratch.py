@@ -6,11 +6,19 @@ from contextlib import suppress
 
 
 def make_root(path: str) -> None:
-    with suppress(FileExistsError):
+    if not os.path.lexists(path):
         os.mkdir(path, 0o700)
     found = os.lstat(path)
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
         raise PermissionError(f"{path} is not this user's directory")
+
+
+def clear(job_directory: str) -> None:
+    """The root is kept for the next job, unless this one left something in it."""
+    remove(job_directory)
+    with suppress(OSError):
+        if os.listdir(root := job_directory.rpartition("/")[0]):
+            remove(root)
 
 
 def remove(path: str) -> None:

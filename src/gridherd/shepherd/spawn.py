@@ -47,18 +47,12 @@ def spawn(order: Order) -> tuple[int, list[str]]:
             os.close(descriptor)
 
 
-def remove_directories(order: Order) -> None:
-    scratch.remove(order["scratch"])
-    scratch.remove(order["scratch"] + ".spool")
-
-
 def _make_directories(order: Order) -> None:
     try:
-        scratch.make_root(os.path.dirname(order["scratch"]))
+        scratch.make_root(root := order["scratch"].rpartition("/")[0])
         os.mkdir(order["scratch"], 0o700)
-        os.mkdir(spool := order["scratch"] + ".spool", 0o700)
         for name, text in order["files"].items():
-            with open(os.path.join(spool, name), "w") as file:
+            with open(os.path.join(root, name), "w") as file:
                 file.write(text)
     except OSError as error:
         raise CannotStart("host_unfit", f"can't make a job directory in {order['tmp']}", error) from None

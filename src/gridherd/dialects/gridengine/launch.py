@@ -126,7 +126,7 @@ def _environment(
         "RESTARTED": str(attempt.restarts),
         "SGE_ACCOUNT": spec.account or "sge",
         "SGE_BINARY_PATH": commands,
-        "SGE_JOB_SPOOL_DIR": f"{scratch}.spool",
+        "SGE_JOB_SPOOL_DIR": os.path.dirname(scratch),
         "SGE_O_HOST": spec.origin.host,
         "SGE_O_WORKDIR": spec.origin.directory,
         "SHELL": _on_host(spec.shell, site) or site.user_shell,

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import HealthCheck, settings
+from support.live import LiveCluster
+from support.model import Cluster
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cluster():
+    """The real core, spool and host ledgers, on a fake clock."""
+    return Cluster()
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    """A home for real daemons, none of which runs yet."""
+    live = LiveCluster(tmp_path)
+    yield live
+    live.close()
+
+
+@pytest.fixture
+def live(unstarted):
+    """Real daemons, with one host of four slots."""
+    return unstarted.start()

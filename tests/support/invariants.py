@@ -1,0 +1,35 @@
+"""What must hold of the core's state between any two events."""
+
+from gridherd.core.why import why_waiting
+from gridherd.model.tasks import NO_TASKS
+
+
+def validate_state(state, now):
+    assert not state.unsettled
+    attempts = [attempt for job in state.jobs.values() for attempt in job.running.values()]
+    assert {a.id for a in attempts} == {id for host in state.hosts.values() for id in host.running}
+    assert {id for ids in state.jobs_by_name.values() for id in ids} == set(state.jobs)
+    assert set(state.jobs_by_request.values()) == set(state.jobs)
+    for job in state.jobs.values():
+        _validate_job(state, job, now)
+
+
+def _validate_job(state, job, now):
+    progress, count = job.progress, job.tasks.count
+    running = NO_TASKS
+    for task in job.running:
+        running |= job.tasks.only(task)
+    assert progress.unfinished and progress.ended_at is None
+    assert job.waiting == progress.unfinished - running and not running - progress.unfinished
+    assert not job.ready - (job.waiting - job.held - progress.in_error)
+    assert not progress.in_error - job.waiting and not job.held - progress.unfinished
+    ended = (
+        progress.succeeded + progress.failed + sum(count(drop.tasks) for drop in progress.dropped.values())
+    )
+    assert ended + count(progress.unfinished) == len(job.tasks)
+    assert len(job.running) <= (job.spec.max_running or len(job.tasks))
+    for after, ids in job.awaited.items():
+        assert all(job.id in state.jobs[id].successors[after] for id in ids)
+    for after, ids in job.successors.items():
+        assert all(job.id in state.jobs[id].awaited[after] for id in ids)
+    assert bool(why_waiting(state, job, now)) == bool(job.waiting)
