@@ -149,6 +149,14 @@ def test_a_host_without_scratch_space_keeps_the_job_waiting_and_says_why(live):
     assert len(live.accounting(job)) == 1
 
 
+def test_an_older_copy_of_the_spool_is_refused(live):
+    spool = "$GRIDHERD_HOME/spool.db"
+    live.sh(
+        f"gridherd down; cp {spool} old; gridherd up; qsub -sync y -b y true; gridherd down; cp old {spool}"
+    )
+    assert "a later state of this one" in live.run("gridherd up").stderr
+
+
 def test_a_damaged_or_replaced_spool_is_refused(live):
     live.sh("qsub -sync y -b y true && gridherd down")
     Path(live.home.spool).write_text("not a database" * 100)

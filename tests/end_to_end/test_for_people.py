@@ -13,7 +13,7 @@ def test_jobs_lists_whole_names_and_finished_jobs(live):
     live.run(f"qsub -sync y -N '{name}' -b y exit 3; qsub -h -t 1-4 -b y true; qdel 2.1")
     table = live.sh("gridherd jobs").splitlines()
     assert table[1].split()[:3] == ["1", name, "failed"] and table[1].endswith("exited with code 3")
-    assert table[2].split()[:4] == ["2", "true", "held", "1/4"]
+    assert table[2].split()[:4] == ["2", "true", "held", "0/4"]
     assert [(job["state"], job["exit_code"]) for job in live.json("jobs")] == [("failed", 3), ("held", None)]
 
 
@@ -32,9 +32,15 @@ def test_show_tells_the_story(live):
     assert f"{live.work}/STDIN.o1" in live.sh(f"gridherd show {job}")
 
 
-def test_show_of_a_large_array_has_the_latest_attempts(live):
-    live.sh("qsub -sync y -t 1-120 -o /dev/null -j y -b y true")
+def test_show_of_a_large_array_tells_of_the_tasks_that_failed(live):
+    live.run("qsub -sync y -t 1-120 -tc 1 -o /dev/null -j y", "exit $((SGE_TASK_ID % 50 == 3))")
     shown = live.json("show 1")
+    assert shown["outcome"] == "3 of 120 tasks failed, and first task 3 exited with code 1"
+    assert [line["text"].split()[1] for line in shown["story"] if "exited" in line["text"]] == [
+        "3",
+        "53",
+        "103",
+    ]
     assert (len(shown["attempts"]), shown["attempts_left_out"]) == (100, 20)
     assert [attempt["task"] for attempt in live.json("show 1.3")["attempts"]] == [3]
 
@@ -69,7 +75,7 @@ def test_wait_exits_with_the_first_failure(live):
     code, stdout, _ = live.outcome("gridherd wait --json 1 2 3")
     assert code == 4
     assert [job["state"] for job in json.loads(stdout)] == ["succeeded", "failed", "error"]
-    assert live.run("gridherd wait 3").returncode == 1
+    assert live.run("qsub -hold_jid_ok 3 -b y true; gridherd wait 3 4").returncode == 1
 
 
 def test_wait_draws_a_progress_bar_on_a_terminal(live):

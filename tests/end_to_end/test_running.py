@@ -112,6 +112,11 @@ def test_tmpdir_is_private_and_goes_with_the_job(live):
     assert mode == "700" and not Path(path).exists() and live.user_home.exists()
 
 
+def test_a_very_deep_tmpdir_goes_too(live):
+    path = live.output_of("cd $TMPDIR; pwd; mkdir -p $(printf 'd/%.0s' $(seq 1500))").strip()
+    assert not Path(path).exists()
+
+
 def test_a_job_can_submit_to_its_own_cluster(live):
     script = (
         '. "$SGE_ROOT/$SGE_CELL/common/settings.sh"; qsub -sync y -terse -b y true; gridherd jobs | wc -l'

@@ -85,6 +85,15 @@ def test_up_starts_only_what_is_missing_and_down_stops_it_all(live):
     assert live.sh("gridherd down") == "Nothing was running\n"
 
 
+def test_a_job_cannot_start_daemons_that_would_die_with_it(live):
+    live.submit("gridherd down; gridherd up 2> refused")
+    assert "outside the cluster's jobs" in live.wait_for_line("refused")
+
+
+def test_a_home_with_a_colon_is_refused(unstarted):
+    assert "holds a colon" in unstarted.run("gridherd up", GRIDHERD_HOME=f"{unstarted.tmp}/a:b").stderr
+
+
 def test_a_second_master_is_refused_and_names_the_first(live):
     command = [sys.executable, "-m", "gridherd.master", live.home.path]
     second = subprocess.run(command, capture_output=True, text=True, check=False)

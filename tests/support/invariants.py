@@ -22,6 +22,7 @@ def _validate_job(state, job, now):
     assert progress.unfinished and progress.ended_at is None
     assert job.waiting == progress.unfinished - running and not running - progress.unfinished
     assert not job.ready - (job.waiting - job.held - progress.in_error)
+    assert job.ready_count == count(job.ready)
     assert not progress.in_error - job.waiting and not job.held - progress.unfinished
     ended = (
         progress.succeeded + progress.failed + sum(count(drop.tasks) for drop in progress.dropped.values())

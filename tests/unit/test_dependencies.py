@@ -29,6 +29,13 @@ def test_a_name_means_the_owners_jobs_at_the_time_of_submission(cluster):
     assert cluster.running() == [job]
 
 
+def test_a_name_that_looks_like_a_pattern_means_itself_too(cluster):
+    first = cluster.submit("-N a[1]")
+    assert cluster.why(cluster.submit("-hold_jid a[1]")) == [Depends(After.END, (first,))]
+    cluster.finish(first)
+    assert cluster.submit("-hold_jid_ok a[1]") in cluster.running()
+
+
 def test_a_predecessor_in_the_error_state_has_not_ended(cluster):
     first = cluster.submit()
     job = cluster.submit(f"-hold_jid_ok {first}")

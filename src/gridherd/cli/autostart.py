@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from gridherd.cli.daemons import CannotStart, up
+from gridherd.cli.daemons import START_OUTSIDE, CannotStart, is_inside_job_of, up
 from gridherd.client import Client, Unreachable
 from gridherd.dialects.gridengine.root import MARK
 from gridherd.wire.home import Home
@@ -36,7 +36,11 @@ def ensure_master(home: Home) -> None:
     elif not (os.path.lexists(home.socket) and _wait(home, RESTART_PATIENCE)):
         raise CannotStart(
             f"no gridherd qmaster runs in {home.path}, and none is started unasked {objection}.\n"
-            "Run `gridherd up` to start a personal cluster on this machine."
+            + (
+                START_OUTSIDE
+                if is_inside_job_of(home)
+                else "Run `gridherd up` to start a personal cluster here."
+            )
         )
 
 

@@ -22,6 +22,19 @@ def up() -> None:
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
     )
+    for host in Client(home).status()["hosts"]:
+        if host["running"] and not host["pid"]:
+            click.echo(
+                f"warning: {host['running']} tasks were running on {host['name']}, another host. "
+                "Their results come with the next `gridherd up` there; `qdel -f` gives them up.",
+                err=True,
+            )
+    if len(sys.executable.split()) > 1:
+        click.echo(
+            "warning: Python's path holds a blank, so the qsub that pip installed cannot start. "
+            f"For commands that work, source {home.sge_root}/default/common/settings.sh",
+            err=True,
+        )
 
 
 @click.command()

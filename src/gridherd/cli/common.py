@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import click
 
 from gridherd.cli.autostart import await_master, ensure_master
-from gridherd.client import Client, Unreachable
+from gridherd.client import Client, Json, Unreachable
 from gridherd.dialects.gridengine.text import one_line
 from gridherd.wire.home import find_home
 
@@ -51,6 +51,11 @@ def through_restarts(client: Client, ask: Callable[[], Iterator[T]]) -> Iterator
             return
         except Unreachable:
             await_master(client.home)
+
+
+def say_state(job: Json) -> str:
+    state, outcome = str(job["state"]), str(job["outcome"] or "")
+    return outcome if outcome.startswith(state) else f"{state}: {outcome}".removesuffix(": ")
 
 
 def print_json(value: object) -> None:

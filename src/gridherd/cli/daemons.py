@@ -24,6 +24,7 @@ from gridherd.wire.plan import read_plan
 START_TIMEOUT = 120.0
 STOP_TIMEOUT = 30.0
 MAX_STARTS = 3
+START_OUTSIDE = "Run `gridherd up` outside the cluster's jobs."
 # All else of the first caller's environment would live on in the daemons by accident.
 _KEPT_VARIABLES = ("HOME", "SHELL", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE")
 
@@ -41,6 +42,8 @@ class Daemon(NamedTuple):
 
 def up(home: Home) -> list[str]:
     """Start the daemons that are missing, and return their names once every host is linked."""
+    if os.pathsep in home.path:
+        raise CannotStart(f"{home.path} holds a colon, so its commands could not be on a job's PATH")
     try:
         _make_private(home.path)
         with _one_at_a_time(home):
@@ -59,6 +62,10 @@ def down(home: Home) -> list[str]:
         _refuse_if_elsewhere(home)
         master, *execds = _daemons(home)
         return _stop(execds) + _stop([master])
+
+
+def is_inside_job_of(home: Home) -> bool:
+    return os.environ.get("SGE_BINARY_PATH", "").startswith(home.sge_root + "/")
 
 
 def _daemons(home: Home) -> list[Daemon]:
@@ -112,6 +119,8 @@ def _start_missing(home: Home) -> list[str]:
         missing = [daemon for daemon in daemons if not holder_of(daemon.lock)]
         if not missing and hosts <= _linked_hosts(home):
             return [daemon.name for daemon in starts]
+        if missing and is_inside_job_of(home):
+            raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
         for daemon in missing:
             if starts[daemon] == MAX_STARTS:
                 raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")

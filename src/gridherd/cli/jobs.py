@@ -30,13 +30,13 @@ def jobs(everything: bool, as_json: bool) -> None:
                 job["id"],
                 job["name"],
                 job["state"],
-                _tasks_done(job),
+                _tasks_succeeded(job),
                 _local(job["submitted_at"]),
                 job["outcome"] or "",
             )
             for job in found
         ]
-        print_table([("ID", "NAME", "STATE", "TASKS", "SUBMITTED", "OUTCOME"), *rows])
+        print_table([("ID", "NAME", "STATE", "SUCCEEDED", "SUBMITTED", "OUTCOME"), *rows])
 
 
 @click.command()
@@ -50,9 +50,9 @@ def show(id: JobId, as_json: bool) -> None:
         return
     print_table([(label, value) for label, value in _facts(job, id.task) if value], header=False)
     click.echo()
-    if job["attempts_left_out"]:
-        click.echo(f"({job['attempts_left_out']} earlier attempts are left out; show one with {id.job}.TASK)")
     print_table([(_local(line["at"]), line["text"]) for line in job["story"]], header=False)
+    if job["attempts_left_out"]:
+        click.echo(f"For any one task: gridherd show {id.job}.TASK")
 
 
 def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
@@ -60,7 +60,7 @@ def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
     facts: list[tuple[str, object]] = [
         ("Job", f"{job['id']} ({job['name']})"),
         ("State", job["state"]),
-        ("Outcome", job["outcome"]),
+        ("Outcome", job["state"] != "error" and job["outcome"]),
         *(("Waits because", reason) for reason in job["waits_because"]),
         ("Tasks", job["array"] and counts),
         ("Command", shlex.join(job["command"])),
@@ -76,11 +76,9 @@ def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
     return facts
 
 
-def _tasks_done(job: Json) -> str:
+def _tasks_succeeded(job: Json) -> str:
     tasks = job["tasks"]
-    return (
-        f"{tasks['succeeded'] + tasks['failed'] + tasks['dropped']}/{tasks['total']}" if job["array"] else ""
-    )
+    return f"{tasks['succeeded']}/{tasks['total']}" if job["array"] else ""
 
 
 def _local(time: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from gridherd.cli.common import JobId, JobIdType, connect, through_restarts
+from gridherd.cli.common import JobId, JobIdType, connect, say_state, through_restarts
 from gridherd.client import Client, Json
 
 # Files on a network file system give no notice of a change.
@@ -32,12 +32,13 @@ def logs(id: JobId, follow: bool) -> None:
             break
         time.sleep(max(POLL_SECONDS, time.monotonic() - began))
     if not printer.positions:
-        detail = "; ".join(job["waits_because"]) or job["outcome"]
-        click.echo(f"Job {id.job} has no output files ({job['state']}: {detail})", err=True)
+        click.echo(
+            f"Job {id.job} has no output files: {'; '.join(job['waits_because']) or say_state(job)}", err=True
+        )
 
 
 def _look(client: Client, id: JobId) -> tuple[Json, list[Json]]:
-    return client.job(*id), list(client.attempts(*id))
+    return client.job(*id), sorted(client.attempts(*id), key=lambda attempt: attempt["task"])
 
 
 def _will_write_more(job: Json, attempts: list[Json], task: int | None) -> bool:

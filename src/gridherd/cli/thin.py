@@ -57,8 +57,14 @@ class Conversation:
                 return 130
             # As in Grid Engine, interrupting `qsub -sync y` deletes the job.
             self._request["interrupted"] = True
-            self._exchange(Exchange(self._home.socket))
-            return 1
+            try:
+                if self._exchange(Exchange(self._home.socket)) is not None:
+                    return 1
+            except OSError:
+                pass
+            raise Failure(
+                f"the qmaster is down, so the job lives on; run qdel {self._cursor.split()[0]}"
+            ) from None
         return code
 
     def _connect(self) -> Exchange:
@@ -67,6 +73,8 @@ class Conversation:
                 return Exchange(self._home.socket)
             except (FileNotFoundError, ConnectionRefusedError):
                 from gridherd.cli import autostart
+            except OSError as error:
+                raise Failure(f"cannot reach {self._home.socket}: {error.strerror}") from None
 
             try:
                 (autostart.await_master if self._cursor else autostart.ensure_master)(self._home)

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 
 import click
 
-from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, through_restarts
+from gridherd.cli.common import (
+    JobId,
+    JobIdType,
+    connect,
+    json_option,
+    print_json,
+    say_state,
+    through_restarts,
+)
 from gridherd.client import Client, Json
 from gridherd.dialects.gridengine.text import one_line
 
@@ -15,7 +23,7 @@ from gridherd.dialects.gridengine.text import one_line
 @click.argument("ids", metavar="ID...", type=JobIdType(), nargs=-1, required=True)
 @json_option
 def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
-    """Wait until jobs have ended, or only tasks in the error state are left.
+    """Wait until jobs have ended, or one has only tasks in the error state left.
 
     Exits with 0 if all succeeded, or else with the code of the first that did not.
     """
@@ -24,17 +32,22 @@ def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
     client = connect()
     # An unknown job is reported before any waiting.
     numbers = [next(client.watch(id.job))["id"] for id in dict.fromkeys(ids)]
-    ended = []
+    ended: list[Json] = []
     for number in numbers:
-        ended.append(job := _wait_for(client, number))
+        # The rest may depend on a job that only a person can move on.
+        stuck = any(job["exit_code"] is None for job in ended)
+        ended.append(job := next(client.watch(number)) if stuck else _wait_for(client, number))
         if not as_json:
-            click.echo(one_line(f"Job {number} ({job['name']}) {job['state']}: {job['outcome']}"))
+            click.echo(one_line(f"Job {number} ({job['name']}) {say_state(job)}"))
     if as_json:
         print_json(ended)
     sys.exit(next((job["exit_code"] or 1 for job in ended if job["exit_code"] != 0), 0))
 
 
 def _wait_for(client: Client, number: int) -> Json:
+    first_look = next(through_restarts(client, lambda: iter([client.job(number)])))
+    if first_look["state"] == "held" or (first_look["state"] == "waiting" and sys.stderr.isatty()):
+        click.echo(one_line(f"Job {number} waits: {'; '.join(first_look['waits_because'])}"), err=True)
     with _progress_bar() as update:
         for job in through_restarts(client, lambda: client.watch(number)):
             update(job)
@@ -58,7 +71,7 @@ def _progress_bar() -> Iterator[Callable[[Json], None]]:
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
-        bar = bars.add_task("")
+        bar = bars.add_task("", visible=False)
 
         def update(job: Json) -> None:
             tasks = job["tasks"]
@@ -67,7 +80,12 @@ def _progress_bar() -> Iterator[Callable[[Json], None]]:
                 tasks["failed"]
             )
             bars.update(
-                bar, description=label, total=tasks["total"], completed=tasks["total"] - left, refresh=True
+                bar,
+                description=label,
+                total=tasks["total"],
+                completed=tasks["total"] - left,
+                visible=True,
+                refresh=True,
             )
 
         yield update

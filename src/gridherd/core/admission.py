@@ -95,8 +95,8 @@ def _check_request(state: State, request: Request) -> None:
             raise Refused(Refusal.UNKNOWN_RESOURCE, name)
         try:
             parse_duration(value)
-        except ValueError:
-            raise Refused(Refusal.RESOURCE_VALUE, f'"{name}" is not a time value') from None
+        except ValueError as error:
+            raise Refused(Refusal.RESOURCE_VALUE, f'"{name}" is not a time value\n{error}') from None
 
 
 def _find_predecessors(state: State, event: Submit) -> dict[After, dict[int, Job]]:

@@ -51,6 +51,7 @@ def start(state: State, job: LiveJob, grant: Grant, now: float) -> None:
     id = AttemptId(job.id, task, progress.attempts[task] + 1)
     attempt = Attempt(id, grant, host.boot, now, progress.runs[task])
     job.ready -= job.tasks.only(task)
+    job.ready_count = job.ready_count and job.ready_count - 1
     enter(state, attempt)
     state.changes.running[id] = attempt
     state.changes.instructions.append((attempt.host, Launch(attempt)))

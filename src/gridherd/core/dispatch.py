@@ -10,7 +10,7 @@ from gridherd.core.state import State
 def on_tick(state: State, now: float) -> float:
     """Call after any burst of events. Return when to call again if nothing happens."""
     while state.job_alarms and state.job_alarms[0][0] <= now:
-        state.unsettled.add(heappop(state.job_alarms)[1])
+        state.unsettle([heappop(state.job_alarms)[1]])
     while state.host_alarms and state.host_alarms[0][0] <= now:
         host = state.hosts[heappop(state.host_alarms)[1]]
         if host.retry_at <= now:

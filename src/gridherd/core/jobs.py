@@ -28,15 +28,16 @@ def enter(state: State, record: Job) -> LiveJob:
 
 
 def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome) -> None:
-    """End tasks for good. None of them may be running."""
+    """End tasks for good. None of them may still be running or waiting."""
     progress = job.progress
     progress.unfinished -= tasks
     progress.in_error -= tasks
     if progress.holds:
         progress.holds = {hold: rest for hold, held in progress.holds.items() if (rest := held - tasks)}
-    job.waiting -= tasks
-    state.touch(job)
-    state.unsettled.update(job.successors.get(After.SAME_TASK, ()))
+    progress.attempts, progress.runs = progress.attempts.without(tasks), progress.runs.without(tasks)
+    state.changes.progress[job.id] = job
+    state.unsettled.add(job.id)
+    state.unsettle(job.successors.get(After.SAME_TASK, ()))
     if not outcome.succeeded and progress.first_failure is None:
         progress.first_failure = TaskOutcome(tasks.first, outcome)
 
@@ -45,7 +46,9 @@ def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
     if tasks:
         earlier = job.progress.dropped.get(outcome.cause)
         job.progress.dropped[outcome.cause] = Drop(tasks | earlier.tasks if earlier else tasks, outcome, now)
+        job.waiting -= tasks
         finish_tasks(state, job, tasks, outcome)
+        state.touch(job)
 
 
 def cancel_after_failure(state: State, job: LiveJob, predecessor: Job, now: float) -> None:
@@ -85,11 +88,12 @@ def settle(state: State, now: float) -> None:
 
 def _offer(state: State, job: LiveJob, now: float) -> None:
     spec = job.spec
-    if spec.not_before is not None and now < spec.not_before:
-        job.ready = NO_TASKS
-    else:
+    if job.ready_count is None:
         job.ready = job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
-    count = job.tasks.count(job.ready)
+        if spec.not_before is not None and now < spec.not_before:
+            job.ready = NO_TASKS
+        job.ready_count = job.tasks.count(job.ready)
+    count = job.ready_count
     if spec.max_running:
         count = max(min(count, spec.max_running - len(job.running)), 0)
     state.scheduler.offer(job.submission, count)
@@ -108,7 +112,7 @@ def _leave(state: State, job: LiveJob, now: float) -> None:
     for after, ids in job.successors.items():
         for id in ids:
             _unlink(state.jobs[id].awaited, after, job.id)
-        state.unsettled |= ids
+        state.unsettle(ids)
 
 
 def _unlink(links: dict[After, set[int]], after: After, id: int) -> None:

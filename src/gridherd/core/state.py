@@ -1,5 +1,6 @@
 """All that the master keeps in memory: unfinished jobs, running attempts and hosts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -21,6 +22,8 @@ class LiveJob(Job, gc=False):
     waiting: TaskSet = NO_TASKS
     # Waiting for nothing but the scheduler.
     ready: TaskSet = NO_TASKS
+    # None when `ready` must be worked out again. A task that starts or ends does not cause that.
+    ready_count: int | None = None
     # The unfinished jobs that it depends on, and those that depend on it.
     awaited: dict[After, set[int]] = {}
     successors: dict[After, set[int]] = {}
@@ -39,7 +42,7 @@ class Host:
 
     @property
     def why_closed(self) -> str | None:
-        return self.trouble if self.boot else "its execd is not running (`gridherd up` starts it)"
+        return self.trouble if self.boot else "its execd is not running (`gridherd up` there starts it)"
 
 
 @dataclass(slots=True)
@@ -70,7 +73,14 @@ class State:
     def touch(self, job: LiveJob) -> None:
         """Note that the job's progress has changed."""
         self.changes.progress[job.id] = job
-        self.unsettled.add(job.id)
+        self.unsettle([job.id])
+
+    def unsettle(self, ids: Iterable[int]) -> None:
+        """Note that other tasks of these jobs may be ready now."""
+        for id in ids:
+            if job := self.jobs.get(id):
+                job.ready_count = None
+                self.unsettled.add(id)
 
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)
@@ -82,7 +92,7 @@ class State:
         if is_number(reference):
             return [job] if (job := self.jobs.get(int(reference))) else []
         if is_pattern(reference):
-            names = [name for name in self.jobs_by_name if fnmatchcase(name, reference)]
+            names = [name for name in self.jobs_by_name if name == reference or fnmatchcase(name, reference)]
         else:
             names = [reference]
         ids = sorted(id for name in names for id in self.jobs_by_name.get(name, ()))

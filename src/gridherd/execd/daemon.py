@@ -97,8 +97,7 @@ class Execd:
             self._facts,
             os.getpid(),
             memory.boot,
-            memory.cluster,
-            memory.epoch,
+            memory.token,
             tuple(ledger.entries),
             ledger.reports,
         )
@@ -138,7 +137,7 @@ class Execd:
 
     def _settle_in(self, welcome: Welcome) -> None:
         log.info("linked to the master of epoch %d", welcome.epoch)
-        self._memory = replace(self._memory, cluster=welcome.cluster, epoch=welcome.epoch)
+        self._memory = replace(self._memory, token=welcome.token)
         remember(self._directory / "memory.json", self._memory)
         needed = {self._site.script_path(job) for job in welcome.jobs}
         self._scripts_written &= set(welcome.jobs)

@@ -11,19 +11,14 @@ class HostMemory(Record, frozen=True):
     kernel_boot: str = ""
     # The `boot` of `Hello`. It is random, so that it also changes if the host's files are lost.
     boot: str = ""
-    cluster: str | None = None
-    epoch: int = 0
+    token: str | None = None
 
     @property
     def is_of_this_boot(self) -> bool:
         return self.kernel_boot == boot_id()
 
     def for_this_boot(self) -> "HostMemory":
-        return (
-            self
-            if self.is_of_this_boot
-            else HostMemory(boot_id(), secrets.token_hex(8), self.cluster, self.epoch)
-        )
+        return self if self.is_of_this_boot else HostMemory(boot_id(), secrets.token_hex(8), self.token)
 
 
 def recall(path: Path) -> HostMemory:

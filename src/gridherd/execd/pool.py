@@ -66,7 +66,8 @@ class Pool:
             return
         order = make_order(shepherd.brand)
         assignment = self._assign(id, shepherd)
-        assignment.make_order, assignment.grace = make_order if reused else None, order["grace"]
+        assignment.make_order = make_order if reused else None
+        assignment.grace = order["grace"] if order["warn_before_kill"] or order["soft_limit"] else 0
         if limits := [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]:
             self._set_backstop(assignment, min(limits))
         shepherd.send(order)

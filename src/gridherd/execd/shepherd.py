@@ -116,7 +116,7 @@ class Shepherd(asyncio.Protocol):
         if self._process:
             self._process.kill()
             self._process.wait()
-        if (record := self.read_slate()) and record.tmp:
+        if (record := self.read_slate()) and record.tmp and "\0" not in record.tmp:
             scratch.remove(scratch_root(record.tmp, self.brand))
         return record
 

@@ -22,7 +22,7 @@ from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
 from gridherd.wire.locks import host_name
 
-# Of an array's past attempts, a job's detail has this many of the latest.
+# Of an array's past attempts, a job's detail has this many.
 ATTEMPTS_IN_DETAIL = 100
 # A watcher hears of a busy array no more often than this.
 WATCH_INTERVAL = 0.05

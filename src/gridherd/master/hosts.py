@@ -24,8 +24,10 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
     if greeting.type is not WSMsgType.TEXT:
         return socket
     hello = decode(greeting.data, Hello)
-    if reason := _why_refused(engine, hello):
-        await socket.send_str(encode([Refuse(reason)]))
+    if hello.token and hello.token not in engine.spool.known_tokens:
+        await socket.send_str(
+            encode([Refuse("it belongs to another spool, or to a later state of this one")])
+        )
         return socket
 
     name = hello.facts.name
@@ -47,20 +49,12 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
     return socket
 
 
-def _why_refused(engine: Engine, hello: Hello) -> str | None:
-    if hello.cluster not in (None, engine.spool.cluster):
-        return "it belongs to another spool"
-    if hello.epoch > engine.spool.epoch:
-        return "it has known a later state of this spool"
-    return None
-
-
 def _join(engine: Engine, hello: Hello) -> Link:
     name, state = hello.facts.name, engine.state
     log.info("host %s joined", name)
     jobs = {id.job for id in hello.attempts if id.job in state.jobs}
     link = engine.links.add(name, jobs)
-    link.send([Welcome(engine.spool.cluster, engine.spool.epoch, tuple(jobs))])
+    link.send([Welcome(engine.spool.token, engine.spool.epoch, tuple(jobs))])
     on_host_joined(state, hello, time.time())
     engine.wake()
     return link

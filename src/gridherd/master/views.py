@@ -20,6 +20,8 @@ from gridherd.model.views import (
     TaskCounts,
 )
 
+# With more tasks than this, a story tells only of those that went wrong.
+TASKS_IN_STORY = 10
 _ENDED_AS = {Cause.DELETED: JobState.DELETED, Cause.PREDECESSOR_FAILED: JobState.CANCELLED}
 
 
@@ -119,7 +121,10 @@ def _outcome(job: Job) -> str | None:
     errors = [error for error in progress.errors if error.task in progress.in_error]
     if trouble := errors[-1] if errors else progress.first_failure:
         one_task = job.spec.array and trouble.outcome.cause not in progress.dropped
-        return f"task {trouble.task} " * bool(one_task) + say_outcome(trouble.outcome)
+        count = f"{progress.failed} of {len(job.tasks)} tasks failed, and first " * (
+            progress.failed > 1 and not errors
+        )
+        return f"{count}task {trouble.task} " * bool(one_task) + say_outcome(trouble.outcome)
     if progress.unfinished:
         return None
     return f"all {len(job.tasks)} tasks exited with code 0" if job.spec.array else "exited with code 0"
@@ -137,12 +142,18 @@ def _story(
     for act in interventions:
         some = job.spec.array and act.tasks != job.tasks.everything()
         yield act.at, f"tasks {format_tasks(job.tasks, act.tasks)} " * bool(some) + f"{act.act} by {act.by}"
+    many = len({attempt.id.task for attempt in attempts}) > TASKS_IN_STORY
     for attempt in attempts:
+        if many and (isinstance(attempt, Attempt) or attempt.outcome.succeeded):
+            continue
         task = f"task {attempt.id.task} " * bool(job.spec.array)
         again = " again" * (attempt.id.number > 1)
-        yield attempt.started_at, f"{task}started{again} in {attempt.grant.shares[0].instance}"
+        verb = "started" if isinstance(attempt, Attempt) or attempt.process else "placed"
+        yield attempt.started_at, f"{task}{verb}{again} in {attempt.grant.shares[0].instance}"
         if isinstance(attempt, PastAttempt):
             took = f" (after {say_duration(attempt.usage.wall_s)})" * attempt.outcome.ran
             yield attempt.ended_at, f"{task}{say_outcome(attempt.outcome)}{took}"
     if drop := job.progress.dropped.get(Cause.PREDECESSOR_FAILED):
         yield drop.at, say_outcome(drop.outcome)
+    if many and job.progress.ended_at:
+        yield job.progress.ended_at, f"ended; {job.progress.succeeded} of its tasks succeeded"

@@ -41,15 +41,14 @@ class Hello(Message, frozen=True):
     # Changes whenever the host may have forgotten attempts: at a reboot, or if its files are lost.
     boot: str
     # From the last `Welcome`. Another spool, or an older copy, would use the same ids for other jobs.
-    cluster: str | None = None
-    epoch: int = 0
+    token: str | None = None
     # Every attempt that the host has taken on and whose end is not yet acknowledged.
     attempts: tuple[AttemptId, ...] = ()
     reports: tuple[Report, ...] = ()
 
 
 class Welcome(Message, frozen=True):
-    cluster: str
+    token: str
     epoch: int
     # The jobs whose scripts the host still needs.
     jobs: tuple[int, ...] = ()

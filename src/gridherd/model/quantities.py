@@ -11,7 +11,7 @@ def parse_duration(text: str) -> float:
     """Read seconds, `hours:minutes:seconds` or `infinity`."""
     if text.lower() == "infinity":
         return math.inf
-    if not text or not (match := _DURATION.fullmatch(text)):
+    if not 0 < len(text) <= 40 or not (match := _DURATION.fullmatch(text)):
         raise ValueError(f'"{text}" is not seconds or hours:minutes:seconds')
     hours, minutes, seconds = (float(part or 0) for part in match.groups())
     return hours * 3600 + minutes * 60 + seconds

@@ -5,8 +5,10 @@ a plain set of intervals, whatever the step, and task-wise dependencies between 
 different steps are overlaps.
 """
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import reduce
 
 import msgspec
 
@@ -108,8 +110,12 @@ class TaskRange(Record, frozen=True):
                 return NO_TASKS
             start, end = self._at_or_after(wanted.first), self._at_or_after(wanted.last + 1)
             return TaskSet.of([(start, end)]) & self.everything()
-        own = range(self.first, self.last + 1, self.step)
-        return TaskSet.of((task, task + self.step) for task in own if task in wanted)
+        stride, last = math.lcm(self.step, wanted.step), min(self.last, wanted.last)
+        start = self._at_or_after(max(self.first, wanted.first))
+        common = next(
+            (t for t in range(start, min(start + stride, last + 1), self.step) if t in wanted), last + 1
+        )
+        return TaskSet.of((task, task + self.step) for task in range(common, last + 1, stride))
 
     def overlapping(self, tasks: TaskSet) -> TaskSet:
         """Those of these tasks that overlap some tasks of another array."""
@@ -127,21 +133,28 @@ SINGLE = TaskRange(1, 1)
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """A count for each task. Level `n` holds the tasks whose count is above `n`."""
+    """A count for each task."""
 
-    levels: tuple[TaskSet, ...] = ()
+    # The tasks that have each count above 0.
+    groups: tuple[tuple[int, TaskSet], ...] = ()
 
     def __getitem__(self, task: int) -> int:
-        return bisect_left(self.levels, True, key=lambda level: task not in level) if self.levels else 0
+        return next((count for count, tasks in self.groups if task in tasks), 0) if self.groups else 0
 
     @property
     def counted(self) -> TaskSet:
-        return self.levels[0] if self.levels else NO_TASKS
+        return reduce(TaskSet.__or__, (tasks for _, tasks in self.groups), NO_TASKS)
 
     def plus_one(self, task: TaskSet) -> "Tally":
-        count = self[task.first]
-        level = self.levels[count] if count < len(self.levels) else NO_TASKS
-        return Tally((*self.levels[:count], level | task, *self.levels[count + 1 :]))
+        count, groups = self[task.first] + 1, dict(self.without(task).groups)
+        return Tally(tuple((groups | {count: groups.get(count, NO_TASKS) | task}).items()))
+
+    def without(self, gone: TaskSet) -> "Tally":
+        return (
+            Tally(tuple((n, rest) for n, tasks in self.groups if (rest := tasks - gone)))
+            if self.groups
+            else self
+        )
 
 
 NO_COUNTS = Tally()

@@ -4,6 +4,8 @@ import os
 import stat
 from contextlib import suppress
 
+_PATH = f"{os.defpath}:{os.environ.get('PATH', os.defpath)}"
+
 
 def make_root(path: str) -> None:
     if not os.path.lexists(path):
@@ -22,23 +24,13 @@ def clear(job_directory: str) -> None:
 
 
 def remove(path: str) -> None:
+    """Never raises: what cannot be removed must not cost a job its result."""
     try:
         os.rmdir(path)
     except FileNotFoundError:
         pass
     except OSError:
-        # Most jobs leave their directory empty, and `shutil` is slow to import.
-        import shutil
-
-        _make_writable(path)
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def _make_writable(root: str) -> None:
-    """Nothing can be removed from a read-only directory, and some build tools leave them."""
-    pending = [root]
-    for directory in pending:
+        # Unlike `shutil`, `rm` copes with any depth. Some build tools leave read-only directories.
+        script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }'
         with suppress(OSError):
-            if stat.S_ISDIR(os.lstat(directory).st_mode):
-                os.chmod(directory, 0o700)
-                pending += [entry.path for entry in os.scandir(directory) if entry.is_dir()]
+            os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", script, "sh", path], {"PATH": _PATH}), 0)

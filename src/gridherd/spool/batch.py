@@ -35,8 +35,11 @@ def to_batch(changes: Changes) -> Batch:
             [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
         ),
         (
-            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?)",
-            [(past.id.job, past.id.task, past.ended_at, encode(past)) for past in changes.history],
+            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)",
+            [
+                (past.id.job, past.id.task, past.ended_at, past.outcome.succeeded, encode(past))
+                for past in changes.history
+            ],
         ),
         (
             "INSERT INTO interventions VALUES (?, ?)",

@@ -14,6 +14,9 @@ MIGRATIONS = [
     CREATE TABLE cluster (id TEXT NOT NULL, epoch INTEGER NOT NULL, last_job_id INTEGER NOT NULL);
     INSERT INTO cluster VALUES (lower(hex(randomblob(16))), 0, 0);
 
+    -- A host remembers its last master's token. Another spool, or an older copy, does not hold it.
+    CREATE TABLE masters (epoch INTEGER PRIMARY KEY, token TEXT NOT NULL);
+
     CREATE TABLE hosts (name TEXT PRIMARY KEY, record TEXT NOT NULL);
 
     CREATE TABLE jobs (
@@ -40,6 +43,7 @@ MIGRATIONS = [
         job INTEGER NOT NULL,
         task INTEGER NOT NULL,
         ended_at REAL NOT NULL,
+        succeeded INTEGER NOT NULL,
         record TEXT NOT NULL
     );
     CREATE INDEX history_by_job ON history (job);

@@ -4,6 +4,7 @@ The one connection locks the database for good. SQLite's write-ahead log then ne
 memory, which makes it safe on NFS, and every commit is synced.
 """
 
+import secrets
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
@@ -30,19 +31,25 @@ class Spool:
     def __init__(self, path: str) -> None:
         self.path = path
         self.ballast = Ballast(path + "-ballast")
-        self.cluster, self.epoch = "", 0
+        self.epoch = 0
+        self.token = secrets.token_hex(16)
+        self.known_tokens: set[str] = set()
         self._connect()
 
     def take_over(self) -> Stored:
         """Become the master that may write, and read what is unfinished."""
-        self.cluster, self.epoch = self._database.execute("SELECT id, epoch FROM cluster").fetchone()
-        claim: Batch = [("UPDATE cluster SET epoch = ?", [(self.epoch + 1,)])]
+        (self.epoch,) = self._database.execute("SELECT epoch FROM cluster").fetchone()
+        claim: Batch = [
+            ("UPDATE cluster SET epoch = ?", [(self.epoch + 1,)]),
+            ("INSERT INTO masters VALUES (?, ?)", [(self.epoch + 1, self.token)]),
+        ]
         try:
             self.commit(claim)
         except CommitFailed:
             # The failure gave up the ballast, so a master can start on a full disk.
             self.commit(claim)
         self.epoch += 1
+        self.known_tokens = {token for (token,) in self._database.execute("SELECT token FROM masters")}
         return self._load()
 
     def reload(self) -> Stored:
@@ -82,8 +89,8 @@ class Spool:
         """The job with that number, or the owner's latest job of each name that matches."""
         if is_number(reference):
             return self._jobs("id = ?", int(reference))
-        latest = "SELECT max(id) FROM jobs WHERE name GLOB ? AND owner = ? GROUP BY name"
-        return self._jobs(f"id IN ({latest})", _glob(reference), owner)
+        latest = "SELECT max(id) FROM jobs WHERE (name GLOB ? OR name = ?) AND owner = ? GROUP BY name"
+        return self._jobs(f"id IN ({latest})", *_glob(reference), owner)
 
     def job_ids(self, reference: str) -> list[int]:
         """The job with that number, or all jobs whose names match."""
@@ -91,7 +98,7 @@ class Spool:
             rows = self._database.execute("SELECT id FROM jobs WHERE id = ?", [int(reference)])
         else:
             rows = self._database.execute(
-                "SELECT id FROM jobs WHERE name GLOB ? ORDER BY id", [_glob(reference)]
+                "SELECT id FROM jobs WHERE name GLOB ? OR name = ? ORDER BY id", _glob(reference)
             )
         return [id for (id,) in rows]
 
@@ -109,14 +116,14 @@ class Spool:
         return [(position, decode(record, PastAttempt)) for position, record in rows]
 
     def latest_history(self, job: int, task: int | None, limit: int) -> tuple[list[PastAttempt], int]:
-        """A job's latest attempts, oldest first, and how many came before them."""
+        """A job's latest attempts, the unsuccessful before any others, and how many more it has."""
         rows = "FROM history WHERE job = ? AND task = coalesce(?, task)"
         (count,) = self._database.execute(f"SELECT count(*) {rows}", (job, task)).fetchone()
         latest = self._database.execute(
-            f"SELECT record {rows} ORDER BY position DESC LIMIT ?", (job, task, limit)
+            f"SELECT record {rows} ORDER BY succeeded, position DESC LIMIT ?", (job, task, limit)
         )
         attempts = [decode(record, PastAttempt) for (record,) in latest]
-        return attempts[::-1], count - len(attempts)
+        return sorted(attempts, key=lambda attempt: attempt.ended_at), count - len(attempts)
 
     def interventions(self, job: int) -> list[Intervention]:
         rows = self._database.execute("SELECT record FROM interventions WHERE job = ? ORDER BY rowid", [job])
@@ -157,7 +164,7 @@ class Spool:
         ]
 
 
-def _glob(pattern: str) -> str:
-    """SQLite negates a class with `^`, and takes only Unicode. No name holds anything else."""
+def _glob(pattern: str) -> tuple[str, str]:
+    """As a pattern, where SQLite negates a class with `^`, and as a name, which is valid Unicode."""
     text = pattern.encode(errors="backslashreplace").decode()
-    return text.replace("[!", "[^")
+    return text.replace("[!", "[^"), text

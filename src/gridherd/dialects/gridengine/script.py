@@ -49,13 +49,13 @@ def interpreter(script: str) -> list[str]:
     return line[2:].strip().split(None, 1) if line.startswith("#!") else []
 
 
-def lines_with(prefix: str, text: str, path: str) -> Iterator[list[Word]]:
+def lines_with(prefix: str, text: str, path: str) -> Iterator[Iterator[Word]]:
     """The words of each line that starts with the prefix. Raises ValueError at an open quote."""
     line, counted_to = 1, 0
     for match in re.finditer(f"^{re.escape(prefix)}(.*)", text, re.MULTILINE):
         line += text.count("\n", counted_to, match.start())
         counted_to = match.start()
-        yield list(_words(match[1].strip(), Place(path, line)))
+        yield _words(match[1].strip(), Place(path, line))
 
 
 def _words(line: str, place: Place) -> Iterator[Word]:

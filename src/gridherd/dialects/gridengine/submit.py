@@ -8,6 +8,7 @@ import os.path
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from gridherd.dialects.gridengine import script as scripts
@@ -72,7 +73,8 @@ def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qs
 
 def check_name(name: str) -> None:
     if name[:1].isdigit():
-        raise cannot_run(f'denied: "{name}" is not a valid object name (cannot start with a digit)')
+        hint = "Give the job another name with -N."
+        raise cannot_run(f'denied: "{name}" is not a valid object name (cannot start with a digit)\n{hint}')
     for character, called in _FORBIDDEN_IN_NAMES.items():
         if character in name:
             raise cannot_run(f"{called} not allowed in objectname")
@@ -120,7 +122,7 @@ class _Reader:
     def lines(self, prefix: str, text: str, path: str) -> list[Given]:
         options: list[Given] = []
         for words in _lines(prefix, text, path):
-            self._spend(1 + len(words), None)
+            self._spend(1 + len(words), path)
             words.reverse()
             options += self.options(words)
             if words:
@@ -137,15 +139,18 @@ class _Reader:
             raise _error(f'invalid option argument "{flag}"', 2, place)
         return len(OPTIONS[flag].value.split())
 
-    def _spend(self, count: int, place: Place | None) -> None:
+    def _spend(self, count: int, path: str) -> None:
         self._count += count
         if self._count > MAX_OPTIONS:
-            raise _error(f"the files hold more than {MAX_OPTIONS} words and lines of options", 2, place)
+            raise CommandError(
+                f"qsub: more than {MAX_OPTIONS} words and lines of options, reached in {path}", 2
+            )
 
 
 def _lines(prefix: str, text: str, path: str) -> Iterator[list[Word]]:
     try:
-        yield from scripts.lines_with(prefix, text, path)
+        for words in scripts.lines_with(prefix, text, path):
+            yield list(islice(words, MAX_OPTIONS + 1))
     except ValueError as error:
         raise cannot_read_script(error, 2) from None
 

@@ -36,6 +36,8 @@ async def qsub(call: Call) -> int:
     except Refused as refusal:
         raise cannot_run(refusal) from None
 
+    if not any(host.boot for host in call.engine.state.hosts.values()):
+        call.err("warning: no execd is running, so the job waits until `gridherd up`")
     id = f"{job.id}.{format_range(job.spec.array)}" if job.spec.array else str(job.id)
     kind = "job-array" if job.spec.array else "job"
     call.out(

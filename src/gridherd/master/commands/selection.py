@@ -10,18 +10,14 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
 from gridherd.master.commands.call import Call
 from gridherd.model.patterns import is_number
-from gridherd.model.tasks import TaskSet
+from gridherd.model.tasks import NO_TASKS, TaskSet
 
 
 class Target(NamedTuple):
     selector: Selector
     # None if the selector names no job.
     job: LiveJob | None
-
-    @property
-    def tasks(self) -> TaskSet:
-        assert self.job
-        return self.job.tasks.select(self.selector.tasks or self.job.tasks)
+    tasks: TaskSet = NO_TASKS
 
 
 def targets(call: Call, syntax: Syntax, arguments: Arguments) -> Iterator[Target]:
@@ -44,4 +40,6 @@ def _find(call: Call, selectors: list[Selector], users: list[str]) -> Iterator[T
         owned = [job for job in jobs if any(fnmatchcase(job.owner.user, owner) for owner in owners)]
         if not owned:
             yield Target(selector, None)
-        yield from (Target(selector, job) for job in owned if job.id in state.jobs)
+        for job in owned:
+            if job.id in state.jobs:
+                yield Target(selector, job, job.tasks.select(selector.tasks or job.tasks))
