@@ -1,5 +1,7 @@
 """What must hold of the core's state between any two events."""
 
+import numpy as np
+
 from gridherd.core.why import why_waiting
 from gridherd.model.tasks import NO_TASKS
 
@@ -10,6 +12,12 @@ def validate_state(state, now):
     assert {a.id for a in attempts} == {id for host in state.hosts.values() for id in host.running}
     assert {id for ids in state.jobs_by_name.values() for id in ids} == set(state.jobs)
     assert set(state.jobs_by_request.values()) == set(state.jobs)
+    assert set(state.bookings) == {attempt.id for attempt in attempts}
+    timeline = state.scheduler.catalog.timeline
+    booked = np.zeros(len(timeline.used))
+    for booking in state.bookings.values():
+        booked[list(booking.charges)] += list(booking.charges.values())
+    assert (booked == timeline.used).all()
     for job in state.jobs.values():
         _validate_job(state, job, now)
 

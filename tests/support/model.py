@@ -3,13 +3,18 @@
 from collections import Counter, deque
 from itertools import count
 
+from msgspec.structs import replace
+
 from gridherd.core import control
 from gridherd.core.admission import Submit, on_submit
+from gridherd.core.altering import on_alter
 from gridherd.core.attempts import on_reports
+from gridherd.core.configuring import on_configure
 from gridherd.core.dispatch import on_tick
 from gridherd.core.hosts import on_host_joined, on_host_left
 from gridherd.core.restore import restore
 from gridherd.core.why import why_waiting
+from gridherd.dialects.gridengine.alter import parse_qalter
 from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.host.ledger import Ledger
@@ -17,6 +22,7 @@ from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.hosts import Ended, Hello, HostFacts, Kill, Launch
 from gridherd.model.invocation import Invocation
 from gridherd.model.jobs import Hold
+from gridherd.model.settings import GLOBAL, Queue, SchedulerSetting, putting
 from gridherd.model.spec import Identity
 from gridherd.spool.batch import to_batch
 from gridherd.spool.store import Spool
@@ -24,6 +30,7 @@ from support.invariants import validate_state
 
 ALICE = Identity(1000, "alice", 1000, "users")
 START = 1_800_000_000.0
+BOB = Identity(1001, "bob", 1001, "staff")
 GIB = 2**30
 
 
@@ -69,6 +76,8 @@ class Cluster:
         self.state = restore(self.spool.take_over(), self.now)
         self.hosts = {}
         self._keys = count()
+        # With no margin, dates are round numbers.
+        self.change(SchedulerSetting, params={"DURATION_OFFSET": "0"})
 
     def add_hosts(self, number=1, slots=1):
         for _ in range(number):
@@ -76,6 +85,16 @@ class Cluster:
             self.hosts[name] = FakeHost(HostFacts(name, slots, slots * 2 * GIB, "lx-amd64"))
             self.link(name)
         self.run()
+
+    def configure(self, *settings):
+        on_configure(self.state, putting(*settings), self.now)
+        self.run()
+
+    def change(self, kind, name=GLOBAL, **fields):
+        self.configure(replace(self.state.settings.all(kind)[name], **fields))
+
+    def change_queue(self, name="all.q", **fields):
+        self.change(Queue, name, values=replace(self.state.settings.all(Queue)[name].values, **fields))
 
     def link(self, name):
         self.hosts[name].linked = True
@@ -110,6 +129,8 @@ class Cluster:
         for name, instruction in changes.instructions:
             if self.hosts[name].linked:
                 self.hosts[name].inbox.append(instruction)
+        if self.next_alarm <= self.now:
+            self.commit()
         validate_state(self.state, self.now)
 
     def hear_from(self, name):
@@ -179,6 +200,20 @@ class Cluster:
 
     def attempt(self, job, task=1):
         return self.state.jobs[job].running[task]
+
+    def layout(self, job, task=1):
+        return {share.host: share.slots for share in self.attempt(job, task).grant.shares}
+
+    def reserved(self):
+        """Each reservation's date in seconds from the start, or None if it has none."""
+        claims = self.state.scheduler.claims()
+        return {job: claim.date and claim.date - START for job, claim in claims.items()}
+
+    def alter(self, job, options):
+        change = parse_qalter(Invocation((*options.split(), str(job))), self.hosts, self.now)
+        live = self.state.jobs[job]
+        on_alter(self.state, live, change.applied_to(live.spec), ALICE, {}, self.now)
+        self.run()
 
     def why(self, job):
         return why_waiting(self.state, self.state.jobs[job], self.now)

@@ -1,5 +1,5 @@
 import pytest
-from support.model import Identity
+from support.model import BOB
 
 from gridherd.model.attempts import Cause
 from gridherd.model.reasons import Depends, say_outcome
@@ -24,7 +24,7 @@ def test_a_failed_or_deleted_predecessor_releases_hold_jid(cluster):
 
 
 def test_a_name_means_the_owners_jobs_at_the_time_of_submission(cluster):
-    cluster.submit("-h -N pre", owner=Identity(1001, "bob", 1001, "users"))
+    cluster.submit("-h -N pre", owner=BOB)
     job = cluster.submit("-N pre -hold_jid pre")
     assert cluster.running() == [job]
 

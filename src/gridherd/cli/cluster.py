@@ -13,6 +13,9 @@ from gridherd.wire.home import Home, find_home
 from gridherd.wire.locks import holder_of
 from gridherd.wire.plan import Plan, read_plan
 
+# Each is a process of some 40 MB.
+MOST_REAL_HOSTS = 64
+
 
 @click.command()
 def up() -> None:
@@ -59,16 +62,21 @@ def status(as_json: bool) -> None:
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option(
-    "--hosts", type=click.IntRange(1, 64), default=1, show_default=True, help="Hosts node1, node2..."
+    "--hosts", type=click.IntRange(1, 5000), default=1, show_default=True, help="Hosts node1, node2..."
 )
 @click.option(
     "--slots", type=click.IntRange(1, 4096), default=4, show_default=True, help="Slots on each host."
 )
+@click.option(
+    "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
+)
 @click.argument("command", nargs=-1, required=True)
-def sandbox(hosts: int, slots: int, command: tuple[str, ...]) -> None:
+def sandbox(hosts: int, slots: int, simulate: bool, command: tuple[str, ...]) -> None:
     """Run COMMAND against a throw-away cluster, and exit with its code."""
+    if hosts > MOST_REAL_HOSTS and not simulate:
+        raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
     names = [f"node{number + 1}" for number in range(hosts)]
-    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT), command))
+    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate), command))
 
 
 def _status_from_locks(home: Home) -> Json:

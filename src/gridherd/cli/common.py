@@ -17,6 +17,10 @@ T = TypeVar("T")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+class CommandFailed(Exception):
+    """The message is for the user."""
+
+
 class JobId(NamedTuple):
     job: int
     task: int | None

@@ -19,14 +19,18 @@ from gridherd.client import ApiError, Client, Unreachable
 from gridherd.wire.daemon import READY
 from gridherd.wire.home import Home
 from gridherd.wire.locks import holder_of
-from gridherd.wire.plan import read_plan
+from gridherd.wire.plan import SIMULATOR, read_plan
 
 START_TIMEOUT = 120.0
 STOP_TIMEOUT = 30.0
 MAX_STARTS = 3
 START_OUTSIDE = "Run `gridherd up` outside the cluster's jobs."
 # All else of the first caller's environment would live on in the daemons by accident.
-_KEPT_VARIABLES = ("HOME", "SHELL", "PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE")
+_KEPT_VARIABLES = (
+    "HOME SHELL PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE CUDA_VISIBLE_DEVICES".split()
+)
+# NumPy would start a thread for each core, for algebra that the scheduler never does.
+_SET_VARIABLES = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class CannotStart(Exception):
@@ -70,6 +74,9 @@ def is_inside_job_of(home: Home) -> bool:
 
 def _daemons(home: Home) -> list[Daemon]:
     master = Daemon("master", ("gridherd.master", home.path), home.master_lock, home.master_log)
+    if read_plan(home).simulated:
+        files = home.execd_lock(SIMULATOR), home.execd_log(SIMULATOR)
+        return [master, Daemon("simulated hosts", ("gridherd.simulator", home.path), *files)]
     return [master] + [
         Daemon(
             f"execd {name}", ("gridherd.execd", home.path, name), home.execd_lock(name), home.execd_log(name)
@@ -126,7 +133,7 @@ def _start_missing(home: Home) -> list[str]:
                 raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")
         starts.update(missing)
         _start(missing)
-        time.sleep(0.005)
+        time.sleep(0.005 + len(hosts) / 5000)
     raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; see its logs")
 
 
@@ -150,7 +157,7 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
             stdout=subprocess.PIPE,
             stderr=log,
             cwd="/",
-            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
+            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | _SET_VARIABLES,
             start_new_session=True,
         )
 

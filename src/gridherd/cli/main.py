@@ -6,8 +6,8 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, jobs, logs, wait
-from gridherd.cli.common import print_json
+from gridherd.cli import cluster, jobs, logs, simulate, wait, why
+from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import ApiError, Unreachable
 
@@ -21,7 +21,9 @@ from gridherd.client import ApiError, Unreachable
         jobs.jobs,
         jobs.show,
         logs.logs,
+        simulate.simulate,
         wait.wait,
+        why.why,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
@@ -39,7 +41,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         gridherd(prog_name="gridherd")
-    except (ApiError, CannotStart, Unreachable, OSError) as error:
+    except (ApiError, CannotStart, CommandFailed, Unreachable, OSError) as error:
         if "--json" in sys.argv:
             print_json({"error": str(error)})
         sys.exit(f"gridherd: {error}")

@@ -30,6 +30,7 @@ class Conversation:
         self._home = home
         self._files: dict[str, dict[str, object]] = {}
         self._cursor: str | None = None
+        self._edited: str | None = None
         self._can_start_again = True
         self._broken_tries = 0
         self._request: dict[str, object] = {
@@ -65,6 +66,10 @@ class Conversation:
             raise Failure(
                 f"the qmaster is down, so the job lives on; run qdel {self._cursor.split()[0]}"
             ) from None
+        if self._edited and code:
+            _print([(frames.STDERR, os.fsencode(f"Your edit is kept in {self._edited}\n"))])
+        elif self._edited:
+            os.unlink(self._edited)
         return code
 
     def _connect(self) -> Exchange:
@@ -89,8 +94,8 @@ class Conversation:
             exchange.post(self._route, {**self._request, "cursor": self._cursor})
             while True:
                 kind, payload = exchange.next_frame()
-                if kind in (frames.NEED_FILE, frames.NEED_STDIN):
-                    self._provide(frames.to_text(payload))
+                if kind in (frames.NEED_FILE, frames.NEED_EDIT):
+                    self._provide(kind, payload)
                     return None
                 if kind == frames.EXIT:
                     _print(held)
@@ -113,10 +118,16 @@ class Conversation:
         finally:
             exchange.close()
 
-    def _provide(self, path: str) -> None:
-        if len(self._files) >= MAX_FILES:
+    def _provide(self, kind: bytes, payload: bytes) -> None:
+        if kind == frames.NEED_EDIT:
+            from gridherd.cli.editor import edit
+
+            self._edited = edit(payload)
+            self._files[frames.EDITED] = _read(_exact(self._edited))
+        elif len(self._files) < MAX_FILES:
+            self._files[frames.to_text(payload)] = _read(frames.to_text(payload))
+        else:
             raise Failure(f"the options name more than {MAX_FILES} files")
-        self._files[path] = _read(path)
 
     def _move_cursor(self, cursor: str) -> None:
         if self._cursor is None:

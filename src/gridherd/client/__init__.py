@@ -37,6 +37,10 @@ class Client:
         (job,) = self._get(f"jobs/{id}", task=task)
         return job
 
+    def why(self, id: int) -> Json:
+        (reasons,) = self._get(f"jobs/{id}/why")
+        return reasons
+
     def attempts(self, id: int, task: int | None = None) -> Iterator[Json]:
         return self._get(f"jobs/{id}/attempts", task=task)
 

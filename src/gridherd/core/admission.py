@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gridherd.core import jobs
+from gridherd.core.requests import completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
-from gridherd.model.patterns import matches_instance
-from gridherd.model.quantities import parse_duration
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.spec import After, Identity, JobSpec, Request
+from gridherd.model.spec import After, Identity, JobSpec
 from gridherd.model.tasks import SINGLE
-from gridherd.scheduler import QUEUE
+from gridherd.scheduler.shape import Kind
 
 MAX_TASKS = 10_000_000
 # With ".o", the job's number and the task's, it must still be a file name.
@@ -25,28 +24,65 @@ class Submit:
     request_key: str
     # Finished jobs are not in memory, so the caller looks up those that dependencies on success name.
     finished: Mapping[str, Sequence[Job]] = field(default_factory=dict)
+    # Refuse it, if it could never run on the cluster as it is.
+    must_fit: bool = False
 
 
 def on_submit(state: State, event: Submit, now: float) -> LiveJob:
-    if known := state.jobs_by_request.get((event.owner.uid, event.request_key)):
+    owner = event.owner
+    if known := state.jobs_by_request.get((owner.uid, event.request_key)):
         return state.jobs[known]
-    spec = event.spec
-    _check_text(spec)
-    _check_array(spec)
-    _check_request(state, spec.request)
-    predecessors = _find_predecessors(state, event)
+    spec = checked(state, event.spec, owner)
+    _check_room(state, owner)
+    if event.must_fit:
+        check_fit(state, spec, owner)
+    predecessors = find_predecessors(state, spec, owner, event.finished)
 
     state.last_job_id += 1
-    ids = {after: tuple(sorted(found)) for after, found in predecessors.items() if found}
-    submission = Submission(state.last_job_id, event.owner, now, spec, event.request_key, ids)
+    ancestors = _ancestors(state, spec, owner)
+    submission = Submission(
+        state.last_job_id, owner, now, spec, event.request_key, ids_of(predecessors), ancestors
+    )
     tasks = (spec.array or SINGLE).everything()
     job = jobs.enter(state, Job(submission, Progress(tasks, {Hold.USER: tasks} if spec.held else {})))
+    jobs.index(state, job)
     state.changes.submissions.append(submission)
     state.touch(job)
     for predecessor in predecessors.get(After.SUCCESS, {}).values():
         jobs.cancel_after_failure(state, job, predecessor, now)
     jobs.settle(state, now)
     return job
+
+
+def checked(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
+    """The job as the cluster would take it. Raises `Refused`."""
+    _check_text(spec)
+    _check_array(spec, min(state.settings.cluster.max_aj_tasks or MAX_TASKS, MAX_TASKS))
+    return completed(state, spec, owner)
+
+
+def check_fit(state: State, spec: JobSpec, owner: Identity) -> None:
+    if reasons := state.scheduler.why_never(Kind.of(spec, owner)):
+        raise Refused(Refusal.NO_SUITABLE_QUEUE, "\n".join(map(str, reasons)))
+
+
+def ids_of(predecessors: dict[After, dict[int, Job]]) -> dict[After, tuple[int, ...]]:
+    return {after: tuple(sorted(found)) for after, found in predecessors.items() if found}
+
+
+def _ancestors(state: State, spec: JobSpec, owner: Identity) -> tuple[int, ...]:
+    parent = state.jobs.get(spec.origin.job or 0)
+    if parent is None or not parent.running or parent.owner.uid != owner.uid:
+        return ()
+    return parent.id, *(id for id in parent.submission.ancestors if id in state.jobs)
+
+
+def _check_room(state: State, owner: Identity) -> None:
+    limits = state.settings.cluster
+    if 0 < limits.max_jobs <= len(state.jobs):
+        raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_jobs} (max_jobs)")
+    if 0 < limits.max_u_jobs <= state.job_counts[owner.user]:
+        raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_u_jobs} for each user (max_u_jobs)")
 
 
 def _check_text(spec: JobSpec) -> None:
@@ -77,38 +113,27 @@ def _check_text(spec: JobSpec) -> None:
             raise Refused(Refusal.NUL_BYTE, what)
 
 
-def _check_array(spec: JobSpec) -> None:
+def _check_array(spec: JobSpec, most_tasks: int) -> None:
     if spec.array and spec.array.first < 1:
         raise Refused(Refusal.TASK_ZERO)
-    if spec.array and len(spec.array) > MAX_TASKS:
-        raise Refused(Refusal.TOO_MANY_TASKS, MAX_TASKS)
+    if spec.array and len(spec.array) > most_tasks:
+        raise Refused(Refusal.TOO_MANY_TASKS, most_tasks)
     if spec.max_running and not spec.array:
         raise Refused(Refusal.MAX_RUNNING)
 
 
-def _check_request(state: State, request: Request) -> None:
-    for pattern in request.queues:
-        if not any(matches_instance(pattern, QUEUE, host) for host in state.hosts):
-            raise Refused(Refusal.UNKNOWN_QUEUE, pattern)
-    for name, value in request.resources:
-        if name not in ("h_rt", "s_rt"):
-            raise Refused(Refusal.UNKNOWN_RESOURCE, name)
-        try:
-            parse_duration(value)
-        except ValueError as error:
-            raise Refused(Refusal.RESOURCE_VALUE, f'"{name}" is not a time value\n{error}') from None
-
-
-def _find_predecessors(state: State, event: Submit) -> dict[After, dict[int, Job]]:
+def find_predecessors(
+    state: State, spec: JobSpec, owner: Identity, finished: Mapping[str, Sequence[Job]]
+) -> dict[After, dict[int, Job]]:
     predecessors: dict[After, dict[int, Job]] = {}
-    for dependency in event.spec.dependencies:
-        found: list[Job] = list(state.find(dependency.reference, event.owner.user))
+    for dependency in spec.dependencies:
+        found: list[Job] = list(state.find(dependency.reference, owner.user))
         if dependency.after is After.SUCCESS:
-            found += event.finished.get(dependency.reference, ())
+            found += finished.get(dependency.reference, ())
             if not found:
                 raise Refused(Refusal.UNKNOWN_PREDECESSOR, dependency.reference)
         elif dependency.after is After.SAME_TASK:
-            _check_same_range(event.spec, found)
+            _check_same_range(spec, found)
         predecessors.setdefault(dependency.after, {}).update((job.id, job) for job in found)
     return predecessors
 

@@ -5,6 +5,7 @@
 An attempt's number is never used twice, so a report about any but the running one is stale.
 """
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from heapq import heappush
 
@@ -12,10 +13,11 @@ from msgspec.structs import replace
 
 from gridherd.core import jobs
 from gridherd.core.state import LiveJob, State
-from gridherd.model.attempts import Attempt, AttemptId, Cause, Grant, Outcome, PastAttempt, Result
+from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, PastAttempt, Result
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
 from gridherd.model.jobs import TaskOutcome
 from gridherd.model.spec import JobSpec
+from gridherd.scheduler.bookings import Booking
 
 ERRORS_KEPT = 10
 UNFIT_HOST_PAUSE = 5.0
@@ -32,19 +34,22 @@ FATES = {
     Cause.FINISHED: Fate.ENDS,
     Cause.DELETED: Fate.ENDS,
     Cause.TIME_LIMIT: Fate.ENDS,
+    Cause.MEMORY_LIMIT: Fate.ENDS,
     Cause.LOST: Fate.ENDS,
     Cause.ASKED_FOR_RERUN: Fate.WAITS_AGAIN,
     Cause.HOST_UNFIT: Fate.WAITS_AGAIN,
     Cause.HOST_RESTARTED: Fate.WAITS_IF_RERUNNABLE,
     Cause.ASKED_FOR_ERROR: Fate.ERROR_STATE,
+    Cause.BAD_PROCEDURE: Fate.ERROR_STATE,
     Cause.BAD_DIRECTORY: Fate.ERROR_STATE,
     Cause.BAD_FILE: Fate.ERROR_STATE,
     Cause.BAD_COMMAND: Fate.ERROR_STATE,
 }
 
 
-def start(state: State, job: LiveJob, grant: Grant, now: float) -> None:
+def start(state: State, booking: Booking, now: float) -> None:
     """Start the job's first ready task on what the scheduler has booked for it."""
+    job, grant = state.jobs[booking.job.id], booking.grant
     task, progress = job.ready.first, job.progress
     host = state.hosts[grant.shares[0].host]
     assert host.boot, "the scheduler used a host that is down"
@@ -52,12 +57,13 @@ def start(state: State, job: LiveJob, grant: Grant, now: float) -> None:
     attempt = Attempt(id, grant, host.boot, now, progress.runs[task])
     job.ready -= job.tasks.only(task)
     job.ready_count = job.ready_count and job.ready_count - 1
-    enter(state, attempt)
+    enter(state, attempt, booking)
     state.changes.running[id] = attempt
     state.changes.instructions.append((attempt.host, Launch(attempt)))
 
 
-def enter(state: State, attempt: Attempt) -> None:
+def enter(state: State, attempt: Attempt, booking: Booking) -> None:
+    state.bookings[attempt.id] = booking
     job = state.jobs[attempt.id.job]
     job.running[attempt.id.task] = attempt
     job.waiting -= job.tasks.only(attempt.id.task)
@@ -70,7 +76,7 @@ def update(state: State, attempt: Attempt) -> None:
     state.changes.running[attempt.id] = attempt
 
 
-def on_reports(state: State, host: str, reports: tuple[Report, ...], now: float) -> None:
+def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -> None:
     for report in reports:
         attempt = state.attempt(report.attempt)
         if isinstance(report, Ended):
@@ -89,7 +95,7 @@ def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
     job = state.jobs[attempt.id.job]
     del job.running[attempt.id.task]
     state.hosts[attempt.host].running.remove(attempt.id)
-    state.scheduler.release(attempt.grant)
+    state.changes.usage |= state.scheduler.release(state.bookings.pop(attempt.id), now)
     state.changes.running[attempt.id] = None
 
     outcome = _interpret(result.outcome, job.spec, attempt)

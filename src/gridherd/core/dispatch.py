@@ -1,6 +1,5 @@
 """Time passing: alarms go off, and the scheduler starts what it can."""
 
-import math
 from heapq import heappop
 
 from gridherd.core import attempts, jobs
@@ -18,7 +17,8 @@ def on_tick(state: State, now: float) -> float:
             state.scheduler.set_host(host.facts, host.why_closed)
     jobs.settle(state, now)
 
-    for job, grant in state.scheduler.plan().starts:
-        attempts.start(state, state.jobs[job], grant, now)
+    plan = state.scheduler.plan(now)
+    for booking in plan.starts:
+        attempts.start(state, booking, now)
     jobs.settle(state, now)
-    return min((alarms[0][0] for alarms in (state.job_alarms, state.host_alarms) if alarms), default=math.inf)
+    return min([plan.wake_at, *(alarms[0][0] for alarms in (state.job_alarms, state.host_alarms) if alarms)])

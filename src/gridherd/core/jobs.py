@@ -11,11 +11,17 @@ from gridherd.model.tasks import NO_TASKS, TaskSet
 
 
 def enter(state: State, record: Job) -> LiveJob:
-    """Take in a job, after its predecessors."""
-    job = LiveJob(record.submission, record.progress, waiting=record.progress.unfinished)
-    state.jobs[job.id] = job
+    """Take in a job. `index` must follow, once its predecessors have entered."""
+    job = state.jobs[record.id] = LiveJob(
+        record.submission, record.progress, waiting=record.progress.unfinished
+    )
+    return job
+
+
+def index(state: State, job: LiveJob) -> None:
     state.jobs_by_name.setdefault(job.spec.name, set()).add(job.id)
     state.jobs_by_request[job.owner.uid, job.submission.request_key] = job.id
+    state.job_counts[job.owner.user] += 1
     for after, ids in job.submission.predecessors.items():
         for id in ids:
             if predecessor := state.jobs.get(id):
@@ -24,7 +30,18 @@ def enter(state: State, record: Job) -> LiveJob:
     if job.spec.not_before is not None:
         heappush(state.job_alarms, (job.spec.not_before, job.id))
     state.unsettled.add(job.id)
-    return job
+
+
+def unindex(state: State, job: LiveJob) -> None:
+    state.jobs_by_name[job.spec.name].remove(job.id)
+    if not state.jobs_by_name[job.spec.name]:
+        del state.jobs_by_name[job.spec.name]
+    del state.jobs_by_request[job.owner.uid, job.submission.request_key]
+    state.job_counts[job.owner.user] -= 1
+    for after, ids in job.awaited.items():
+        for id in ids:
+            _unlink(state.jobs[id].successors, after, job.id)
+    job.awaited = {}
 
 
 def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome) -> None:
@@ -94,21 +111,15 @@ def _offer(state: State, job: LiveJob, now: float) -> None:
             job.ready = NO_TASKS
         job.ready_count = job.tasks.count(job.ready)
     count = job.ready_count
-    if spec.max_running:
-        count = max(min(count, spec.max_running - len(job.running)), 0)
+    if limit := state.max_running(job):
+        count = max(min(count, limit - len(job.running)), 0)
     state.scheduler.offer(job.submission, count)
 
 
 def _leave(state: State, job: LiveJob, now: float) -> None:
     job.progress.ended_at = now
+    unindex(state, job)
     del state.jobs[job.id]
-    del state.jobs_by_request[job.owner.uid, job.submission.request_key]
-    state.jobs_by_name[job.spec.name].remove(job.id)
-    if not state.jobs_by_name[job.spec.name]:
-        del state.jobs_by_name[job.spec.name]
-    for after, ids in job.awaited.items():
-        for id in ids:
-            _unlink(state.jobs[id].successors, after, job.id)
     for after, ids in job.successors.items():
         for id in ids:
             _unlink(state.jobs[id].awaited, after, job.id)

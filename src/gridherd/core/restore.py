@@ -3,16 +3,22 @@
 from gridherd.core import attempts, hosts, jobs
 from gridherd.core.state import State
 from gridherd.model.changes import Stored
+from gridherd.model.defaults import DEFAULTS
+from gridherd.model.settings import Settings, putting
+from gridherd.scheduler.scheduler import Scheduler
 
 
 def restore(stored: Stored, now: float) -> State:
-    state = State(stored.last_job_id)
+    settings = Settings().edited(putting(*(stored.settings or DEFAULTS)))
+    state = State(settings, Scheduler(settings, stored.usage), stored.last_job_id)
+    if not stored.settings:
+        state.changes.settings = putting(*DEFAULTS)
     for facts in stored.hosts:
         hosts.enter(state, facts)
-    for job in sorted(stored.jobs, key=lambda job: job.id):
-        jobs.enter(state, job)
-    for attempt in stored.running:
-        state.scheduler.book(attempt.grant)
-        attempts.enter(state, attempt)
+    for job in [jobs.enter(state, record) for record in sorted(stored.jobs, key=lambda record: record.id)]:
+        jobs.index(state, job)
+    for attempt in sorted(stored.running, key=lambda attempt: attempt.started_at):
+        submission = state.jobs[attempt.id.job].submission
+        attempts.enter(state, attempt, state.scheduler.resume(submission, attempt.grant, attempt.started_at))
     jobs.settle(state, now)
     return state

@@ -1,17 +1,20 @@
 """All that the master keeps in memory: unfinished jobs, running attempts and hosts."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from gridherd.model.attempts import Attempt, AttemptId
 from gridherd.model.changes import Changes
-from gridherd.model.hosts import HostFacts, Launch
+from gridherd.model.hosts import HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number, is_pattern
+from gridherd.model.settings import Settings
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
-from gridherd.scheduler import Scheduler
+from gridherd.scheduler.bookings import Booking
+from gridherd.scheduler.scheduler import Scheduler
 
 
 class LiveJob(Job, gc=False):
@@ -35,6 +38,7 @@ class Host:
     # None while its execd is not connected.
     boot: str | None = None
     pid: int | None = None
+    load: Load | None = None
     # Why it could not start a job lately, and when it gets work again.
     trouble: str | None = None
     retry_at: float = 0
@@ -47,12 +51,15 @@ class Host:
 
 @dataclass(slots=True)
 class State:
+    settings: Settings
+    scheduler: Scheduler
     last_job_id: int = 0
     jobs: dict[int, LiveJob] = field(default_factory=dict)
     jobs_by_name: dict[str, set[int]] = field(default_factory=dict)
     jobs_by_request: dict[tuple[int, str], int] = field(default_factory=dict)
     hosts: dict[str, Host] = field(default_factory=dict)
-    scheduler: Scheduler = field(default_factory=Scheduler)
+    bookings: dict[AttemptId, Booking] = field(default_factory=dict)
+    job_counts: Counter[str] = field(default_factory=Counter)
     # Heaps of the times at which a job may start and a host gets work again.
     job_alarms: list[tuple[float, int]] = field(default_factory=list)
     host_alarms: list[tuple[float, str]] = field(default_factory=list)
@@ -81,6 +88,13 @@ class State:
             if job := self.jobs.get(id):
                 job.ready_count = None
                 self.unsettled.add(id)
+
+    def host_facts(self) -> dict[str, HostFacts]:
+        return {name: host.facts for name, host in self.hosts.items()}
+
+    def max_running(self, job: LiveJob) -> int | None:
+        own, site = job.spec.max_running, self.settings.cluster.max_aj_instances
+        return min(own, site) if own and site else own or site or None
 
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)

@@ -21,10 +21,10 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
         reasons += [Depends(after, tuple(sorted(ids))) for after, ids in job.awaited.items()]
     if spec.not_before is not None and now < spec.not_before:
         reasons.append(NotBefore(spec.not_before))
-    if job.ready and spec.max_running and len(job.running) >= spec.max_running:
-        reasons.append(AtMaxRunning(spec.max_running))
+    if job.ready and (limit := state.max_running(job)) and len(job.running) >= limit:
+        reasons.append(AtMaxRunning(limit))
     elif job.ready:
-        reasons += state.scheduler.why_waiting(job.submission)
+        reasons += state.scheduler.why_waiting(job.submission, now)
     return reasons
 
 

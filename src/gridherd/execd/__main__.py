@@ -8,13 +8,11 @@ import signal
 import sys
 from contextlib import suppress
 
-import psutil
 import uvloop
 
 from gridherd.dialects.gridengine.launch import Site
-from gridherd.dialects.gridengine.root import arch_name
 from gridherd.execd.daemon import Execd, Unwelcome
-from gridherd.model.hosts import HostFacts
+from gridherd.execd.facts import find_facts
 from gridherd.shepherd.processes import can_brand
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
@@ -23,22 +21,22 @@ from gridherd.wire.plan import Plan, read_plan
 
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
-    arch = arch_name(os.uname().machine)
-    slots = plan.slots or len(os.sched_getaffinity(0))
-    facts = HostFacts(name, slots, plan.memory or psutil.virtual_memory().total, arch)
-    site = Site(home, name, arch, plan.tmp, os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
+    facts = find_facts(name, plan)
+    site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
     if not can_brand():
         logging.warning("the hard limit on file locks is finite, so a job can outlive a killed shepherd")
 
     execd = Execd(facts, site, daemon.raise_file_limit())
     await execd.recover()
-    linked = asyncio.create_task(execd.stay_linked())
+    linked = asyncio.create_task(execd.link.stay_up())
+    reporting = asyncio.create_task(execd.report_load())
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, linked.cancel)
     gc.freeze()
     daemon.announce_ready()
     with suppress(asyncio.CancelledError):
         await linked
+    reporting.cancel()
     with suppress(TimeoutError):
         await execd.pool.retire()
 

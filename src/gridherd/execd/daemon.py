@@ -1,20 +1,19 @@
-"""The execd: its link to the master, and carrying out what comes over it."""
+"""The execd: it carries out what comes over its link to the master."""
 
 import asyncio
 import logging
 import os
-from contextlib import suppress
 from pathlib import Path
 
-import aiohttp
 from msgspec.structs import replace
 
+from gridherd.client.host_link import HostLink
 from gridherd.dialects.gridengine.launch import Site, make_order
+from gridherd.execd.facts import measure_load
 from gridherd.execd.memory import recall, remember
 from gridherd.execd.pool import Pool
 from gridherd.host.ledger import Ledger
 from gridherd.model.attempts import Attempt, Cause, Outcome, Result
-from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import (
     Acknowledge,
     Describe,
@@ -30,12 +29,10 @@ from gridherd.model.hosts import (
     Welcome,
 )
 from gridherd.model.jobs import Submission
-from gridherd.shepherd.protocol import scratch_root
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes
-from gridherd.wire.home import ShortPath
 
-LONGEST_RETRY = 0.5
+LOAD_INTERVAL = 40
 
 log = logging.getLogger(__name__)
 
@@ -54,65 +51,29 @@ class Execd:
         self.pool = Pool(self._directory / "shepherds", file_limit, self._on_report)
         self._jobs: dict[int, Submission] = {}
         self._scripts_written: set[int] = set()
-        self._unsent: list[Report] = []
-        self._has_news = asyncio.Event()
+        self.link = HostLink(site.cluster, self._greet, self._obey)
 
     async def recover(self) -> None:
         await self.pool.adopt(self._ledger.on_found, rebooted=not self._memory.is_of_this_boot)
         self._memory = self._memory.for_this_boot()
         remember(self._directory / "memory.json", self._memory)
 
-    async def stay_linked(self) -> None:
-        """Return when the cluster's directory is gone."""
-        delay = 0.01
-        while self._directory.exists():
-            began = asyncio.get_running_loop().time()
-            with suppress(aiohttp.ClientError, OSError):
-                await self._link()
-            lasted = asyncio.get_running_loop().time() - began
-            delay = 0.01 if lasted > 1 else min(delay * 1.3, LONGEST_RETRY)
-            await asyncio.sleep(delay)
+    async def report_load(self) -> None:
+        while True:
+            await asyncio.sleep(LOAD_INTERVAL)
+            self.link.send(measure_load())
 
-    async def _link(self) -> None:
-        with ShortPath(self._site.cluster.socket) as address:
-            async with (
-                aiohttp.ClientSession(connector=aiohttp.UnixConnector(address)) as session,
-                session.ws_connect("http://master/internal/host", max_msg_size=0) as socket,
-            ):
-                self._unsent.clear()
-                self._jobs.clear()
-                await socket.send_str(encode(self._hello()))
-                sender = asyncio.create_task(self._send_reports(socket))
-                try:
-                    async for message in socket:
-                        if message.type is aiohttp.WSMsgType.TEXT:
-                            for instruction in decode(message.data, list[ToHost]):
-                                self._obey(instruction)
-                finally:
-                    sender.cancel()
-
-    def _hello(self) -> Hello:
+    def _greet(self) -> Hello:
         memory, ledger = self._memory, self._ledger
+        self._jobs.clear()
+        attempts = tuple(ledger.entries)
         return Hello(
-            self._facts,
-            os.getpid(),
-            memory.boot,
-            memory.token,
-            tuple(ledger.entries),
-            ledger.reports,
+            self._facts, os.getpid(), memory.boot, memory.token, attempts, ledger.reports, measure_load()
         )
-
-    async def _send_reports(self, socket: aiohttp.ClientWebSocketResponse) -> None:
-        with suppress(ConnectionError):
-            while await self._has_news.wait():
-                self._has_news.clear()
-                reports, self._unsent = self._unsent, []
-                await socket.send_str(encode(reports))
 
     def _on_report(self, report: Report) -> None:
         if self._ledger.on_report(report):
-            self._unsent.append(report)
-            self._has_news.set()
+            self.link.send(report)
 
     def _obey(self, message: ToHost) -> None:
         match message:
@@ -155,9 +116,7 @@ class Execd:
                 self._on_report(Ended(attempt.id, Result(Outcome(Cause.HOST_UNFIT, detail=detail))))
                 return
             self._scripts_written.add(job.id)
-        self.pool.start(
-            attempt.id, lambda brand: make_order(job, attempt, site, scratch_root(site.tmp, brand))
-        )
+        self.pool.start(attempt.id, lambda brand: make_order(job, attempt, site, brand))
 
     def _forget(self, job: int) -> None:
         self._jobs.pop(job, None)

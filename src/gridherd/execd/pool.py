@@ -19,12 +19,14 @@ from gridherd.execd.shepherd import Shepherd
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Result
 from gridherd.model.hosts import Ended, Report
 from gridherd.shepherd.processes import new_brand
+from gridherd.shepherd.protocol import STOP_PROCEDURE_SECONDS
 
 if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Order
 
 # A shepherd that is this late with an answer or a kill has been stopped, or hangs.
 PATIENCE = 20.0
+RETIRE = {"retire": True}
 
 
 @dataclass(slots=True)
@@ -32,7 +34,8 @@ class Assignment:
     shepherd: Shepherd
     # Set while the attempt may go to another shepherd, should this one turn out to have retired.
     make_order: Callable[[int], Order] | None = None
-    grace: float = 60
+    # How long after a kill it may take to end. For an adopted shepherd that is not known.
+    grace: float = 3600
     backstop: asyncio.TimerHandle | None = None
     killed: bool = False
     orphaned: bool = False
@@ -68,6 +71,7 @@ class Pool:
         assignment = self._assign(id, shepherd)
         assignment.make_order = make_order if reused else None
         assignment.grace = order["grace"] if order["warn_before_kill"] or order["soft_limit"] else 0
+        assignment.grace += STOP_PROCEDURE_SECONDS * ("after" in order["commands"])
         if limits := [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]:
             self._set_backstop(assignment, min(limits))
         shepherd.send(order)
@@ -84,6 +88,8 @@ class Pool:
         assignment = self._unassign(id)
         if assignment.orphaned:
             assignment.shepherd.remove_files()
+        elif assignment.shepherd.is_adopted:
+            assignment.shepherd.send(RETIRE)
         elif not assignment.shepherd.gone.is_set():
             self._idle.append(assignment.shepherd)
 
@@ -91,7 +97,7 @@ class Pool:
         """Let each shepherd exit as soon as it has no job."""
         idle = list(self._idle)
         for shepherd in (*idle, *self._attempts):
-            shepherd.send({"retire": True})
+            shepherd.send(RETIRE)
         await asyncio.wait_for(asyncio.gather(*(shepherd.gone.wait() for shepherd in idle)), PATIENCE)
 
     def _spawn(self) -> Shepherd:
@@ -117,7 +123,7 @@ class Pool:
         if record and record.id:
             self._on_record(shepherd, record)
         else:
-            self._idle.append(shepherd)
+            shepherd.send(RETIRE)
 
     async def _greeting(self, shepherd: Shepherd) -> ShepherdRecord | None:
         """The latest record of a shepherd that lives, and answers or has a job."""

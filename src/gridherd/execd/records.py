@@ -13,6 +13,8 @@ _SHEPHERDS_CAUSES = {
     Cause.FINISHED,
     Cause.DELETED,
     Cause.TIME_LIMIT,
+    Cause.MEMORY_LIMIT,
+    Cause.BAD_PROCEDURE,
     Cause.BAD_DIRECTORY,
     Cause.BAD_FILE,
     Cause.BAD_COMMAND,

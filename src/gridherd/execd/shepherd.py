@@ -36,6 +36,10 @@ class Shepherd(asyncio.Protocol):
         self.greeted = asyncio.Event()
         self.gone = asyncio.Event()
 
+    @property
+    def is_adopted(self) -> bool:
+        return self._process is None
+
     def spawn(self, file_limit: int) -> socket.socket:
         """Start the process, and return a connection to it. Raises OSError."""
         try:

@@ -18,6 +18,7 @@ from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number
+from gridherd.model.reasons import Reason
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
 from gridherd.wire.locks import host_name
@@ -61,9 +62,13 @@ async def get_job(engine: Engine, request: web.Request) -> web.Response:
     interventions = await engine.read(engine.spool.interventions, job.id)
     ended = {attempt.id for attempt in past}
     attempts: list[PastAttempt | Attempt] = [*past, *(a for a in _running(job, task) if a.id not in ended)]
-    live = engine.state.jobs.get(job.id)
-    reasons = why_waiting(engine.state, live, time.time()) if live else []
-    return _json(views.job_detail(job, attempts, left_out, interventions, reasons))
+    return _json(views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job)))
+
+
+async def get_reasons(engine: Engine, request: web.Request) -> web.Response:
+    await engine.commit()
+    job = await _job(engine, request)
+    return _json(views.job_reasons(job, _reasons(engine, job)))
 
 
 async def list_attempts(engine: Engine, request: web.Request) -> web.StreamResponse:
@@ -105,6 +110,11 @@ async def _job(engine: Engine, request: web.Request) -> Job:
     if (task := _task(request)) is not None and task not in job.tasks:
         raise web.HTTPNotFound(text=f"job {id} has no task {task}")
     return job
+
+
+def _reasons(engine: Engine, job: Job) -> list[Reason]:
+    live = engine.state.jobs.get(job.id)
+    return why_waiting(engine.state, live, time.time()) if live else []
 
 
 def _task(request: web.Request) -> int | None:

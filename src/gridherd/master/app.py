@@ -40,6 +40,7 @@ def make_app(engine: Engine) -> web.Application:
             web.get("/v1/jobs", partial(api.list_jobs, engine)),
             web.get("/v1/jobs/{id}", partial(api.get_job, engine)),
             web.get("/v1/jobs/{id}/attempts", partial(api.list_attempts, engine)),
+            web.get("/v1/jobs/{id}/why", partial(api.get_reasons, engine)),
             web.get("/v1/jobs/{id}/watch", partial(api.watch_job, engine)),
             # Between gridherd's own programs, and no part of the API.
             web.post("/internal/commands/{name}", partial(serve_command, engine)),

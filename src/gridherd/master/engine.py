@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from gridherd.core.dispatch import on_tick
 from gridherd.core.restore import restore
+from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.links import Links
 from gridherd.model.changes import Changes
 from gridherd.model.jobs import Job
@@ -30,10 +31,12 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, spool: Spool) -> None:
+    def __init__(self, spool: Spool, schedule_file: str) -> None:
         self.spool = spool
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
+        self._schedule_file = schedule_file
+        self._last_schedule = ""
         self._loop = asyncio.get_running_loop()
         self._spool_thread = ThreadPoolExecutor(1, "spool")
         self._woken = asyncio.Event()
@@ -83,7 +86,8 @@ class Engine:
 
     async def run(self) -> None:
         while True:
-            self._set_timer(on_tick(self.state, time.time()))
+            self._set_timer(on_tick(self.state, now := time.time()))
+            schedule = schedule_run(self.state, now) if is_monitored(self.state) else ""
             changes = self.state.take_changes()
             deliveries = self.links.address(changes, self.state)
             self._this_commit, self._next_commit = self._next_commit, []
@@ -93,6 +97,12 @@ class Engine:
             except CommitFailed as failure:
                 await self._roll_back(failure)
                 continue
+            if schedule and schedule != self._last_schedule:
+                await self.read(self._append_schedule, schedule)
+                # Grid Engine's next run would show the jobs that started in this one as running.
+                if ":STARTING:" in schedule:
+                    self.wake()
+            self._last_schedule = schedule
             for link, messages in deliveries.items():
                 link.send(messages)
             self._announce(changes)
@@ -101,6 +111,13 @@ class Engine:
 
     async def close(self) -> None:
         await self.read(self.spool.close)
+
+    def _append_schedule(self, run: str) -> None:
+        try:
+            with open(self._schedule_file, "a") as file:
+                file.write(run if file.tell() else SEPARATOR + run)
+        except OSError as error:
+            log.warning("cannot write %s: %s", self._schedule_file, error.strerror)
 
     def _set_timer(self, alarm: float) -> None:
         if self._timer:

@@ -12,7 +12,7 @@ from gridherd.core.hosts import on_host_joined, on_host_left
 from gridherd.master.engine import Engine
 from gridherd.master.links import Link
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import Hello, Refuse, Report, Welcome
+from gridherd.model.hosts import FromHost, Hello, Load, Refuse, Welcome
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,7 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
         async for message in socket:
             if not link.open or message.type is not WSMsgType.TEXT:
                 break
-            on_reports(engine.state, name, decode(message.data, tuple[Report, ...]), time.time())
-            engine.wake()
+            _hear(engine, name, decode(message.data, list[FromHost]))
     finally:
         sender.cancel()
         if link.open:
@@ -47,6 +46,18 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
             on_host_left(engine.state, name)
             engine.wake()
     return socket
+
+
+def _hear(engine: Engine, host: str, messages: list[FromHost]) -> None:
+    reports = []
+    for message in messages:
+        if isinstance(message, Load):
+            engine.state.hosts[host].load = message
+        else:
+            reports.append(message)
+    if reports:
+        on_reports(engine.state, host, reports, time.time())
+        engine.wake()
 
 
 def _join(engine: Engine, hello: Hello) -> Link:

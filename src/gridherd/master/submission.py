@@ -1,12 +1,14 @@
 """Accepting a job: the questions to the spool that come before the core decides."""
 
 import time
+from collections.abc import Iterable
+from dataclasses import replace
 
 from gridherd.core.admission import Submit, on_submit
 from gridherd.master.engine import Engine
 from gridherd.model.jobs import Job
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.spec import After, Identity, JobSpec
+from gridherd.model.spec import After, Dependency, Identity
 
 
 async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> Job | None:
@@ -16,21 +18,23 @@ async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> J
     return await engine.read(engine.spool.job_by_request, owner.uid, request_key)
 
 
-async def submit(engine: Engine, spec: JobSpec, owner: Identity, request_key: str) -> Job:
+async def submit(engine: Engine, event: Submit) -> Job:
     """Return the job once it is committed."""
-    job = await find_submitted(engine, owner, request_key)
+    job = await find_submitted(engine, event.owner, event.request_key)
     if job is None:
-        if not await engine.read(engine.spool.ballast.has_room_for, len(spec.script or "")):
+        if not await engine.read(engine.spool.ballast.has_room_for, len(event.spec.script or "")):
             raise Refused(Refusal.NO_ROOM, engine.spool.path)
-        finished = await _finished_predecessors(engine, spec, owner)
-        job = on_submit(engine.state, Submit(spec, owner, request_key, finished), time.time())
+        finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
+        job = on_submit(engine.state, replace(event, finished=finished), time.time())
     await engine.commit()
     return job
 
 
-async def _finished_predecessors(engine: Engine, spec: JobSpec, owner: Identity) -> dict[str, list[Job]]:
+async def finished_predecessors(
+    engine: Engine, dependencies: Iterable[Dependency], owner: Identity
+) -> dict[str, list[Job]]:
     """For `-hold_jid_ok`. A name means the unfinished jobs that have it, or else the latest."""
-    references = [wanted.reference for wanted in spec.dependencies if wanted.after is After.SUCCESS]
+    references = [wanted.reference for wanted in dependencies if wanted.after is After.SUCCESS]
     if not references:
         return {}
     # Held on to, because any of them may finish and leave memory while the spool is asked.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
 from gridherd.core.state import Host, LiveJob
@@ -9,11 +10,12 @@ from gridherd.dialects.gridengine.ranges import format_tasks
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
 from gridherd.model.jobs import Intervention, Job
 from gridherd.model.quantities import say_duration
-from gridherd.model.reasons import Reason, say_outcome, say_time
+from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
 from gridherd.model.views import (
     AttemptView,
     HostStatus,
     JobDetail,
+    JobReasons,
     JobState,
     JobSummary,
     StoryLine,
@@ -73,6 +75,27 @@ def job_detail(
         attempts=list(map(attempt_view, attempts)),
         attempts_left_out=left_out,
         story=[StoryLine(say_time(at), text) for at, text in story],
+    )
+
+
+def job_reasons(job: Job, reasons: list[Reason]) -> JobReasons:
+    def said(time: float | None) -> str | None:
+        return say_time(time) if time else None
+
+    listed = []
+    for reason in reasons:
+        fields: dict[str, object] = {name: to_builtins(value) for name, value in asdict(reason).items()}
+        times = {name: said(getattr(reason, name)) for name in ("start", "time") if name in fields}
+        listed.append({"kind": type(reason).__name__, "text": str(reason)} | fields | times)
+    dates = {
+        type(reason): said(reason.start) for reason in reasons if isinstance(reason, Reserved | Expected)
+    }
+    return JobReasons(
+        **asdict(job_summary(job)),
+        reasons=listed,
+        reserved=Reserved in dates,
+        reserved_start=dates.get(Reserved),
+        expected_start=dates.get(Reserved) or dates.get(Expected),
     )
 
 

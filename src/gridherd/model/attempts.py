@@ -26,6 +26,8 @@ class Share(Record, frozen=True):
     queue: str
     host: str
     slots: int
+    # The names of its own GPUs and the like, by resource.
+    devices: dict[str, tuple[str, ...]] = {}
 
     @property
     def instance(self) -> str:
@@ -37,6 +39,26 @@ class Limits(Record, frozen=True):
     hard_time: float | None = None
     # Seconds from a warning signal to SIGKILL.
     grace: float = 60
+    # Resident bytes on the first host, and the request that set them.
+    memory: float | None = None
+    memory_name: str = ""
+
+
+class Amount(Record, frozen=True):
+    """How much of a consumable a job takes. `per_job` is taken on its first host."""
+
+    resource: str
+    per_slot: float = 0
+    per_host: float = 0
+    per_job: float = 0
+
+
+class Parallel(Record, frozen=True):
+    """A parallel environment, as it was when the attempt started."""
+
+    name: str
+    start: str | None = None
+    stop: str | None = None
 
 
 class Grant(Record, frozen=True):
@@ -45,6 +67,11 @@ class Grant(Record, frozen=True):
     shares: tuple[Share, ...]
     limits: Limits = Limits()
     rerunnable: bool = False
+    # Kept here, so that altering the job or the settings does not change what it holds.
+    amounts: tuple[Amount, ...] = ()
+    project: str | None = None
+    parallel: Parallel | None = None
+    tmp: str | None = None
 
     @property
     def slots(self) -> int:
@@ -83,6 +110,8 @@ class Cause(StrEnum):
     ASKED_FOR_ERROR = "asked_for_error"
     DELETED = "deleted"
     TIME_LIMIT = "time_limit"
+    MEMORY_LIMIT = "memory_limit"
+    BAD_PROCEDURE = "bad_procedure"
     BAD_DIRECTORY = "bad_directory"
     BAD_FILE = "bad_file"
     BAD_COMMAND = "bad_command"

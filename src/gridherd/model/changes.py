@@ -3,8 +3,17 @@
 from dataclasses import dataclass, field
 
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
+from gridherd.model.codec import Record
 from gridherd.model.hosts import HostFacts, Instruction
 from gridherd.model.jobs import Intervention, Job, Submission
+from gridherd.model.settings import Edits, Setting
+
+
+class PastUsage(Record, frozen=True):
+    """A user's or a project's slot-seconds, as they had decayed by a time."""
+
+    amount: float
+    at: float
 
 
 @dataclass(slots=True)
@@ -18,13 +27,14 @@ class Changes:
     history: list[PastAttempt] = field(default_factory=list)
     interventions: list[Intervention] = field(default_factory=list)
     hosts: list[HostFacts] = field(default_factory=list)
+    settings: Edits = field(default_factory=dict)
+    usage: dict[str, PastUsage] = field(default_factory=dict)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 
     @property
     def has_records(self) -> bool:
-        return any(
-            (self.submissions, self.progress, self.running, self.history, self.interventions, self.hosts)
-        )
+        # The other kinds of record change only along with one of these.
+        return bool(self.progress or self.running or self.hosts or self.settings)
 
 
 @dataclass(slots=True)
@@ -35,3 +45,5 @@ class Stored:
     jobs: list[Job] = field(default_factory=list)
     running: list[Attempt] = field(default_factory=list)
     hosts: list[HostFacts] = field(default_factory=list)
+    settings: list[Setting] = field(default_factory=list)
+    usage: dict[str, PastUsage] = field(default_factory=dict)

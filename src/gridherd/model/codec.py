@@ -1,7 +1,8 @@
 """Records as JSON, on the wire and in the spool."""
 
 import json
-from typing import TypeVar
+from types import UnionType
+from typing import Any, TypeVar, overload
 
 import msgspec
 
@@ -19,7 +20,11 @@ def encode(value: object) -> str:
     return _to_json(msgspec.to_builtins(value))
 
 
-def decode(text: str | bytes, kind: type[T]) -> T:
+@overload
+def decode(text: str | bytes, kind: type[T]) -> T: ...
+@overload
+def decode(text: str | bytes, kind: UnionType) -> Any: ...
+def decode(text: str | bytes, kind: Any) -> Any:
     """Raises ValueError if the text is not such a value."""
     try:
         return msgspec.convert(json.loads(text), kind)

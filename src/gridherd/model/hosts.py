@@ -14,6 +14,11 @@ class HostFacts(Record, frozen=True):
     slots: int
     memory: int
     arch: str
+    sockets: int = 1
+    cores: int = 1
+    swap: int = 0
+    gpus: tuple[str, ...] = ()
+    tmp: str = "/tmp"
 
 
 class Message(Record, frozen=True, tag=True):
@@ -35,6 +40,17 @@ class Ended(Message, frozen=True):
 Report = Started | Ended
 
 
+class Load(Message, frozen=True):
+    """For people to look at. The scheduler goes by what jobs have asked for."""
+
+    average: float
+    memory_used: int
+    swap_used: int
+
+
+FromHost = Report | Load
+
+
 class Hello(Message, frozen=True):
     facts: HostFacts
     pid: int
@@ -45,6 +61,7 @@ class Hello(Message, frozen=True):
     # Every attempt that the host has taken on and whose end is not yet acknowledged.
     attempts: tuple[AttemptId, ...] = ()
     reports: tuple[Report, ...] = ()
+    load: Load | None = None
 
 
 class Welcome(Message, frozen=True):

@@ -13,8 +13,9 @@ class FileContent(Record, frozen=True):
 class InputNeeded(Exception):
     """The command must send its request again, with this file. The master opens no user's path."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, to_edit: str | None = None) -> None:
         self.path = path
+        self.to_edit = to_edit
 
 
 class Invocation(Record, frozen=True):

@@ -27,6 +27,8 @@ class Submission(Record, frozen=True):
     request_key: str
     # The jobs that its dependencies named when it was submitted.
     predecessors: dict[After, tuple[int, ...]] = {}
+    # The job that submitted it, the job that submitted that, and so on.
+    ancestors: tuple[int, ...] = ()
 
 
 class TaskOutcome(Record, frozen=True):
@@ -105,6 +107,7 @@ class Act(StrEnum):
     RELEASED = "released"
     DELETED = "deleted"
     CLEARED = "cleared"
+    ALTERED = "altered"
 
 
 class Intervention(Record, frozen=True):

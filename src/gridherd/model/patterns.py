@@ -1,6 +1,14 @@
-"""Wildcard patterns for the names of jobs, queues and hosts."""
+"""Wildcard patterns for the names of jobs, queues and hosts, and for the values of resources."""
 
+import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import lru_cache, partial
+
+from gridherd.model.settings import HostGroup, Settings
+
+MAX_NESTING = 20
+Matcher = Callable[[str], bool]
 
 
 def is_pattern(text: str) -> bool:
@@ -12,7 +20,55 @@ def is_number(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) <= 18
 
 
-def matches_instance(pattern: str, queue: str, host: str) -> bool:
-    """Match `QUEUE` or `QUEUE@HOST`."""
+def matches_host(pattern: str, host: str, settings: Settings) -> bool:
+    """Match a pattern for hosts, or with `@` for their groups."""
+    if not pattern.startswith("@"):
+        return compile_expression(pattern.lower())(host.lower())
+    return any(
+        host in settings.members(name) for name in settings.all(HostGroup) if fnmatchcase(name, pattern)
+    )
+
+
+def matches_instance(pattern: str, queue: str, host: str, settings: Settings) -> bool:
+    """Match `QUEUE`, `QUEUE@HOST` or `QUEUE@@GROUP`. Raises ValueError."""
     queue_pattern, _, host_pattern = pattern.partition("@")
-    return fnmatchcase(queue, queue_pattern or "*") and fnmatchcase(host.lower(), host_pattern.lower() or "*")
+    return compile_expression(queue_pattern or "*")(queue) and matches_host(
+        host_pattern or "*", host, settings
+    )
+
+
+@lru_cache(1024)
+def compile_expression(text: str) -> Matcher:
+    """Read wildcard patterns joined by `|`, `&`, `!` and brackets. Raises ValueError."""
+    tokens = re.findall(r"(?:\[[^][]*\]|[^|&!()])+|.", text, re.DOTALL)[::-1]
+    matcher = _joined(tokens, "|", 0)
+    if tokens:
+        raise ValueError(f'unexpected "{tokens[-1]}"')
+    return matcher
+
+
+def _joined(tokens: list[str], joint: str, depth: int) -> Matcher:
+    operand = partial(_joined, tokens, "&", depth) if joint == "|" else partial(_operand, tokens, depth)
+    parts = [operand()]
+    while tokens and tokens[-1] == joint:
+        tokens.pop()
+        parts.append(operand())
+    combine = any if joint == "|" else all
+    return parts[0] if len(parts) == 1 else lambda value: combine(part(value) for part in parts)
+
+
+def _operand(tokens: list[str], depth: int) -> Matcher:
+    if depth > MAX_NESTING:
+        raise ValueError(f"it nests more than {MAX_NESTING} deep")
+    if not tokens or tokens[-1] in "|&)":
+        raise ValueError("a pattern is missing")
+    token = tokens.pop()
+    if token == "!":
+        negated = _operand(tokens, depth + 1)
+        return lambda value: not negated(value)
+    if token != "(":
+        return lambda value: fnmatchcase(value, token)
+    inner = _joined(tokens, "|", depth + 1)
+    if not tokens or tokens.pop() != ")":
+        raise ValueError('")" is missing')
+    return inner

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.codec import Record
+from gridherd.model.quantities import say_size
+from gridherd.model.resources import EXCLUSIVE, MEMORY
 from gridherd.model.spec import After
 
 
@@ -34,6 +36,8 @@ _OUTCOME_WORDS = {
     Cause.ASKED_FOR_ERROR: "exited with code {code}, which asks for the error state",
     Cause.DELETED: "deleted",
     Cause.TIME_LIMIT: "killed at its time limit",
+    Cause.MEMORY_LIMIT: "killed at its memory limit",
+    Cause.BAD_PROCEDURE: "could not start",
     Cause.BAD_DIRECTORY: "could not start",
     Cause.BAD_FILE: "could not start",
     Cause.BAD_COMMAND: "could not start",
@@ -84,7 +88,7 @@ class AtMaxRunning(Reason, frozen=True):
     limit: int
 
     def __str__(self) -> str:
-        return f"it may run only {self.limit} of its tasks at a time (-tc)"
+        return f"it may run only {self.limit} of its tasks at a time"
 
 
 class Closed(Reason, frozen=True):
@@ -97,10 +101,81 @@ class Closed(Reason, frozen=True):
         return f"{say_names(self.instances)} take{'s' * (len(self.instances) == 1)} no jobs: {self.why}"
 
 
-class Busy(Reason, frozen=True):
-    resource: str
-    wanted: float
-    free: float
+class Unsuitable(Reason, frozen=True):
+    """Queue instances that fail one of the job's conditions."""
+
+    instances: tuple[str, ...]
+    condition: str
 
     def __str__(self) -> str:
-        return f"it needs {self.resource}={self.wanted:g}, and {self.free:g} are free"
+        return f"it cannot run in {say_names(self.instances) or 'any queue'}: {self.condition}"
+
+
+class Shortage(Reason, frozen=True):
+    resource: str
+    wanted: float
+    # The most that any one of the pools has or, for a job that spans hosts, all together.
+    found: float
+    # In words, such as "on any host".
+    where: str
+
+    def amount(self, number: float) -> str:
+        return say_size(number) if self.resource == MEMORY else f"{number:g}"
+
+    @property
+    def need(self) -> str:
+        return (
+            f"{self.amount(self.wanted)} of memory"
+            if self.resource == MEMORY
+            else f"{self.resource}={self.wanted:g}"
+        )
+
+
+class TooLarge(Shortage, frozen=True):
+    def __str__(self) -> str:
+        most = f"the most there is {self.where} is {self.amount(self.found)}"
+        return f"it can never fit: it needs {self.need}, and {most}"
+
+
+class Busy(Shortage, frozen=True):
+    def __str__(self) -> str:
+        if self.resource == EXCLUSIVE:
+            return f"it needs {self.where}"
+        return f"it needs {self.need}, and the most that is free {self.where} is {self.amount(self.found)}"
+
+
+class WouldDelay(Reason, frozen=True):
+    job: int
+    # None if the reservation has no date.
+    start: float | None
+    has_time_limit: bool
+
+    def __str__(self) -> str:
+        when = f"for {say_time(self.start)}" if self.start else "(which has no date)"
+        advice = "; with a short -l h_rt it might run first" if self.start and not self.has_time_limit else ""
+        return f"starting now could delay the reservation of job {self.job} {when}{advice}"
+
+
+class Reserved(Reason, frozen=True):
+    start: float | None
+    hosts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        when = (
+            f"starts at {say_time(self.start)} or sooner"
+            if self.start
+            else "waits for jobs without a time limit"
+        )
+        return f"its reservation on {say_names(self.hosts)} {when}"
+
+
+class Expected(Reason, frozen=True):
+    start: float
+
+    def __str__(self) -> str:
+        return f"it has no reservation; by the time limits, there is room for it at {say_time(self.start)}"
+
+
+class InLine(Reason, frozen=True):
+    def __str__(self) -> str:
+        return "it fits, and it is waiting for its turn"

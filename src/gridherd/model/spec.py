@@ -25,6 +25,8 @@ class Origin(Record, frozen=True):
     directory: str = ""
     # The submitter's values of HOME, LOGNAME, PATH, SHELL and the like.
     variables: dict[str, str] = {}
+    # The job that the submitter said it was running in.
+    job: int | None = None
 
 
 class After(StrEnum):
@@ -46,6 +48,15 @@ class Request(Record, frozen=True):
 
     resources: Pairs = ()
     queues: tuple[str, ...] = ()
+    # Wishes: the job goes where most of them are met.
+    soft_resources: Pairs = ()
+    soft_queues: tuple[str, ...] = ()
+    # Where the script of a parallel job may run.
+    master_queues: tuple[str, ...] = ()
+    # A pattern for parallel environments, the slots wanted there, and a rule in place of theirs.
+    pe: str | None = None
+    slots: tuple[tuple[int, int], ...] = ((1, 1),)
+    rule: str | None = None
 
 
 class JobSpec(Record, frozen=True):
@@ -71,6 +82,8 @@ class JobSpec(Record, frozen=True):
     held: bool = False
     not_before: float | None = None
     priority: int = 0
+    # None reserves after a wait.
+    reserve: bool | None = None
     # None leaves it to the queue.
     rerunnable: bool | None = None
     warn_before_kill: bool = False

@@ -4,6 +4,7 @@ Times are ISO 8601. Every field is always present.
 """
 
 from enum import StrEnum
+from typing import Any
 
 import msgspec
 
@@ -109,3 +110,13 @@ class JobDetail(JobSummary, frozen=True):
     # How many attempts of a large array are not listed.
     attempts_left_out: int
     story: list[StoryLine]
+
+
+class JobReasons(JobSummary, frozen=True):
+    # Each has its `kind`, its `text`, and the amounts that the text names.
+    reasons: list[dict[str, Any]]
+    reserved: bool
+    # None if it has no reservation, or one without a date.
+    reserved_start: str | None
+    # The reservation's date, or else when there is room for it by the time limits.
+    expected_start: str | None

@@ -19,7 +19,6 @@ from contextlib import suppress
 
 from gridherd.shepherd import processes, scratch
 from gridherd.shepherd.job import NEVER, RunningJob
-from gridherd.shepherd.spawn import CannotStart, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +65,8 @@ class Shepherd:
             scratch.remove(root)
 
     def _wait(self, descriptors: list[int]) -> list[int]:
-        deadline = min(self._announce_at, self._job.next_deadline) if self._job else self._retire_at
+        announce_at = self._announce_at if "pid" in self._record else NEVER
+        deadline = min(announce_at, self._job.next_deadline) if self._job else self._retire_at
         poll = select.poll()
         for descriptor in descriptors:
             poll.register(descriptor, select.POLLIN)
@@ -109,28 +109,24 @@ class Shepherd:
         self._record = {"attempt": order["attempt"], "tmp": order["tmp"], "started_at": time.time()}
         self._write_slate()
         self._scratch_roots.add(order["scratch"].rpartition("/")[0])
-        try:
-            pid, paths = spawn(order)
-        except CannotStart as failure:
-            self._finish(order, {"cause": failure.cause, "detail": str(failure)[:2000]})
-            return
-        self._record.update({"pid": pid, "paths": paths})
-        self._job = RunningJob(order, pid)
+        self._job = RunningJob(order, self._record)
         self._announce_at = time.monotonic() + QUIET_SECONDS
+        if self._job.is_over:
+            self._finish(order)
 
     def _mind(self, job: RunningJob) -> None:
-        if result := job.reap():
-            self._finish(job.order, result)
+        job.reap()
+        if job.is_over:
+            self._finish(job.order)
             return
         job.enforce()
-        if time.monotonic() >= self._announce_at:
+        if time.monotonic() >= self._announce_at and "pid" in self._record:
             self._announce_at = NEVER
             self._write_slate()
             self._report()
 
-    def _finish(self, order: Order, result: Record) -> None:
+    def _finish(self, order: Order) -> None:
         self._job = None
-        self._record.update(result)
         self._record["ended_at"] = time.time()
         self._write_slate()
         scratch.clear(order["scratch"])

@@ -3,7 +3,7 @@
 The execd sends an order to start a job, `{"kill": ATTEMPT}`, or `{"retire": true}`. The shepherd
 sends its current record whenever that changes, and first of all on each new connection.
 
-A running shepherd may be older than its execd, so fields are only ever added.
+A shepherd that an execd adopts may be of an older version. It finishes its job and gets no other.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ TYPE_CHECKING = False  # Spares each shepherd the import of `typing`.
 
 # Room for three paths of 4096 bytes, at six a byte in JSON.
 SLATE_BYTES = 81920
+STOP_PROCEDURE_SECONDS = 300
 
 
 def scratch_root(tmp: str, brand: int) -> str:
@@ -31,13 +32,19 @@ if TYPE_CHECKING:
         # The variable in which the job finds the path.
         variable: str
 
-    class Order(TypedDict):
-        attempt: str
+    class Command(TypedDict):
         argv: list[str]
-        environment: dict[str, str]
-        directory: str
         # For stdin, stdout and stderr.
         streams: list[Stream]
+
+    Step = Literal["before", "job", "after"]
+
+    class Order(TypedDict):
+        attempt: str
+        # In the order in which they run.
+        commands: dict[Step, Command]
+        environment: dict[str, str]
+        directory: str
         # Whether stderr goes where stdout does.
         merge: bool
         tmp: str
@@ -46,11 +53,22 @@ if TYPE_CHECKING:
         files: dict[str, str]
         soft_limit: float | None
         hard_limit: float | None
+        memory_limit: float | None
+        memory_name: str
         # Seconds from a warning signal to SIGKILL.
         grace: float
         warn_before_kill: bool
 
-    Cause = Literal["deleted", "time_limit", "bad_directory", "bad_file", "bad_command", "host_unfit"]
+    Cause = Literal[
+        "deleted",
+        "time_limit",
+        "memory_limit",
+        "bad_procedure",
+        "bad_directory",
+        "bad_file",
+        "bad_command",
+        "host_unfit",
+    ]
 
     class Record(TypedDict, total=False):
         attempt: str

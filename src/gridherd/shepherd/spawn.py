@@ -10,7 +10,7 @@ from gridherd.shepherd import scratch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from gridherd.shepherd.protocol import Cause, Order, Stream
+    from gridherd.shepherd.protocol import Cause, Command, Order, Stream
 
 _SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}]
 _SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.ENFILE)
@@ -22,24 +22,23 @@ class CannotStart(Exception):
         self.cause: Cause = "host_unfit" if getattr(error, "errno", None) in _SHORTAGES else cause
 
 
-def spawn(order: Order) -> tuple[int, list[str]]:
-    """Start the job in a session of its own. Return its pid and the paths of its streams."""
-    _make_directories(order)
+def spawn(order: Order, command: Command) -> tuple[int, list[str]]:
+    """Start a command in a session of its own. Return its pid and the paths of its streams."""
     try:
         os.chdir(order["directory"])
     except OSError as error:
         raise CannotStart("bad_directory", f"can't chdir to {order['directory']}", error) from None
     descriptors: list[int] = []
     try:
-        paths = [_path_of(stream) for stream in order["streams"]]
+        paths = [_path_of(stream) for stream in command["streams"]]
         descriptors.append(_open(paths[0], os.O_RDONLY))
         descriptors.append(_open(paths[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
         if order["merge"]:
             paths[2] = paths[1]
         descriptors.append(_open(paths[2], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
         environment = order["environment"]
-        environment.update(zip((stream["variable"] for stream in order["streams"]), paths, strict=True))
-        return _execute(order["argv"], environment, descriptors), paths
+        environment.update(zip((stream["variable"] for stream in command["streams"]), paths, strict=True))
+        return _execute(command["argv"], environment, descriptors), paths
     finally:
         # A shepherd that stayed in the job's directory would keep its file system busy.
         os.chdir("/")
@@ -47,7 +46,7 @@ def spawn(order: Order) -> tuple[int, list[str]]:
             os.close(descriptor)
 
 
-def _make_directories(order: Order) -> None:
+def make_directories(order: Order) -> None:
     try:
         scratch.make_root(root := order["scratch"].rpartition("/")[0])
         os.mkdir(order["scratch"], 0o700)

@@ -15,13 +15,13 @@ Batch = list[tuple[str, Sequence[Sequence[object]]]]
 def to_batch(changes: Changes) -> Batch:
     batch: Batch = [
         (
-            "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
             [
                 (s.id, s.owner.uid, s.request_key, s.owner.user, s.spec.name, encode(s))
                 for s in changes.submissions
             ],
         ),
-        ("UPDATE cluster SET last_job_id = ?", [(s.id,) for s in changes.submissions[-1:]]),
+        ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(s.id,) for s in changes.submissions]),
         (
             "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
             [(id, not job.progress.unfinished, encode(job.progress)) for id, job in changes.progress.items()],
@@ -46,5 +46,22 @@ def to_batch(changes: Changes) -> Batch:
             [(act.job, encode(act)) for act in changes.interventions],
         ),
         ("INSERT OR REPLACE INTO hosts VALUES (?, ?)", [(host.name, encode(host)) for host in changes.hosts]),
+        (
+            "INSERT OR REPLACE INTO usage VALUES (?, ?)",
+            [(name, encode(used)) for name, used in changes.usage.items()],
+        ),
+        (
+            "DELETE FROM settings WHERE kind = ? AND name = ?",
+            [(kind.__name__, name) for (kind, name), setting in changes.settings.items() if setting is None],
+        ),
+        (
+            "INSERT INTO settings VALUES (?, ?, ?) ON CONFLICT (kind, name)"
+            " DO UPDATE SET record = excluded.record",
+            [
+                (kind.__name__, name, encode(setting))
+                for (kind, name), setting in changes.settings.items()
+                if setting
+            ],
+        ),
     ]
     return [(statement, rows) for statement, rows in batch if rows]

@@ -19,6 +19,10 @@ MIGRATIONS = [
 
     CREATE TABLE hosts (name TEXT PRIMARY KEY, record TEXT NOT NULL);
 
+    CREATE TABLE settings (kind TEXT, name TEXT, record TEXT NOT NULL, PRIMARY KEY (kind, name));
+
+    CREATE TABLE usage (account TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
+
     CREATE TABLE jobs (
         id INTEGER PRIMARY KEY,
         uid INTEGER NOT NULL,

@@ -10,11 +10,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from gridherd.model.attempts import Attempt, PastAttempt
-from gridherd.model.changes import Stored
+from gridherd.model.changes import PastUsage, Stored
 from gridherd.model.codec import decode
 from gridherd.model.hosts import HostFacts
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
+from gridherd.model.settings import AnySetting
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.batch import Batch
 from gridherd.spool.schema import UnusableSpool, migrate
@@ -150,6 +151,11 @@ class Spool:
                 self._jobs("NOT finished"),
                 [decode(record, Attempt) for record in self._records("running")],
                 [decode(record, HostFacts) for record in self._records("hosts")],
+                [decode(record, AnySetting) for record in self._records("settings")],
+                {
+                    name: decode(record, PastUsage)
+                    for name, record in self._database.execute("SELECT * FROM usage")
+                },
             )
         except ValueError as error:
             raise UnusableSpool(f"a record is damaged ({error})") from None

@@ -1,6 +1,6 @@
 """The reply to a Grid Engine command: frames of a kind byte, a four-byte length and a payload.
 
-A reply ends with `EXIT`, or with `NEED_FILE` or `NEED_STDIN`, upon which the command sends
+A reply ends with `EXIT`, or with `NEED_FILE` or `NEED_EDIT`, upon which the command sends
 its request again with that input added. A reply that ends in any other way was cut off.
 """
 
@@ -8,12 +8,13 @@ STDOUT = b"o"
 STDERR = b"e"
 EXIT = b"x"
 NEED_FILE = b"f"
-NEED_STDIN = b"i"
+NEED_EDIT = b"v"
 # Output up to here is complete. A request with this cursor carries on after it.
 CURSOR = b"c"
 
 HEADER_BYTES = 5
-STDIN = "-"
+# In place of paths.
+STDIN, EDITED = "-", "\0edited"
 MAX_FILE_BYTES = 16 * 2**20
 
 

@@ -8,6 +8,9 @@ from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 from gridherd.wire.locks import host_name, last_holder
 
+# Stands for a host's name in the paths of the one process that plays all simulated hosts.
+SIMULATOR = "simulator"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -16,6 +19,7 @@ class Plan:
     slots: int | None = None
     memory: int | None = None
     tmp: str = "/tmp"
+    simulated: bool = False
 
 
 def write_plan(home: Home, plan: Plan) -> None:

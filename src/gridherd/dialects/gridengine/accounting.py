@@ -5,6 +5,7 @@ import signal
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
 from gridherd.model.jobs import Drop, Job
+from gridherd.model.layouts import say_ranges
 from gridherd.model.reasons import signal_name
 
 _AFTER_JOB = 100, "assumedly after job"
@@ -13,6 +14,8 @@ _FAILURES = {
     Cause.FINISHED: _AFTER_JOB,
     Cause.DELETED: _AFTER_JOB,
     Cause.PREDECESSOR_FAILED: (1, "assumedly before job"),
+    Cause.BAD_PROCEDURE: (10, "in pestart"),
+    Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
     Cause.LOST: (19, "before writing exit_status"),
     Cause.HOST_RESTARTED: (19, "before writing exit_status"),
     Cause.ASKED_FOR_RERUN: (25, "rescheduling"),
@@ -57,7 +60,7 @@ def accounting_record(job: Job, past: PastAttempt, clock: Clock) -> str:
         "qsub_time": clock.long(job.submission.submitted_at),
         "start_time": clock.long(past.started_at),
         "end_time": clock.long(past.ended_at),
-        "granted_pe": f"{'NONE':20}",
+        "granted_pe": f"{past.grant.parallel.name if past.grant.parallel else 'NONE':20}",
         "slots": f"{past.grant.slots:<20}",
         "failed": _failed(past.outcome),
         "exit_status": _exit_status(past.outcome),
@@ -101,7 +104,12 @@ def _exit_status(outcome: Outcome) -> str:
     if outcome.exit_code is not None:
         return f"{outcome.exit_code:<20}"
     # Some clients read only this field, and must not take a lost or cancelled job for a success.
-    will_be_retried = outcome.cause in (Cause.BAD_FILE, Cause.BAD_COMMAND, Cause.BAD_DIRECTORY)
+    will_be_retried = outcome.cause in (
+        Cause.BAD_FILE,
+        Cause.BAD_COMMAND,
+        Cause.BAD_DIRECTORY,
+        Cause.BAD_PROCEDURE,
+    )
     return f"{0 if will_be_retried else 1:<20}"
 
 
@@ -110,6 +118,7 @@ def _category(job: Job) -> str:
     parts = {
         "-q": ",".join(request.queues),
         "-l": ",".join(map("=".join, sorted(request.resources))),
+        "-pe": request.pe and f"{request.pe} {say_ranges(request.slots)}",
         "-P": job.spec.project,
     }
     return " ".join(f"{flag} {value}" for flag, value in parts.items() if value) or "NONE"

@@ -6,12 +6,16 @@ from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.layouts import say_ranges
 from gridherd.model.reasons import Reason
 from gridherd.model.spec import After, HostPaths, Identity, JobSpec
 
 # A label and its value. One without a value is left out.
 Field = tuple[str, object]
 
+# The one label that Grid Engine pads differently.
+_PE_LABEL = "parallel environment"
+_YES_OR_NO = {True: "y", False: "n", None: None}
 _ORIGIN_LABELS = {
     "HOME": "home",
     "LOGNAME": "log_name",
@@ -32,6 +36,7 @@ def job_details(job: LiveJob, reasons: Sequence[Reason], clock: Clock) -> str:
         ("env_list", _joined(f"{name}={value or 'NONE'}" for name, value in spec.environment.items())),
         ("job_args", _joined(spec.arguments)),
         ("script_file", spec.command),
+        *_parallel(spec),
         ("project", spec.project),
         ("jid_predecessor_list (req)", _joined(requested_predecessors(spec))),
         ("jid_predecessor_list", _joined(linked(job.awaited))),
@@ -61,6 +66,7 @@ def verification(spec: JobSpec, owner: Identity, clock: Clock) -> str:
         ("script_file", spec.command),
     ]
     after = [
+        *_parallel(spec),
         ("project", spec.project),
         ("jid_predecessor_list (req)", _joined(requested_predecessors(spec))),
         *_array(spec),
@@ -98,8 +104,10 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
         ("account", spec.account or "sge"),
         ("cwd", spec.directory),
         ("stderr_path_list", _paths(spec.stderr)),
+        ("reserve", _YES_OR_NO[spec.reserve]),
         ("merge", "y" if spec.merge_stderr else None),
         ("hard resource_list", _joined(map("=".join, spec.request.resources))),
+        ("soft resource_list", _joined(map("=".join, spec.request.soft_resources))),
         ("mail_list", f"{owner.user}@{origin.host}"),
         ("notify", str(spec.warn_before_kill).upper()),
         ("job_name", spec.name),
@@ -108,8 +116,18 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
         ("priority", spec.priority or None),
         ("jobshare", 0),
         ("hard_queue_list", _joined(spec.request.queues)),
-        ("restart", {True: "y", False: "n", None: None}[spec.rerunnable]),
+        ("soft_queue_list", _joined(spec.request.soft_queues)),
+        ("restart", _YES_OR_NO[spec.rerunnable]),
         ("shell_list", _joined(f"{host or 'NONE'}:{path}" for host, path in spec.shell.items())),
+    ]
+
+
+def _parallel(spec: JobSpec) -> list[Field]:
+    request = spec.request
+    return [
+        ("master hard queue_list", _joined(request.master_queues)),
+        (_PE_LABEL, request.pe and f"{request.pe} range: {say_ranges(request.slots)}"),
+        ("allocation rule", request.rule),
     ]
 
 
@@ -132,7 +150,7 @@ def _joined(items: Iterable[object]) -> str | None:
 
 def _format(fields: Iterable[Field]) -> str:
     return "".join(
-        f"{label + ':' * bool(label):27} {one_line(str(value))}\n"
+        f"{label + ':' * bool(label):{22 if label == _PE_LABEL else 27}} {one_line(str(value))}\n"
         for label, value in fields
         if value is not None
     )

@@ -31,6 +31,9 @@ def xml_details(jobs: Iterable[tuple[LiveJob, Sequence[Reason]]]) -> Iterator[st
 
 def _job(job: LiveJob) -> list[Element]:
     spec, owner, tasks = job.spec, job.owner, job.tasks
+    slots: list[list[Element]] = [
+        [("RN_min", low), ("RN_max", high), ("RN_step", 1)] for low, high in spec.request.slots
+    ]
     span: list[Element] = [("RN_min", tasks.first), ("RN_max", tasks.last), ("RN_step", tasks.step)]
     return [
         ("JB_job_number", job.id),
@@ -51,6 +54,7 @@ def _job(job: LiveJob) -> list[Element]:
         _list(
             "JB_hard_queue_list", "destin_ident_list", [[("QR_name", name)] for name in spec.request.queues]
         ),
+        _resources("JB_soft_resource_list", spec.request.soft_resources),
         _paths("JB_shell_list", spec.shell),
         _list("JB_env_list", "job_sublist", _variables(spec)),
         _list("JB_job_args", "element", [[("ST_name", argument)] for argument in spec.arguments]),
@@ -61,6 +65,9 @@ def _job(job: LiveJob) -> list[Element]:
         _numbers("JB_jid_predecessor_list", "job_predecessors", linked(job.awaited)),
         _numbers("JB_jid_successor_list", "ulong_sublist", linked(job.successors)),
         _numbers("JB_ja_ad_predecessor_list", "job_predecessors_ad", linked(job.awaited, by_task=True)),
+        ("JB_pe", spec.request.pe),
+        _list("JB_pe_range", "ranges", slots if spec.request.pe else []),
+        ("JB_reserve", bool(spec.reserve)),
         ("JB_execution_time", int(spec.not_before or 0)),
         _paths("JB_stdin_path_list", spec.stdin),
         ("JB_priority", spec.priority + 1024),

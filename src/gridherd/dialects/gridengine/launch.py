@@ -7,15 +7,17 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gridherd.dialects.gridengine import root
+from gridherd.dialects.gridengine import parallel, root
 from gridherd.dialects.gridengine.script import interpreter
 from gridherd.model.attempts import Attempt
 from gridherd.model.jobs import Submission
+from gridherd.model.resources import GPU
 from gridherd.model.spec import HostPaths, JobSpec
+from gridherd.shepherd.protocol import scratch_root
 from gridherd.wire.home import Home
 
 if TYPE_CHECKING:
-    from gridherd.shepherd.protocol import Order, Stream
+    from gridherd.shepherd.protocol import Command, Order, Step, Stream
 
 _PLACEHOLDER = re.compile(r"^~(?=/|\Z)|\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 # With `-V` inside a job, these would tell the new job of the old one.
@@ -37,7 +39,7 @@ class Site:
         return f"{self.cluster.host(self.host)}/job_scripts/{job}"
 
 
-def make_order(job: Submission, attempt: Attempt, site: Site, scratch_root: str) -> Order:
+def make_order(job: Submission, attempt: Attempt, site: Site, brand: int) -> Order:
     spec, task, grant = job.spec, attempt.id.task, attempt.grant
     placeholders = {
         "HOME": site.user_home,
@@ -57,24 +59,37 @@ def make_order(job: Submission, attempt: Attempt, site: Site, scratch_root: str)
         path = expand(_on_host(paths, site)) or name or os.devnull
         return {"path": os.path.join(directory, path), "name": name, "variable": variable}
 
-    suffix = f"{job.id}.{task}" if spec.array else job.id
-    scratch = f"{scratch_root}/{job.id}.{task}.{grant.shares[0].queue}"
+    def command(argv: list[str], prefix: str) -> Command:
+        number = f"{job.id}.{task}" if spec.array else job.id
+        streams = [
+            stream({} if prefix else spec.stdin, "", "SGE_STDIN_PATH"),
+            stream(spec.stdout, f"{spec.name}.{prefix}o{number}", "SGE_STDOUT_PATH"),
+            stream(spec.stderr, f"{spec.name}.{prefix}e{number}", "SGE_STDERR_PATH"),
+        ]
+        return {"argv": argv, "streams": streams}
+
+    tmp = grant.tmp or site.tmp
+    scratch = f"{scratch_root(tmp, brand)}/{job.id}.{task}.{grant.shares[0].queue}"
+    environment = _environment(job, attempt, site, directory, scratch)
+    commands: dict[Step, Command] = {}
+    if grant.parallel and grant.parallel.start:
+        commands["before"] = command(parallel.procedure(grant.parallel.start, environment), "p")
+    commands["job"] = command(_argv(job, site), "")
+    if grant.parallel and grant.parallel.stop:
+        commands["after"] = command(parallel.procedure(grant.parallel.stop, environment), "p")
     return {
         "attempt": str(attempt.id),
-        "argv": _argv(job, site),
-        "environment": _environment(job, attempt, site, directory, scratch),
+        "commands": commands,
+        "environment": environment,
         "directory": directory,
-        "streams": [
-            stream(spec.stdin, "", "SGE_STDIN_PATH"),
-            stream(spec.stdout, f"{spec.name}.o{suffix}", "SGE_STDOUT_PATH"),
-            stream(spec.stderr, f"{spec.name}.e{suffix}", "SGE_STDERR_PATH"),
-        ],
         "merge": spec.merge_stderr,
-        "tmp": site.tmp,
+        "tmp": tmp,
         "scratch": scratch,
-        "files": {},
+        "files": {parallel.HOST_FILE: parallel.host_file(grant)} if grant.parallel else {},
         "soft_limit": grant.limits.soft_time,
         "hard_limit": grant.limits.hard_time,
+        "memory_limit": grant.limits.memory,
+        "memory_name": grant.limits.memory_name,
         "grace": grant.limits.grace,
         "warn_before_kill": spec.warn_before_kill,
     }
@@ -101,9 +116,16 @@ def _environment(
     spec, shares = job.spec, attempt.grant.shares
     commands = root.commands_directory(site.cluster, site.arch)
     path = spec.environment.get("PATH") or f"{commands}:/usr/local/bin:/bin:/usr/bin"
-    environment = {name: value for name, value in spec.environment.items() if name not in _ANOTHER_JOBS}
+    environment = {
+        name: value
+        for name, value in spec.environment.items()
+        if name not in _ANOTHER_JOBS and not name.startswith("SGE_HGR_")
+    }
     environment |= {f"SGE_O_{name}": value for name, value in spec.origin.variables.items()}
     environment |= root.variables(site.cluster, site.arch) | _task_variables(spec, attempt.id.task)
+    environment |= _device_variables(shares[0].devices)
+    if pe := attempt.grant.parallel:
+        environment |= {"PE": pe.name, "PE_HOSTFILE": f"{os.path.dirname(scratch)}/{parallel.HOST_FILE}"}
     if spec.directory:
         environment["SGE_CWD_PATH"] = directory
     return environment | {
@@ -141,3 +163,11 @@ def _task_variables(spec: JobSpec, task: int) -> dict[str, str]:
     if not spec.array:
         return dict.fromkeys(names, "undefined")
     return dict(zip(names, map(str, (task, spec.array.first, spec.array.last, spec.array.step)), strict=True))
+
+
+def _device_variables(devices: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    variables = {f"SGE_HGR_{resource}": " ".join(names) for resource, names in devices.items() if names}
+    if GPU in devices:
+        # Without the second, CUDA numbers devices by speed, and not as NVML does.
+        variables |= {"CUDA_VISIBLE_DEVICES": ",".join(devices[GPU]), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    return variables

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.parallel import parse_slots
 from gridherd.dialects.gridengine.ranges import parse_range, split_list
 from gridherd.dialects.gridengine.text import Clock
 from gridherd.model.invocation import Invocation
+from gridherd.model.layouts import parse_rule
 from gridherd.model.patterns import is_number
 from gridherd.model.spec import After, Dependency, HostPaths
 
@@ -30,10 +33,20 @@ class Draft:
     # Options that steer `qsub` itself.
     switches: dict[str, bool] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
-    resources: dict[str, str] = field(default_factory=dict)
-    queues: list[str] = field(default_factory=list)
+    # Fields of `Request`. Resources are dictionaries until the end.
+    request: dict[str, Any] = field(default_factory=dict)
+    # What `-w` asks for.
+    validation: str = "w"
     dependencies: list[Dependency] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def request_fields(self) -> dict[str, Any]:
+        return {
+            name: tuple(value.items() if name.endswith("resources") else value)
+            if isinstance(value, dict)
+            else value
+            for name, value in self.request.items()
+        }
 
 
 # Raises ValueError for a bad value.
@@ -158,15 +171,31 @@ def _export_all(draft: Draft) -> None:
 
 
 def _resources(draft: Draft, text: str) -> None:
+    resources = draft.request.setdefault("soft_resources" if draft.switches.get("soft") else "resources", {})
     for item in split_list(text):
         name, equals, value = item.partition("=")
         # The latest request for a resource also comes last in reports.
-        draft.resources.pop(name, None)
-        draft.resources[name] = value if equals else "true"
+        resources.pop(name, None)
+        resources[name] = value if equals else "true"
 
 
-def _queues(draft: Draft, text: str) -> None:
-    draft.queues += split_list(text)
+def _queues(draft: Draft, text: str, name: str = "") -> None:
+    name = name or ("soft_queues" if draft.switches.get("soft") else "queues")
+    draft.request.setdefault(name, {}).update(dict.fromkeys(split_list(text)))
+
+
+def _parallel(draft: Draft, name: str, slots: str) -> None:
+    draft.request.update(pe=name, slots=parse_slots(slots))
+
+
+def _rule(draft: Draft, text: str) -> None:
+    draft.request["rule"] = parse_rule(text)
+
+
+def _validation(draft: Draft, text: str) -> None:
+    if text.lower() not in ("e", "w", "n", "v", "p"):
+        raise BadValue
+    draft.validation = text.lower()
 
 
 def _immediate(draft: Draft, text: str) -> None:
@@ -184,7 +213,7 @@ OPTIONS = {
     "-cwd": Option("", "run in the current directory", _directory),
     "-e": Option("[HOST:]PATH,...", "where standard error goes", _sets_paths("stderr")),
     "-h": Option("", "hold the job until qrls", _turns_on("held")),
-    "-hard": Option("", "the requests that follow must be met", None),
+    "-hard": Option("", "the requests that follow must be met", partial(_switches("soft"), text="n")),
     "-help": Option("", "print this", None),
     "-hold_jid": Option("JOB,...", "wait until these jobs have ended", _waits_for(After.END)),
     "-hold_jid_ad": Option("JOB,...", "each task waits for the same task there", _waits_for(After.SAME_TASK)),
@@ -195,16 +224,24 @@ OPTIONS = {
     "-l": Option("NAME=VALUE,...", "request resources", _resources),
     "-m": Option("EVENTS", "has no effect", _without_effect("-m", "gridherd sends no mail", "n")),
     "-M": Option("ADDRESS,...", "has no effect", _without_effect("-M", "gridherd sends no mail")),
+    "-masterq": Option(
+        "QUEUE[@HOST],...", "where the script may run", partial(_queues, name="master_queues")
+    ),
     "-N": Option("NAME", "name the job", _sets("name", _name)),
     "-notify": Option("", "send SIGUSR2 some time before a kill", _turns_on("warn_before_kill")),
     "-now": Option("n", "wait in the queue, as every job does", _immediate),
     "-o": Option("[HOST:]PATH,...", "where standard output goes", _sets_paths("stdout")),
     "-p": Option("PRIORITY", "from -1023 to 1024; higher starts first", _sets("priority", _priority)),
     "-P": Option("PROJECT", "the job's project", _sets("project")),
+    "-par": Option("RULE", "the same as -pe_alloc", _rule),
+    "-pe": Option("NAME SLOTS", "run in parallel, with the most of SLOTS that fit", _parallel),
+    "-pe_alloc": Option("RULE", "slots a host, $pe_slots, $fill_up or $round_robin", _rule),
     "-q": Option("QUEUE[@HOST],...", "run only in these queues", _queues),
     "-r": Option("y|n", "run again if the host restarts", _sets("rerunnable", yes_or_no)),
+    "-R": Option("y|n", "reserve at once, or never", _sets("reserve", yes_or_no)),
     "-S": Option("[HOST:]PATH,...", "the shell that runs the script", _sets_paths("shell")),
     "-shell": Option("y|n", "with -b y, let a shell parse the command", _sets("through_shell", yes_or_no)),
+    "-soft": Option("", "the requests that follow are wishes", _switches("soft")),
     "-sync": Option("y|n", "wait, and exit with the job's code", _switches("sync")),
     "-t": Option("FIRST[-LAST[:STEP]]", "submit an array of tasks", _sets("array", parse_range)),
     "-tc": Option("COUNT", "run at most COUNT tasks at a time", _sets("max_running", _max_running)),
@@ -212,8 +249,9 @@ OPTIONS = {
     "-v": Option("NAME[=VALUE],...", "pass these variables to the job", _export),
     "-V": Option("", "pass all variables to the job", _export_all),
     "-verify": Option("", "show the job and do not submit it", _switches("verify")),
+    "-w": Option("e|w|n|v|p", "if it can never run: refuse, warn, say nothing; or only check", _validation),
     "-wd": Option("DIRECTORY", "run in this directory", _directory),
 }
 
 # Grid Engine has these too. They are refused by name.
-UNSUPPORTED = "-ac -ar -bamount -binding -bunit -c -ckpt -dc -dl -jsv -masterq -ot -pe -pty -R -sc -soft -w"
+UNSUPPORTED = "-ac -ar -bamount -binding -bunit -c -ckpt -dc -dl -jsv -ot -pty -sc"

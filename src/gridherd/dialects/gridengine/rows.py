@@ -7,8 +7,10 @@ from typing import NamedTuple
 from gridherd.core.jobs import awaiting_predecessors
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
-from gridherd.model.attempts import Attempt
+from gridherd.model.attempts import Attempt, Share
 from gridherd.model.jobs import Hold, Job
+from gridherd.model.resources import SLOTS
+from gridherd.model.settings import ParallelEnvironment
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
@@ -24,10 +26,11 @@ class Row(NamedTuple):
     # Empty unless the job is an array.
     tasks: str
     attempt: Attempt | None = None
-
-    @property
-    def slots(self) -> int:
-        return self.attempt.grant.slots if self.attempt else 1
+    share: Share | None = None
+    slots: int = 0
+    # For `-g t`: MASTER or SLAVE, and whether the row before was of the same share.
+    role: str = ""
+    continued: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,19 @@ def parse_holds(letters: str) -> set[Hold]:
 def running_row(job: LiveJob, attempt: Attempt) -> Row:
     task = attempt.id.task
     state = "d" * bool(attempt.deleted_by) + "h" * (task in job.held) + "R" * bool(attempt.restarts) + "r"
-    return Row(job, state, _priority(job), attempt.started_at, str(task) if job.spec.array else "", attempt)
+    tasks, grant = str(task) if job.spec.array else "", attempt.grant
+    return Row(job, state, _priority(job), attempt.started_at, tasks, attempt, grant.shares[0], grant.slots)
+
+
+def share_rows(state: State, row: Row, *, roles: bool) -> Iterator[Row]:
+    """Split a running job's row by queue instance and, with `roles`, by slot."""
+    assert row.attempt
+    grant = row.attempt.grant
+    pe = state.settings.all(ParallelEnvironment).get(grant.parallel.name) if grant.parallel else None
+    for position, share in enumerate(grant.shares):
+        slaves = share.slots - (not position and pe.job_is_first_task) if pe else 0
+        for count, role in enumerate(["MASTER"] * (not position) + ["SLAVE"] * slaves if roles else [""]):
+            yield row._replace(share=share, slots=share.slots, role=role, continued=bool(count))
 
 
 def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) -> list[tuple[str, TaskSet]]:
@@ -86,20 +101,22 @@ def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) 
 
 
 def waiting_rows(job: LiveJob, groups: list[tuple[str, TaskSet]], *, each_task: bool) -> Iterator[Row]:
-    submitted = job.submission.submitted_at
+    submitted, slots = job.submission.submitted_at, _least_slots(job)
     for letters, tasks in groups:
         priority = 0 if "h" in letters else _priority(job)
-        if not job.spec.array:
-            yield Row(job, letters, priority, submitted, "")
-        elif each_task:
-            yield from (Row(job, letters, priority, submitted, str(task)) for task in job.tasks.each(tasks))
-        else:
-            yield Row(job, letters, priority, submitted, format_tasks(job.tasks, tasks))
+        labels = map(str, job.tasks.each(tasks)) if each_task else [format_tasks(job.tasks, tasks)]
+        for label in labels if job.spec.array else [""]:
+            yield Row(job, letters, priority, submitted, label, slots=slots)
 
 
 def finished_row(job: Job) -> Row:
     tasks = format_tasks(job.tasks, job.tasks.everything()) if job.spec.array else ""
-    return Row(job, "z", 0, job.submission.submitted_at, tasks)
+    return Row(job, "z", 0, job.submission.submitted_at, tasks, slots=_least_slots(job))
+
+
+def _least_slots(job: Job) -> int:
+    request = job.spec.request
+    return min(request.slots)[0] if request.pe else int(float(dict(request.resources).get(SLOTS, 1)))
 
 
 def _priority(job: Job) -> float:

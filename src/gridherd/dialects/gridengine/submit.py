@@ -6,7 +6,7 @@ directory's `.sge_request`, the current directory's, the script's directives, th
 
 import os.path
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -14,9 +14,10 @@ from typing import NamedTuple
 from gridherd.dialects.gridengine import script as scripts
 from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
 from gridherd.dialects.gridengine.errors import CommandError, cannot_read_script, cannot_run
-from gridherd.dialects.gridengine.options import OPTIONS, UNSUPPORTED, BadValue, Draft
+from gridherd.dialects.gridengine.options import OPTIONS, UNSUPPORTED, BadValue, Draft, Option
 from gridherd.dialects.gridengine.script import Place, Word
 from gridherd.model.invocation import Invocation
+from gridherd.model.patterns import is_number
 from gridherd.model.spec import JobSpec, Origin, Request
 from gridherd.wire.frames import STDIN
 
@@ -38,6 +39,7 @@ class Qsub:
     spec: JobSpec
     switches: dict[str, bool]
     warnings: list[str]
+    validation: str
 
 
 class Given(NamedTuple):
@@ -47,20 +49,20 @@ class Given(NamedTuple):
 
 
 def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qsub:
-    reader = _Reader(invocation)
+    reader = OptionReader(invocation, "qsub [options] [SCRIPT|- [ARGUMENT...]]", OPTIONS)
     words = [Word(argument) for argument in reversed(invocation.arguments)]
     typed = reader.options(words)
     command, *arguments = [word.text for word in reversed(words)] or [STDIN]
     defaults = [option for path in invocation.defaults for option in reader.file(path, optional=True)]
 
-    draft = _draft(defaults + typed, invocation, hosts, now)
+    draft = apply_options(defaults + typed, invocation, hosts, now)
     script = None
     if not draft.switches.get("binary"):
         script = _read_script(invocation, command)
         prefix = next((given.values[0] for given in reversed(defaults + typed) if given.flag == "-C"), "#$")
         path = "STDIN" if command == STDIN else command
         directives = reader.lines(prefix, script, path) if prefix else []
-        draft = _draft(defaults + directives + typed, invocation, hosts, now)
+        draft = apply_options(defaults + directives + typed, invocation, hosts, now)
         if line := scripts.stray_carriage_return(script):
             draft.warnings.append(f"{path}:{line} ends in CRLF, unlike the first line; it is left as it is")
     if draft.switches.get("binary"):
@@ -68,7 +70,7 @@ def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qs
         if command == STDIN:
             raise CommandError("qsub: command required for a binary job", 2)
     spec = _to_spec(draft, command, tuple(arguments), script)
-    return Qsub(spec, draft.switches, list(dict.fromkeys(draft.warnings)))
+    return Qsub(spec, draft.switches, list(dict.fromkeys(draft.warnings)), draft.validation)
 
 
 def check_name(name: str) -> None:
@@ -80,10 +82,12 @@ def check_name(name: str) -> None:
             raise cannot_run(f"{called} not allowed in objectname")
 
 
-class _Reader:
+class OptionReader:
     """Splits words into options, following `-@`."""
 
-    def __init__(self, invocation: Invocation) -> None:
+    def __init__(self, invocation: Invocation, synopsis: str, known: Mapping[str, Option]) -> None:
+        self._synopsis = synopsis
+        self._known = known
         self._invocation = invocation
         self._nesting = 0
         self._count = 0
@@ -131,13 +135,13 @@ class _Reader:
 
     def _arity(self, flag: str, place: Place | None) -> int:
         if flag in ("-help", "--help"):
-            flags = {name: Flag(option.value, option.purpose) for name, option in OPTIONS.items()}
-            raise HelpWanted(usage("qsub [options] [SCRIPT|- [ARGUMENT...]]", flags))
+            flags = {name: Flag(option.value, option.purpose) for name, option in self._known.items()}
+            raise HelpWanted(usage(self._synopsis, flags))
         if flag in UNSUPPORTED.split():
             raise _error(f"gridherd does not support the option {flag}", 2, place)
-        if flag not in OPTIONS:
+        if flag not in self._known:
             raise _error(f'invalid option argument "{flag}"', 2, place)
-        return len(OPTIONS[flag].value.split())
+        return len(self._known[flag].value.split())
 
     def _spend(self, count: int, path: str) -> None:
         self._count += count
@@ -179,9 +183,13 @@ def _read_script(invocation: Invocation, path: str) -> str:
     return script
 
 
-def _draft(options: list[Given], invocation: Invocation, hosts: Collection[str], now: float) -> Draft:
+def apply_options(options: list[Given], invocation: Invocation, hosts: Collection[str], now: float) -> Draft:
     draft = Draft(invocation, hosts, now)
+    source = None
     for flag, values, place in options:
+        # `-soft` reaches no further than its own file.
+        if source != (source := place and place.path):
+            draft.switches.pop("soft", None)
         if flag == "-clear":
             draft = Draft(invocation, hosts, now)
         elif apply := OPTIONS[flag].apply:
@@ -205,16 +213,19 @@ def _to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str
         fields["name"] = _name_for(command.strip().partition(" ")[0] if through_shell else command)
     check_name(fields["name"])
     variables = {name: value for name in ORIGIN_VARIABLES if (value := invocation.environment.get(name))}
+    parent = invocation.environment.get("JOB_ID", "")
     return JobSpec(
         command=command,
         arguments=arguments,
         script=script,
         environment={"TERM": invocation.environment.get("TERM", ""), **draft.environment},
-        request=Request(tuple(draft.resources.items()), tuple(dict.fromkeys(draft.queues))),
+        request=Request(**draft.request_fields()),
         dependencies=tuple(dict.fromkeys(draft.dependencies)),
         rerun_code=99,
         error_code=100,
-        origin=Origin(invocation.host, invocation.directory or "", variables),
+        origin=Origin(
+            invocation.host, invocation.directory or "", variables, int(parent) if is_number(parent) else None
+        ),
         **fields,
     )
 

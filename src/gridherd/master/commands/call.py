@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
+from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.engine import Engine
-from gridherd.model.invocation import Invocation
+from gridherd.model.invocation import InputNeeded, Invocation
 from gridherd.model.spec import Identity
 from gridherd.wire import frames
 
 CHUNK_BYTES = 2**16
+MAX_SETTINGS_BYTES = 2**20
 
 
 class Call:
@@ -29,6 +31,24 @@ class Call:
     @property
     def has_replied(self) -> bool:
         return self._stream is not None
+
+    @property
+    def who(self) -> str:
+        return f"{self.caller.user}@{self.invocation.host}"
+
+    def read_file(self, path: str) -> str:
+        content = self.invocation.read(path)
+        if content.error:
+            raise CommandError(f'error: error opening file "{path}" for reading: {content.error}')
+        if len(content.text) > MAX_SETTINGS_BYTES:
+            raise CommandError(f'error: "{path}" is larger than {MAX_SETTINGS_BYTES // 2**20} MiB')
+        return content.text
+
+    def edited(self, text: str) -> str:
+        """The text after the user has had it in their editor."""
+        if frames.EDITED not in self.invocation.files:
+            raise InputNeeded(frames.EDITED, text)
+        return self.read_file(frames.EDITED)
 
     def out(self, line: str) -> None:
         self.put(frames.STDOUT, line + "\n")

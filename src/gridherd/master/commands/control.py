@@ -1,4 +1,4 @@
-"""`qdel`, `qhold`, `qrls` and `qmod -cj`. As in Grid Engine, they complain on standard output."""
+"""`qdel`, `qhold` and `qrls`. As in Grid Engine, they complain on standard output."""
 
 import time
 from collections.abc import Callable
@@ -30,12 +30,6 @@ QDEL = Syntax(
 )
 QHOLD = Syntax(f"qhold [options] {_JOBS}", _HOLD_FLAGS, takes_jobs=True)
 QRLS = Syntax(f"qrls [options] {_JOBS}", _HOLD_FLAGS, takes_jobs=True)
-QMOD = Syntax(
-    f"qmod -cj {_JOBS}",
-    {"-cj": Flag("", "clear the jobs' error state")},
-    unsupported="-c -cq -d -e -f -r -rj -rq -s -sj -sq -us -usj -usq",
-    takes_jobs=True,
-)
 
 
 async def qdel(call: Call) -> int:
@@ -97,7 +91,7 @@ def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSet]) ->
     for target in targets(call, syntax, arguments):
         if job := target.job:
             changed = change(call.engine.state, job, target.tasks, holds, call.caller, time.time())
-            for name in _task_names(job, changed):
+            for name in task_names(job, changed):
                 call.out(f"modified hold of {name}")
         elif arguments.operands:
             call.out(f'denied: job "{target.selector.reference}" does not exist')
@@ -105,31 +99,11 @@ def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSet]) ->
     return code
 
 
-async def qmod(call: Call) -> int:
-    arguments = QMOD.parse(call.invocation.arguments)
-    if "-cj" not in arguments:
-        raise QMOD.error("ERROR! no option argument")
-    code = 0
-    for target in targets(call, QMOD, arguments):
-        if (job := target.job) is None:
-            call.out(f'invalid queue or job "{target.selector.reference}"')
-            code = 1
-        elif cleared := control.on_clear_error(
-            call.engine.state, job, target.tasks, call.caller, time.time()
-        ):
-            for name in _task_names(job, cleared):
-                call.out(f"{call.caller.user}@{call.invocation.host} cleared error state of {name}")
-        else:
-            call.out(f"Job {job.id} is not in error state")
-            code = 1
-    return code
-
-
 def _task_name(job: LiveJob, task: int) -> str:
     return f"job-array task {job.id}.{task}" if job.spec.array else f"job {job.id}"
 
 
-def _task_names(job: LiveJob, tasks: TaskSet) -> list[str]:
+def task_names(job: LiveJob, tasks: TaskSet) -> list[str]:
     if job.tasks.count(tasks) > MOST_LINES:
         return [f"job-array tasks {job.id}.{format_tasks(job.tasks, tasks)}"]
     return [_task_name(job, task) for task in job.tasks.each(tasks)]

@@ -2,37 +2,39 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain
 
 from gridherd.core.state import LiveJob, State
 from gridherd.core.why import why_waiting
-from gridherd.dialects.gridengine import rows
+from gridherd.dialects.gridengine import queues, rows
 from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
 from gridherd.dialects.gridengine.details import job_details
 from gridherd.dialects.gridengine.details_xml import unknown_jobs, xml_details
 from gridherd.dialects.gridengine.errors import CommandError
-from gridherd.dialects.gridengine.listing import text_listing, xml_listing
+from gridherd.dialects.gridengine.listing import XML_START, Listing, Section
 from gridherd.dialects.gridengine.rows import Row, StateFilter
-from gridherd.dialects.gridengine.text import one_line
+from gridherd.dialects.gridengine.text import one_line, xml_lines
 from gridherd.master.commands.call import Call
-from gridherd.model.patterns import matches_instance
-from gridherd.scheduler import QUEUE
-
-FINISHED_JOBS_SHOWN = 100
+from gridherd.master.commands.selection import matching_queues, resource_names
+from gridherd.model.jobs import Job
 
 SYNTAX = Syntax(
     "qstat [options]",
     {
-        "-g": Flag("d", "give each waiting task of an array its own row"),
+        "-f": Flag("", "show each queue instance, with its jobs"),
+        "-F": Flag("[RESOURCE,...]", "the same, with what it offers"),
+        "-g": Flag("c|d|t", "sum up each queue; a row for each array task; a row for each slot"),
+        "-ne": Flag("", "with -f, leave out empty queues"),
+        "-r": Flag("", "show what each job requests"),
         "-j": Flag("[JOB,...]", "show these jobs in full, or why each job waits"),
         "-q": Flag("QUEUE[@HOST],...", "leave out jobs that run elsewhere"),
         "-s": Flag("STATES", "p pending, r running, z finished, h held, or hu ho hs hj hd ha"),
         "-u": Flag("USER,...", "show these users' jobs, or all with '*'"),
         "-xml": Flag("", "print XML"),
     },
-    unsupported="-explain -ext -f -F -l -ncb -ne -pe -pri -qs -r -t -U -urg",
+    unsupported="-explain -ext -l -ncb -pe -pri -qs -t -U -urg",
 )
 
 
@@ -73,41 +75,89 @@ async def _show_reasons(call: Call, arguments: Arguments) -> None:
 
 
 async def _list(call: Call, arguments: Arguments) -> None:
-    state, queues = call.engine.state, arguments.items("-q")
+    groups = set("".join(arguments.items("-g")))
     try:
         wanted = StateFilter.parse("".join(arguments.flags.get("-s", ["prs"])))
+        if groups - set("cdt"):
+            raise ValueError("ERROR! wrong argument to -g option")
     except ValueError as error:
         raise SYNTAX.error(str(error)) from None
-    if unknown := set("".join(arguments.items("-g"))) - {"d"}:
-        raise CommandError(f"error: gridherd does not support qstat -g {min(unknown)}")
-    if queues and not any(matches_instance(queue, QUEUE, host) for queue in queues for host in state.hosts):
-        raise CommandError(f'error: no queue matches "{",".join(queues)}"')
-
     users = [call.caller.user if user == "$user" else user for user in arguments.items("-u") or ["$user"]]
-    owners = {job.owner.user for job in state.jobs.values()} | {call.caller.user}
+    recent = await _recently_finished(call) if wanted.finished else []
+
+    # The rest is read at one moment, or a job that started meanwhile would be in neither part.
+    state = call.engine.state
+    shown = matching_queues(state, arguments.items("-q") or ["*"])
+    if "-q" in arguments and not shown:
+        raise CommandError(f'error: no queue matches "{",".join(arguments.items("-q"))}"')
+    if "c" in groups:
+        await call.out_all(_summary(state, shown, as_xml="-xml" in arguments))
+        return
+    owners = {*state.job_counts, *(job.owner.user for job in recent)}
     owners = {owner for owner in owners if any(fnmatchcase(owner, user) for user in users)}
-    finished = []
-    if wanted.finished:
-        await call.engine.commit()
-        recent = await call.engine.read(call.engine.spool.finished_jobs, sys.maxsize, FINISHED_JOBS_SHOWN)
-        finished = [
-            rows.finished_row(job) for job in recent if job.owner.user in owners and job.id not in state.jobs
-        ]
-
-    # All is read here at one moment. A job that started while the rows were sent would be in neither part.
     jobs = [job for job in state.jobs.values() if job.owner.user in owners]
-    running = list(_running_rows(jobs, queues)) if wanted.running else []
-    waiting = _waiting_rows(state, jobs, wanted, each_task="-g" in arguments)
-    render = xml_listing if "-xml" in arguments else text_listing
-    await call.out_all(render(running, chain(waiting, finished), call.clock))
+    finished = [rows.finished_row(job) for job in recent if job.owner.user in owners]
+    waiting = chain(_waiting_rows(state, jobs, wanted, each_task="d" in groups), finished)
+
+    by_queue, listing = (
+        "-f" in arguments or "-F" in arguments,
+        Listing(call.clock, "t" in groups, "-r" in arguments),
+    )
+    running = [
+        rows.running_row(job, attempt)
+        for job in jobs
+        if wanted.running
+        for _, attempt in sorted(job.running.items())
+    ]
+    if by_queue or listing.roles:
+        running = [part for row in running for part in rows.share_rows(state, row, roles=listing.roles)]
+    running = [row for row in running if row.share and row.share.instance in shown]
+    if by_queue:
+        sections = _sections(state, shown, running, arguments)
+        await call.out_all(
+            (listing.xml_by_queue if "-xml" in arguments else listing.text_by_queue)(sections, waiting)
+        )
+    else:
+        await call.out_all((listing.xml if "-xml" in arguments else listing.text)(running, waiting))
 
 
-def _running_rows(jobs: list[LiveJob], queues: list[str]) -> Iterator[Row]:
-    for job in jobs:
-        for _, attempt in sorted(job.running.items()):
-            share = attempt.grant.shares[0]
-            if not queues or any(matches_instance(queue, share.queue, share.host) for queue in queues):
-                yield rows.running_row(job, attempt)
+async def _recently_finished(call: Call) -> list[Job]:
+    engine = call.engine
+    await engine.commit()
+    return await engine.read(
+        engine.spool.finished_jobs, sys.maxsize, engine.state.settings.cluster.finished_jobs
+    )
+
+
+def _summary(state: State, shown: Collection[str], *, as_xml: bool) -> list[str]:
+    sums = list(
+        queues.summaries([queue for queue in queues.queues_now(state) if queue.instance.name in shown])
+    )
+    if as_xml:
+        return [
+            XML_START,
+            *xml_lines([("cluster_queue_summary", list(s.items())) for s in sums], 1),
+            "</job_info>\n",
+        ]
+    return [f"{queues.SUMMARY_HEADER}\n{'-' * 80}\n", *map(queues.summary_line, sums)]
+
+
+def _sections(
+    state: State, shown: Collection[str], running: list[Row], arguments: Arguments
+) -> list[Section]:
+    by_instance: dict[str, list[Row]] = {}
+    for row in running:
+        by_instance.setdefault(row.share.instance if row.share else "", []).append(row)
+    resources = resource_names(state, arguments.items("-F"))
+    return [
+        (
+            queue,
+            list(queues.offers_of(state, queue, resources)) if "-F" in arguments else [],
+            by_instance.get(name, []),
+        )
+        for queue in queues.queues_now(state)
+        if (name := queue.instance.name) in shown and (queue.used or "-ne" not in arguments)
+    ]
 
 
 def _waiting_rows(

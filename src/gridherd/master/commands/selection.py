@@ -1,10 +1,10 @@
-"""The jobs and tasks that a command line names."""
+"""The jobs, tasks, queues and resources that a command line names."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gridherd.core.state import LiveJob
+from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.arguments import Arguments, Syntax
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
@@ -21,18 +21,17 @@ class Target(NamedTuple):
 
 
 def targets(call: Call, syntax: Syntax, arguments: Arguments) -> Iterator[Target]:
+    if not arguments.operands and not arguments.items("-u"):
+        raise syntax.error("ERROR! no option argument")
+    return find_targets(call, arguments.operands or ["*"], arguments.items("-u"))
+
+
+def find_targets(call: Call, words: list[str], users: list[str]) -> Iterator[Target]:
     """A job that has ended by its turn is passed over: deleting one job can cancel another."""
     try:
-        selectors = parse_selectors(arguments.operands)
+        selectors = parse_selectors(words)
     except ValueError as error:
         raise CommandError(str(error), 7) from None
-    users = arguments.items("-u")
-    if not selectors and not users:
-        raise syntax.error("ERROR! no option argument")
-    return _find(call, selectors or [Selector("*")], users)
-
-
-def _find(call: Call, selectors: list[Selector], users: list[str]) -> Iterator[Target]:
     state = call.engine.state
     named = [(selector, state.find(selector.reference)) for selector in selectors]
     for selector, jobs in named:
@@ -43,3 +42,22 @@ def _find(call: Call, selectors: list[Selector], users: list[str]) -> Iterator[T
         for job in owned:
             if job.id in state.jobs:
                 yield Target(selector, job, job.tasks.select(selector.tasks or job.tasks))
+
+
+def matching_queues(state: State, patterns: list[str]) -> dict[str, None]:
+    """The names of the queue instances that match, in order."""
+    catalog = state.scheduler.catalog
+    try:
+        return {
+            catalog.instances[number].name: None for number in catalog.matching(tuple(patterns)).nonzero()[0]
+        }
+    except ValueError as error:
+        raise CommandError(f'error: "{",".join(patterns)}" is not a pattern for queues: {error}') from None
+
+
+def resource_names(state: State, names: list[str]) -> set[str]:
+    resources = {name: state.settings.resource(name) for name in names}
+    for name, resource in resources.items():
+        if resource is None:
+            raise CommandError(f'error: unknown resource "{name}"')
+    return {resource.name for resource in resources.values() if resource}

@@ -7,8 +7,12 @@ from aiohttp import web
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.control import qdel, qhold, qmod, qrls
+from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
+from gridherd.master.commands.qalter import qalter
+from gridherd.master.commands.qconf import qconf
+from gridherd.master.commands.qhost import qhost, qquota
+from gridherd.master.commands.qmod import qmod
 from gridherd.master.commands.qstat import qstat
 from gridherd.master.commands.qsub import qsub
 from gridherd.master.engine import Engine
@@ -21,7 +25,8 @@ from gridherd.wire import frames
 Command = Callable[[Call], Awaitable[int]]
 
 COMMANDS: dict[str, Command] = {
-    command.__name__: command for command in (qacct, qdel, qhold, qmod, qrls, qstat, qsub)
+    command.__name__: command
+    for command in (qacct, qalter, qconf, qdel, qhold, qhost, qmod, qquota, qrls, qstat, qsub)
 }
 
 
@@ -38,7 +43,10 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
         await _run_durably(COMMANDS[name], call)
     except InputNeeded as needed:
         call.discard()
-        call.put(frames.NEED_STDIN if needed.path == frames.STDIN else frames.NEED_FILE, needed.path)
+        if needed.to_edit is None:
+            call.put(frames.NEED_FILE, needed.path)
+        else:
+            call.put(frames.NEED_EDIT, needed.to_edit)
     return await call.finish()
 
 

@@ -1,0 +1,54 @@
+"""Changing a job that has been accepted. Tasks that run keep what they were started with."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from gridherd.core import admission, jobs
+from gridherd.core.state import LiveJob, State
+from gridherd.model.jobs import Act, Intervention, Job
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import After, Identity, JobSpec
+
+
+def on_alter(
+    state: State, job: LiveJob, spec: JobSpec, by: Identity, finished: Mapping[str, Sequence[Job]], now: float
+) -> None:
+    spec = admission.checked(state, spec, job.owner)
+    added = replace(
+        spec, dependencies=tuple(d for d in spec.dependencies if d.after in _changed_kinds(job.spec, spec))
+    )
+    found = admission.find_predecessors(state, added, job.owner, finished)
+    _check_for_cycle(state, job, {id for jobs_by_id in found.values() for id in jobs_by_id})
+    kept = {
+        after: ids
+        for after, ids in job.submission.predecessors.items()
+        if after not in _changed_kinds(job.spec, spec)
+    }
+
+    jobs.unindex(state, job)
+    job.submission = replace(job.submission, spec=spec, predecessors=kept | admission.ids_of(found))
+    jobs.index(state, job)
+    state.changes.submissions.append(job.submission)
+    state.changes.interventions.append(
+        Intervention(job.id, now, Act.ALTERED, by.user, job.tasks.everything())
+    )
+    state.touch(job)
+    for predecessor in found.get(After.SUCCESS, {}).values():
+        jobs.cancel_after_failure(state, job, predecessor, now)
+    jobs.settle(state, now)
+
+
+def _changed_kinds(old: JobSpec, new: JobSpec) -> set[After]:
+    """A name is looked up again only in a list of dependencies that has changed."""
+    return {dependency.after for dependency in set(old.dependencies) ^ set(new.dependencies)}
+
+
+def _check_for_cycle(state: State, job: LiveJob, predecessors: set[int]) -> None:
+    reached, pending = {job.id}, [job.id] if predecessors else []
+    for id in pending:
+        if id in predecessors:
+            raise Refused(Refusal.CYCLE, id)
+        fresh = {successor for ids in state.jobs[id].successors.values() for successor in ids} - reached
+        reached |= fresh
+        pending += fresh

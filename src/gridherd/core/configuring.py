@@ -1,0 +1,109 @@
+"""Changing settings. An edit is checked as a whole, against the other settings and the jobs."""
+
+from collections.abc import Iterator
+
+from gridherd.core import jobs
+from gridherd.core.requests import checked_resources
+from gridherd.core.state import State
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.settings import (
+    Disabled,
+    Edits,
+    HostGroup,
+    HostSetting,
+    ParallelEnvironment,
+    Project,
+    Queue,
+    Resource,
+    Setting,
+    Settings,
+    putting,
+)
+from gridherd.model.validation import NOUNS, check_setting, references_of
+from gridherd.scheduler.catalog import instances_of
+
+
+def on_configure(state: State, edits: Edits, now: float) -> None:
+    settings = state.settings.edited(edits)
+    if any(kind is not Disabled for kind, _ in edits):
+        _check_references(settings, edits)
+        # A value that another setting holds may not suit a resource's new type.
+        changed = settings if any(kind is Resource for kind, _ in edits) else filter(None, edits.values())
+        for setting in changed:
+            try:
+                check_setting(setting, settings)
+            except ValueError as error:
+                raise Refused(Refusal.SETTING, error) from None
+        _check_jobs(state, settings, edits)
+    limit_changed = settings.cluster.max_aj_instances != state.settings.cluster.max_aj_instances
+    apply(state, edits | _instance_states(state, settings))
+    if limit_changed:
+        state.unsettle(state.jobs)
+        jobs.settle(state, now)
+
+
+def apply(state: State, edits: Edits) -> None:
+    state.settings = state.settings.edited(edits)
+    state.changes.settings |= edits
+    state.scheduler.configure(state.settings, only_states=all(kind is Disabled for kind, _ in edits))
+
+
+def _check_references(settings: Settings, edits: Edits) -> None:
+    for setting in settings:
+        for kind, name in references_of(setting):
+            if name in settings.all(kind):
+                continue
+            if (kind, name) in edits:
+                raise _still_referenced(kind, name, f'{NOUNS[type(setting)]} "{setting.name}"')
+            if kind is Resource:
+                raise Refused(Refusal.SETTING, f'denied: attribute "{name}" is not a complex attribute')
+            raise Refused(Refusal.SETTING, f'{NOUNS[kind].capitalize()} "{name}" does not exist')
+    for queue in settings.all(Queue).values():
+        for host in settings.hosts_in(queue.hostlist):
+            if (HostSetting, host) in edits and edits[HostSetting, host] is None:
+                raise _still_referenced(HostSetting, host, f'queue "{queue.name}"')
+
+
+def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:
+    instances = {instance.name for instance in instances_of(settings, state.host_facts())}
+    for booking in state.bookings.values():
+        if any(share.instance not in instances for share in booking.grant.shares):
+            raise Refused(Refusal.SETTING, "There are still running jobs in the queue. Deletion denied.")
+    removed = {key for key, setting in edits.items() if setting is None}
+    retyped = any(kind is Resource for kind, _ in edits)
+    for job in state.jobs.values() if removed or retyped else ():
+        request = job.spec.request
+        for kind, name in removed.intersection(_references_of_job(job.spec.project, request.pe)):
+            raise _still_referenced(kind, name, f"job {job.id}")
+        try:
+            checked_resources(settings, request.resources + request.soft_resources if retyped else ())
+        except Refused as refusal:
+            raise Refused(
+                Refusal.SETTING, f"denied: job {job.id} would no longer be valid: {refusal}"
+            ) from None
+
+
+def _references_of_job(project: str | None, pe: str | None) -> Iterator[tuple[type[Setting], str]]:
+    yield Project, project or ""
+    yield ParallelEnvironment, pe or ""
+
+
+def _instance_states(state: State, settings: Settings) -> Edits:
+    """A queue instance that is new may start disabled, and one that is gone forgets that it was."""
+    if settings.all(Queue) is state.settings.all(Queue) and settings.all(HostGroup) is state.settings.all(
+        HostGroup
+    ):
+        return {}
+    before = {instance.name for instance in state.scheduler.catalog.instances}
+    after = {instance.name: instance.values for instance in instances_of(settings, state.host_facts())}
+    fresh = [
+        name for name, values in after.items() if name not in before and values.initial_state == "disabled"
+    ]
+    gone: Edits = {(Disabled, name): None for name in settings.all(Disabled) if name not in after}
+    return gone | putting(*map(Disabled, fresh))
+
+
+def _still_referenced(kind: type[Setting], name: str, holder: str) -> Refused:
+    return Refused(
+        Refusal.SETTING, f'denied: {NOUNS[kind].capitalize()} "{name}" is still referenced in {holder}.'
+    )

@@ -1,0 +1,110 @@
+"""A `qalter` command line as changes to jobs. A list that it gives replaces the job's, except `-v`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.options import OPTIONS, Draft, Option
+from gridherd.dialects.gridengine.script import Word
+from gridherd.dialects.gridengine.submit import OptionReader, apply_options, check_name
+from gridherd.model.invocation import Invocation
+from gridherd.model.spec import After, JobSpec
+
+_ONLY_AT_SUBMISSION = "-b -C -clear -shell -sync -t -terse -verify".split()
+_OPTIONS = {name: option for name, option in OPTIONS.items() if name not in _ONLY_AT_SUBMISSION} | {
+    "-h": Option("u|o|s|U|O|S|n", "add holds, or with capitals remove them; n removes all", None)
+}
+_DEPENDENCY_FLAGS = {"-hold_jid": After.END, "-hold_jid_ad": After.SAME_TASK, "-hold_jid_ok": After.SUCCESS}
+# Grid Engine's words for each field, in its order.
+_CHANGES = {
+    "not_before": "start time",
+    "account": "account",
+    "directory": "working directory",
+    "stderr": "stderr path list",
+    "stdin": "stdin path list",
+    "reserve": "reservation behaviour",
+    "merge_stderr": "output merge behaviour",
+    "resources": "hard resource list",
+    "soft_resources": "soft resource list",
+    "dependencies": "job id hold list",
+    "name": "job name",
+    "warn_before_kill": "notify behaviour",
+    "stdout": "stdout path list",
+    "project": "project",
+    "pe": "parallel environment",
+    "slots": "slot range",
+    "rule": "allocation rule",
+    "queues": "hard queue list",
+    "soft_queues": "soft queue list",
+    "master_queues": "master hard queue list",
+    "rerunnable": "restart behaviour",
+    "shell": "shell list",
+    "environment": "environment",
+    "arguments": "script arguments",
+    "max_running": "task concurrency",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Qalter:
+    draft: Draft
+    jobs: list[str]
+    holds: str
+    # The kinds of dependency that are replaced.
+    replaced: set[After]
+
+    @property
+    def fields(self) -> set[str]:
+        lists = {"environment": self.draft.environment, "dependencies": self.replaced}
+        return {*self.draft.spec, *self.draft.request, *(name for name, given in lists.items() if given)}
+
+    def applied_to(self, spec: JobSpec) -> JobSpec:
+        kept = [dependency for dependency in spec.dependencies if dependency.after not in self.replaced]
+        return replace(
+            spec,
+            request=replace(spec.request, **self.draft.request_fields()),
+            environment=spec.environment | self.draft.environment,
+            dependencies=(*kept, *self.draft.dependencies),
+            **self.draft.spec,
+        )
+
+    def confirmations(self, job: int, by: str) -> list[str]:
+        lines = [
+            f"modified {words} of job {job}" for field, words in _CHANGES.items() if field in self.fields
+        ]
+        if "priority" in self.fields:
+            lines.insert(0, f"{by} sets scheduling priority of job {job} to {self.draft.spec['priority']}")
+        return lines
+
+
+def parse_qalter(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter:
+    try:
+        return _parse(invocation, hosts, now)
+    except CommandError as error:
+        raise CommandError(str(error).replace("qsub: ", "qalter: ", 1), error.code) from None
+
+
+def _parse(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter:
+    reader = OptionReader(invocation, "qalter [options] JOB... [-- ARGUMENT...]", _OPTIONS)
+    words = list(invocation.arguments)
+    split = words.index("--") if "--" in words else len(words)
+    remaining = [Word(word) for word in reversed(words[:split])]
+    options, jobs = reader.options(remaining), []
+    while remaining:
+        jobs.append(remaining.pop().text)
+        options += reader.options(remaining)
+    draft = apply_options([option for option in options if option.flag != "-h"], invocation, hosts, now)
+    if split < len(words):
+        draft.spec["arguments"] = tuple(words[split + 1 :])
+    if "name" in draft.spec:
+        check_name(draft.spec["name"])
+    holds = "".join(option.values[0] for option in options if option.flag == "-h")
+    if set(holds) - set("uosUOSn"):
+        raise CommandError(f'qalter: Unknown hold list "{holds}" specified to -h option', 7)
+    if not jobs or not (options or draft.spec):
+        raise CommandError("qalter: give both an option and a job; see qalter -help")
+    return Qalter(
+        draft, jobs, holds, {_DEPENDENCY_FLAGS[o.flag] for o in options if o.flag in _DEPENDENCY_FLAGS}
+    )

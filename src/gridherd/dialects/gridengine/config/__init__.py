@@ -1,0 +1,1 @@
+"""The text of `qconf`'s objects, both ways."""

@@ -1,0 +1,94 @@
+"""The kinds of value that an attribute can have. `NONE` is an empty one."""
+
+import re
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from gridherd.dialects.gridengine.script import Place, clean
+from gridherd.model.patterns import is_number
+
+NONE = "NONE"
+_PAIR = re.compile(r"(?:[^\s,()]++|\([^()]*+\))++|[()]")
+
+
+class BadFile(ValueError):
+    """The message says what is wrong, and where."""
+
+
+class ValueKind(NamedTuple):
+    # Raises ValueError.
+    parse: Callable[[str], Any]
+    show: Callable[[Any], str] = str
+
+
+def is_none(text: str) -> bool:
+    return text.upper() in (NONE, "")
+
+
+def _number(text: str) -> int:
+    if not is_number(text) or int(text) >= 2**31:
+        raise ValueError(f'error parsing unsigned long value from string "{text}"')
+    return int(text)
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise ValueError(f'"{text}" is neither TRUE nor FALSE')
+    return text.lower() in ("true", "1")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return () if is_none(text) else tuple(dict.fromkeys(text.replace(",", " ").split()))
+
+
+def _pairs(text: str) -> dict[str, str]:
+    items = [] if is_none(text) else _PAIR.findall(text)
+    if "(" in items or ")" in items:
+        raise ValueError(f'"{text}" has an unmatched bracket')
+    return {name: value for name, _, value in (item.partition("=") for item in items)}
+
+
+def optional(check: Callable[[str], str] = str) -> ValueKind:
+    return ValueKind(lambda text: None if is_none(text) else check(text), lambda value: value or NONE)
+
+
+def one_of(*choices: str) -> ValueKind:
+    def parse(text: str) -> str:
+        for choice in choices:
+            if choice.lower() == text.lower():
+                return choice
+        raise ValueError(f'"{text}" is not one of {", ".join(choices)}')
+
+    return ValueKind(parse)
+
+
+def member_of(choices: type[StrEnum]) -> ValueKind:
+    return one_of(*choices)
+
+
+TEXT = ValueKind(str)
+NUMBER = ValueKind(_number)
+BOOLEAN = ValueKind(_boolean, lambda value: str(value).upper())
+NAMES = ValueKind(_names, lambda names: " ".join(names) or NONE)
+COMMA_NAMES = ValueKind(_names, lambda names: ",".join(names) or NONE)
+PAIRS = ValueKind(_pairs, lambda pairs: ",".join(map("=".join, pairs.items())) or NONE)
+
+
+def logical_lines(text: str, path: str) -> Iterator[tuple[Place, str]]:
+    """Join lines that end in a backslash, and leave out comments and blank lines."""
+    try:
+        lines = clean(text).split("\n")
+    except ValueError as error:
+        raise BadFile(f"{path}: {error}") from None
+    parts: list[str] = []
+    for number, line in enumerate([*map(str.strip, lines), ""], 1):
+        if line.startswith("#"):
+            continue
+        if not line.replace("\t", " ").isprintable():
+            raise BadFile(f"the line holds a control character, or is not UTF-8 ({Place(path, number)})")
+        parts.append(line.removesuffix("\\").strip())
+        if not line.endswith("\\"):
+            if joined := " ".join(parts).strip():
+                yield Place(path, number - len(parts) + 1), joined
+            parts = []

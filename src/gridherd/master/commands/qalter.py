@@ -1,0 +1,63 @@
+"""`qalter`."""
+
+import time
+
+from gridherd.core import admission, control
+from gridherd.core.altering import on_alter
+from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.alter import Qalter, parse_qalter
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.rows import parse_holds
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.control import task_names
+from gridherd.master.commands.selection import Target, find_targets
+from gridherd.master.commands.verifying import verify, warn_if_it_never_fits
+from gridherd.master.submission import finished_predecessors
+from gridherd.model.jobs import Job
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.scheduler.shape import Kind
+
+
+async def qalter(call: Call) -> int:
+    change = parse_qalter(call.invocation, call.engine.state.hosts, time.time())
+    for warning in change.draft.warnings:
+        call.err(f"warning: {warning}")
+    finished = await finished_predecessors(call.engine, change.draft.dependencies, call.caller)
+    code = 0
+    for target in find_targets(call, change.jobs, []):
+        if target.job is None:
+            call.out(f'denied: job "{target.selector.reference}" does not exist')
+            code = 1
+            continue
+        if target.selector.tasks and change.fields:
+            raise CommandError("denied: the selected option works only on jobs and not on tasks", 4)
+        try:
+            code |= _alter(call, change, target.job, target, finished)
+        except Refused as refusal:
+            call.out(f"job {target.job.id} " * (refusal.refusal is Refusal.CYCLE) + str(refusal))
+            code = 1
+    return code
+
+
+def _alter(call: Call, change: Qalter, job: LiveJob, target: Target, finished: dict[str, list[Job]]) -> int:
+    state, validation = call.engine.state, change.draft.validation
+    spec = admission.checked(state, change.applied_to(job.spec), job.owner) if change.fields else job.spec
+    if validation in "vp":
+        return verify(call, Kind.of(spec, job.owner), f"Job {job.id}", as_it_is=validation == "p")
+    if validation == "e":
+        admission.check_fit(state, spec, job.owner)
+    if change.fields:
+        on_alter(state, job, spec, call.caller, finished, time.time())
+        call.out("\n".join(change.confirmations(job.id, call.who)))
+    if validation == "w" and change.fields and job.id in state.jobs:
+        warn_if_it_never_fits(call, job)
+    added, removed = [c for c in change.holds if c in "uos"], [c for c in change.holds if c in "UOS"]
+    for letters, act in (
+        ("uos" if "n" in change.holds else removed, control.on_release),
+        (added, control.on_hold),
+    ):
+        if letters and job.id in state.jobs:
+            holds = parse_holds("".join(letters).lower())
+            for name in task_names(job, act(state, job, target.tasks, holds, call.caller, time.time())):
+                call.out(f"modified hold of {name}")
+    return 0

@@ -1,0 +1,105 @@
+"""`qconf`: what each option does."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
+from gridherd.dialects.gridengine.config.values import BadFile
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.commands import qconf_objects as objects
+from gridherd.master.commands import qconf_tables as tables
+from gridherd.master.commands.call import Call
+from gridherd.model.refusals import Refused
+
+
+class Action(NamedTuple):
+    # The words that follow the option. One in brackets may be left out, and one with dots repeated.
+    operands: str
+    purpose: str
+    run: Callable[..., None]
+
+
+def _actions_for(letters: str, kind: objects.Kind) -> dict[str, Action]:
+    noun = kind.noun
+    return {
+        f"-s{letters}": Action("NAME,...", f"show a {noun}", partial(objects.show, kind)),
+        f"-s{letters}l": Action("", f"list each {noun}", partial(objects.show_names, kind)),
+        f"-A{letters}": Action("FILE", f"add a {noun} from a file", partial(objects.load, kind, is_new=True)),
+        f"-M{letters}": Action(
+            "FILE", f"replace a {noun} from a file", partial(objects.load, kind, is_new=False)
+        ),
+        f"-a{letters}": Action(
+            "[NAME]", f"add a {noun} in $EDITOR", partial(objects.edit, kind, is_new=True)
+        ),
+        f"-m{letters}": Action(
+            "NAME", f"change a {noun} in $EDITOR", partial(objects.edit, kind, is_new=False)
+        ),
+        f"-d{letters}": Action("NAME,...", f"delete a {noun}", partial(objects.delete, kind)),
+    }
+
+
+def _attribute_action(letter: str, purpose: str) -> Action:
+    return Action("KIND ATTRIBUTE VALUE NAME...", purpose, partial(objects.change_attribute, letter))
+
+
+ACTIONS = {
+    **{
+        name: action
+        for letters, kind in objects.KINDS.items()
+        for name, action in _actions_for(letters, kind).items()
+    },
+    "-au": Action(
+        "USER,... LIST,...", "add users to access lists", partial(objects.change_members, adding=True)
+    ),
+    "-du": Action(
+        "USER,... LIST,...", "remove users from access lists", partial(objects.change_members, adding=False)
+    ),
+    "-dul": Action("NAME,...", "delete an access list", partial(objects.delete, objects.KINDS["u"])),
+    "-shgrp_tree": Action("NAME", "show a host group as a tree", objects.show_tree),
+    "-shgrp_resolved": Action("NAME", "show a host group's hosts", objects.show_resolved),
+    "-aattr": _attribute_action("a", "add to a list"),
+    "-mattr": _attribute_action("m", "set a value, or one item of a list"),
+    "-dattr": _attribute_action("d", "remove from a list"),
+    "-rattr": _attribute_action("r", "replace a whole list"),
+    "-purge": Action("queue ATTRIBUTE,... QUEUE@HOST", "remove a host's own values", objects.purge_overrides),
+    "-sc": Action("", "show the complexes", tables.show_complexes),
+    "-Mc": Action("FILE", "replace the complexes from a file", tables.load_complexes),
+    "-mc": Action("", "change the complexes in $EDITOR", tables.load_complexes),
+    "-ssconf": Action("", "show the scheduler's configuration", tables.show_scheduler),
+    "-Msconf": Action("FILE", "replace it from a file", tables.load_scheduler),
+    "-msconf": Action("", "change it in $EDITOR", tables.load_scheduler),
+    "-sconf": Action("[global]", "show the global configuration", tables.show_cluster),
+    "-Mconf": Action("FILE", "replace it from a file", tables.load_cluster),
+    "-mconf": Action("[global]", "change it in $EDITOR", tables.edit_cluster),
+    "-srqs": Action("[NAME,...]", "show resource quota sets", tables.show_quotas),
+    "-srqsl": Action("", "list them", partial(objects.show_names, objects.QUOTAS)),
+    "-Arqs": Action("FILE", "add some from a file", tables.add_quotas),
+    "-Mrqs": Action("FILE [NAME,...]", "replace these, or all, from a file", tables.replace_quotas),
+    "-arqs": Action("[NAME,...]", "add some in $EDITOR", tables.edit_new_quotas),
+    "-mrqs": Action("[NAME,...]", "change these, or all, in $EDITOR", tables.edit_quotas),
+    "-drqs": Action("NAME,...", "delete some", partial(objects.delete, objects.QUOTAS)),
+    "-sm": Action("", "show the cluster's manager", lambda call: call.out(call.caller.user)),
+    "-sss": Action("", "show the scheduler's host", lambda call: call.out(call.invocation.host)),
+}
+
+
+async def qconf(call: Call) -> int:
+    option, *operands = call.invocation.arguments or ["-help"]
+    if option in ("-help", "--help"):
+        flags = {name: Flag(action.operands, action.purpose) for name, action in ACTIONS.items()}
+        raise HelpWanted(usage("qconf OPTION", flags))
+    if option not in ACTIONS:
+        raise CommandError(f'error: invalid or unsupported option argument "{option}"\nUsage: qconf -help')
+    expected = ACTIONS[option].operands.split()
+    least = sum(not word.startswith("[") for word in expected)
+    repeats = bool(expected) and expected[-1] == "NAME..."
+    if len(operands) < least or (len(operands) > len(expected) and not repeats):
+        raise CommandError(f"error: usage: qconf {option} {' '.join(expected)}")
+    try:
+        ACTIONS[option].run(call, *operands)
+    except BadFile as error:
+        raise CommandError(f"error: {error}") from None
+    except Refused as refusal:
+        raise CommandError(str(refusal)) from None
+    return 0

@@ -1,0 +1,264 @@
+"""`qconf` on the objects that have names: queues, hosts, groups, parallel environments and the like."""
+
+import time
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gridherd.core.configuring import on_configure
+from gridherd.dialects.gridengine.config import objects
+from gridherd.dialects.gridengine.config.attributes import edit_attribute, purge
+from gridherd.dialects.gridengine.config.forms import Form
+from gridherd.dialects.gridengine.config.quota_sets import edit_quota_attribute
+from gridherd.dialects.gridengine.config.values import BadFile
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.queues import load_values
+from gridherd.dialects.gridengine.ranges import split_list
+from gridherd.master.commands.call import Call
+from gridherd.model.settings import (
+    GLOBAL,
+    AccessList,
+    Edits,
+    HostGroup,
+    HostSetting,
+    Queue,
+    QuotaSet,
+    Setting,
+    putting,
+)
+from gridherd.wire import frames
+
+
+class Kind(NamedTuple):
+    form: Form
+    noun: str
+    # What `-s` says of a name that does not exist.
+    unknown: str
+
+
+KINDS = {
+    "q": Kind(objects.QUEUE, "cluster queue", 'No cluster queue or queue instance matches the phrase "{}"'),
+    "e": Kind(objects.HOST, "exechost", "{} is not an execution host"),
+    "hgrp": Kind(objects.HOST_GROUP, "host group", 'Host group "{}" does not exist'),
+    "p": Kind(objects.PARALLEL_ENVIRONMENT, "parallel environment", "{} is not a parallel environment"),
+    "u": Kind(objects.ACCESS_LIST, "userset", 'denied: access list "{}" does not exist'),
+    "prj": Kind(objects.PROJECT, "project", "{} is not known as a project"),
+    "user": Kind(objects.USER, "user", "{} is not known as a user"),
+}
+# Quota sets have a text of their own, and share only listing and deleting.
+QUOTAS = Kind(Form(QuotaSet, "name", 0, {}), "resource quota set", "No resource quota set found")
+_BY_WORD = {
+    "queue": "q",
+    "exechost": "e",
+    "hostgroup": "hgrp",
+    "pe": "p",
+    "userset": "u",
+    "project": "prj",
+    "user": "user",
+}
+
+
+def show(kind: Kind, call: Call, names: str) -> None:
+    settings = call.engine.state.settings
+    for name in split_list(names):
+        pattern, _, host = name.partition("@") if kind.form.kind is Queue else (name, "", "")
+        found = [
+            setting
+            for key, setting in sorted(settings.all(kind.form.kind).items())
+            if fnmatchcase(key, pattern)
+        ]
+        if host:
+            found = [
+                queue
+                for queue in found
+                if isinstance(queue, Queue) and host in settings.hosts_in(queue.hostlist)
+            ]
+        if not found:
+            raise CommandError(kind.unknown.format(name))
+        for setting in found:
+            call.put(frames.STDOUT, kind.form.show(_texts(kind.form, call, setting, host)))
+
+
+def show_names(kind: Kind, call: Call) -> None:
+    names = set(call.engine.state.settings.all(kind.form.kind)) - (
+        {GLOBAL} if kind.form.kind is HostSetting else set()
+    )
+    if not names:
+        raise CommandError(f"no {kind.noun} list defined")
+    call.out("\n".join(sorted(names)))
+
+
+def show_resolved(call: Call, name: str) -> None:
+    call.out(" ".join(call.engine.state.settings.members(_existing(KINDS["hgrp"], call, name).name)))
+
+
+def show_tree(call: Call, name: str) -> None:
+    groups, expanded = call.engine.state.settings.all(HostGroup), set()
+    pending = [(_existing(KINDS["hgrp"], call, name).name, 0)]
+    while pending:
+        item, depth = pending.pop()
+        call.out("   " * depth + item)
+        if item in groups and item not in expanded:
+            expanded.add(item)
+            pending += [(member, depth + 1) for member in reversed(groups[item].hostlist)]
+
+
+def load(kind: Kind, call: Call, path: str, *, is_new: bool) -> None:
+    _store(kind, call, kind.form.read(call.read_file(path), path), is_new=is_new)
+
+
+def edit(kind: Kind, call: Call, name: str = "template", *, is_new: bool) -> None:
+    # As in Grid Engine, editing an access list that does not exist makes it.
+    if kind.form.kind is AccessList:
+        is_new = name not in call.engine.state.settings.all(AccessList)
+    if is_new and name in call.engine.state.settings.all(kind.form.kind):
+        raise CommandError(f'{kind.noun} "{name}" already exists')
+    start = kind.form.kind(name) if is_new else _existing(kind, call, name)
+    setting = kind.form.read(call.edited(kind.form.show(_texts(kind.form, call, start))), "the edited text")
+    if setting.name == "template" or not (is_new or setting.name == name):
+        raise BadFile(
+            f"a new {kind.noun} needs a name of its own" if is_new else "the name cannot be changed"
+        )
+    _store(kind, call, setting, is_new=is_new)
+
+
+def delete(kind: Kind, call: Call, names: str) -> None:
+    found = [_existing(kind, call, name).name for name in split_list(names)]
+    if kind.form.kind is HostSetting and GLOBAL in found:
+        raise CommandError(f'denied: the host "{GLOBAL}" cannot be deleted')
+    configure(call, {(kind.form.kind, name): None for name in found})
+    for name in found:
+        call.err(f'{call.who} removed "{name}" from {kind.noun} list')
+
+
+def change_members(call: Call, users: str, lists: str, *, adding: bool) -> None:
+    changed, lines = [], []
+    for name in split_list(lists):
+        known = call.engine.state.settings.all(AccessList)
+        former = (
+            known.get(name, AccessList(name)) if adding else known[_existing(KINDS["u"], call, name).name]
+        )
+        entries = dict.fromkeys(former.entries)
+        for user in split_list(users):
+            if adding:
+                words = '"{}" is already in' if user in entries else 'added "{}" to'
+                entries[user] = None
+            else:
+                words = 'deleted user "{}" from' if user in entries else 'user "{}" is not in'
+                entries.pop(user, None)
+            lines.append(f'{words.format(user)} access list "{name}"')
+        changed.append(replace(former, entries=tuple(entries)))
+    configure(call, putting(*changed))
+    call.err("\n".join(lines))
+
+
+def change_attribute(action: str, call: Call, word: str, attribute: str, value: str, *names: str) -> None:
+    if word != "resource_quota" and word not in _BY_WORD:
+        raise CommandError(f'Modification of object "{word}" not supported')
+    kind = KINDS[_BY_WORD[word]] if word in _BY_WORD else QUOTAS
+    changed: dict[str, Setting] = {}
+    notes: list[str] = []
+    for target in (name for listed in names for name in split_list(listed)):
+        name, _, place = target.partition({"queue": "@", "resource_quota": "/"}.get(word, " "))
+        former = changed.get(name) or _existing(kind, call, name)
+        try:
+            if isinstance(former, QuotaSet):
+                changed[name] = edit_quota_attribute(former, action, attribute, value, place)
+                continue
+            texts = _texts(kind.form, call, former)
+            edit_attribute(kind.form, texts, action, attribute, value, place, notes)
+            changed[name] = _keep_automatic(call, kind.form.build(texts), former, unless=attribute)
+        except ValueError as error:
+            raise CommandError(
+                f'The attribute name ("{attribute}") and/or value ("{value}") is invalid: {error}'
+            ) from None
+    _confirm_changes(kind, call, list(changed.values()), notes)
+
+
+def purge_overrides(call: Call, word: str, attributes: str, instance: str) -> None:
+    name, _, place = instance.partition("@")
+    if word != "queue" or not place:
+        raise CommandError("error: usage: qconf -purge queue ATTRIBUTE,... QUEUE@HOST")
+    former = _existing(KINDS["q"], call, name)
+    texts = _texts(objects.QUEUE, call, former)
+    try:
+        purge(texts, split_list(attributes), place)
+    except ValueError as error:
+        raise CommandError(f"error: {error}") from None
+    _confirm_changes(KINDS["q"], call, [_keep_automatic(call, objects.QUEUE.build(texts), former)], [])
+
+
+def configure(call: Call, edits: Edits, form: Form | None = None) -> None:
+    """Apply the edits, and warn of the attributes among them that have no effect."""
+    before = call.engine.state.settings
+    on_configure(call.engine.state, edits, time.time())
+    for (kind, name), setting in edits.items():
+        if form and setting and (ignored := form.without_effect(setting, before.all(kind).get(name))):
+            call.err(f"warning: stored, but without effect in gridherd: {', '.join(ignored)}")
+
+
+def _confirm_changes(kind: Kind, call: Call, settings: list[Setting], notes: list[str]) -> None:
+    configure(call, putting(*settings), kind.form)
+    for line in (
+        *notes,
+        *(f'{call.who} modified "{setting.name}" in {kind.noun} list' for setting in settings),
+    ):
+        call.out(line)
+
+
+def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:
+    if not is_new:
+        setting = _keep_automatic(call, setting, _existing(kind, call, setting.name))
+    elif setting.name in call.engine.state.settings.all(kind.form.kind):
+        raise CommandError(f'{kind.noun} "{setting.name}" already exists')
+    configure(call, putting(setting), kind.form)
+    verb, preposition = ("added", "to") if is_new else ("modified", "in")
+    call.err(f'{call.who} {verb} "{setting.name}" {preposition} {kind.noun} list')
+
+
+def _existing(kind: Kind, call: Call, name: str) -> Setting:
+    if (setting := call.engine.state.settings.all(kind.form.kind).get(name)) is None:
+        raise CommandError(f'denied: {kind.noun} "{name}" does not exist')
+    return setting
+
+
+def _texts(form: Form, call: Call, setting: Setting, host: str = "") -> dict[str, str]:
+    state = call.engine.state
+    if isinstance(setting, Queue):
+        values = state.settings.values_on(setting, host) if host else setting.values
+        values = replace(
+            values, **{name: value for name, value in _automatic(call) if getattr(values, name) is None}
+        )
+        setting = replace(setting, values=values, overrides={} if host else setting.overrides)
+    texts = form.texts(setting)
+    if host:
+        return dict(
+            ("hostname", host) if name == "hostlist" else (name, text) for name, text in texts.items()
+        )
+    if isinstance(setting, HostSetting):
+        reported = load_values(state.hosts.get(setting.name))
+        return {name: (texts | reported)[name] for name in ("hostname", *form.attributes)}
+    return texts
+
+
+def _automatic(call: Call) -> Iterator[tuple[str, object]]:
+    """What to print for the attributes of a queue that follow each host."""
+    hosts = call.engine.state.host_facts().values()
+    yield "slots", max((facts.slots for facts in hosts), default=1)
+    yield "tmpdir", next((facts.tmp for facts in hosts), "/tmp")
+
+
+def _keep_automatic(call: Call, setting: Setting, former: Setting, unless: str = "") -> Setting:
+    """An attribute that came back as it was printed goes on following each host."""
+    if not (isinstance(setting, Queue) and isinstance(former, Queue)):
+        return setting
+    untouched = [
+        name
+        for name, printed in _automatic(call)
+        if name != unless
+        and getattr(former.values, name) is None
+        and getattr(setting.values, name) == printed
+    ]
+    return replace(setting, values=replace(setting.values, **dict.fromkeys(untouched)))

@@ -1,0 +1,306 @@
+"""What an administrator sets. Sizes and durations stay as they were written."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from enum import StrEnum
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
+
+from gridherd.model.codec import Record
+from gridherd.model.spec import Identity
+
+GLOBAL = "global"
+UNLIMITED = "INFINITY"
+
+
+class Setting(Record, frozen=True, tag=True, tag_field="kind"):
+    name: str
+    # Another system's attributes that have no effect here, kept so that they print as they were read.
+    inert: dict[str, str] = {}
+
+
+class ValueType(StrEnum):
+    INT = "INT"
+    DOUBLE = "DOUBLE"
+    TIME = "TIME"
+    MEMORY = "MEMORY"
+    BOOL = "BOOL"
+    RSMAP = "RSMAP"
+    STRING = "STRING"
+    CSTRING = "CSTRING"
+    RESTRING = "RESTRING"
+    HOST = "HOST"
+
+
+class Consumed(StrEnum):
+    NEVER = "NO"
+    PER_SLOT = "YES"
+    PER_JOB = "JOB"
+    PER_HOST = "HOST"
+
+
+class Requestable(StrEnum):
+    NO = "NO"
+    YES = "YES"
+    FORCED = "FORCED"
+
+
+class Resource(Setting, frozen=True):
+    """What Grid Engine calls a complex."""
+
+    shortcut: str = ""
+    type: ValueType = ValueType.INT
+    # A request is met if `request RELATION offer`.
+    relation: str = "<="
+    requestable: Requestable = Requestable.YES
+    consumed: Consumed = Consumed.NEVER
+    default: str = "0"
+
+
+class QueueValues(Record, frozen=True):
+    """The attributes of a queue that can differ from host to host."""
+
+    seq_no: int = 0
+    qtype: tuple[str, ...] = ("BATCH", "INTERACTIVE")
+    pe_list: tuple[str, ...] = ()
+    rerun: bool = False
+    # None is as many as the host has cores, and the host's own directory.
+    slots: int | None = None
+    tmpdir: str | None = None
+    notify: str = "00:00:60"
+    user_lists: tuple[str, ...] = ()
+    xuser_lists: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    xprojects: tuple[str, ...] = ()
+    complex_values: dict[str, str] = {}
+    initial_state: str = "default"
+    s_rt: str = UNLIMITED
+    h_rt: str = UNLIMITED
+    h_data: str = UNLIMITED
+    h_rss: str = UNLIMITED
+    h_vmem: str = UNLIMITED
+
+
+class Override(Record, frozen=True):
+    # Which of the values count.
+    fields: tuple[str, ...]
+    values: QueueValues
+
+
+class Queue(Setting, frozen=True):
+    hostlist: tuple[str, ...] = ()
+    values: QueueValues = QueueValues()
+    # By host, or by `@group`.
+    overrides: dict[str, Override] = {}
+
+
+class Disabled(Setting, frozen=True):
+    """Its name is that of a queue instance that takes no new jobs."""
+
+
+class HostSetting(Setting, frozen=True):
+    """The one named `global` holds what the whole cluster shares."""
+
+    complex_values: dict[str, str] = {}
+    user_lists: tuple[str, ...] = ()
+    xuser_lists: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    xprojects: tuple[str, ...] = ()
+
+
+class HostGroup(Setting, frozen=True):
+    hostlist: tuple[str, ...] = ()
+
+
+class RuleOverride(StrEnum):
+    FORBIDDEN = "forbidden"
+    ALLOWED = "allowed"
+    REQUIRED = "required"
+
+
+class ParallelEnvironment(Setting, frozen=True):
+    slots: int = 0
+    user_lists: tuple[str, ...] = ()
+    xuser_lists: tuple[str, ...] = ()
+    start_proc_args: str | None = None
+    stop_proc_args: str | None = None
+    allocation_rule: str = "$pe_slots"
+    override_allocation_rule: RuleOverride = RuleOverride.FORBIDDEN
+    control_slaves: bool = False
+    job_is_first_task: bool = True
+
+
+class AccessList(Setting, frozen=True):
+    # Users, and `@group` for those whose primary Unix group it is.
+    entries: tuple[str, ...] = ()
+
+
+class Project(Setting, frozen=True):
+    fshare: int = 0
+    user_lists: tuple[str, ...] = ()
+    xuser_lists: tuple[str, ...] = ()
+
+
+class User(Setting, frozen=True):
+    fshare: int = 0
+    default_project: str | None = None
+
+
+class QuotaFilter(Record, frozen=True):
+    # Patterns, each perhaps with a leading `!`.
+    patterns: tuple[str, ...]
+    # Whether each match has the whole limit to itself.
+    each: bool = False
+
+
+class QuotaRule(Record, frozen=True):
+    # By `users`, `projects`, `pes`, `queues` and `hosts`.
+    filters: dict[str, QuotaFilter]
+    limits: dict[str, str]
+    name: str | None = None
+
+
+class QuotaSet(Setting, frozen=True):
+    description: str | None = None
+    enabled: bool = True
+    # Only the first that matches counts.
+    rules: tuple[QuotaRule, ...] = ()
+
+
+class Policy(StrEnum):
+    FAIR_SHARE = "fair_share"
+    RESPONSIVE = "responsive"
+    # Oldest first, with backfilling and without.
+    EASY = "easy"
+    FIFO = "fifo"
+
+
+class SchedulerSetting(Setting, frozen=True):
+    policy: Policy = Policy.FAIR_SHARE
+    max_reservation: int = 32
+    reserve_after: str = "00:05:00"
+    # In hours.
+    halftime: int = 168
+    maxujobs: int = 0
+    params: dict[str, str] = {}
+
+
+class ClusterSetting(Setting, frozen=True):
+    user_lists: tuple[str, ...] = ()
+    xuser_lists: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    xprojects: tuple[str, ...] = ()
+    enforce_project: bool = False
+    finished_jobs: int = 100
+    # For these, 0 is no limit.
+    max_aj_instances: int = 0
+    max_aj_tasks: int = 10_000_000
+    max_u_jobs: int = 0
+    max_jobs: int = 0
+
+
+AnySetting = (
+    Resource
+    | Queue
+    | Disabled
+    | HostSetting
+    | HostGroup
+    | ParallelEnvironment
+    | AccessList
+    | Project
+    | User
+    | QuotaSet
+    | SchedulerSetting
+    | ClusterSetting
+)
+S = TypeVar("S", bound=Setting)
+# A setting's new value by its kind and name, or None to remove it.
+Edits = dict[tuple[type[Setting], str], Setting | None]
+
+
+def putting(*settings: Setting) -> Edits:
+    return {(type(setting), setting.name): setting for setting in settings}
+
+
+class Settings:
+    """All settings at one moment. An edit makes a new one."""
+
+    def __init__(self, by_kind: dict[type[Setting], dict[str, Setting]] | None = None) -> None:
+        self._by_kind = by_kind or {}
+        self._members: dict[str, dict[str, None]] = {}
+
+    def edited(self, edits: Edits) -> "Settings":
+        by_kind = self._by_kind | {kind: dict(self.all(kind)) for kind in {kind for kind, _ in edits}}
+        for (kind, name), setting in edits.items():
+            if setting is None:
+                by_kind[kind].pop(name, None)
+            else:
+                by_kind[kind][name] = setting
+        return Settings(by_kind)
+
+    def __iter__(self) -> Iterator[Setting]:
+        return (setting for named in self._by_kind.values() for setting in named.values())
+
+    def all(self, kind: type[S]) -> Mapping[str, S]:
+        return cast(Mapping[str, S], self._by_kind.get(kind, {}))
+
+    @property
+    def scheduler(self) -> SchedulerSetting:
+        return self.all(SchedulerSetting)[GLOBAL]
+
+    @property
+    def cluster(self) -> ClusterSetting:
+        return self.all(ClusterSetting)[GLOBAL]
+
+    def resource(self, name: str) -> Resource | None:
+        """Find it by its name or its shortcut."""
+        resources = self.all(Resource)
+        return resources.get(name) or next((r for r in resources.values() if r.shortcut == name), None)
+
+    def hosts_in(self, names: Iterable[str]) -> list[str]:
+        return list({host: None for name in names for host in self.members(name)})
+
+    def members(self, name: str) -> Mapping[str, None]:
+        """The hosts that a host's or group's name stands for, in order."""
+        if not name.startswith("@"):
+            return {name: None}
+        if name not in self._members:
+            found, groups = self.reachable(name), self.all(HostGroup)
+            self._members[name] = {host: None for host in found if host not in groups}
+        return self._members[name]
+
+    def reachable(self, group: str) -> list[str]:
+        """The hosts and groups in a group, at any depth."""
+        groups, found = self.all(HostGroup), dict[str, None]()
+        pending = [group]
+        for name in pending:
+            fresh = [item for item in groups[name].hostlist if item not in found] if name in groups else []
+            found |= dict.fromkeys(fresh)
+            pending += fresh
+        return list(found)
+
+    def values_on(self, queue: Queue, host: str) -> QueueValues:
+        """A host's own override beats its groups', and of those the first counts."""
+        values = queue.values
+        for place in [*reversed([name for name in queue.overrides if name != host]), host]:
+            if (override := queue.overrides.get(place)) and host in self.members(place):
+                values = replace(values, **{name: getattr(override.values, name) for name in override.fields})
+        return values
+
+    def is_listed(self, who: Identity, lists: Iterable[str]) -> bool:
+        entries = (self.all(AccessList)[name].entries for name in lists if name in self.all(AccessList))
+        return any(who.user in listed or f"@{who.group}" in listed for listed in entries)
+
+    def admits(
+        self,
+        guard: QueueValues | HostSetting | ClusterSetting | ParallelEnvironment | Project,
+        who: Identity,
+        project: str | None,
+    ) -> bool:
+        if self.is_listed(who, guard.xuser_lists):
+            return False
+        if guard.user_lists and not self.is_listed(who, guard.user_lists):
+            return False
+        if isinstance(guard, ParallelEnvironment | Project):
+            return True
+        return project not in guard.xprojects and (not guard.projects or project in guard.projects)

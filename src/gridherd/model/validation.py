@@ -1,0 +1,179 @@
+"""What makes a setting valid, and which other settings it names."""
+
+import re
+from collections.abc import Iterator
+
+from gridherd.model.layouts import parse_rule
+from gridherd.model.patterns import compile_expression
+from gridherd.model.quantities import parse_duration
+from gridherd.model.resources import (
+    BUILT_IN,
+    DYNAMIC_LIMIT,
+    GPU,
+    MEMORY_LIMITS,
+    RELATIONS,
+    TEXT_TYPES,
+    TIME_LIMITS,
+    capacity_of,
+    check_value,
+    devices_in,
+    is_consumable,
+)
+from gridherd.model.settings import (
+    AccessList,
+    ClusterSetting,
+    Consumed,
+    HostGroup,
+    HostSetting,
+    ParallelEnvironment,
+    Project,
+    Queue,
+    QueueValues,
+    QuotaSet,
+    Resource,
+    SchedulerSetting,
+    Setting,
+    Settings,
+    User,
+    ValueType,
+)
+
+NOUNS: dict[type[Setting], str] = {
+    AccessList: "access list",
+    ClusterSetting: "configuration",
+    HostGroup: "host group",
+    HostSetting: "host",
+    ParallelEnvironment: "parallel environment",
+    Project: "project",
+    Queue: "queue",
+    QuotaSet: "resource quota set",
+    Resource: "complex attribute",
+    SchedulerSetting: "scheduler configuration",
+    User: "user",
+}
+# Names go into paths, patterns and lists, so they hold none of the characters that those give a meaning.
+_NAME = re.compile(r"\w[\w.+-]{0,199}")
+_NAMED_BY_FIELD: dict[str, type[Setting]] = {
+    "user_lists": AccessList,
+    "xuser_lists": AccessList,
+    "projects": Project,
+    "xprojects": Project,
+    "pe_list": ParallelEnvironment,
+    "complex_values": Resource,
+}
+
+
+def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
+    holders: list[object] = [*_values_of(setting)] if isinstance(setting, Queue) else [setting]
+    for field, kind in _NAMED_BY_FIELD.items():
+        yield from ((kind, name) for holder in holders for name in getattr(holder, field, ()))
+    # A host need not exist: it may join later.
+    places = (*getattr(setting, "hostlist", ()), *getattr(setting, "overrides", ()))
+    yield from ((HostGroup, place) for place in places if place.startswith("@"))
+    if isinstance(setting, User) and setting.default_project:
+        yield Project, setting.default_project
+    for rule in setting.rules if isinstance(setting, QuotaSet) else ():
+        for name, limit in rule.limits.items():
+            yield Resource, name
+            if dynamic := DYNAMIC_LIMIT.fullmatch(limit):
+                yield Resource, dynamic[1]
+
+
+def check_setting(setting: Setting, settings: Settings) -> None:
+    """Raises ValueError. All that the setting names must exist."""
+    if type(setting) not in NOUNS:
+        return
+    is_group = isinstance(setting, HostGroup)
+    if setting.name.startswith("@") != is_group or not _NAME.fullmatch(setting.name.removeprefix("@")):
+        rule = "an @ and then " * is_group + "letters, digits and . _ + -"
+        raise ValueError(f'"{setting.name}" is not a valid name for a {NOUNS[type(setting)]}: use {rule}')
+    match setting:
+        case Resource():
+            _check_resource(setting)
+        case Queue():
+            for values in _values_of(setting):
+                _check_queue_values(values, settings)
+        case HostSetting():
+            _check_offers(setting.complex_values, settings)
+        case HostGroup() if setting.name in settings.reachable(setting.name):
+            raise ValueError(f'host group "{setting.name}" would contain itself')
+        case ParallelEnvironment():
+            parse_rule(setting.allocation_rule)
+        case QuotaSet():
+            _check_quotas(setting, settings)
+        case SchedulerSetting():
+            parse_duration(setting.reserve_after)
+            if parse_duration(setting.params.get("DURATION_OFFSET", "0")) > 86400:
+                raise ValueError("DURATION_OFFSET can be at most a day")
+
+
+def _values_of(queue: Queue) -> list[QueueValues]:
+    return [queue.values, *(override.values for override in queue.overrides.values())]
+
+
+def _check_resource(resource: Resource) -> None:
+    named, is_text = f'Complex "{resource.name}"', resource.type in TEXT_TYPES
+    if (
+        (own := BUILT_IN.get(resource.name))
+        and own.type is not resource.type
+        and not (is_text and own.type in TEXT_TYPES)
+    ):
+        raise ValueError(f"{named} is built in, and must have the type {own.type}")
+    relations = ("==", "!=") if is_text else (*RELATIONS, *["EXCL"] * (resource.name == "exclusive"))
+    if resource.relation not in relations:
+        only = '; only "exclusive" can have EXCL' * (resource.relation == "EXCL")
+        raise ValueError(f"{named} has an invalid relational operator{only}")
+    if is_text and resource.consumed is not Consumed.NEVER:
+        raise ValueError(f'{named} of type "{resource.type}" cannot be a consumable')
+    if resource.name in TIME_LIMITS and resource.consumed is not Consumed.NEVER:
+        raise ValueError(f"{named} is a limit, and cannot be a consumable")
+    if resource.default != "NONE":
+        _check_offer(resource, resource.default, is_default=True)
+
+
+def _check_queue_values(values: QueueValues, settings: Settings) -> None:
+    _check_offers(values.complex_values, settings)
+    if parse_duration(values.notify) > 86400:
+        raise ValueError("notify can be at most a day")
+    if values.tmpdir is not None and (not values.tmpdir.startswith("/") or "\0" in values.tmpdir):
+        raise ValueError(f'tmpdir "{values.tmpdir}" is not an absolute path')
+    for name in (*TIME_LIMITS, *MEMORY_LIMITS):
+        _check_offer(settings.all(Resource)[name], getattr(values, name))
+
+
+def _check_offers(offers: dict[str, str], settings: Settings) -> None:
+    for name, text in offers.items():
+        _check_offer(settings.all(Resource)[name], text)
+
+
+def _check_offer(resource: Resource, text: str, *, is_default: bool = False) -> None:
+    try:
+        if is_default:
+            check_value(resource, text)
+        elif resource.type is ValueType.RSMAP or (resource.name == GPU and is_consumable(resource)):
+            devices_in(resource, text)
+        elif resource.type not in TEXT_TYPES and capacity_of(resource, text) < 0 and is_consumable(resource):
+            raise ValueError(f'"{resource.name}" cannot be negative')
+    except ValueError as error:
+        raise ValueError(f"attribute {error}") from None
+
+
+def _check_quotas(quotas: QuotaSet, settings: Settings) -> None:
+    known = settings.all(Resource)
+    names = [rule.name for rule in quotas.rules if rule.name]
+    if len(set(names)) < len(names) or not all(
+        _NAME.fullmatch(name) and not name.isdigit() for name in names
+    ):
+        raise ValueError(f'the rules of "{quotas.name}" need distinct names, which are not numbers')
+    for rule in quotas.rules:
+        for pattern in rule.filters["hosts"].patterns if "hosts" in rule.filters else ():
+            compile_expression(pattern)
+        for name, limit in rule.limits.items():
+            if not (dynamic := DYNAMIC_LIMIT.fullmatch(limit)):
+                _check_offer(known[name], limit, is_default=True)
+            elif known[dynamic[1]].type in TEXT_TYPES or not (
+                "hosts" in rule.filters and rule.filters["hosts"].each
+            ):
+                raise ValueError(
+                    f'the limit "{limit}" needs a numeric attribute, and a filter such as hosts {{*}}'
+                )

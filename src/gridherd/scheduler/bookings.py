@@ -1,0 +1,125 @@
+"""What running attempts hold, and turning a layout into a grant."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from gridherd.model.attempts import Amount, Grant, Parallel, Share
+from gridherd.model.jobs import Submission
+from gridherd.model.resources import GPU
+from gridherd.scheduler.catalog import Catalog, Instance
+from gridherd.scheduler.demand import charges_of, needs_of, total_of
+from gridherd.scheduler.fit import Layout
+from gridherd.scheduler.quotas import Claimant
+from gridherd.scheduler.shape import start_margin
+from gridherd.scheduler.timeline import Charges
+
+
+@dataclass(eq=False, slots=True)
+class Booking:
+    job: Submission
+    grant: Grant
+    started_at: float
+    end: float = math.inf
+    charges: Charges = field(default_factory=dict)
+    span: list[int] = field(default_factory=list)
+    devices: list[tuple[str, str, str]] = field(default_factory=list)
+
+
+class Bookings:
+    """The bookings on one catalog's timeline."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.by_job: dict[int, dict[Booking, None]] = {}
+        # Those without a time limit, oldest first.
+        self.endless: dict[Booking, None] = {}
+        # By place, resource and name. A name that is offered twice can be taken twice.
+        self._devices_taken: Counter[tuple[str, str, str]] = Counter()
+
+    def __iter__(self) -> Iterator[Booking]:
+        return (booking for bookings in self.by_job.values() for booking in bookings)
+
+    def start(self, job: Submission, layout: Layout, now: float) -> Booking:
+        booking = Booking(job, self._grant(job, layout), now, now + layout.way.duration, layout.charges)
+        self._enter(booking)
+        return booking
+
+    def resume(self, booking: Booking) -> None:
+        """Enter one that was made before this catalog was."""
+        catalog, grant, limits = self._catalog, booking.grant, booking.grant.limits
+        claimant = Claimant(booking.job.owner, grant.project, grant.parallel.name if grant.parallel else None)
+        parts = [(catalog.index[share.queue, share.host], share.slots) for share in grant.shares]
+        booking.charges = charges_of(needs_of(catalog, claimant, grant.amounts), parts)
+        hard = (limits.hard_time or math.inf) + (limits.grace if booking.job.spec.warn_before_kill else 0)
+        duration = min(hard, (limits.soft_time or math.inf) + limits.grace) + start_margin(catalog.settings)
+        booking.end = booking.started_at + duration
+        self._enter(booking)
+
+    def release(self, booking: Booking) -> None:
+        self._catalog.timeline.remove(booking.span)
+        self._devices_taken.subtract(booking.devices)
+        self.endless.pop(booking, None)
+        del self.by_job[booking.job.id][booking]
+        if not self.by_job[booking.job.id]:
+            del self.by_job[booking.job.id]
+
+    def _enter(self, booking: Booking) -> None:
+        catalog = self._catalog
+        booking.span = catalog.timeline.add(booking.charges, booking.end)
+        booking.devices = [
+            (found[0], resource, name)
+            for share in booking.grant.shares
+            for resource, names in share.devices.items()
+            if (found := catalog.devices(catalog.instances[catalog.index[share.queue, share.host]], resource))
+            for name in names
+        ]
+        self._devices_taken.update(booking.devices)
+        self.by_job.setdefault(booking.job.id, {})[booking] = None
+        if booking.end == math.inf:
+            self.endless[booking] = None
+
+    def _grant(self, job: Submission, layout: Layout) -> Grant:
+        demand, pe, spec = layout.way.demand, layout.way.pe, job.spec
+        picked: Counter[tuple[str, str, str]] = Counter()
+        shares: list[Share] = []
+        for number, slots in layout.parts:
+            instance = self._catalog.instances[number]
+            devices = self._pick_devices(instance, demand.amounts, slots, picked, leads=not shares)
+            shares.append(Share(instance.queue, instance.host, slots, devices))
+        values = self._catalog.instances[layout.parts[0][0]].values
+        return Grant(
+            tuple(shares),
+            demand.limits_in(values, shares[0].slots),
+            values.rerun if spec.rerunnable is None else spec.rerunnable,
+            demand.amounts,
+            spec.project,
+            Parallel(pe.name, pe.start_proc_args, pe.stop_proc_args) if pe else None,
+            values.tmpdir,
+        )
+
+    def _pick_devices(
+        self,
+        instance: Instance,
+        amounts: tuple[Amount, ...],
+        slots: int,
+        picked: Counter[tuple[str, str, str]],
+        *,
+        leads: bool,
+    ) -> dict[str, tuple[str, ...]]:
+        # An empty entry keeps a job that asked for no GPU off the GPUs of other jobs.
+        has_gpus = instance.facts.gpus or GPU in instance.host_setting.complex_values
+        devices: dict[str, tuple[str, ...]] = {GPU: ()} if has_gpus else {}
+        for amount in amounts:
+            if found := self._catalog.devices(instance, amount.resource):
+                wanted, chosen = total_of(amount, slots) - amount.per_job * (not leads), list[str]()
+                for name, offered in Counter(found[1]).items():
+                    key = found[0], amount.resource, name
+                    count = max(
+                        min(offered - self._devices_taken[key] - picked[key], int(wanted) - len(chosen)), 0
+                    )
+                    chosen += [name] * count
+                    picked[key] += count
+                devices[amount.resource] = tuple(chosen)
+        return devices

@@ -1,0 +1,200 @@
+"""The settings and hosts as queue instances and pools. A change to either makes a new catalog."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridherd.model.hosts import HostFacts
+from gridherd.model.patterns import matches_instance
+from gridherd.model.resources import (
+    EXCLUSIVE,
+    GPU,
+    MEMORY,
+    SLOTS,
+    capacity_of,
+    devices_in,
+    number_of,
+    pool_name,
+)
+from gridherd.model.settings import GLOBAL, HostSetting, Queue, QueueValues, Resource, Settings, ValueType
+from gridherd.scheduler.timeline import UNLIMITED_POOL, Indexes, Timeline
+
+T = TypeVar("T")
+Mask = NDArray[np.bool_]
+
+# Each slot takes one of these from its host, and an exclusive job takes them all.
+WHOLE_HOST = 2.0**30
+MOST_REMEMBERED = 20_000
+
+
+class Level(StrEnum):
+    GLOBAL = "global"
+    HOST = "host"
+    QUEUE = "queue"
+    PE = "pe"
+    QUOTA = "quota"
+    USER = "user"
+
+
+class Pool(NamedTuple):
+    level: Level
+    place: str
+    resource: str
+
+
+class Instance(NamedTuple):
+    """A queue on a host."""
+
+    queue: str
+    host: str
+    values: QueueValues
+    facts: HostFacts
+    host_setting: HostSetting
+
+    @property
+    def name(self) -> str:
+        return f"{self.queue}@{self.host}"
+
+    @property
+    def slots(self) -> int:
+        return self.facts.slots if self.values.slots is None else self.values.slots
+
+
+class Column(NamedTuple):
+    """For each instance, the pool that limits a resource at one level."""
+
+    level: Level
+    array: Indexes
+    pools: list[int]
+
+
+def instances_of(settings: Settings, hosts: Mapping[str, HostFacts]) -> list[Instance]:
+    known = settings.all(HostSetting)
+    return [
+        Instance(name, host, settings.values_on(queue, host), hosts[host], known[host])
+        for name, queue in sorted(settings.all(Queue).items())
+        for host in sorted(settings.hosts_in(queue.hostlist), key=_natural)
+        if host in hosts and host in known
+    ]
+
+
+class Catalog:
+    def __init__(self, settings: Settings, hosts: Mapping[str, HostFacts]) -> None:
+        self.settings = settings
+        self.timeline = Timeline()
+        self.instances = instances_of(settings, hosts)
+        self.index = {(instance.queue, instance.host): at for at, instance in enumerate(self.instances)}
+        self.on_host: dict[str, list[int]] = {}
+        for (_, host), number in self.index.items():
+            self.on_host.setdefault(host, []).append(number)
+        self.pools = [Pool(Level.GLOBAL, "", "")]
+        self._pool_numbers: dict[Pool, int] = {}
+        self._remembered: dict[Hashable, Any] = {}
+        self.slots = self.column(
+            Level.QUEUE,
+            ((Pool(Level.QUEUE, instance.name, SLOTS), instance.slots) for instance in self.instances),
+        )
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Like requests share their conditions, so each is worked out once."""
+        if key not in self._remembered:
+            if len(self._remembered) >= MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[key] = compute()
+        found: T = self._remembered[key]
+        return found
+
+    def each(self, key: Hashable, value_of: Callable[[Instance], object], kind: type = bool) -> NDArray[Any]:
+        return self.remember(key, lambda: np.array([value_of(instance) for instance in self.instances], kind))
+
+    def matching(self, patterns: tuple[str, ...]) -> Mask:
+        """Raises ValueError for a bad pattern."""
+        return self.each(
+            ("queues", patterns),
+            lambda at: any(
+                matches_instance(pattern, at.queue, at.host, self.settings) for pattern in patterns
+            ),
+        )
+
+    def column(self, level: Level, limits: Iterable[tuple[Pool, float] | None]) -> Column:
+        """Take each instance's pool with its size, or None if it has no limit."""
+        numbers, new_sizes = [], []
+        for limit in limits:
+            if limit and limit[0] not in self._pool_numbers:
+                self._pool_numbers[limit[0]] = len(self.pools)
+                self.pools.append(limit[0])
+                new_sizes.append(limit[1])
+            numbers.append(self._pool_numbers[limit[0]] if limit else UNLIMITED_POOL)
+        if new_sizes:
+            self.timeline.add_pools(new_sizes)
+        return Column(level, np.array(numbers, np.intp), numbers)
+
+    def shared(self, pool: Pool, size: float) -> Column:
+        return self.remember(pool, lambda: self.column(pool.level, [(pool, size)] * len(self.instances)))
+
+    def columns(self, resource: str) -> list[Column]:
+        """The levels at which the settings or the hosts limit a consumable."""
+        return self.remember(("columns", resource), lambda: self._columns(resource))
+
+    def offers(self, instance: Instance) -> dict[Level, dict[str, str]]:
+        """The values of resources at each level, the nearest first."""
+        facts = instance.facts
+        found = {"arch": facts.arch, "num_proc": str(facts.slots), "mem_total": str(facts.memory)}
+        return {
+            Level.QUEUE: {
+                "qname": instance.queue,
+                "hostname": instance.host,
+                **instance.values.complex_values,
+            },
+            Level.HOST: found | instance.host_setting.complex_values,
+            Level.GLOBAL: self.settings.all(HostSetting)[GLOBAL].complex_values,
+        }
+
+    def devices(self, instance: Instance, name: str) -> tuple[str, list[str]] | None:
+        """Where the instance's named devices of a resource are, and their names."""
+        resource = self.settings.all(Resource).get(name)
+        if resource is None or (resource.type is not ValueType.RSMAP and name != GPU):
+            return None
+        offers = self.offers(instance)
+        if (offer := offers[Level.HOST].get(name)) is not None:
+            return instance.host, devices_in(resource, offer)
+        if name == GPU and instance.facts.gpus:
+            return instance.host, list(instance.facts.gpus)
+        if (offer := offers[Level.GLOBAL].get(name)) is not None and resource.type is ValueType.RSMAP:
+            return GLOBAL, devices_in(resource, offer)
+        return None
+
+    def _columns(self, resource: str) -> list[Column]:
+        columns = [self.slots] if resource == SLOTS else []
+        for level in Level.QUEUE, Level.HOST, Level.GLOBAL:
+            if (level, resource) != (Level.QUEUE, SLOTS):
+                columns.append(
+                    self.column(level, (self._limit(at, level, resource) for at in self.instances))
+                )
+        return [column for column in columns if column.array.any()]
+
+    def _limit(self, instance: Instance, level: Level, resource: str) -> tuple[Pool, float] | None:
+        place = {Level.QUEUE: instance.name, Level.HOST: instance.host, Level.GLOBAL: GLOBAL}[level]
+        pool, known = Pool(level, place, resource), self.settings.all(Resource)
+        if resource == EXCLUSIVE:
+            return (pool, WHOLE_HOST) if level is Level.HOST else None
+        offers = self.offers(instance)[level].items()
+        if sizes := [capacity_of(known[name], text) for name, text in offers if pool_name(name) == resource]:
+            return pool, min(sizes)
+        found = {MEMORY: instance.facts.memory, GPU: len(instance.facts.gpus)}.get(resource)
+        return (pool, found) if found and level is Level.HOST else None
+
+    def queue_limit(self, name: str) -> NDArray[np.float64]:
+        """Each instance's own limit, such as `h_rt`."""
+        resource = self.settings.all(Resource)[name]
+        return self.each(
+            ("limit", name), lambda at: number_of(resource, getattr(at.values, name)) or np.inf, float
+        )
+
+
+def _natural(name: str) -> tuple[str, int, str]:
+    """Puts node2 before node10."""
+    return name.rstrip("0123456789"), len(name), name

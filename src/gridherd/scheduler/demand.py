@@ -1,0 +1,229 @@
+"""A request as amounts to take from pools, and as conditions on queue instances."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gridherd.model.attempts import Amount, Limits
+from gridherd.model.layouts import SlotRanges
+from gridherd.model.patterns import matches_host
+from gridherd.model.quantities import parse_duration, say_duration, say_size
+from gridherd.model.resources import (
+    EXCLUSIVE,
+    MEMORY,
+    MEMORY_LIMITS,
+    MEMORY_SPELLINGS,
+    SLOTS,
+    TIME_LIMITS,
+    is_consumable,
+    number_of,
+    pool_name,
+    satisfies,
+)
+from gridherd.model.settings import (
+    GLOBAL,
+    Consumed,
+    HostSetting,
+    ParallelEnvironment,
+    QueueValues,
+    Requestable,
+    Resource,
+)
+from gridherd.model.spec import Pairs, Request
+from gridherd.scheduler.catalog import WHOLE_HOST, Catalog, Column, Instance, Level, Mask, Pool
+from gridherd.scheduler.quotas import Claimant, quota_columns
+from gridherd.scheduler.timeline import UNLIMITED_POOL, Charges
+
+# Amounts are multiples of this, so that adding and removing them leaves no rounding error.
+QUANTUM = 2.0**-20
+JOBS = "jobs"
+
+
+class Need(NamedTuple):
+    amount: Amount
+    column: Column
+
+
+class Condition(NamedTuple):
+    met: Mask
+    # Why not, in words.
+    failure: str
+
+
+class Demand:
+    def __init__(self, catalog: Catalog, request: Request) -> None:
+        self._catalog = catalog
+        self._known = catalog.settings.all(Resource)
+        self.request = request
+        self.numbers = {
+            name: number_of(self._known[name], text)
+            for name, text in self._with_defaults(request.resources).items()
+            if is_consumable(self._known[name]) or name in TIME_LIMITS
+        }
+        slots = int(self.numbers.pop(SLOTS, 1))
+        self.sizes: SlotRanges = request.slots if request.pe else ((slots, slots),)
+        self.exclusive = bool(self.numbers.pop(EXCLUSIVE, 0))
+        self.amounts = self._amounts()
+        self._limits: dict[tuple[object, ...], Limits] = {}
+
+    def limit(self, name: str) -> float:
+        """A limit of 0 is none, as it is the default of each."""
+        return self.numbers.get(name) or math.inf
+
+    def limits_in(self, queue: QueueValues, slots: int) -> Limits:
+        """The job's own limits or the queue's, whichever are lower, with so many slots on its first host."""
+        key = slots, queue.notify, *(getattr(queue, name) for name in (*TIME_LIMITS, *MEMORY_LIMITS))
+        if key not in self._limits:
+            lowest = {
+                name: min(self.limit(name), number_of(self._known[name], getattr(queue, name)) or math.inf)
+                for name in (*TIME_LIMITS, *MEMORY_LIMITS)
+            }
+            finite = {name: limit for name, limit in lowest.items() if limit < math.inf}
+            sizes = [
+                (total_of(self._amount_of(n, finite[n]), slots), n) for n in MEMORY_LIMITS if n in finite
+            ]
+            memory, name = min(sizes, default=(None, ""))
+            self._limits[key] = Limits(
+                finite.get("s_rt"), finite.get("h_rt"), parse_duration(queue.notify), memory, name
+            )
+        return self._limits[key]
+
+    def host_of(self, instance: int) -> str:
+        return self._catalog.instances[instance].host
+
+    def _amount_of(self, name: str, number: float) -> Amount:
+        number = math.floor(number / QUANTUM) * QUANTUM
+        scope = {Consumed.PER_JOB: "per_job", Consumed.PER_HOST: "per_host"}.get(self._known[name].consumed)
+        return Amount(pool_name(name), **{scope or "per_slot": number})
+
+    def conditions(self, claimant: Claimant) -> Iterator[Condition]:
+        catalog, request, settings = self._catalog, self.request, self._catalog.settings
+        if request.queues:
+            yield Condition(catalog.matching(request.queues), f"it asks for -q {','.join(request.queues)}")
+        if pe := claimant.pe:
+            has_pe = catalog.each(("pe", pe), lambda at: pe in at.values.pe_list)
+            yield Condition(has_pe, f"the parallel environment {pe} is not in the pe_list")
+        else:
+            yield Condition(
+                catalog.each("batch", lambda at: "BATCH" in at.values.qtype), "the qtype lacks BATCH"
+            )
+
+        def admits(at: Instance) -> bool:
+            guards = at.values, at.host_setting, settings.all(HostSetting)[GLOBAL]
+            return all(settings.admits(guard, claimant.owner, claimant.project) for guard in guards)
+
+        who = claimant.owner.user + (f" in project {claimant.project}" if claimant.project else "")
+        yield Condition(catalog.each(("access", *claimant[:2]), admits), f"{who} has no access")
+        for name, text in request.resources:
+            yield self._offers(name, text)
+        for name in (*TIME_LIMITS, *MEMORY_LIMITS):
+            if (wanted := self.limit(name)) < math.inf and name in dict(request.resources):
+                said = say_duration(wanted) if name in TIME_LIMITS else say_size(wanted)
+                yield Condition(
+                    catalog.queue_limit(name) >= wanted, f"{name} of {said} is over the queue's limit"
+                )
+        yield from self._forced()
+
+    def wishes(self) -> Iterator[Mask]:
+        if self.request.soft_queues:
+            yield self._catalog.matching(self.request.soft_queues)
+        for name, text in self.request.soft_resources:
+            yield self._offers(name, text).met
+
+    def _with_defaults(self, resources: Pairs) -> dict[str, str]:
+        def defaults() -> dict[str, str]:
+            consumables = (resource for resource in self._known.values() if is_consumable(resource))
+            return {r.name: r.default for r in consumables if r.default != "NONE" and number_of(r, r.default)}
+
+        asked = {pool_name(name) for name, _ in resources}
+        unasked = self._catalog.remember("defaults", defaults).items()
+        return {name: text for name, text in unasked if pool_name(name) not in asked} | dict(resources)
+
+    def _amounts(self) -> tuple[Amount, ...]:
+        amounts = {
+            SLOTS: Amount(SLOTS, per_slot=1),
+            EXCLUSIVE: Amount(EXCLUSIVE, per_host=WHOLE_HOST)
+            if self.exclusive
+            else Amount(EXCLUSIVE, per_slot=1),
+        }
+        least = min(low for low, _ in self.sizes)
+        # Several names for memory count once, at the largest.
+        taken = [
+            self._amount_of(name, n)
+            for name, n in self.numbers.items()
+            if name not in TIME_LIMITS and 0 < n < math.inf
+        ]
+        amounts.update(
+            (amount.resource, amount) for amount in sorted(taken, key=lambda a: total_of(a, least))
+        )
+        return tuple(amounts.values())
+
+    def _offers(self, name: str, text: str) -> Condition:
+        catalog, resource = self._catalog, self._known[name]
+
+        def offers(at: Instance) -> bool:
+            if name == "hostname" and text.startswith("@"):
+                return matches_host(text, at.host, catalog.settings)
+            values = [level[name] for level in catalog.offers(at).values() if name in level]
+            if name == EXCLUSIVE:
+                return not number_of(resource, text) or all(number_of(resource, value) for value in values)
+            if not is_consumable(resource):
+                return bool(values) and satisfies(resource, text, values[0])
+            at_index = catalog.index[at.queue, at.host]
+            return not number_of(resource, text) or any(
+                column.pools[at_index] for column in catalog.columns(name)
+            )
+
+        if name in (*TIME_LIMITS, *MEMORY_SPELLINGS, SLOTS):
+            return Condition(catalog.each("all", lambda at: True), "")
+        return Condition(catalog.each(("offers", name, text), offers), f"{name}={text} is not offered there")
+
+    def _forced(self) -> Iterator[Condition]:
+        catalog = self._catalog
+        forced = catalog.remember(
+            "forced", lambda: [r.name for r in self._known.values() if r.requestable is Requestable.FORCED]
+        )
+        for name in set(forced) - {name for name, _ in self.request.resources}:
+
+            def lacks(at: Instance, name: str = name) -> bool:
+                everywhere = name in TIME_LIMITS or pool_name(name) == MEMORY
+                return not everywhere and not any(name in level for level in catalog.offers(at).values())
+
+            yield Condition(catalog.each(("lacks", name), lacks), f"jobs there must request {name}")
+
+
+def total_of(amount: Amount, slots: int) -> float:
+    """What a job takes if it has all its slots on one host."""
+    return amount.per_slot * slots + amount.per_host + amount.per_job
+
+
+def needs_of(catalog: Catalog, claimant: Claimant, amounts: tuple[Amount, ...]) -> list[Need]:
+    """Each amount, at each level that limits it."""
+    settings = catalog.settings
+    needs = [
+        Need(amount, column)
+        for amount in amounts
+        for column in (*catalog.columns(amount.resource), *quota_columns(catalog, claimant, amount.resource))
+    ]
+    if pe := settings.all(ParallelEnvironment).get(claimant.pe or ""):
+        needs.append(
+            Need(Amount(SLOTS, per_slot=1), catalog.shared(Pool(Level.PE, pe.name, SLOTS), pe.slots))
+        )
+    if most := settings.scheduler.maxujobs:
+        needs.append(
+            Need(Amount(JOBS, per_job=1), catalog.shared(Pool(Level.USER, claimant.owner.user, JOBS), most))
+        )
+    return needs
+
+
+def charges_of(needs: list[Need], parts: list[tuple[int, int]]) -> Charges:
+    """`parts` has the number of each instance and the slots in it."""
+    charges: Charges = {}
+    for amount, column in needs:
+        once = amount.per_job
+        for instance, slots in parts:
+            pool, taken = column.pools[instance], amount.per_slot * slots + amount.per_host + once
+            if pool != UNLIMITED_POOL and taken:
+                charges[pool] = charges.get(pool, 0) + taken
+            once = 0
+    return charges

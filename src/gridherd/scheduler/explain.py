@@ -1,0 +1,132 @@
+"""Why a job does not fit. The verdict is always `place`'s; this only finds the amounts behind it."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from gridherd.model.layouts import MOST_SLOTS, ONE_HOST
+from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unsuitable
+from gridherd.model.resources import EXCLUSIVE, SLOTS
+from gridherd.scheduler.catalog import Catalog, Level
+from gridherd.scheduler.demand import Need, total_of
+from gridherd.scheduler.fit import place, place_shape
+from gridherd.scheduler.shape import Shape, Way, named_environments, objection
+from gridherd.scheduler.timeline import Amounts
+
+_PLACES = {
+    Level.GLOBAL: "in the cluster",
+    Level.HOST: "on host {}",
+    Level.QUEUE: "in {}",
+    Level.PE: "in the parallel environment {}",
+    Level.QUOTA: "under the quota {}",
+    Level.USER: "for {} (maxujobs)",
+}
+
+
+def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
+    """Empty if the job would fit the cluster with every queue open and empty."""
+    size = catalog.timeline.size
+    if place_shape(shape, lambda way: size):
+        return []
+    if shape.ways:
+        return shortages(catalog, shape, size, TooLarge)
+    return list(dict.fromkeys(_unsuitable(catalog, shape))) or [
+        Unsuitable((), "no queue that it may use has a host")
+    ]
+
+
+def why_closed(catalog: Catalog, shape: Shape, reason_of: Callable[[str, str], str | None]) -> list[Reason]:
+    by_reason: dict[str, dict[str, None]] = {}
+    for way in shape.ways:
+        for number in way.instances[
+            catalog.timeline.capacity[catalog.slots.array[way.instances]] == 0
+        ].tolist():
+            instance = catalog.instances[number]
+            if reason := reason_of(instance.queue, instance.host):
+                by_reason.setdefault(reason, {})[instance.name] = None
+    return [Closed(tuple(names), reason) for reason, names in by_reason.items()]
+
+
+def shortages(catalog: Catalog, shape: Shape, free: Amounts, kind: type[Shortage]) -> list[Reason]:
+    return list(
+        dict.fromkeys(reason for way in shape.ways for reason in _shortages(catalog, way, free, kind))
+    )
+
+
+def _unsuitable(catalog: Catalog, shape: Shape) -> Iterator[Reason]:
+    request, settings = shape.kind.request, catalog.settings
+    for pe in named_environments(settings, request.pe) if request.pe else ():
+        if reason := objection(settings, pe, request, shape.kind.owner):
+            yield Unsuitable((), reason)
+    for conditions in shape.conditions:
+        left = np.ones(len(catalog.instances), bool)
+        for met, failure in conditions:
+            if names := tuple(catalog.instances[at].name for at in np.flatnonzero(left & ~met).tolist()):
+                yield Unsuitable(names, failure)
+            left &= met
+        if left.any():
+            yield Unsuitable(
+                (), f"none of those that suit it matches -masterq {','.join(request.master_queues)}"
+            )
+
+
+def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) -> Iterator[Reason]:
+    """Name each need that is too much by itself, or else say how many slots there are by all together."""
+    plenty = np.where(np.isinf(catalog.timeline.size), np.inf, 2.0**62)
+    blocking = []
+    for need, pools in zip(way.needs, way.pools, strict=True):
+        alone = plenty.copy()
+        alone[pools] = free[pools]
+        if not place(way, alone):
+            blocking.append(_shortage(catalog, way, need, pools, free, kind))
+    if blocking:
+        yield from blocking
+        return
+    widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
+    where = "on any one host" if way.rule == ONE_HOST else f"by the rule {way.rule}"
+    resources = dict.fromkeys(need.amount.resource for need in way.needs if need.amount.resource != SLOTS)
+    others = ", ".join(name for name in resources if name != EXCLUSIVE or way.demand.exclusive)
+    yield kind(
+        SLOTS, way.least, widest.slots if widest else 0, where + f" along with {others}" * bool(others)
+    )
+
+
+def _shortage(
+    catalog: Catalog,
+    way: Way,
+    need: Need,
+    pools: np.typing.NDArray[np.intp],
+    free: Amounts,
+    kind: type[Shortage],
+) -> Reason:
+    amount, distinct = need.amount, np.unique(pools)
+    amounts = free[distinct].clip(0)
+    if amount.resource == EXCLUSIVE and kind is Busy:
+        idle = int((amounts == catalog.timeline.size[distinct]).sum())
+        if way.demand.exclusive:
+            return Busy(
+                EXCLUSIVE, 1, idle, f"exclusive use of its hosts, and {idle} of {len(distinct)} are idle"
+            )
+        taken = int((amounts == 0).sum())
+        return Busy(
+            EXCLUSIVE,
+            1,
+            0,
+            f"hosts that exclusive jobs do not hold, and they hold {taken} of {len(distinct)}",
+        )
+    best = catalog.pools[distinct[amounts.argmax()]]
+    where = _PLACES[best.level].format(best.place)
+    if len(distinct) == 1:
+        return kind(amount.resource, total_of(amount, way.least), amounts.item(), where)
+    share = way.least if way.rule == ONE_HOST else way.step
+    if way.rule == ONE_HOST or amounts.max() < total_of(amount, share):
+        return kind(amount.resource, total_of(amount, share), amounts.max().item(), f"in one place ({where})")
+    if not amount.per_slot:
+        hosts = int((amounts >= amount.per_host).sum())
+        return kind(SLOTS, way.least, hosts * way.step, f"on the {hosts} hosts with enough {amount.resource}")
+    unit = amount.per_slot * way.step
+    usable = (amounts >= unit) * unit if way.rule.isdigit() else amounts // unit * unit
+    quota = f" (as {where})" if best.level is Level.QUOTA else ""
+    return kind(
+        amount.resource, amount.per_slot * way.least, usable.sum().item(), f"by the rule {way.rule}{quota}"
+    )

@@ -1,0 +1,231 @@
+"""One scheduling pass.
+
+Priorities are taken from the highest down, so a job sees only the reservations of its own priority
+and above. At each, the reservations come first, by seniority, and then the other jobs in the
+policy's order. A job starts if it fits for its whole duration around the reservations that it sees.
+"""
+
+import heapq
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from gridherd.model.layouts import ONE_HOST
+from gridherd.model.quantities import parse_duration
+from gridherd.model.settings import Policy
+from gridherd.scheduler.bookings import Booking, Bookings
+from gridherd.scheduler.catalog import Catalog
+from gridherd.scheduler.fair_share import FairShare
+from gridherd.scheduler.fit import Layout, place_many, place_shape
+from gridherd.scheduler.line import Cohort, Entry, Line
+from gridherd.scheduler.outlook import Outlook
+from gridherd.scheduler.reserving import Reservation, Reserver
+from gridherd.scheduler.shape import Shape
+
+# Under the responsive policy, a job that has waited this long goes before the small ones.
+LONG_WAIT = 24 * 3600
+# Looking for earlier dates costs by the timeline's length. What a pass leaves is done this much later.
+REPLANNING_BUDGET = 20_000
+REPLANNING_PAUSE = 0.5
+
+
+@dataclass(slots=True)
+class Plan:
+    starts: list[Booking] = field(default_factory=list)
+    # When another pass is due even if nothing happens.
+    wake_at: float = math.inf
+
+
+@dataclass(slots=True)
+class Memory:
+    """What lasts from one pass to the next."""
+
+    line: Line
+    fair_share: FairShare
+    # By job, senior first.
+    reservations: dict[int, Reservation] = field(default_factory=dict)
+    # Counts the events after which a reservation might move up.
+    freed: int = 0
+
+
+class Pass:
+    def __init__(self, memory: Memory, catalog: Catalog, bookings: Bookings, now: float) -> None:
+        self._memory = memory
+        self._catalog = catalog
+        self._bookings = bookings
+        self._now = now
+        self._setting = catalog.settings.scheduler
+        self._reserve_after = catalog.remember(
+            "reserve_after", lambda: parse_duration(self._setting.reserve_after)
+        )
+        self._reserver = Reserver(catalog.timeline, bookings, now)
+        self._free_slots = self._reserver.outlook.free_at(now)[catalog.slots.array].clip(0).sum().item()
+        # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
+        self._reserved: Counter[bool] = Counter()
+        self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)
+        self._plan = Plan()
+
+    def run(self) -> Plan:
+        levels: dict[int, list[Cohort]] = {}
+        for cohort in self._memory.line.cohorts.values():
+            levels.setdefault(cohort.key.priority, []).append(cohort)
+        for priority in sorted(levels, reverse=True):
+            if self._memory.reservations:
+                self._serve_reservations(priority)
+            if not self._serve_in_order(levels[priority]):
+                break
+        self._wake_by(self._reserver.next_forgotten_at())
+        return self._plan
+
+    def _serve_reservations(self, priority: int) -> None:
+        reserver, kept = self._reserver, []
+        for reservation in list(self._memory.reservations.values()):
+            if reservation.entry.job.spec.priority != priority:
+                continue
+            if self._may_reserve(reservation.asked_for) and (claim := reserver.renew(reservation)):
+                reserver.enter(reservation, claim)
+                self._reserved[reservation.asked_for] += 1
+                kept.append(reservation)
+            else:
+                self._end(reservation)
+        for reservation in kept:
+            entry = reservation.entry
+            if entry.cohort.shape.least <= self._free_slots:
+                view = reserver.view_for(entry, reservation)
+                if layouts := self._layouts(entry.cohort.shape, view, 1):
+                    self._end(reservation)
+                    self._start(entry, layouts)
+        stale = [r for r in kept if r in reserver.claims and r.planned_at < self._memory.freed]
+        for reservation in (
+            stale if len(stale) <= self._replans_left else sorted(stale, key=lambda r: r.planned_at)
+        ):
+            self._move_up(reservation)
+
+    def _move_up(self, reservation: Reservation) -> None:
+        if not self._replans_left:
+            self._wake_by(self._now + REPLANNING_PAUSE)
+            return
+        self._replans_left -= 1
+        reserver, entry = self._reserver, reservation.entry
+        before = reserver.claims[reservation].date or math.inf
+        if claim := reserver.dated(entry, reserver.view_for(entry, reservation), before):
+            reserver.enter(reservation, claim)
+            self._memory.freed += 1
+            # The room that it leaves may suit one that this pass has dealt with already.
+            if len(reserver.claims) > 1:
+                self._wake_by(self._now)
+        reservation.planned_at = self._memory.freed
+
+    def _serve_in_order(self, cohorts: list[Cohort]) -> bool:
+        """Return whether jobs of lower priority may start."""
+        entries = self._memory.line.entries
+        rivals = self._setting.policy is Policy.FAIR_SHARE and len({c.key.kind[1:3] for c in cohorts}) > 1
+        # The last two are the position in the cohort of the job whose turn it is, and the cohort.
+        heap = [(self._rank(entries[c.jobs[0]], rivals), 0, c) for c in cohorts if c.jobs and c.shape.ways]
+        heapq.heapify(heap)
+        while heap:
+            rank, position, cohort = heapq.heappop(heap)
+            entry = entries[cohort.jobs[position]]
+            if rivals and (current := self._rank(entry, rivals)) != rank:
+                heapq.heappush(heap, (current, position, cohort))
+                continue
+            # A cohort's later jobs get a turn only to reserve: its first has shown that they do not fit.
+            if position or not self._try_start(entry, 1 if rivals else entry.count):
+                if self._setting.policy is Policy.FIFO and self._could_run(cohort.shape):
+                    return False
+                if not (self._reserve(entry) and cohort.key.reserve):
+                    continue
+                position += 1
+            if position < len(cohort.jobs):
+                heapq.heappush(heap, (self._rank(entries[cohort.jobs[position]], rivals), position, cohort))
+        return True
+
+    def _rank(self, entry: Entry, by_usage: bool) -> tuple[float, ...]:
+        job = entry.job
+        if by_usage:
+            return *self._memory.fair_share.rank(job.owner.user, job.spec.project, self._now), job.id
+        if self._setting.policy is Policy.RESPONSIVE and self._now - job.submitted_at < LONG_WAIT:
+            return entry.cohort.shape.area, entry.cohort.shape.least, job.id
+        return 0, 0, job.id
+
+    def _try_start(self, entry: Entry, count: int) -> bool:
+        if entry.cohort.shape.least > self._free_slots:
+            return False
+        # An array's reservation is for one task, which is not the one to start here.
+        if entry.job.id in self._memory.reservations:
+            count = min(count, entry.count - 1)
+        layouts = self._layouts(entry.cohort.shape, self._reserver.view_for(entry), count) if count else []
+        self._start(entry, layouts)
+        return bool(layouts)
+
+    def _layouts(self, shape: Shape, view: Outlook, count: int) -> list[Layout]:
+        way = shape.ways[0]
+        if (
+            count > 1
+            and len(shape.ways) == 1
+            and way.rule == ONE_HOST
+            and way.sizes == ((way.least, way.least),)
+        ):
+            return place_many(
+                way, view.least_free(self._now, way.duration), min(count, int(self._free_slots))
+            )
+        layout = place_shape(shape, lambda way: view.least_free(self._now, way.duration))
+        return [layout] if layout else []
+
+    def _start(self, entry: Entry, layouts: list[Layout]) -> None:
+        if not layouts:
+            return
+        job, slots = entry.job, 0
+        for layout in layouts:
+            booking = self._bookings.start(job, layout, self._now)
+            self._reserver.outlook.note_start(booking.charges, booking.end)
+            self._plan.starts.append(booking)
+            slots += layout.slots
+        self._free_slots -= slots
+        self._memory.fair_share.run(job.owner.user, job.spec.project, slots, self._now)
+        entry.cohort.last_start = self._now
+        self._memory.line.offer(job, entry.count - len(layouts))
+        # It may have passed a reservation that waits for its ancestor, which then needs a new date.
+        if job.ancestors and self._reserver.claims:
+            self._wake_by(self._now)
+
+    def _reserve(self, entry: Entry) -> bool:
+        """Return whether the job has a reservation now."""
+        wish = entry.cohort.key.reserve
+        if entry.job.id in self._memory.reservations:
+            return True
+        if wish is False or not self._may_reserve(wish is True):
+            return False
+        # A cohort that is being served does not starve, and its reservations would only undo fair share.
+        due = max(entry.job.submitted_at, entry.cohort.last_start) + self._reserve_after
+        if wish is None and due > self._now:
+            self._wake_by(due)
+            return False
+        reservation = Reservation(entry, planned_at=self._memory.freed)
+        if not self._could_run(entry.cohort.shape):
+            return False
+        if not (claim := self._reserver.plan(reservation, self._reserver.view_for(entry))):
+            return False
+        self._reserver.enter(reservation, claim)
+        self._memory.reservations[entry.job.id] = reservation
+        self._reserved[reservation.asked_for] += 1
+        return True
+
+    def _end(self, reservation: Reservation) -> None:
+        del self._memory.reservations[reservation.entry.job.id]
+        self._memory.freed += 1
+        if reservation in self._reserver.claims:
+            self._reserver.leave(reservation)
+            self._reserved[reservation.asked_for] -= 1
+
+    def _may_reserve(self, asked_for: bool) -> bool:
+        return (
+            self._setting.policy is not Policy.FIFO
+            and self._reserved[asked_for] < self._setting.max_reservation
+        )
+
+    def _could_run(self, shape: Shape) -> bool:
+        return place_shape(shape, lambda way: self._catalog.timeline.capacity) is not None
+
+    def _wake_by(self, time: float) -> None:
+        self._plan.wake_at = min(self._plan.wake_at, time)

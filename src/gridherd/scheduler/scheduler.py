@@ -1,0 +1,180 @@
+"""The scheduler as the core sees it: told of each change, and asked for plans and reasons."""
+
+from gridherd.model.attempts import Grant
+from gridherd.model.changes import PastUsage
+from gridherd.model.hosts import HostFacts
+from gridherd.model.jobs import Submission
+from gridherd.model.reasons import Busy, Expected, InLine, Reason, Reserved, WouldDelay
+from gridherd.model.settings import Disabled, Settings
+from gridherd.scheduler import explain
+from gridherd.scheduler.bookings import Booking, Bookings
+from gridherd.scheduler.catalog import Catalog
+from gridherd.scheduler.fair_share import FairShare
+from gridherd.scheduler.fit import place_shape
+from gridherd.scheduler.line import Cohort, Entry, Line
+from gridherd.scheduler.planner import Memory, Pass, Plan
+from gridherd.scheduler.reserving import Claim, Reserver
+from gridherd.scheduler.shape import Kind, shape_of
+
+
+class Scheduler:
+    def __init__(self, settings: Settings, usage: dict[str, PastUsage]) -> None:
+        self._memory = Memory(Line(), FairShare(usage))
+        self._hosts: dict[str, HostFacts] = {}
+        self._closed_hosts: dict[str, str] = {}
+        self._catalog = Catalog(settings, {})
+        self._bookings = Bookings(self._catalog)
+        self._outdated = False
+        self._explained: dict[Cohort, list[Reason]] = {}
+        self._settings = settings
+        self._memory.fair_share.configure(settings)
+
+    def configure(self, settings: Settings, *, only_states: bool = False) -> None:
+        """With `only_states`, queues were just disabled or enabled, and reservations keep their places."""
+        self._settings = settings
+        self._memory.fair_share.configure(settings)
+        if only_states and not self._outdated:
+            self._open_and_close()
+        else:
+            self._outdated = True
+
+    def set_host(self, facts: HostFacts, why_closed: str | None) -> None:
+        self._outdated |= self._hosts.get(facts.name) != facts
+        self._hosts[facts.name] = facts
+        self._closed_hosts.pop(facts.name, None)
+        if why_closed:
+            self._closed_hosts[facts.name] = why_closed
+        if not self._outdated:
+            self._open_and_close(facts.name)
+
+    @property
+    def catalog(self) -> Catalog:
+        """Made anew only when it is needed, so that a burst of changes costs one."""
+        if self._outdated:
+            self._outdated = False
+            self._catalog = Catalog(self._settings, self._hosts)
+            former, self._bookings = self._bookings, Bookings(self._catalog)
+            for booking in sorted(former, key=lambda booking: booking.started_at):
+                self._bookings.resume(booking)
+            self._open_and_close()
+            for cohort in self._memory.line.cohorts.values():
+                cohort.compiled = None
+            for reservation in self._memory.reservations.values():
+                reservation.claim = None
+        return self._catalog
+
+    def why_closed(self, queue: str, host: str) -> str | None:
+        disabled = f"{queue}@{host}" in self._settings.all(Disabled)
+        return "disabled (qmod -e enables it)" if disabled else self._closed_hosts.get(host)
+
+    def offer(self, job: Submission, count: int) -> None:
+        """Say how many of a job's tasks may start now."""
+        memory = self._memory
+        memory.line.offer(job, count)
+        if reservation := memory.reservations.get(job.id):
+            entry = memory.line.entries.get(job.id)
+            if entry and entry.cohort.key == reservation.entry.cohort.key:
+                reservation.entry = entry
+            else:
+                del memory.reservations[job.id]
+                memory.freed += 1
+        self._explained.clear()
+
+    def resume(self, job: Submission, grant: Grant, started_at: float) -> Booking:
+        """Book an attempt that was running before a restart. The oldest must come first."""
+        _ = self.catalog
+        self._bookings.resume(booking := Booking(job, grant, started_at))
+        self._memory.fair_share.run(job.owner.user, grant.project, grant.slots, started_at)
+        return booking
+
+    def release(self, booking: Booking, now: float) -> dict[str, PastUsage]:
+        """Return the usage to be stored."""
+        self._bookings.release(booking)
+        self._memory.freed += 1
+        self._explained.clear()
+        return self._memory.fair_share.run(
+            booking.job.owner.user, booking.grant.project, -booking.grant.slots, now
+        )
+
+    def plan(self, now: float) -> Plan:
+        """Book all that can start now, and reserve for what cannot."""
+        self._explained.clear()
+        catalog = self._compiled()
+        return Pass(self._memory, catalog, self._bookings, now).run() if self._memory.line.cohorts else Plan()
+
+    def claims(self) -> dict[int, Claim]:
+        """The reservations by job, senior first."""
+        _ = self.catalog
+        return {job: kept.claim for job, kept in self._memory.reservations.items() if kept.claim}
+
+    def why_never(self, kind: Kind) -> list[Reason]:
+        catalog = self.catalog
+        return catalog.remember(("never", kind), lambda: explain.why_never(catalog, shape_of(catalog, kind)))
+
+    def why_not_now(self, kind: Kind) -> list[Reason]:
+        """Empty if such a job fits what is free, reservations aside."""
+        if never := self.why_never(kind):
+            return never
+        catalog = self.catalog
+        shape, free = shape_of(catalog, kind), catalog.timeline.free_now()
+        if place_shape(shape, lambda way: free):
+            return []
+        closed = explain.why_closed(catalog, shape, self.why_closed)
+        could_run = place_shape(shape, lambda way: catalog.timeline.capacity)
+        return (explain.shortages(catalog, shape, free, Busy) if could_run else []) + closed
+
+    def why_waiting(self, job: Submission, now: float) -> list[Reason]:
+        self._compiled()
+        entry = self._memory.line.entries[job.id]
+        if claim := self.claims().get(job.id):
+            return [*self._obstacles(entry, now)[0], Reserved(claim.date, tuple(claim.hosts))]
+        if entry.cohort not in self._explained:
+            obstacles, reserver = self._obstacles(entry, now)
+            expected = reserver.dated(entry, reserver.view_for(entry)) if obstacles else None
+            self._explained[entry.cohort] = (obstacles or [InLine()]) + (
+                [Expected(expected.hold.start)] if expected else []
+            )
+        return self._explained[entry.cohort]
+
+    def _obstacles(self, entry: Entry, now: float) -> tuple[list[Reason], Reserver]:
+        timeline, reservations = self._catalog.timeline, self._memory.reservations
+        reserver = Reserver(timeline, self._bookings, now)
+        for job, claim in self.claims().items():
+            if reservations[job].entry.job.spec.priority >= entry.job.spec.priority:
+                if claim.hold.start < now:
+                    claim.hold.start = now
+                reserver.enter(reservations[job], claim)
+        if reasons := self.why_not_now(entry.cohort.key.kind):
+            return reasons, reserver
+        view, shape = reserver.view_for(entry, reservations.get(entry.job.id)), entry.cohort.shape
+        if place_shape(shape, lambda way: view.least_free(now, way.duration)):
+            return [], reserver
+        layout = place_shape(shape, lambda way: timeline.free_now())
+        assert layout, "it fits what is free"
+        duration = layout.way.duration
+        free = view.least_free(now, duration)
+        short = {pool for pool, amount in layout.charges.items() if free[pool] < amount}
+        return [
+            WouldDelay(reservation.entry.job.id, claim.date, duration < float("inf"))
+            for reservation, claim in reserver.claims.items()
+            if claim.hold in view.holds
+            and claim.hold.start < now + duration
+            and short & set(claim.hold.pools.tolist())
+        ], reserver
+
+    def _compiled(self) -> Catalog:
+        """Compiling can add pools, which must not happen while an outlook exists."""
+        catalog = self.catalog
+        for cohort in self._memory.line.cohorts.values():
+            if cohort.compiled is None:
+                cohort.compiled = shape_of(catalog, cohort.key.kind)
+        return catalog
+
+    def _open_and_close(self, host: str | None = None) -> None:
+        catalog = self._catalog
+        for number in catalog.on_host.get(host, ()) if host else range(len(catalog.instances)):
+            instance = catalog.instances[number]
+            is_open = self.why_closed(instance.queue, instance.host) is None
+            catalog.timeline.set_open(catalog.slots.pools[number], is_open)
+        self._memory.freed += 1
+        self._explained.clear()

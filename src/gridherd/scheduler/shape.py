@@ -1,0 +1,170 @@
+"""A request compiled against a catalog: the ways in which it could be laid out."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gridherd.model.layouts import ONE_HOST, SlotRanges, least_slots, step_of
+from gridherd.model.patterns import compile_expression
+from gridherd.model.quantities import parse_duration
+from gridherd.model.settings import ParallelEnvironment, RuleOverride, Settings
+from gridherd.model.spec import Identity, JobSpec, Request
+from gridherd.scheduler.catalog import Catalog, Mask
+from gridherd.scheduler.demand import QUANTUM, Condition, Demand, Need, needs_of
+from gridherd.scheduler.quotas import Claimant
+from gridherd.scheduler.timeline import Amounts, Indexes
+
+
+class Kind(NamedTuple):
+    """All of a job that decides where it fits and for how long."""
+
+    request: Request
+    owner: Identity
+    project: str | None
+    warn_before_kill: bool
+
+    @classmethod
+    def of(cls, spec: JobSpec, owner: Identity) -> "Kind":
+        return cls(spec.request, owner, spec.project, spec.warn_before_kill)
+
+
+@dataclass(eq=False)
+class Way:
+    """One parallel environment, or none, on the instances where the job would have one time limit."""
+
+    demand: Demand
+    pe: ParallelEnvironment | None
+    rule: str
+    needs: list[Need]
+    instances: Indexes
+    # For each of those: lower is better, by wishes missed and then by `seq_no`.
+    rank: Indexes
+    can_lead: Mask
+    # From the start until its processes are surely gone.
+    duration: float
+    sizes: SlotRanges
+    step: int = field(init=False)
+    least: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.step = step_of(self.rule)
+        self.least = least_slots(self.sizes, self.step)
+        self.pools: Indexes = np.array([need.column.array[self.instances] for need in self.needs])
+        amounts = [need.amount for need in self.needs]
+        once = [amount.per_host + amount.per_job * (self.rule == ONE_HOST) for amount in amounts]
+        self._once = np.array(once)[:, None]
+        # Where nothing is taken by the slot, dividing by next to nothing gives all or none.
+        self._per_slot = np.array([amount.per_slot or 2.0**-80 for amount in amounts])[:, None]
+
+    def room_by_need(self, free: Amounts) -> Amounts:
+        """For each need and instance, how many slots it has room for, not yet rounded down."""
+        rooms: Amounts = (free[self.pools] - self._once + QUANTUM / 2) / self._per_slot
+        return rooms
+
+    def room(self, free: Amounts) -> Amounts:
+        """How many slots each instance has room for, if the job used no other. May be negative."""
+        rooms: Amounts = np.floor(self.room_by_need(free).min(axis=0))
+        return rooms
+
+    def with_sizes(self, sizes: SlotRanges) -> "Way":
+        return replace(self, sizes=sizes)
+
+    @cached_property
+    def smallest(self) -> "Way":
+        return self.with_sizes(((self.least, self.least),))
+
+    @cached_property
+    def shared_needs(self) -> list[int]:
+        """Which needs all the instances meet from the same pool."""
+        return np.flatnonzero((self.pools == self.pools[:, :1]).all(axis=1)).tolist()
+
+
+class Shape:
+    def __init__(self, catalog: Catalog, kind: Kind) -> None:
+        self.kind = kind
+        self.demand = demand = Demand(catalog, kind.request)
+        self.ways: list[Way] = []
+        self.conditions: list[list[Condition]] = []
+        for pe in environments_for(catalog.settings, kind.request, kind.owner):
+            claimant = Claimant(kind.owner, kind.project, pe.name if pe else None)
+            self.conditions.append(conditions := list(demand.conditions(claimant)))
+            suitable = np.logical_and.reduce([condition.met for condition in conditions])
+            if suitable.any():
+                self.ways += self._ways(catalog, pe, suitable, needs_of(catalog, claimant, demand.amounts))
+        self.least = min((way.least for way in self.ways), default=math.inf)
+        # For ranking: the slot-seconds that it asks for.
+        self.area = min((way.least * way.duration for way in self.ways), default=math.inf)
+
+    def _ways(
+        self, catalog: Catalog, pe: ParallelEnvironment | None, suitable: Mask, needs: list[Need]
+    ) -> Iterator[Way]:
+        demand, request = self.demand, self.kind.request
+        rank = catalog.each("seq_no", lambda at: at.values.seq_no, np.intp)
+        for met in demand.wishes():
+            rank = rank + ~met * 2**32
+        can_lead = catalog.matching(request.master_queues or ("*",))
+        grace = catalog.each("notify", lambda at: parse_duration(at.values.notify), float)
+        durations = np.minimum(
+            np.minimum(catalog.queue_limit("h_rt"), demand.limit("h_rt"))
+            + (grace if self.kind.warn_before_kill else 0),
+            np.minimum(catalog.queue_limit("s_rt"), demand.limit("s_rt")) + grace,
+        )
+        rule = (request.rule or pe.allocation_rule) if pe else ONE_HOST
+        if rule == ONE_HOST:
+            suitable = suitable & can_lead
+        margin = start_margin(catalog.settings)
+        for duration in sorted(set(durations[suitable].tolist())):
+            chosen = np.flatnonzero(suitable & (durations == duration))
+            yield Way(
+                demand,
+                pe,
+                rule,
+                needs,
+                chosen,
+                rank[chosen],
+                can_lead[chosen],
+                duration + margin,
+                demand.sizes,
+            )
+
+
+def shape_of(catalog: Catalog, kind: Kind) -> Shape:
+    return catalog.remember(kind, lambda: Shape(catalog, kind))
+
+
+def start_margin(settings: Settings) -> float:
+    """A limit counts from the job's real start, which is a little after the scheduler's decision."""
+    return parse_duration(settings.scheduler.params.get("DURATION_OFFSET", "1"))
+
+
+def environments_for(
+    settings: Settings, request: Request, owner: Identity
+) -> list[ParallelEnvironment | None]:
+    if request.pe is None:
+        return [None]
+    return [
+        pe for pe in named_environments(settings, request.pe) if not objection(settings, pe, request, owner)
+    ]
+
+
+def named_environments(settings: Settings, pattern: str) -> list[ParallelEnvironment]:
+    matches = compile_expression(pattern)
+    return [pe for name, pe in sorted(settings.all(ParallelEnvironment).items()) if matches(name)]
+
+
+def objection(settings: Settings, pe: ParallelEnvironment, request: Request, owner: Identity) -> str | None:
+    """Why the parallel environment does not admit the request."""
+    named, setting = f'parallel environment "{pe.name}"', pe.override_allocation_rule
+    if request.rule and setting is RuleOverride.FORBIDDEN:
+        return f"{named} has override_allocation_rule {setting}, so it takes no -pe_alloc"
+    if not request.rule and setting is RuleOverride.REQUIRED:
+        return f"{named} has override_allocation_rule {setting}, so it needs -pe_alloc"
+    if not least_slots(request.slots, step := step_of(request.rule or pe.allocation_rule)):
+        return f"the slot range holds no multiple of {step}, the slots a host in {named}"
+    if not settings.admits(pe, owner, None):
+        return f"{owner.user} has no access to {named}"
+    return None

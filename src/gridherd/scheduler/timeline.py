@@ -1,0 +1,75 @@
+"""How much of each pool is taken, and until when. It knows nothing of jobs."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Amounts = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+# An amount of each of some pools.
+Charges = dict[int, float]
+
+# Stands in wherever nothing sets a limit.
+UNLIMITED_POOL = 0
+
+
+class Timeline:
+    """Each span began in the past, so by the spans alone, free amounts only grow with time."""
+
+    def __init__(self) -> None:
+        self.size: Amounts = np.array([math.inf])
+        # The size, or 0 while a pool is closed.
+        self.capacity: Amounts = self.size.copy()
+        self.used: Amounts = np.zeros(1)
+        # A row for each pool of each span. A spare row has no amount, and ended long ago.
+        self._pool: Indexes = np.zeros(0, np.intp)
+        self._amount: Amounts = np.zeros(0)
+        self._end: Amounts = np.zeros(0)
+        self._spare: list[int] = []
+
+    def __len__(self) -> int:
+        return len(self._pool)
+
+    def add_pools(self, sizes: list[float]) -> None:
+        self.size = np.append(self.size, sizes)
+        self.capacity = np.append(self.capacity, sizes)
+        self.used = np.append(self.used, np.zeros(len(sizes)))
+
+    def set_open(self, pool: int, is_open: bool) -> None:
+        self.capacity[pool] = self.size[pool] if is_open else 0
+
+    def add(self, charges: Charges, end: float) -> list[int]:
+        """Return the span, to be removed by."""
+        while len(self._spare) < len(charges):
+            self._grow()
+        rows = []
+        for pool, amount in charges.items():
+            rows.append(row := self._spare.pop())
+            self._pool[row], self._amount[row], self._end[row] = pool, amount, end
+            self.used[pool] += amount
+        return rows
+
+    def remove(self, span: list[int]) -> None:
+        for row in span:
+            self.used[self._pool[row]] -= self._amount[row]
+            self._amount[row], self._end[row] = 0, -math.inf
+        self._spare += span
+
+    def free_now(self) -> Amounts:
+        """A span that is past its end and not yet removed still counts."""
+        return self.capacity - self.used
+
+    def free_at(self, time: float) -> Amounts:
+        return self.capacity - np.bincount(self._pool, self._amount * (self._end > time), len(self.size))
+
+    def ends(self) -> Amounts:
+        return self._end[np.isfinite(self._end)]
+
+    def _grow(self) -> None:
+        count = len(self._pool)
+        more = count // 2 + 16
+        self._pool = np.append(self._pool, np.zeros(more, np.intp))
+        self._amount = np.append(self._amount, np.zeros(more))
+        self._end = np.append(self._end, np.full(more, -math.inf))
+        self._spare += range(count, count + more)
