@@ -66,9 +66,7 @@ def main() -> None:
         on_tick(state, now)
         times.append((time.perf_counter() - began) * 1e3)
     median, high = statistics.median(times), statistics.quantiles(times, n=100)[94]
-    print(
-        f"pass after one job ends: median {median:.1f} ms, p95 {high:.1f} ms, most {max(times):.1f} ms"
-    )
+    print(f"pass after one job ends: median {median:.1f} ms, p95 {high:.1f} ms, most {max(times):.1f} ms")
 
 
 main()

@@ -136,15 +136,18 @@ class Cluster:
     def hear_from(self, name):
         on_reports(self.state, name, (self.hosts[name].outbox.popleft(),), self.now)
 
+    def hear_all(self):
+        for name, host in self.hosts.items():
+            while host.inbox:
+                host.take_instruction()
+            while host.outbox:
+                self.hear_from(name)
+
     def run(self):
         """Deliver messages until there are none."""
         self.commit()
         while any(host.inbox or host.outbox for host in self.hosts.values()):
-            for name, host in self.hosts.items():
-                while host.inbox:
-                    host.take_instruction()
-                while host.outbox:
-                    self.hear_from(name)
+            self.hear_all()
             self.commit()
 
     def advance(self, seconds):
@@ -167,11 +170,14 @@ class Cluster:
         self.run()
         return job
 
-    def finish(self, job, task=None, code=0, outcome=None):
-        """End one running task, or all of the job's."""
+    def end(self, job, task=None, code=0, outcome=None):
+        """End one running task on its host, or all of the job's."""
         for host in self.hosts.values():
             for id in [id for id in host.processes if id.job == job and task in (None, id.task)]:
                 host.end(id, outcome or Outcome(Cause.FINISHED, code))
+
+    def finish(self, job, task=None, **how):
+        self.end(job, task, **how)
         self.run()
 
     def delete(self, job, tasks=None, **how):

@@ -27,7 +27,7 @@ def simulate(trace: str, policy: str, slots: int | None, as_json: bool) -> None:
     # Imported here, so that the other subcommands do not wait for NumPy.
     from gridherd.model.quantities import say_duration
     from gridherd.model.settings import Policy
-    from gridherd.simulator.replay import replay, setting_for
+    from gridherd.simulator.replay import replay
     from gridherd.simulator.traces import BadTrace, read_trace
 
     try:
@@ -42,7 +42,7 @@ def simulate(trace: str, policy: str, slots: int | None, as_json: bool) -> None:
     with click.progressbar(
         length=len(jobs), file=sys.stderr, hidden=quiet, update_min_steps=len(jobs) // 200
     ) as bar:
-        figures = replay(jobs, slots, setting_for(Policy(policy)), bar.update)
+        figures = replay(jobs, slots, Policy(policy), bar.update)
     if as_json:
         print_json(asdict(figures) | {"skipped": skipped})
         return

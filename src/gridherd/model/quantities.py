@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from gridherd.shepherd.memory import say_size
 
@@ -25,6 +26,7 @@ def parse_size(text: str) -> float:
     return float(min(round(size), 2**53))
 
 
+@lru_cache(1024)
 def parse_duration(text: str) -> float:
     """Read seconds, `hours:minutes:seconds` or `infinity`."""
     if text.lower() == "infinity":

@@ -23,7 +23,7 @@ from gridherd.scheduler.reserving import Reservation, Reserver
 from gridherd.scheduler.shape import Shape
 
 # Under the responsive policy, a job that has waited this long goes before the small ones.
-LONG_WAIT = 24 * 3600
+LONG_WAIT = 36 * 3600
 # Looking for earlier dates costs by the timeline's length. What a pass leaves is done this much later.
 REPLANNING_BUDGET = 20_000
 REPLANNING_PAUSE = 0.5
@@ -55,9 +55,8 @@ class Pass:
         self._bookings = bookings
         self._now = now
         self._setting = catalog.settings.scheduler
-        self._reserve_after = catalog.remember(
-            "reserve_after", lambda: parse_duration(self._setting.reserve_after)
-        )
+        # EASY is defined by one reservation, made at once, and `responsive` is EASY in another order.
+        self._one_at_once = self._setting.policy in (Policy.EASY, Policy.RESPONSIVE)
         self._reserver = Reserver(catalog.timeline, bookings, now)
         self._free_slots = self._reserver.outlook.free_at(now)[catalog.slots.array].clip(0).sum().item()
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
@@ -197,8 +196,10 @@ class Pass:
         if wish is False or not self._may_reserve(wish is True):
             return False
         # A cohort that is being served does not starve, and its reservations would only undo fair share.
-        due = max(entry.job.submitted_at, entry.cohort.last_start) + self._reserve_after
-        if wish is None and due > self._now:
+        due = max(entry.job.submitted_at, entry.cohort.last_start) + parse_duration(
+            self._setting.reserve_after
+        )
+        if wish is None and not self._one_at_once and due > self._now:
             self._wake_by(due)
             return False
         reservation = Reservation(entry, planned_at=self._memory.freed)
@@ -219,10 +220,11 @@ class Pass:
             self._reserved[reservation.asked_for] -= 1
 
     def _may_reserve(self, asked_for: bool) -> bool:
-        return (
-            self._setting.policy is not Policy.FIFO
-            and self._reserved[asked_for] < self._setting.max_reservation
-        )
+        if self._setting.policy is Policy.FIFO or (
+            self._one_at_once and not asked_for and self._reserved[False]
+        ):
+            return False
+        return self._reserved[asked_for] < self._setting.max_reservation
 
     def _could_run(self, shape: Shape) -> bool:
         return place_shape(shape, lambda way: self._catalog.timeline.capacity) is not None

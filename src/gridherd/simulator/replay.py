@@ -41,23 +41,15 @@ class Figures:
     utilisation: float
 
 
-def setting_for(policy: Policy) -> SchedulerSetting:
-    """EASY is defined with one reservation, at once. The other policies run as a new cluster would."""
-    exact = {"DURATION_OFFSET": "0"}
-    if policy is Policy.EASY:
-        return SchedulerSetting(GLOBAL, policy=policy, max_reservation=1, reserve_after="0", params=exact)
-    return SchedulerSetting(GLOBAL, policy=policy, params=exact)
-
-
 def replay(
     jobs: list[TraceJob],
     slots: int,
-    setting: SchedulerSetting,
+    policy: Policy,
     on_progress: Callable[[int], None] = lambda count: None,
 ) -> Figures:
     """The jobs must be in the order of their submission, and each must fit the machine."""
     now = jobs[0].submitted
-    state = _new_cluster(slots, setting, now)
+    state = _new_cluster(slots, policy, now)
     ends: list[tuple[float, AttemptId]] = []
     starts: dict[int, float] = {}
     submitted, alarm = 0, math.inf
@@ -83,7 +75,7 @@ def replay(
         for wait, job in zip(waits, jobs, strict=True)
     ]
     return Figures(
-        setting.policy,
+        policy,
         slots,
         len(jobs),
         sum(waits) / len(jobs),
@@ -93,9 +85,12 @@ def replay(
     )
 
 
-def _new_cluster(slots: int, setting: SchedulerSetting, now: float) -> State:
+def _new_cluster(slots: int, policy: Policy, now: float) -> State:
     state = restore(Stored(), now)
-    on_configure(state, putting(setting), now)
+    # Here a job starts the instant that it is placed.
+    on_configure(
+        state, putting(SchedulerSetting(GLOBAL, policy=policy, params={"DURATION_OFFSET": "0"})), now
+    )
     on_host_joined(state, Hello(HostFacts(HOST, slots, 0, "simulated"), 0, "boot"), now)
     return state
 

@@ -45,9 +45,10 @@ def host_file(grant: Grant) -> str:
 
 
 def check_procedure(text: str) -> str:
-    if not text.startswith(("/", "$")):
+    words = shlex.split(text)
+    if not words[0].startswith(("/", "$")):
         raise ValueError("a procedure must start with an absolute path, and runs as the job's owner")
-    for name in _PLACEHOLDER.findall(" ".join(shlex.split(text))):
+    for name in _PLACEHOLDER.findall(" ".join(words)):
         if name not in _VARIABLES:
             raise ValueError(f"unknown variable ${name}; there are ${', $'.join(_VARIABLES)}")
     return text
