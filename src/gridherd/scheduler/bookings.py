@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from gridherd.model.attempts import Amount, Grant, Parallel, Share
 from gridherd.model.jobs import Submission
 from gridherd.model.resources import GPU
+from gridherd.model.settings import Resource
 from gridherd.scheduler.catalog import Catalog, Instance
 from gridherd.scheduler.demand import charges_of, needs_of, total_of
 from gridherd.scheduler.fit import Layout
@@ -110,7 +111,9 @@ class Bookings:
     ) -> dict[str, tuple[str, ...]]:
         # An empty entry keeps a job that asked for no GPU off the GPUs of other jobs.
         has_gpus = instance.facts.gpus or GPU in instance.host_setting.complex_values
-        devices: dict[str, tuple[str, ...]] = {GPU: ()} if has_gpus else {}
+        devices: dict[str, tuple[str, ...]] = (
+            {GPU: ()} if has_gpus and GPU in self._catalog.settings.all(Resource) else {}
+        )
         for amount in amounts:
             if found := self._catalog.devices(instance, amount.resource):
                 wanted, chosen = total_of(amount, slots) - amount.per_job * (not leads), list[str]()

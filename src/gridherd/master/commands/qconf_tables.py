@@ -45,6 +45,8 @@ def load_scheduler(call: Call, path: str | None = None) -> None:
     configure(call, putting(objects.SCHEDULER.read(text, path or EDITED)), objects.SCHEDULER)
     if unknown := set(call.engine.state.settings.scheduler.params) - set(objects.SCHEDULER_PARAMETERS):
         call.err(f"warning: stored, but without effect in gridherd: the params {', '.join(sorted(unknown))}")
+    if not call.engine.state.settings.scheduler.max_reservation:
+        call.err("warning: with max_reservation 0 nothing is reserved, so wide jobs can starve")
     call.err("changed scheduler configuration")
 
 
