@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -5,3 +6,12 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def test_the_demo_counts_the_primes(live):
     assert live.sh(f"sh '{EXAMPLES}/primes/run.sh'").endswith("There are 2433654 primes up to 40 million.\n")
+
+
+def test_a_computation_moved_across_three_hosts_gives_the_same_answer(unstarted):
+    live = unstarted.start(hosts=3)
+    output = live.sh(f"sh '{EXAMPLES}/checkpoint/run.sh'")
+    assert output.endswith("That is the answer of the undisturbed run.\n")
+    runs = re.findall(r"^run (\d) on (\w+) goes on from round (\d+)$", output, re.MULTILINE)
+    assert [run[:2] for run in runs] == [("0", "node1"), ("1", "node2"), ("2", "node3")]
+    assert 0 == int(runs[0][2]) < int(runs[1][2]) < int(runs[2][2])

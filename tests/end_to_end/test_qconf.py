@@ -80,7 +80,7 @@ def test_mistakes_change_nothing(live):
         "qconf -mattr exechost complex_values nosuch=1 node1": "is not a complex attribute",
         "qconf -mattr exechost complex_values 'gpu=3(a b)' node1": "counts 3 devices and names 2",
         "qconf -aattr hostgroup hostlist @allhosts @allhosts": "would contain itself",
-        "qconf -mattr pe start_proc_args '/bin/x $nosuch' smp": "unknown variable $nosuch",
+        "qconf -mattr pe start_proc_args '/bin/x $nosuch' smp": 'unknown variable "nosuch"',
         "echo 'qname ../x' > q; qconf -Aq q": "not a valid name",
         "qconf -Aq nosuchfile": "No such file",
         "qconf -sq": "usage",

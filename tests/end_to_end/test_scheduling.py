@@ -63,7 +63,9 @@ def test_only_hard_limits_kill_and_they_measure_resident_memory(live):
 def test_gpus_are_found_through_nvml_and_given_out_one_by_one(unstarted):
     live = unstarted
     (live.tmp / "pynvml.py").write_text(
-        "class NVMLError(Exception): pass\nnvmlInit = nvmlShutdown = lambda: None\nnvmlDeviceGetCount = lambda: 3\n"
+        "class NVMLError(Exception): pass\n"
+        "nvmlInit = nvmlShutdown = lambda: None\n"
+        "nvmlDeviceGetCount = lambda: 3\n"
     )
     live.env["PYTHONPATH"] = str(live.tmp)
     live.start()

@@ -19,7 +19,7 @@ from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.host.ledger import Ledger
 from gridherd.model.attempts import Cause, Outcome, Result
-from gridherd.model.hosts import Ended, Hello, HostFacts, Kill, Launch
+from gridherd.model.hosts import Ended, Hello, HostFacts, Kill, Launch, Steer
 from gridherd.model.invocation import Invocation
 from gridherd.model.jobs import Hold
 from gridherd.model.settings import GLOBAL, Queue, SchedulerSetting, putting
@@ -57,6 +57,8 @@ class FakeHost:
             self.starts[instruction.attempt.id] += 1
         elif isinstance(instruction, Kill):
             self.end(instruction.attempt, Outcome(Cause.DELETED, signal=9))
+        elif isinstance(instruction, Steer) and instruction.wishes.evict:
+            self.end(instruction.attempt, Outcome(instruction.wishes.evict, signal=9))
 
     def end(self, id, outcome):
         del self.processes[id]

@@ -80,7 +80,7 @@ def test_exit_100_parks_the_task_until_its_error_is_cleared(cluster):
     cluster.finish(job, code=100)
     assert cluster.why(job) == [InError(Outcome(Cause.ASKED_FOR_ERROR, 100))]
     cluster.clear_error(job)
-    assert cluster.attempt(job).restarts == 0
+    assert (cluster.attempt(job).restarts, cluster.attempt(job).legacy.restart_code) == (1, 0)
 
 
 def test_a_host_that_cannot_start_jobs_rests_and_the_job_is_not_blamed(cluster):

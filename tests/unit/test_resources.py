@@ -195,7 +195,7 @@ def test_the_sites_limits_on_jobs(cluster):
         (HostSetting, "node1", "still referenced"),
         (Queue, "all.q", "still running jobs"),
         (Project, "p", "still referenced in job 1"),
-        (Resource, "gpu", "job 2 would no longer be valid"),
+        (Resource, "gpu", "still referenced in job 2"),
     ],
 )
 def test_a_setting_that_is_in_use_cannot_be_removed(cluster, kind, name, words):

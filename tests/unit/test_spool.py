@@ -4,12 +4,12 @@ from contextlib import closing
 import pytest
 
 from gridherd.model.changes import Changes
-from gridherd.model.hosts import HostFacts
+from gridherd.model.hosts import HostFacts, KnownHost
 from gridherd.spool.batch import to_batch
 from gridherd.spool.schema import MIGRATIONS, UnusableSpool, migrate
 from gridherd.spool.store import CommitFailed, Spool
 
-NEW_HOST = to_batch(Changes(hosts=[HostFacts("node1", 4, 2**30, "lx-amd64")]))
+NEW_HOST = to_batch(Changes(hosts=[KnownHost(HostFacts("node1", 4, 2**30, "lx-amd64"))]))
 
 
 @pytest.fixture

@@ -70,6 +70,7 @@ def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
     if job["attempts"] and (task or not job["array"]):
         last = job["attempts"][-1]
         facts += [("Output", last["stdout"]), ("Errors", last["stderr"] != last["stdout"] and last["stderr"])]
+        facts += [("Restarts", last["restarts"]), ("Checkpoints", last["task_checkpoints"])]
         if last["wall_s"]:
             used = say_duration(last["wall_s"]), say_duration(last["cpu_s"]), say_size(last["peak_memory"])
             facts.append(("Used", "{} in all, {} of processor time, {} of memory".format(*used)))

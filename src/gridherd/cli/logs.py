@@ -42,7 +42,7 @@ def _look(client: Client, id: JobId) -> tuple[Json, list[Json]]:
 
 
 def _will_write_more(job: Json, attempts: list[Json], task: int | None) -> bool:
-    if task and attempts and attempts[-1]["ended_at"] and attempts[-1]["cause"] != "asked_for_rerun":
+    if task and attempts and attempts[-1]["final"]:
         return False
     return bool(job["tasks"]["waiting"] or job["tasks"]["running"])
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, jobs, logs, simulate, wait, why
+from gridherd.cli import cluster, jobs, logs, moves, simulate, wait, why
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import ApiError, Unreachable
@@ -21,6 +21,8 @@ from gridherd.client import ApiError, Unreachable
         jobs.jobs,
         jobs.show,
         logs.logs,
+        moves.checkpoint,
+        moves.drain,
         simulate.simulate,
         wait.wait,
         why.why,

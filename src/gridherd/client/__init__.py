@@ -2,11 +2,12 @@
 
 import http.client
 import json
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from gridherd.wire.home import Home, ShortPath
 
@@ -27,27 +28,36 @@ class Client:
         self.home = home
 
     def status(self) -> Json:
-        (status,) = self._get("status", timeout=30)
+        (status,) = self._call("status", timeout=30)
         return status
 
     def jobs(self, finished: int) -> Iterator[Json]:
-        return self._get("jobs", finished=finished)
+        return self._call("jobs", finished=finished)
 
     def job(self, id: int, task: int | None = None) -> Json:
-        (job,) = self._get(f"jobs/{id}", task=task)
+        (job,) = self._call(f"jobs/{id}", task=task)
         return job
 
     def why(self, id: int) -> Json:
-        (reasons,) = self._get(f"jobs/{id}/why")
+        (reasons,) = self._call(f"jobs/{id}/why")
         return reasons
 
     def attempts(self, id: int, task: int | None = None) -> Iterator[Json]:
-        return self._get(f"jobs/{id}/attempts", task=task)
+        return self._call(f"jobs/{id}/attempts", task=task)
 
     def watch(self, id: int) -> Iterator[Json]:
-        return self._get(f"jobs/{id}/watch")
+        return self._call(f"jobs/{id}/watch")
 
-    def _get(self, route: str, timeout: float | None = None, **query: int | None) -> Iterator[Json]:
+    def checkpoint(self, id: int, task: int | None = None) -> list[Json]:
+        return list(self._call(f"jobs/{id}/checkpoint", "POST", task=task))
+
+    def drain(self, host: str) -> Json:
+        (result,) = self._call(f"hosts/{quote(os.fsencode(host), safe='')}/drain", "POST")
+        return result
+
+    def _call(
+        self, route: str, method: str = "GET", timeout: float | None = None, **query: int | None
+    ) -> Iterator[Json]:
         parameters = urlencode({name: value for name, value in query.items() if value is not None})
         try:
             with closing(http.client.HTTPConnection("master")) as connection:
@@ -55,7 +65,7 @@ class Client:
                 with ShortPath(self.home.socket) as address:
                     connection.sock.connect(address)
                 connection.sock.settimeout(timeout)
-                connection.request("GET", f"/v1/{route}?{parameters}")
+                connection.request(method, f"/v1/{route}?{parameters}")
                 response = connection.getresponse()
                 if response.status != 200:
                     raise ApiError(response.read().decode())

@@ -15,6 +15,7 @@ from gridherd.scheduler.shape import Kind
 MAX_TASKS = 10_000_000
 # With ".o", the job's number and the task's, it must still be a file name.
 MAX_NAME_BYTES = 220
+MAX_CONTEXT_BYTES = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,12 +95,15 @@ def _check_text(spec: JobSpec) -> None:
     for what, label in ("a name", spec.name), ("an account", spec.account), ("a project", spec.project):
         if label and (":" in label or not label.isprintable()):
             raise Refused(Refusal.LABEL, what)
-    for name in spec.environment:
+    if sum(len(name) + len(value) for name, value in spec.context.items()) > MAX_CONTEXT_BYTES:
+        raise Refused(Refusal.CONTEXT_SIZE, MAX_CONTEXT_BYTES)
+    for name in (*spec.environment, *spec.context_variables):
         if not name or "=" in name:
             raise Refused(Refusal.VARIABLE, name)
     for what, texts in {
         "the command line": (spec.command, *spec.arguments),
         "the environment": (*spec.environment, *spec.environment.values(), *spec.origin.variables.values()),
+        "the context": (*spec.context, *spec.context.values()),
         "a path": (
             spec.directory or "",
             *(

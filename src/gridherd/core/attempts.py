@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from gridherd.core import jobs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, PastAttempt, Result
+from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
 from gridherd.model.jobs import TaskOutcome
 from gridherd.model.spec import JobSpec
@@ -37,6 +38,9 @@ FATES = {
     Cause.MEMORY_LIMIT: Fate.ENDS,
     Cause.LOST: Fate.ENDS,
     Cause.ASKED_FOR_RERUN: Fate.WAITS_AGAIN,
+    Cause.MIGRATED: Fate.WAITS_AGAIN,
+    Cause.RESCHEDULED: Fate.WAITS_AGAIN,
+    Cause.LEASE_EXPIRED: Fate.WAITS_AGAIN,
     Cause.HOST_UNFIT: Fate.WAITS_AGAIN,
     Cause.HOST_RESTARTED: Fate.WAITS_IF_RERUNNABLE,
     Cause.ASKED_FOR_ERROR: Fate.ERROR_STATE,
@@ -49,16 +53,33 @@ FATES = {
 
 def start(state: State, booking: Booking, now: float) -> None:
     """Start the job's first ready task on what the scheduler has booked for it."""
-    job, grant = state.jobs[booking.job.id], booking.grant
-    task, progress = job.ready.first, job.progress
-    host = state.hosts[grant.shares[0].host]
-    assert host.boot, "the scheduler used a host that is down"
-    id = AttemptId(job.id, task, progress.attempts[task] + 1)
-    attempt = Attempt(id, grant, host.boot, now, progress.runs[task])
+    job = state.jobs[booking.job.id]
+    task = job.ready.first
     job.ready -= job.tasks.only(task)
     job.ready_count = job.ready_count and job.ready_count - 1
+    launch(state, booking, task, now)
+
+
+def launch(state: State, booking: Booking, task: int, now: float, deleted_by: str | None = None) -> None:
+    """An attempt of a task that is deleted already only cleans up."""
+    job, host = state.jobs[booking.job.id], state.hosts[booking.grant.shares[0].host]
+    assert host.boot, "the scheduler used a host that is down"
+    progress = job.progress
+    if task in progress.legacies:
+        state.changes.progress[job.id] = job
+    attempt = Attempt(
+        AttemptId(job.id, task, progress.attempts[task] + 1),
+        booking.grant,
+        host.boot,
+        now,
+        progress.runs[task],
+        deleted_by=deleted_by,
+        legacy=progress.legacies.pop(task, NO_LEGACY),
+        classic_restarted=state.settings.cluster.restarted_variable == "classic",
+        only_cleans=deleted_by is not None,
+    )
     enter(state, attempt, booking)
-    state.changes.running[id] = attempt
+    state.changes.running[attempt.id] = attempt
     state.changes.instructions.append((attempt.host, Launch(attempt)))
 
 
@@ -86,8 +107,8 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
             continue
         if isinstance(report, Ended):
             end(state, attempt, report.result, now)
-        elif attempt.process is None:
-            update(state, replace(attempt, process=report.process))
+        elif attempt.process is None or report.checkpoints.is_later_than(attempt.checkpoints):
+            update(state, replace(attempt, process=report.process, checkpoints=report.checkpoints))
     jobs.settle(state, now)
 
 
@@ -99,15 +120,22 @@ def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
     state.changes.running[attempt.id] = None
 
     outcome = _interpret(result.outcome, job.spec, attempt)
+    if attempt.only_cleans:
+        jobs.drop_waiting(
+            state, job, job.tasks.only(attempt.id.task), _deleted(Outcome(Cause.DELETED), attempt), now
+        )
+        return
+    if result.checkpoints.is_later_than(attempt.checkpoints):
+        attempt = replace(attempt, checkpoints=result.checkpoints)
     fate = FATES[outcome.cause]
-    if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.rerunnable:
+    if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.can_move:
         fate = Fate.ENDS
     if fate is Fate.ENDS:
         job.progress.succeeded += outcome.succeeded
         job.progress.failed += not outcome.succeeded
         jobs.finish_tasks(state, job, job.tasks.only(attempt.id.task), outcome)
     else:
-        _requeue(state, job, attempt.id.task, outcome, fate)
+        _requeue(state, job, attempt, outcome, fate)
 
     if outcome.cause is Cause.HOST_UNFIT:
         # The job had no part in this, so it stays out of the job's history.
@@ -123,6 +151,9 @@ def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
             fate is Fate.ENDS,
             result.process or attempt.process,
             result.usage,
+            attempt.restarts,
+            attempt.legacy,
+            attempt.checkpoints,
         )
     )
 
@@ -135,12 +166,17 @@ def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:
             outcome = replace(outcome, cause=Cause.ASKED_FOR_ERROR)
     # A result that beat the deletion stands, unless it would bring the task back.
     if attempt.deleted_by and (outcome.cause is Cause.DELETED or FATES[outcome.cause] is not Fate.ENDS):
-        return replace(outcome, cause=Cause.DELETED, detail=f"{attempt.deleted_by} asked for it")
+        return _deleted(outcome, attempt)
     return outcome
 
 
-def _requeue(state: State, job: LiveJob, task: int, outcome: Outcome, fate: Fate) -> None:
-    progress, only = job.progress, job.tasks.only(task)
+def _deleted(outcome: Outcome, attempt: Attempt) -> Outcome:
+    return replace(outcome, cause=Cause.DELETED, detail=f"{attempt.deleted_by} asked for it")
+
+
+def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fate: Fate) -> None:
+    progress, task = job.progress, attempt.id.task
+    only, legacy = job.tasks.only(task), attempt.legacy.with_checkpoints(attempt.checkpoints, attempt.host)
     job.waiting |= only
     progress.attempts = progress.attempts.plus_one(only)
     if fate is Fate.ERROR_STATE:
@@ -149,8 +185,15 @@ def _requeue(state: State, job: LiveJob, task: int, outcome: Outcome, fate: Fate
             error for error in progress.errors if error.task != task and error.task in progress.in_error
         ]
         progress.errors = (*others, TaskOutcome(task, outcome))[-ERRORS_KEPT:]
-    elif outcome.cause is not Cause.HOST_UNFIT:
+    # Of an attempt on a lost host nobody knows whether it ran, and a job must expect that it did.
+    if outcome.ran or outcome.cause in (Cause.HOST_RESTARTED, Cause.LEASE_EXPIRED):
         progress.runs = progress.runs.plus_one(only)
+        how = attempt.grant.checkpointing
+        by_command = outcome.cause is Cause.MIGRATED and how and (how.save or how.migrate)
+        code = 0 if fate is Fate.ERROR_STATE else 2 if by_command else max(legacy.restart_code, 1)
+        legacy = replace(legacy, restart_code=code)
+    if legacy != NO_LEGACY:
+        progress.legacies[task] = legacy
     state.touch(job)
 
 

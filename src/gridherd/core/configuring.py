@@ -7,6 +7,7 @@ from gridherd.core.requests import checked_resources
 from gridherd.core.state import State
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import (
+    CheckpointEnvironment,
     Disabled,
     Edits,
     HostGroup,
@@ -19,6 +20,7 @@ from gridherd.model.settings import (
     Settings,
     putting,
 )
+from gridherd.model.spec import JobSpec
 from gridherd.model.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.catalog import instances_of
 
@@ -73,7 +75,7 @@ def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:
     retyped = any(kind is Resource for kind, _ in edits)
     for job in state.jobs.values() if removed or retyped else ():
         request = job.spec.request
-        for kind, name in removed.intersection(_references_of_job(job.spec.project, request.pe)):
+        for kind, name in removed.intersection(_references_of_job(job.spec)):
             raise _still_referenced(kind, name, f"job {job.id}")
         try:
             checked_resources(settings, request.resources + request.soft_resources if retyped else ())
@@ -83,9 +85,11 @@ def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:
             ) from None
 
 
-def _references_of_job(project: str | None, pe: str | None) -> Iterator[tuple[type[Setting], str]]:
-    yield Project, project or ""
-    yield ParallelEnvironment, pe or ""
+def _references_of_job(spec: JobSpec) -> Iterator[tuple[type[Setting], str]]:
+    yield Project, spec.project or ""
+    yield ParallelEnvironment, spec.request.pe or ""
+    yield CheckpointEnvironment, spec.request.checkpointing or ""
+    yield from ((Resource, name) for name, _ in spec.request.resources + spec.request.soft_resources)
 
 
 def _instance_states(state: State, settings: Settings) -> Edits:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gridherd.core import attempts, jobs
+from gridherd.core.cleaning import start_cleaning
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.hosts import Kill
@@ -42,6 +43,10 @@ def on_delete(
         else:
             attempts.update(state, attempt)
             deletion.stopping.append(task)
+    if not force:
+        job.progress.in_error -= deletion.dropped
+        deletion.stopping += start_cleaning(state, job, deletion.dropped, by.user, now)
+        deletion.dropped &= job.waiting
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
     jobs.drop_waiting(state, job, deletion.dropped, outcome, now)
     _conclude(state, job, Act.DELETED, affected, by, now)

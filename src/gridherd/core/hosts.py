@@ -4,15 +4,15 @@ from msgspec.structs import replace
 
 from gridherd.core import attempts, configuring, jobs
 from gridherd.core.state import Host, State
-from gridherd.model.attempts import Cause, Outcome, Result
+from gridherd.model.attempts import Attempt, Cause, Outcome, Result
 from gridherd.model.defaults import ALL_HOSTS
-from gridherd.model.hosts import Hello, HostFacts, Kill, Launch
+from gridherd.model.hosts import Hello, Kill, KnownHost, Launch, Steer
 from gridherd.model.settings import HostGroup, HostSetting, putting
 
 
-def enter(state: State, facts: HostFacts) -> Host:
-    host = state.hosts[facts.name] = Host(facts)
-    state.scheduler.set_host(facts, host.why_closed)
+def enter(state: State, known: KnownHost) -> Host:
+    host = state.hosts[known.facts.name] = Host(known.facts, lease=known.lease)
+    state.scheduler.set_host(host.facts, host.why_closed)
     return host
 
 
@@ -23,28 +23,38 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     if name not in state.settings.all(HostSetting):
         _add_to_settings(state, name)
     if host is None or host.facts != hello.facts:
-        host = host or enter(state, hello.facts)
-        state.changes.hosts.append(hello.facts)
+        host = host or enter(state, KnownHost(hello.facts))
+        state.changes.hosts.append(KnownHost(hello.facts, host.lease))
     host.facts, host.boot, host.pid, host.trouble = hello.facts, hello.boot, hello.pid, None
-    host.load = hello.load
+    host.leaving = False
     state.scheduler.set_host(host.facts, host.why_closed)
 
     instructions, known = state.changes.instructions, set(hello.attempts)
     instructions += [(name, Kill(id)) for id in sorted(known - host.running)]
     attempts.on_reports(state, name, hello.reports, now)
     for id in sorted(host.running):
-        attempt = state.jobs[id.job].running[id.task]
-        if id in known:
-            if attempt.deleted_by:
-                instructions.append((name, Kill(id)))
-        elif attempt.deleted_by:
-            attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
-        elif attempt.boot != hello.boot:
-            # It may have run, in part or whole, and the host cannot know.
-            attempts.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
-        else:
-            instructions.append((name, Launch(attempt)))
+        _reconcile(state, state.jobs[id.job].running[id.task], id in known, hello.boot, now)
     jobs.settle(state, now)
+
+
+def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: float) -> None:
+    doomed, instructions = attempt.deleted_by and not attempt.only_cleans, state.changes.instructions
+    if not is_known and doomed:
+        attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
+    elif not is_known and attempt.boot != boot:
+        # It may have run, in part or whole, and the host cannot know.
+        attempts.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
+    else:
+        if not is_known:
+            instructions.append((attempt.host, Launch(attempt)))
+        # Also when there is no wish: the host may have missed the end of a suspension.
+        instructions.append((attempt.host, Kill(attempt.id) if doomed else Steer(attempt.id, attempt.wishes)))
+
+
+def on_host_leaving(state: State, name: str) -> None:
+    host = state.hosts[name]
+    host.leaving = True
+    state.scheduler.set_host(host.facts, host.why_closed)
 
 
 def on_host_left(state: State, name: str) -> None:

@@ -64,6 +64,9 @@ def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         earlier = job.progress.dropped.get(outcome.cause)
         job.progress.dropped[outcome.cause] = Drop(tasks | earlier.tasks if earlier else tasks, outcome, now)
         job.waiting -= tasks
+        job.progress.legacies = {
+            task: left for task, left in job.progress.legacies.items() if task not in tasks
+        }
         finish_tasks(state, job, tasks, outcome)
         state.touch(job)
 

@@ -6,7 +6,7 @@ from gridherd.core.state import State
 from gridherd.model.layouts import MOST_SLOTS
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import SLOTS, UNSUPPORTED_LIMITS, check_value, number_of
-from gridherd.model.settings import Project, Queue, Requestable, Settings, User
+from gridherd.model.settings import CheckpointEnvironment, Project, Queue, Requestable, Settings, User
 from gridherd.model.spec import Identity, JobSpec, Pairs, Request
 from gridherd.scheduler.shape import named_environments, objection
 
@@ -32,6 +32,10 @@ def completed(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
         soft_resources=checked_resources(settings, request.soft_resources),
     )
     _check_layout(settings, request, owner)
+    if request.checkpointing is not None and request.checkpointing not in settings.all(CheckpointEnvironment):
+        raise Refused(Refusal.UNKNOWN_CHECKPOINTING, request.checkpointing)
+    if request.checkpointing is None and (spec.checkpoint_occasions or spec.checkpoint_interval is not None):
+        raise Refused(Refusal.LAYOUT, "-c needs a checkpointing environment, requested with -ckpt")
     user = settings.all(User).get(owner.user)
     project = spec.project or (user.default_project if user else None)
     _check_access(settings, owner, project)

@@ -13,8 +13,8 @@ def restore(stored: Stored, now: float) -> State:
     state = State(settings, Scheduler(settings, stored.usage), stored.last_job_id)
     if not stored.settings:
         state.changes.settings = putting(*DEFAULTS)
-    for facts in stored.hosts:
-        hosts.enter(state, facts)
+    for known in stored.hosts:
+        hosts.enter(state, known)
     for job in [jobs.enter(state, record) for record in sorted(stored.jobs, key=lambda record: record.id)]:
         jobs.index(state, job)
     for attempt in sorted(stored.running, key=lambda attempt: attempt.started_at):

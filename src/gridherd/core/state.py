@@ -42,11 +42,18 @@ class Host:
     # Why it could not start a job lately, and when it gets work again.
     trouble: str | None = None
     retry_at: float = 0
+    # The master's uptime at its last heartbeat, whether that is too long ago, and the lease it keeps to.
+    heard_at: float | None = None
+    silent: bool = False
+    lease: float = 0
+    leaving: bool = False
     running: set[AttemptId] = field(default_factory=set)
 
     @property
     def why_closed(self) -> str | None:
-        return self.trouble if self.boot else "its execd is not running (`gridherd up` there starts it)"
+        if not self.boot or self.leaving:
+            return "its execd is not running (`gridherd up` there starts it)"
+        return "its state is unknown, as its execd has fallen silent" if self.silent else self.trouble
 
 
 @dataclass(slots=True)

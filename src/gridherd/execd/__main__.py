@@ -6,11 +6,10 @@ import logging
 import os
 import signal
 import sys
-from contextlib import suppress
 
 import uvloop
 
-from gridherd.dialects.gridengine.launch import Site
+from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.daemon import Execd, Unwelcome
 from gridherd.execd.facts import find_facts
 from gridherd.shepherd.processes import can_brand
@@ -29,16 +28,16 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
     execd = Execd(facts, site, daemon.raise_file_limit())
     await execd.recover()
     linked = asyncio.create_task(execd.link.stay_up())
-    reporting = asyncio.create_task(execd.report_load())
+    stopping = asyncio.Event()
+    linked.add_done_callback(lambda _: stopping.set())
     for number in signal.SIGTERM, signal.SIGINT:
-        asyncio.get_running_loop().add_signal_handler(number, linked.cancel)
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     gc.freeze()
     daemon.announce_ready()
-    with suppress(asyncio.CancelledError):
-        await linked
-    reporting.cancel()
-    with suppress(TimeoutError):
-        await execd.pool.retire()
+    await stopping.wait()
+    if linked.done():
+        linked.result()
+    await execd.leave()
 
 
 def main() -> None:

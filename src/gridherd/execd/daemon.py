@@ -1,6 +1,5 @@
 """The execd: it carries out what comes over its link to the master."""
 
-import asyncio
 import logging
 import os
 from pathlib import Path
@@ -8,7 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gridherd.client.host_link import HostLink
-from gridherd.dialects.gridengine.launch import Site, make_order
+from gridherd.dialects.gridengine.environment import Site
+from gridherd.dialects.gridengine.launch import make_order
 from gridherd.execd.facts import measure_load
 from gridherd.execd.memory import recall, remember
 from gridherd.execd.pool import Pool
@@ -19,20 +19,22 @@ from gridherd.model.hosts import (
     Describe,
     Ended,
     Forget,
+    Heartbeat,
     Hello,
     HostFacts,
     Kill,
     Launch,
+    Leaving,
+    Load,
     Refuse,
     Report,
+    Steer,
     ToHost,
     Welcome,
 )
 from gridherd.model.jobs import Submission
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes
-
-LOAD_INTERVAL = 40
 
 log = logging.getLogger(__name__)
 
@@ -51,33 +53,38 @@ class Execd:
         self.pool = Pool(self._directory / "shepherds", file_limit, self._on_report)
         self._jobs: dict[int, Submission] = {}
         self._scripts_written: set[int] = set()
-        self.link = HostLink(site.cluster, self._greet, self._obey)
+        self.link = HostLink(site.cluster, self)
+        self._lease_ends: float | None = None
 
     async def recover(self) -> None:
         await self.pool.adopt(self._ledger.on_found, rebooted=not self._memory.is_of_this_boot)
         self._memory = self._memory.for_this_boot()
         remember(self._directory / "memory.json", self._memory)
 
-    async def report_load(self) -> None:
-        while True:
-            await asyncio.sleep(LOAD_INTERVAL)
-            self.link.send(measure_load())
+    async def leave(self) -> None:
+        self.link.send(Leaving())
+        await self.pool.retire()
 
-    def _greet(self) -> Hello:
+    def greet(self, heartbeat: Heartbeat) -> Hello:
         memory, ledger = self._memory, self._ledger
         self._jobs.clear()
         attempts = tuple(ledger.entries)
-        return Hello(
-            self._facts, os.getpid(), memory.boot, memory.token, attempts, ledger.reports, measure_load()
-        )
+        return Hello(self._facts, os.getpid(), memory.boot, memory.token, attempts, ledger.reports, heartbeat)
+
+    def measure_load(self) -> Load:
+        return measure_load()
+
+    def renew_lease(self, ends: float | None) -> None:
+        self._lease_ends = ends
+        self.pool.tell_all({"lease_ends": ends})
 
     def _on_report(self, report: Report) -> None:
         if self._ledger.on_report(report):
             self.link.send(report)
 
-    def _obey(self, message: ToHost) -> None:
+    def obey(self, message: ToHost) -> None:
         match message:
-            case Launch() | Kill() | Acknowledge() if not self._ledger.on_instruction(message):
+            case Launch() | Kill() | Steer() | Acknowledge() if not self._ledger.on_instruction(message):
                 pass
             case Launch(attempt):
                 self._launch(attempt)
@@ -85,6 +92,8 @@ class Execd:
                 self.pool.release(id)
             case Kill(id):
                 self.pool.kill(id)
+            case Steer(id, wishes):
+                self.pool.steer(id, wishes)
             case Describe(submission):
                 self._jobs[submission.id] = submission
             case Forget(job):
@@ -116,7 +125,7 @@ class Execd:
                 self._on_report(Ended(attempt.id, Result(Outcome(Cause.HOST_UNFIT, detail=detail))))
                 return
             self._scripts_written.add(job.id)
-        self.pool.start(attempt.id, lambda brand: make_order(job, attempt, site, brand))
+        self.pool.start(attempt.id, lambda brand: make_order(job, attempt, site, brand, self._lease_ends))
 
     def _forget(self, job: int) -> None:
         self._jobs.pop(job, None)

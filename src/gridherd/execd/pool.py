@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,10 @@ from typing import TYPE_CHECKING
 
 from gridherd.execd.records import ShepherdRecord
 from gridherd.execd.shepherd import Shepherd
-from gridherd.model.attempts import AttemptId, Cause, Outcome, Result
+from gridherd.model.attempts import AttemptId, Cause, Outcome, Result, Wishes
+from gridherd.model.checkpoints import NO_LOG
 from gridherd.model.hosts import Ended, Report
 from gridherd.shepherd.processes import new_brand
-from gridherd.shepherd.protocol import STOP_PROCEDURE_SECONDS
 
 if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Order
@@ -37,6 +38,8 @@ class Assignment:
     # How long after a kill it may take to end. For an adopted shepherd that is not known.
     grace: float = 3600
     backstop: asyncio.TimerHandle | None = None
+    wishes: Wishes | None = None
+    migrates_at_shutdown: bool = False
     killed: bool = False
     orphaned: bool = False
 
@@ -71,7 +74,10 @@ class Pool:
         assignment = self._assign(id, shepherd)
         assignment.make_order = make_order if reused else None
         assignment.grace = order["grace"] if order["warn_before_kill"] or order["soft_limit"] else 0
-        assignment.grace += STOP_PROCEDURE_SECONDS * ("after" in order["commands"])
+        assignment.grace += order["epilogue_limit"] * len({"after", "clean"} & order["commands"].keys())
+        assignment.migrates_at_shutdown = bool(
+            order["checkpointing"] and order["checkpointing"]["at_shutdown"]
+        )
         if limits := [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]:
             self._set_backstop(assignment, min(limits))
         shepherd.send(order)
@@ -81,6 +87,15 @@ class Pool:
             assignment.killed = True
             assignment.shepherd.send({"kill": str(id)})
             self._set_backstop(assignment, 0)
+
+    def steer(self, id: AttemptId, wishes: Wishes) -> None:
+        if assignment := self._assignments.get(id):
+            assignment.wishes = wishes
+            assignment.shepherd.send({"steer": str(id), "wishes": wishes})
+
+    def tell_all(self, message: object) -> None:
+        for shepherd in self._attempts:
+            shepherd.send(message)
 
     def release(self, id: AttemptId) -> None:
         if id not in self._assignments:
@@ -94,11 +109,12 @@ class Pool:
             self._idle.append(assignment.shepherd)
 
     async def retire(self) -> None:
-        """Let each shepherd exit as soon as it has no job."""
-        idle = list(self._idle)
-        for shepherd in (*idle, *self._attempts):
+        """Let each shepherd exit as soon as it has no job. Wait a while for those that migrate theirs."""
+        leaving = [*self._idle, *(a.shepherd for a in self._assignments.values() if a.migrates_at_shutdown)]
+        for shepherd in (*self._idle, *self._attempts):
             shepherd.send(RETIRE)
-        await asyncio.wait_for(asyncio.gather(*(shepherd.gone.wait() for shepherd in idle)), PATIENCE)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*(shepherd.gone.wait() for shepherd in leaving)), PATIENCE)
 
     def _spawn(self) -> Shepherd:
         shepherd = Shepherd(self._directory, new_brand())
@@ -154,6 +170,7 @@ class Pool:
 
     def _on_record(self, shepherd: Shepherd, record: ShepherdRecord) -> None:
         if (report := record.report()) and report.attempt == self._attempts.get(shepherd):
+            self._assignments[report.attempt].migrates_at_shutdown = record.migrates_at_shutdown
             if isinstance(report, Ended):
                 self._set_backstop(self._assignments[report.attempt], None)
             self._report(report)
@@ -169,13 +186,18 @@ class Pool:
             if record and not record.is_unfinished:
                 self._on_record(shepherd, record)
             else:
-                self._end(id, Cause.LOST, "its shepherd was killed, so its processes were killed too")
+                outcome = Outcome(
+                    Cause.LOST, detail="its shepherd was killed, so its processes were killed too"
+                )
+                self._report(Ended(id, Result(outcome, checkpoints=record.checkpoints if record else NO_LOG)))
             return
         self.release(id)
         if assignment.killed:
             self._end(id, Cause.DELETED, "")
         elif assignment.make_order:
             self.start(id, assignment.make_order)
+            if assignment.wishes:
+                self.steer(id, assignment.wishes)
         else:
             self._end(id, Cause.HOST_UNFIT, "a new shepherd died at once; see execd.log")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Usage
+from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import decode
 from gridherd.model.hosts import Ended, Report, Started
 
@@ -15,6 +16,9 @@ _SHEPHERDS_CAUSES = {
     Cause.TIME_LIMIT,
     Cause.MEMORY_LIMIT,
     Cause.BAD_PROCEDURE,
+    Cause.MIGRATED,
+    Cause.RESCHEDULED,
+    Cause.LEASE_EXPIRED,
     Cause.BAD_DIRECTORY,
     Cause.BAD_FILE,
     Cause.BAD_COMMAND,
@@ -34,6 +38,8 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     cause: Cause = Cause.FINISHED
     detail: str = ""
     usage: Usage = Usage()
+    checkpoints: CheckpointLog = NO_LOG
+    migrates_at_shutdown: bool = False
 
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
@@ -57,6 +63,8 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
             return None
         process = Process(self.pid, *self.paths[1:]) if self.pid and self.paths else None
         if self.ended_at is None:
-            return Started(id, process) if process else None
+            return Started(id, process, self.checkpoints) if process else None
         outcome = Outcome(self.cause, self.exit_code, self.signal, self.detail)
-        return Ended(id, Result(outcome, self.started_at, self.ended_at, process, self.usage))
+        return Ended(
+            id, Result(outcome, self.started_at, self.ended_at, process, self.usage, self.checkpoints)
+        )

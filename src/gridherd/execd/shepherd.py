@@ -104,7 +104,7 @@ class Shepherd(asyncio.Protocol):
         """None if it is damaged."""
         try:
             with open(self._slate, "rb") as slate:
-                return ShepherdRecord.parse(slate.read(SLATE_BYTES))
+                return ShepherdRecord.parse(slate.read(4 * SLATE_BYTES))
         except (OSError, ValueError):
             return None
 

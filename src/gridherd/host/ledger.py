@@ -8,7 +8,7 @@ what makes each attempt run once.
 from dataclasses import dataclass, field
 
 from gridherd.model.attempts import AttemptId
-from gridherd.model.hosts import Acknowledge, Ended, Instruction, Kill, Launch, Report
+from gridherd.model.hosts import Acknowledge, Ended, Instruction, Kill, Launch, Report, Steer
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Ledger:
             case Launch(attempt) if attempt.id not in self.entries:
                 self.entries[attempt.id] = None
                 return True
-            case Kill(id) if id in self.entries:
+            case Kill(id) | Steer(id) if id in self.entries:
                 return not isinstance(self.entries[id], Ended)
             case Acknowledge(id) if isinstance(self.entries.get(id), Ended):
                 del self.entries[id]

@@ -32,7 +32,9 @@ WATCH_INTERVAL = 0.05
 async def get_status(engine: Engine, request: web.Request) -> web.Response:
     hosts = [views.host_status(host) for host in engine.state.hosts.values()]
     master = MasterStatus(os.getpid(), host_name(), __version__)
-    return _json(ClusterStatus(os.path.dirname(engine.spool.path), master, hosts, len(engine.state.jobs)))
+    return json_response(
+        ClusterStatus(os.path.dirname(engine.spool.path), master, hosts, len(engine.state.jobs))
+    )
 
 
 async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
@@ -51,30 +53,33 @@ async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
                 if finished.id not in live:
                     yield views.job_summary(finished)
 
-    return await _json_lines(request, summaries())
+    return await json_lines(request, summaries())
 
 
 async def get_job(engine: Engine, request: web.Request) -> web.Response:
     """With `task`, only that task's attempts."""
-    job, task = await _job(engine, request), _task(request)
+    job, task = await requested_job(engine, request), requested_task(request)
     await engine.commit()
     past, left_out = await engine.read(engine.spool.latest_history, job.id, task, ATTEMPTS_IN_DETAIL)
     interventions = await engine.read(engine.spool.interventions, job.id)
     ended = {attempt.id for attempt in past}
-    attempts: list[PastAttempt | Attempt] = [*past, *(a for a in _running(job, task) if a.id not in ended)]
-    return _json(views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job)))
+    attempts: list[PastAttempt | Attempt] = [
+        *past,
+        *(a for a in running_attempts(job, task) if a.id not in ended),
+    ]
+    return json_response(views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job)))
 
 
 async def get_reasons(engine: Engine, request: web.Request) -> web.Response:
     await engine.commit()
-    job = await _job(engine, request)
-    return _json(views.job_reasons(job, _reasons(engine, job)))
+    job = await requested_job(engine, request)
+    return json_response(views.job_reasons(job, _reasons(engine, job)))
 
 
 async def list_attempts(engine: Engine, request: web.Request) -> web.StreamResponse:
     """Past attempts in the order that they ended, then the running ones."""
-    job, task = await _job(engine, request), _task(request)
-    running = {attempt.id: attempt for attempt in _running(job, task)}
+    job, task = await requested_job(engine, request), requested_task(request)
+    running = {attempt.id: attempt for attempt in running_attempts(job, task)}
     await engine.commit()
 
     async def attempts() -> AsyncIterator[object]:
@@ -84,17 +89,17 @@ async def list_attempts(engine: Engine, request: web.Request) -> web.StreamRespo
         for attempt in running.values():
             yield views.attempt_view(attempt)
 
-    return await _json_lines(request, attempts())
+    return await json_lines(request, attempts())
 
 
 async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
     """The job's summary now and after each change, until it has ended."""
-    id = (await _job(engine, request)).id
+    id = (await requested_job(engine, request)).id
     response = await _start_lines(request)
     with engine.watching(id) as changed:
         while True:
             changed.clear()
-            summary = views.job_summary(await _job(engine, request))
+            summary = views.job_summary(await requested_job(engine, request))
             await engine.commit()
             await response.write(f"{encode(summary)}\n".encode())
             if summary.ended_at:
@@ -103,11 +108,11 @@ async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
             await changed.wait()
 
 
-async def _job(engine: Engine, request: web.Request) -> Job:
+async def requested_job(engine: Engine, request: web.Request) -> Job:
     id = _number(request.match_info["id"], "a job's id")
     if (job := await engine.job(id)) is None:
         raise web.HTTPNotFound(text=f"there is no job {id}")
-    if (task := _task(request)) is not None and task not in job.tasks:
+    if (task := requested_task(request)) is not None and task not in job.tasks:
         raise web.HTTPNotFound(text=f"job {id} has no task {task}")
     return job
 
@@ -117,11 +122,11 @@ def _reasons(engine: Engine, job: Job) -> list[Reason]:
     return why_waiting(engine.state, live, time.time()) if live else []
 
 
-def _task(request: web.Request) -> int | None:
+def requested_task(request: web.Request) -> int | None:
     return _number(request.query["task"], "task") if "task" in request.query else None
 
 
-def _running(job: Job, task: int | None) -> list[Attempt]:
+def running_attempts(job: Job, task: int | None) -> list[Attempt]:
     running = job.running if isinstance(job, LiveJob) else {}
     return [attempt for index, attempt in running.items() if task in (None, index)]
 
@@ -132,7 +137,7 @@ def _number(text: str, what: str) -> int:
     return int(text)
 
 
-def _json(view: object) -> web.Response:
+def json_response(view: object) -> web.Response:
     return web.json_response(text=encode(view))
 
 
@@ -142,7 +147,7 @@ async def _start_lines(request: web.Request) -> web.StreamResponse:
     return response
 
 
-async def _json_lines(request: web.Request, items: AsyncIterator[object]) -> web.StreamResponse:
+async def json_lines(request: web.Request, items: AsyncIterator[object]) -> web.StreamResponse:
     response = await _start_lines(request)
     lines: list[str] = []
     async for item in items:

@@ -6,11 +6,12 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gridherd.master import api
+from gridherd.master import api, moves
 from gridherd.master.commands.serve import serve_command
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
 from gridherd.master.identity import caller_of
+from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.frames import MAX_FILE_BYTES
 
@@ -27,6 +28,8 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except CommitFailed as failure:
         raise web.HTTPInsufficientStorage(text=str(failure)) from None
+    except Refused as refusal:
+        raise web.HTTPConflict(text=str(refusal)) from None
     except ConnectionError:
         # The caller has gone, as with `qstat | head`.
         return web.Response()
@@ -42,6 +45,8 @@ def make_app(engine: Engine) -> web.Application:
             web.get("/v1/jobs/{id}/attempts", partial(api.list_attempts, engine)),
             web.get("/v1/jobs/{id}/why", partial(api.get_reasons, engine)),
             web.get("/v1/jobs/{id}/watch", partial(api.watch_job, engine)),
+            web.post("/v1/jobs/{id}/checkpoint", partial(moves.checkpoint, engine)),
+            web.post("/v1/hosts/{name}/drain", partial(moves.drain, engine)),
             # Between gridherd's own programs, and no part of the API.
             web.post("/internal/commands/{name}", partial(serve_command, engine)),
             web.get("/internal/host", partial(serve_host, engine)),

@@ -13,11 +13,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+from gridherd.client.host_link import uptime
 from gridherd.core.dispatch import on_tick
+from gridherd.core.leases import on_watch, terms_of
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.links import Links
 from gridherd.model.changes import Changes
+from gridherd.model.hosts import Ping
 from gridherd.model.jobs import Job
 from gridherd.spool.batch import to_batch
 from gridherd.spool.store import CommitFailed, Spool
@@ -37,6 +40,8 @@ class Engine:
         self.links = Links()
         self._schedule_file = schedule_file
         self._last_schedule = ""
+        self._watch_hosts_at = 0.0
+        self._host_terms = terms_of(self.state)
         self._loop = asyncio.get_running_loop()
         self._spool_thread = ThreadPoolExecutor(1, "spool")
         self._woken = asyncio.Event()
@@ -48,6 +53,10 @@ class Engine:
 
     def wake(self) -> None:
         self._woken.set()
+
+    def watch_hosts_soon(self) -> None:
+        self._watch_hosts_at = 0
+        self.wake()
 
     async def commit(self) -> None:
         """Return once the state as it is now is on the disk. If not, it is rolled back: `CommitFailed`."""
@@ -86,7 +95,8 @@ class Engine:
 
     async def run(self) -> None:
         while True:
-            self._set_timer(on_tick(self.state, now := time.time()))
+            next_watch = self._watch_hosts(now := time.time())
+            self._set_timer(min(on_tick(self.state, now), next_watch))
             schedule = schedule_run(self.state, now) if is_monitored(self.state) else ""
             changes = self.state.take_changes()
             deliveries = self.links.address(changes, self.state)
@@ -103,6 +113,9 @@ class Engine:
                 if ":STARTING:" in schedule:
                     self.wake()
             self._last_schedule = schedule
+            if changes.settings and self._host_terms != (terms := terms_of(self.state)):
+                self._host_terms = terms
+                self.links.send_to_all(Ping())
             for link, messages in deliveries.items():
                 link.send(messages)
             self._announce(changes)
@@ -111,6 +124,12 @@ class Engine:
 
     async def close(self) -> None:
         await self.read(self.spool.close)
+
+    def _watch_hosts(self, now: float) -> float:
+        """Return the time at which to do so again."""
+        if uptime() >= self._watch_hosts_at or self.state.changes.settings:
+            self._watch_hosts_at = on_watch(self.state, now, uptime())
+        return now + self._watch_hosts_at - uptime()
 
     def _append_schedule(self, run: str) -> None:
         try:
@@ -142,6 +161,7 @@ class Engine:
         log.error("%s; reloading the spool", failure)
         self.state = restore(await self.read(self.spool.reload), time.time())
         self.links.drop_all()
+        self._watch_hosts_at = 0
         for waiter in (*(self._this_commit or ()), *self._next_commit):
             if not waiter.done():
                 waiter.set_exception(failure)

@@ -7,12 +7,14 @@ from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from gridherd.client.host_link import uptime
 from gridherd.core.attempts import on_reports
-from gridherd.core.hosts import on_host_joined, on_host_left
+from gridherd.core.hosts import on_host_joined, on_host_leaving, on_host_left
+from gridherd.core.leases import on_heartbeat
 from gridherd.master.engine import Engine
 from gridherd.master.links import Link
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import FromHost, Hello, Load, Refuse, Welcome
+from gridherd.model.hosts import FromHost, Heartbeat, Hello, Leaving, Refuse, Welcome
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +39,7 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
         async for message in socket:
             if not link.open or message.type is not WSMsgType.TEXT:
                 break
-            _hear(engine, name, decode(message.data, list[FromHost]))
+            _hear(engine, link, name, decode(message.data, list[FromHost]))
     finally:
         sender.cancel()
         if link.open:
@@ -48,15 +50,21 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
     return socket
 
 
-def _hear(engine: Engine, host: str, messages: list[FromHost]) -> None:
-    reports = []
+def _hear(engine: Engine, link: Link, host: str, messages: list[FromHost]) -> None:
+    state, reports = engine.state, []
+    was_silent = state.hosts[host].silent
     for message in messages:
-        if isinstance(message, Load):
-            engine.state.hosts[host].load = message
+        if isinstance(message, Heartbeat):
+            link.send([on_heartbeat(state, host, message, uptime())])
+        elif isinstance(message, Leaving):
+            on_host_leaving(state, host)
         else:
             reports.append(message)
-    if reports:
-        on_reports(engine.state, host, reports, time.time())
+    on_reports(state, host, reports, time.time())
+    # A heartbeat seldom changes anything, and a pass for each would keep a large cluster busy.
+    if was_silent or state.changes.hosts:
+        engine.watch_hosts_soon()
+    elif reports:
         engine.wake()
 
 
@@ -67,7 +75,9 @@ def _join(engine: Engine, hello: Hello) -> Link:
     link = engine.links.add(name, jobs)
     link.send([Welcome(engine.spool.token, engine.spool.epoch, tuple(jobs))])
     on_host_joined(state, hello, time.time())
-    engine.wake()
+    if hello.heartbeat:
+        link.send([on_heartbeat(state, name, hello.heartbeat, uptime())])
+    engine.watch_hosts_soon()
     return link
 
 

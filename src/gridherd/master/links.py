@@ -45,6 +45,10 @@ class Links:
             self.drop(host)
         self._described.clear()
 
+    def send_to_all(self, message: ToHost) -> None:
+        for link in self._by_host.values():
+            link.send([message])
+
     def address(self, changes: Changes, state: State) -> dict[Link, list[ToHost]]:
         """The messages to send once the changes are committed. A host that is away gets its own on return."""
         messages: dict[Link, list[ToHost]] = {}

@@ -110,6 +110,10 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
         started_at=say_time(attempt.started_at),
         stdout=process.stdout if process else None,
         stderr=process.stderr if process else None,
+        restarts=attempt.restarts,
+        checkpoints=attempt.checkpoints.succeeded,
+        failed_checkpoints=attempt.checkpoints.failed,
+        task_checkpoints=attempt.legacy.checkpoints + attempt.checkpoints.succeeded,
     )
     if isinstance(attempt, Attempt):
         return view
@@ -117,6 +121,7 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
     return replace(
         view,
         ended_at=say_time(attempt.ended_at),
+        final=attempt.final,
         cause=outcome.cause,
         exit_code=outcome.exit_code,
         signal=outcome.signal,
@@ -132,8 +137,10 @@ def _state(job: Job, tasks: TaskCounts) -> JobState:
     if not progress.unfinished:
         failure = progress.first_failure
         return _ENDED_AS.get(failure.outcome.cause, JobState.FAILED) if failure else JobState.SUCCEEDED
-    if tasks.running:
-        return JobState.RUNNING
+    if isinstance(job, LiveJob) and job.running:
+        return (
+            JobState.SUSPENDED if all(a.wishes.suspended for a in job.running.values()) else JobState.RUNNING
+        )
     if tasks.error:
         return JobState.ERROR
     return JobState.WAITING if progress.unfinished - job.held else JobState.HELD
@@ -173,6 +180,7 @@ def _story(
         again = " again" * (attempt.id.number > 1)
         verb = "started" if isinstance(attempt, Attempt) or attempt.process else "placed"
         yield attempt.started_at, f"{task}{verb}{again} in {attempt.grant.shares[0].instance}"
+        yield from ((at, task + text) for at, text in _checkpoint_story(attempt))
         if isinstance(attempt, PastAttempt):
             took = f" (after {say_duration(attempt.usage.wall_s)})" * attempt.outcome.ran
             yield attempt.ended_at, f"{task}{say_outcome(attempt.outcome)}{took}"
@@ -180,3 +188,11 @@ def _story(
         yield drop.at, say_outcome(drop.outcome)
     if many and job.progress.ended_at:
         yield job.progress.ended_at, f"ended; {job.progress.succeeded} of its tasks succeeded"
+
+
+def _checkpoint_story(attempt: PastAttempt | Attempt) -> Iterator[tuple[float, str]]:
+    log = attempt.checkpoints
+    number = attempt.legacy.checkpoints + log.succeeded
+    for event in reversed(log.events):
+        yield event.at, f"checkpoint failed: {event.error}" if event.error else f"checkpoint {number} made"
+        number -= not event.error

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
 from gridherd.model.codec import Record
 
 
@@ -72,6 +73,18 @@ class Grant(Record, frozen=True):
     project: str | None = None
     parallel: Parallel | None = None
     tmp: str | None = None
+    checkpointing: Checkpointing | None = None
+
+    @property
+    def can_move(self) -> bool:
+        return self.rerunnable or self.checkpointing is not None
+
+    @property
+    def leased(self) -> bool:
+        """Whether it is killed, and runs again elsewhere, when its host's lease runs out."""
+        return self.rerunnable or (
+            self.checkpointing is not None and ON_LOST_HOST in self.checkpointing.occasions
+        )
 
     @property
     def slots(self) -> int:
@@ -84,22 +97,6 @@ class Process(Record, frozen=True):
     pid: int
     stdout: str
     stderr: str
-
-
-class Attempt(Record, frozen=True):
-    id: AttemptId
-    grant: Grant
-    # The boot of the host that it was sent to. After any other boot it cannot be running.
-    boot: str
-    started_at: float
-    # Earlier attempts at this task that ran.
-    restarts: int = 0
-    process: Process | None = None
-    deleted_by: str | None = None
-
-    @property
-    def host(self) -> str:
-        return self.grant.shares[0].host
 
 
 class Cause(StrEnum):
@@ -116,9 +113,52 @@ class Cause(StrEnum):
     BAD_FILE = "bad_file"
     BAD_COMMAND = "bad_command"
     HOST_UNFIT = "host_unfit"
+    MIGRATED = "migrated"
+    RESCHEDULED = "rescheduled"
+    LEASE_EXPIRED = "lease_expired"
     LOST = "lost"
     HOST_RESTARTED = "host_restarted"
     PREDECESSOR_FAILED = "predecessor_failed"
+
+
+class Wishes(Record, frozen=True, omit_defaults=False):
+    """What people want of a running attempt."""
+
+    suspended: bool = False
+    # `MIGRATED` or `RESCHEDULED`.
+    evict: Cause | None = None
+    # How many checkpoints have been asked for.
+    checkpoints: int = 0
+
+
+NO_WISHES = Wishes()
+
+
+class Attempt(Record, frozen=True):
+    id: AttemptId
+    grant: Grant
+    # The boot of the host that it was sent to. After any other boot it cannot be running.
+    boot: str
+    started_at: float
+    # Earlier attempts at this task that ran.
+    restarts: int = 0
+    process: Process | None = None
+    deleted_by: str | None = None
+    wishes: Wishes = NO_WISHES
+    legacy: Legacy = NO_LEGACY
+    checkpoints: CheckpointLog = NO_LOG
+    # Whether `RESTARTED` is Grid Engine's code, and not a count.
+    classic_restarted: bool = False
+    # It only runs `clean_command`, for a task that was deleted while it waited.
+    only_cleans: bool = False
+
+    @property
+    def is_leaving(self) -> bool:
+        return bool(self.deleted_by or self.wishes.evict)
+
+    @property
+    def host(self) -> str:
+        return self.grant.shares[0].host
 
 
 class Usage(Record, frozen=True):
@@ -158,6 +198,7 @@ class Result(Record, frozen=True):
     ended_at: float | None = None
     process: Process | None = None
     usage: Usage = Usage()
+    checkpoints: CheckpointLog = NO_LOG
 
 
 class PastAttempt(Record, frozen=True):
@@ -172,3 +213,6 @@ class PastAttempt(Record, frozen=True):
     final: bool
     process: Process | None = None
     usage: Usage = Usage()
+    restarts: int = 0
+    legacy: Legacy = NO_LEGACY
+    checkpoints: CheckpointLog = NO_LOG

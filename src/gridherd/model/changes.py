@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import Record
-from gridherd.model.hosts import HostFacts, Instruction
+from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
 from gridherd.model.settings import Edits, Setting
 
@@ -26,7 +26,7 @@ class Changes:
     running: dict[AttemptId, Attempt | None] = field(default_factory=dict)
     history: list[PastAttempt] = field(default_factory=list)
     interventions: list[Intervention] = field(default_factory=list)
-    hosts: list[HostFacts] = field(default_factory=list)
+    hosts: list[KnownHost] = field(default_factory=list)
     settings: Edits = field(default_factory=dict)
     usage: dict[str, PastUsage] = field(default_factory=dict)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
@@ -44,6 +44,6 @@ class Stored:
     last_job_id: int = 0
     jobs: list[Job] = field(default_factory=list)
     running: list[Attempt] = field(default_factory=list)
-    hosts: list[HostFacts] = field(default_factory=list)
+    hosts: list[KnownHost] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     usage: dict[str, PastUsage] = field(default_factory=dict)

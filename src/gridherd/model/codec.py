@@ -27,6 +27,6 @@ def decode(text: str | bytes, kind: UnionType) -> Any: ...
 def decode(text: str | bytes, kind: Any) -> Any:
     """Raises ValueError if the text is not such a value."""
     try:
-        return msgspec.convert(json.loads(text), kind)
+        return msgspec.convert(json.loads(text), kind, str_keys=True)
     except (msgspec.ValidationError, RecursionError) as error:
         raise ValueError(str(error)) from None

@@ -4,7 +4,8 @@ Each side sends lists of messages. A host opens with `Hello`, which holds all th
 nothing that was in flight when a link broke needs to be remembered.
 """
 
-from gridherd.model.attempts import Attempt, AttemptId, Process, Result
+from gridherd.model.attempts import Attempt, AttemptId, Process, Result, Wishes
+from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import Record
 from gridherd.model.jobs import Submission
 
@@ -21,13 +22,22 @@ class HostFacts(Record, frozen=True):
     tmp: str = "/tmp"
 
 
+class KnownHost(Record, frozen=True):
+    facts: HostFacts
+    # The length of the lease that it last said it keeps to, or 0.
+    lease: float = 0
+
+
 class Message(Record, frozen=True, tag=True):
     pass
 
 
 class Started(Message, frozen=True):
+    """Sent again after each checkpoint, and on each new link until the attempt has ended."""
+
     attempt: AttemptId
     process: Process
+    checkpoints: CheckpointLog = NO_LOG
 
 
 class Ended(Message, frozen=True):
@@ -40,7 +50,7 @@ class Ended(Message, frozen=True):
 Report = Started | Ended
 
 
-class Load(Message, frozen=True):
+class Load(Record, frozen=True):
     """For people to look at. The scheduler goes by what jobs have asked for."""
 
     average: float
@@ -48,7 +58,19 @@ class Load(Message, frozen=True):
     swap_used: int
 
 
-FromHost = Report | Load
+class Heartbeat(Message, frozen=True):
+    # By the host's own clock. It comes back in `Terms`.
+    sent_at: float
+    load: Load
+    # The length of the lease that its shepherds keep to. None until this execd has had terms.
+    lease: float | None = None
+
+
+class Leaving(Message, frozen=True):
+    """The execd is stopping, and wants no more work."""
+
+
+FromHost = Report | Heartbeat | Leaving
 
 
 class Hello(Message, frozen=True):
@@ -61,7 +83,7 @@ class Hello(Message, frozen=True):
     # Every attempt that the host has taken on and whose end is not yet acknowledged.
     attempts: tuple[AttemptId, ...] = ()
     reports: tuple[Report, ...] = ()
-    load: Load | None = None
+    heartbeat: Heartbeat | None = None
 
 
 class Welcome(Message, frozen=True):
@@ -69,6 +91,18 @@ class Welcome(Message, frozen=True):
     epoch: int
     # The jobs whose scripts the host still needs.
     jobs: tuple[int, ...] = ()
+
+
+class Terms(Message, frozen=True):
+    """The answer to a heartbeat. A lease of 0 is none."""
+
+    since: float
+    interval: float
+    lease: float
+
+
+class Ping(Message, frozen=True):
+    """Asks for a heartbeat now, as the terms have changed."""
 
 
 class Refuse(Message, frozen=True):
@@ -93,9 +127,14 @@ class Kill(Message, frozen=True):
     attempt: AttemptId
 
 
+class Steer(Message, frozen=True):
+    attempt: AttemptId
+    wishes: Wishes
+
+
 class Acknowledge(Message, frozen=True):
     attempt: AttemptId
 
 
-Instruction = Launch | Kill | Acknowledge
-ToHost = Welcome | Refuse | Describe | Forget | Instruction
+Instruction = Launch | Kill | Steer | Acknowledge
+ToHost = Welcome | Refuse | Terms | Ping | Describe | Forget | Instruction

@@ -5,6 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.checkpoints import Legacy
 from gridherd.model.codec import Record
 from gridherd.model.spec import After, Identity, JobSpec
 from gridherd.model.tasks import NO_COUNTS, NO_TASKS, SINGLE, Tally, TaskRange, TaskSet
@@ -54,6 +55,8 @@ class Progress(msgspec.Struct, omit_defaults=True, gc=False):
     # For tasks that came back to the queue: their attempts so far, and those of them that ran.
     attempts: Tally = NO_COUNTS
     runs: Tally = NO_COUNTS
+    # For those of them that wait now, and have something to inherit.
+    legacies: dict[int, Legacy] = {}
     succeeded: int = 0
     failed: int = 0
     dropped: dict[Cause, Drop] = {}
@@ -108,6 +111,11 @@ class Act(StrEnum):
     DELETED = "deleted"
     CLEARED = "cleared"
     ALTERED = "altered"
+    SUSPENDED = "suspended"
+    RESUMED = "resumed"
+    MIGRATED = "told to migrate"
+    RESCHEDULED = "told to start again"
+    CHECKPOINT_ASKED = "asked for a checkpoint"
 
 
 class Intervention(Record, frozen=True):

@@ -18,6 +18,9 @@ class Refusal(Enum):
     NOT_REQUESTABLE = 'resource "{}" cannot be requested'
     UNSUPPORTED_LIMIT = 'gridherd does not support the limit "{}"'
     UNKNOWN_PE = 'job rejected: the requested parallel environment "{}" does not exist'
+    UNKNOWN_CHECKPOINTING = 'job rejected: the requested checkpointing environment "{}" does not exist'
+    NO_CHECKPOINT = "no checkpoint can be made: {}"
+    CONTEXT_SIZE = "job rejected: its context is larger than {} bytes"
     UNKNOWN_PROJECT = 'job rejected: the requested project "{}" does not exist'
     NO_ACCESS = "job rejected: no access to {}"
     PROJECT_NEEDED = "job rejected: no project assigned to job"

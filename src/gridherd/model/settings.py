@@ -63,6 +63,8 @@ class QueueValues(Record, frozen=True):
     seq_no: int = 0
     qtype: tuple[str, ...] = ("BATCH", "INTERACTIVE")
     pe_list: tuple[str, ...] = ()
+    ckpt_list: tuple[str, ...] = ()
+    min_cpu_interval: str = "00:05:00"
     rerun: bool = False
     # None is as many as the host has cores, and the host's own directory.
     slots: int | None = None
@@ -130,6 +132,18 @@ class ParallelEnvironment(Setting, frozen=True):
     job_is_first_task: bool = True
 
 
+class CheckpointEnvironment(Setting, frozen=True):
+    interface: str = "userdefined"
+    ckpt_command: str | None = None
+    migr_command: str | None = None
+    restart_command: str | None = None
+    clean_command: str | None = None
+    ckpt_dir: str = "/tmp"
+    signal: str | None = None
+    when: str = "xs"
+    command_timeout: str = "00:10:00"
+
+
 class AccessList(Setting, frozen=True):
     # Users, and `@group` for those whose primary Unix group it is.
     entries: tuple[str, ...] = ()
@@ -191,6 +205,11 @@ class ClusterSetting(Setting, frozen=True):
     projects: tuple[str, ...] = ()
     xprojects: tuple[str, ...] = ()
     enforce_project: bool = False
+    load_report_time: str = "00:00:40"
+    max_unheard: str = "00:05:00"
+    reschedule_unknown: str = "00:00:00"
+    # `count`, or `classic` for Grid Engine's 0, 1 and 2.
+    restarted_variable: str = "count"
     finished_jobs: int = 100
     # For these, 0 is no limit.
     max_aj_instances: int = 0
@@ -206,6 +225,7 @@ AnySetting = (
     | HostSetting
     | HostGroup
     | ParallelEnvironment
+    | CheckpointEnvironment
     | AccessList
     | Project
     | User

@@ -57,6 +57,8 @@ class Request(Record, frozen=True):
     pe: str | None = None
     slots: tuple[tuple[int, int], ...] = ((1, 1),)
     rule: str | None = None
+    # The name of a checkpointing environment.
+    checkpointing: str | None = None
 
 
 class JobSpec(Record, frozen=True):
@@ -93,3 +95,12 @@ class JobSpec(Record, frozen=True):
     project: str | None = None
     account: str | None = None
     origin: Origin = Origin()
+    # In place of the checkpointing environment's occasions, and a wish for the seconds between checkpoints.
+    checkpoint_occasions: str | None = None
+    checkpoint_interval: float | None = None
+    # The user's own notes, which a running job may change.
+    context: dict[str, str] = {}
+
+    @property
+    def context_variables(self) -> dict[str, str]:
+        return {name[4:]: value for name, value in self.context.items() if name.startswith("ENV:")}

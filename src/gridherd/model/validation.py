@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from gridherd.model.layouts import parse_rule
 from gridherd.model.patterns import compile_expression
 from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import (
@@ -21,6 +20,7 @@ from gridherd.model.resources import (
 )
 from gridherd.model.settings import (
     AccessList,
+    CheckpointEnvironment,
     ClusterSetting,
     Consumed,
     HostGroup,
@@ -40,6 +40,7 @@ from gridherd.model.settings import (
 
 NOUNS: dict[type[Setting], str] = {
     AccessList: "access list",
+    CheckpointEnvironment: "checkpointing environment",
     ClusterSetting: "configuration",
     HostGroup: "host group",
     HostSetting: "host",
@@ -58,6 +59,7 @@ _NAMED_BY_FIELD: dict[str, type[Setting]] = {
     "xuser_lists": AccessList,
     "projects": Project,
     "xprojects": Project,
+    "ckpt_list": CheckpointEnvironment,
     "pe_list": ParallelEnvironment,
     "complex_values": Resource,
 }
@@ -97,14 +99,25 @@ def check_setting(setting: Setting, settings: Settings) -> None:
             _check_offers(setting.complex_values, settings)
         case HostGroup() if setting.name in settings.reachable(setting.name):
             raise ValueError(f'host group "{setting.name}" would contain itself')
-        case ParallelEnvironment():
-            parse_rule(setting.allocation_rule)
         case QuotaSet():
             _check_quotas(setting, settings)
+    _check_durations(setting)
+
+
+def _check_durations(setting: Setting) -> None:
+    limits: dict[str, tuple[str, float]] = {}
+    match setting:
         case SchedulerSetting():
-            parse_duration(setting.reserve_after)
-            if parse_duration(setting.params.get("DURATION_OFFSET", "0")) > 86400:
-                raise ValueError("DURATION_OFFSET can be at most a day")
+            limits = {"DURATION_OFFSET": (setting.params.get("DURATION_OFFSET", "0"), 0)}
+        case CheckpointEnvironment():
+            limits = {"command_timeout": (setting.command_timeout, 1)}
+        case ClusterSetting():
+            limits = {name: (getattr(setting, name), 1) for name in ("load_report_time", "max_unheard")}
+            if parse_duration(setting.reschedule_unknown):
+                limits["reschedule_unknown"] = setting.reschedule_unknown, 1
+    for name, (text, least) in limits.items():
+        if not least <= parse_duration(text) <= 30 * 86400:
+            raise ValueError(f"{name} must be from {least} s to 30 days")
 
 
 def _values_of(queue: Queue) -> list[QueueValues]:

@@ -44,6 +44,7 @@ class JobState(StrEnum):
     HELD = "held"
     ERROR = "error"
     RUNNING = "running"
+    SUSPENDED = "suspended"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     DELETED = "deleted"
@@ -85,8 +86,16 @@ class AttemptView(View, frozen=True):
     started_at: str
     stdout: str | None
     stderr: str | None
+    # Earlier attempts that ran.
+    restarts: int
+    # This attempt's own, and the task's by the end of it.
+    checkpoints: int
+    failed_checkpoints: int
+    task_checkpoints: int
     # The rest is None while it runs.
     ended_at: str | None = None
+    # Whether the task ended with it.
+    final: bool | None = None
     cause: Cause | None = None
     exit_code: int | None = None
     signal: int | None = None
@@ -120,3 +129,20 @@ class JobReasons(JobSummary, frozen=True):
     reserved_start: str | None
     # The reservation's date, or else when there is room for it by the time limits.
     expected_start: str | None
+
+
+class CheckpointResult(View, frozen=True):
+    job: int
+    task: int
+    # Whether the cluster now has one more checkpoint of the task, and how many in all.
+    committed: bool
+    checkpoints: int
+    # None also if a signal was sent, of which nobody learns the result.
+    error: str | None
+
+
+class DrainResult(View, frozen=True):
+    host: str
+    # Jobs or tasks, as `7` or `7.3`.
+    moved: list[str]
+    staying: list[str]

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gridherd.model.attempts import Amount, Grant, Parallel, Share
+from gridherd.model.checkpoints import COMMAND_INTERFACES, PERIODIC, Checkpointing
 from gridherd.model.jobs import Submission
+from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import GPU
-from gridherd.model.settings import Resource
+from gridherd.model.settings import CheckpointEnvironment, QueueValues, Resource, Settings
+from gridherd.model.spec import JobSpec
 from gridherd.scheduler.catalog import Catalog, Instance
 from gridherd.scheduler.demand import charges_of, needs_of, total_of
 from gridherd.scheduler.fit import Layout
@@ -98,6 +101,7 @@ class Bookings:
             spec.project,
             Parallel(pe.name, pe.start_proc_args, pe.stop_proc_args) if pe else None,
             values.tmpdir,
+            checkpointing_for(self._catalog.settings, spec, values),
         )
 
     def _pick_devices(
@@ -126,3 +130,24 @@ class Bookings:
                     picked[key] += count
                 devices[amount.resource] = tuple(chosen)
         return devices
+
+
+def checkpointing_for(settings: Settings, spec: JobSpec, queue: QueueValues) -> Checkpointing | None:
+    if spec.request.checkpointing is None:
+        return None
+    found = settings.all(CheckpointEnvironment)[spec.request.checkpointing]
+    occasions = spec.checkpoint_occasions or found.when
+    interval = max(parse_duration(queue.min_cpu_interval), spec.checkpoint_interval or 0)
+    periodic = (PERIODIC in occasions or spec.checkpoint_interval is not None) and 0 < interval < math.inf
+    commands = found.ckpt_command, found.migr_command, found.restart_command, found.clean_command
+    runs_commands = found.interface in COMMAND_INTERFACES
+    return Checkpointing(
+        found.name,
+        found.ckpt_dir,
+        occasions,
+        parse_duration(found.command_timeout),
+        max(interval, 1) if periodic else None,
+        found.signal,
+        bool(found.signal) and not runs_commands,
+        *(commands if runs_commands else ()),
+    )

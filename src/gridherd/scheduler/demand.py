@@ -107,6 +107,9 @@ class Demand:
             yield Condition(
                 catalog.each("batch", lambda at: "BATCH" in at.values.qtype), "the qtype lacks BATCH"
             )
+        if ckpt := request.checkpointing:
+            offered = catalog.each(("ckpt", ckpt), lambda at: ckpt in at.values.ckpt_list)
+            yield Condition(offered, f"the checkpointing environment {ckpt} is not in the ckpt_list")
 
         def admits(at: Instance) -> bool:
             guards = at.values, at.host_setting, settings.all(HostSetting)[GLOBAL]

@@ -1,7 +1,7 @@
-"""A job that runs: its steps, its limits, the signals sent to it, and its end.
+"""A job that runs: its steps, the signals sent to it, and its end.
 
-The steps are a parallel environment's start procedure, the job itself, and the stop procedure.
-What the start procedure leaves running lives until all three are over.
+The steps are a parallel environment's start procedure, the job itself, the stop procedure, and the
+`clean_command` of a job that will not run again. What one leaves running lives until all are over.
 """
 
 from __future__ import annotations
@@ -9,20 +9,20 @@ from __future__ import annotations
 import os
 import signal
 import time
-from contextlib import suppress
 
-from gridherd.shepherd import memory, processes
-from gridherd.shepherd.protocol import STOP_PROCEDURE_SECONDS
-from gridherd.shepherd.spawn import CannotStart, make_directories, spawn
+from gridherd.shepherd import processes
+from gridherd.shepherd.checkpoints import Checkpointer
+from gridherd.shepherd.limits import NEVER, Limits
+from gridherd.shepherd.spawn import CannotStart, make_directories, say_status, spawn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import resource
 
-    from gridherd.shepherd.protocol import Cause, Order, Record, Step
+    from gridherd.shepherd.protocol import Cause, Order, Record, Step, Wishes
 
-NEVER = float("inf")
-SAMPLE_SECONDS = 0.2
+_EPILOGUES = {"after": "the stop procedure", "clean": "clean_command"}
+_FINAL_CAUSES = (None, "deleted", "time_limit", "memory_limit")
 
 
 class RunningJob:
@@ -32,111 +32,180 @@ class RunningJob:
         self.order = order
         self.record = record
         self.is_over = False
+        self.limits = Limits(order)
+        self.checkpointer = Checkpointer(order, plan, record) if (plan := order["checkpointing"]) else None
         self._steps = list(order["commands"])
         self._step: Step | None = None
+        # 0 between a step's end and the next one's start.
         self._pid = 0
-        # The monotonic clock leaves out a laptop's sleep, and never steps.
-        self._started = time.monotonic()
-        self._soft_at = self._after(order["soft_limit"])
-        self._hard_at = self._after(order["hard_limit"])
-        self._sample_at = self._after(order["memory_limit"] and SAMPLE_SECONDS)
-        self._kill_at = NEVER
+        self._kill_at = self._suspend_at = NEVER
+        self._suspended = False
         self._stopped_for: Record = {}
         self._warned_for: Record = {}
         self._orphan_cpu = 0.0
-        self._peak_memory = 0
+        self.limits.renew_lease(order["lease_ends"])
         try:
             make_directories(order)
         except CannotStart as failure:
             self._fail(failure.cause, str(failure))
+        # A launch that was held up on its way may be of an attempt that the master has replaced.
+        if self.limits.lease_left <= 0:
+            self._fail("lease_expired", "its host had lost touch with the master")
         self._take_next_step()
 
     @property
     def next_deadline(self) -> float:
-        return min(self._soft_at, self._hard_at, self._sample_at, self._kill_at)
+        if self._step in _EPILOGUES:
+            return self._kill_at
+        own = min(self._kill_at, self._suspend_at, self.limits.next_deadline)
+        return min(own, self.checkpointer.next_deadline(paused=self._is_paused)) if self.checkpointer else own
 
-    def enforce(self) -> None:
-        now = time.monotonic()
-        if now >= self._sample_at:
-            self._check_memory()
-        if now >= self._soft_at:
-            self._soft_at = NEVER
-            self._warned_for = {
-                "cause": "time_limit",
-                "detail": self._overran("s_rt", self.order["soft_limit"]),
-            }
-            self._signal(signal.SIGUSR1)
-            self._kill_at = min(self._kill_at, now + self.order["grace"])
-        if now >= self._hard_at:
-            self._hard_at = NEVER
-            self.stop("time_limit", self._overran("h_rt", self.order["hard_limit"]))
-        if now >= self._kill_at:
+    def attend(self) -> None:
+        """Collect the processes that have ended, and do what is due."""
+        self._reap()
+        if not self.is_over and self._step not in _EPILOGUES:
+            self._enforce_limits()
+            job = self._pid if self._step == "job" and not self._stopped_for else None
+            if self.checkpointer and self.checkpointer.advance(job, paused=self._is_paused):
+                self.stop("migrated", at_once=True)
+        if time.monotonic() >= self._suspend_at:
+            self._suspend_at = NEVER
+            processes.stop_descendants()
+        if time.monotonic() >= self._kill_at:
             self._kill_at = NEVER
             self._stopped_for = self._stopped_for or self._warned_for
             self._signal(signal.SIGKILL)
 
-    def stop(self, cause: Cause, detail: str = "") -> None:
-        # The first cause is the one reported, and a repeated order must not restart the grace.
-        if self._stopped_for or self._step == "after":
+    def obey(self, wishes: Wishes) -> None:
+        self._suspend(wishes["suspended"])
+        if self.checkpointer:
+            self.checkpointer.requested = wishes["checkpoints"]
+        if wishes["evict"] == "migrated":
+            self.migrate()
+        elif wishes["evict"]:
+            self.stop(wishes["evict"])
+
+    def migrate(self) -> None:
+        if self.checkpointer and self._step == "job":
+            self._suspend(False)
+            self.checkpointer.migrate()
+        else:
+            self.stop("migrated")
+
+    def stop(self, cause: Cause, detail: str = "", *, at_once: bool = False) -> None:
+        if self._step in _EPILOGUES:
             return
-        self._stopped_for = {"cause": cause, "detail": detail}
-        if self.order["warn_before_kill"]:
+        # The first cause is the one reported, unless the job would have come back and is now deleted.
+        first = not self._stopped_for
+        if first or (cause == "deleted" and self._stopped_for["cause"] not in _FINAL_CAUSES):
+            self._stopped_for = {"cause": cause, "detail": detail}
+        if self.checkpointer:
+            self.checkpointer.abort()
+        self._suspend(False)
+        if at_once or not self.order["warn_before_kill"]:
+            self._signal(signal.SIGKILL)
+        elif first:
             self._signal(signal.SIGUSR2)
             self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
-        else:
-            self._signal(signal.SIGKILL)
 
-    def reap(self) -> None:
-        """Collect the processes that have ended, and go on if the current step's has."""
+    @property
+    def _is_paused(self) -> bool:
+        return self._suspended or self._step != "job" or not self._pid or bool(self._stopped_for)
+
+    def _enforce_limits(self) -> None:
+        for breach, detail in self.limits.breaches():
+            if breach == "soft_time":
+                self._warned_for = {"cause": "time_limit", "detail": detail}
+                self._signal(signal.SIGUSR1)
+                self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
+            elif breach == "hard_time":
+                self.stop("time_limit", detail)
+            else:
+                # No grace and no survivor: the memory is another job's, or the task may start elsewhere.
+                self.stop("memory_limit" if breach == "memory" else "lease_expired", detail, at_once=True)
+                processes.send(processes.descendants(), signal.SIGKILL)
+
+    def _suspend(self, wanted: bool) -> None:
+        if wanted == self._suspended or (wanted and (self._stopped_for or self._step in _EPILOGUES)):
+            return
+        self._suspended, self._suspend_at = wanted, NEVER
+        if not wanted:
+            processes.send(processes.descendants(), signal.SIGCONT)
+        elif self.order["warn_before_kill"]:
+            self._signal(signal.SIGUSR1)
+            self._suspend_at = time.monotonic() + self.order["grace"]
+        else:
+            processes.stop_descendants()
+
+    def _reap(self) -> None:
+        checkpointer = self.checkpointer
         while not self.is_over:
             pid, status, usage = os.wait4(-1, os.WNOHANG)
             if not pid:
                 return
-            if pid != self._pid:
+            if pid == self._pid:
+                self._pid = 0
+                self._suspend(False)
+                self._note_end_of_step(status, usage)
+            elif checkpointer and pid == checkpointer.pid:
+                checkpointer.on_exit(status)
+            else:
                 self._orphan_cpu += usage.ru_utime + usage.ru_stime
-                continue
-            if self._step == "job":
-                self._note_result(status, usage)
-            elif self._step == "before" and (status or self._stopped_for):
-                self._fail("bad_procedure", f"the start procedure {_say_status(status)}")
-            elif status and not self.record.get("detail"):
-                self.record["detail"] = f"then the stop procedure {_say_status(status)}"
-            self._take_next_step()
+            # A `migr_command` ends the job first and exits later, and its exit code matters.
+            if not self._pid and not (checkpointer and checkpointer.pid):
+                self._take_next_step()
+
+    def _note_end_of_step(self, status: int, usage: resource.struct_rusage) -> None:
+        if self._step == "job":
+            self._note_result(status, usage)
+        elif self._step == "before" and (status or self._stopped_for):
+            self._fail("bad_procedure", f"the start procedure {say_status(status)}")
+        elif status and not self.record.get("detail"):
+            self.record["detail"] = f"then {_EPILOGUES[str(self._step)]} {say_status(status)}"
 
     def _take_next_step(self) -> None:
         while self._steps:
             step = self._steps.pop(0)
+            if step == "clean" and not self._is_final():
+                continue
             try:
-                self._pid, paths = spawn(self.order, self.order["commands"][step])
+                self._pid, paths = spawn(self.order, self.order["commands"][step], self.record.get("pid", 0))
             except CannotStart as failure:
-                if step == "after":
-                    self.record.setdefault("detail", f"then its stop procedure failed: {failure}"[:2000])
+                if step in _EPILOGUES:
+                    self.record["detail"] = (
+                        self.record.get("detail") or f"then {_EPILOGUES[step]}: {failure}"[:2000]
+                    )
                 else:
                     self._fail(failure.cause, str(failure))
                 continue
             self._step = step
             if step == "job":
                 self.record.update({"pid": self._pid, "paths": paths})
-            elif step == "after":
-                self._soft_at = self._hard_at = self._sample_at = NEVER
-                self._kill_at = time.monotonic() + STOP_PROCEDURE_SECONDS
+            elif step in _EPILOGUES:
+                self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
         self._orphan_cpu += processes.end_descendants()
         if usage := self.record.get("usage"):
             usage["user_s"] += self._orphan_cpu
         self.is_over = True
 
+    def _is_final(self) -> bool:
+        cause = self.record.get("cause")
+        return cause in _FINAL_CAUSES and (
+            bool(cause) or self.record.get("exit_code") not in self.order["returns_on"]
+        )
+
     def _fail(self, cause: Cause, detail: str) -> None:
         """The job will not run. The stop procedure does, if the start procedure has."""
         self.record.update(self._stopped_for or {"cause": cause, "detail": detail[:2000]})
-        self._steps = [step for step in self._steps if step == "after" and self._step]
+        self._steps = [step for step in self._steps if step in _EPILOGUES and self._step]
 
     def _note_result(self, status: int, usage: resource.struct_rusage) -> None:
         self.record["usage"] = {
-            "wall_s": time.monotonic() - self._started,
+            "wall_s": self.limits.elapsed,
             "user_s": usage.ru_utime,
             "system_s": usage.ru_stime,
-            "peak_memory": max(usage.ru_maxrss * 1024, self._peak_memory),
+            "peak_memory": max(usage.ru_maxrss * 1024, self.limits.peak_memory),
             "minor_faults": usage.ru_minflt,
             "major_faults": usage.ru_majflt,
             "blocks_in": usage.ru_inblock,
@@ -150,34 +219,11 @@ class RunningJob:
             self.record.update(self._warned_for)
         else:
             self.record["exit_code"] = os.WEXITSTATUS(status)
+        if self.checkpointer and self.checkpointer.caused(status):
+            self.record["cause"] = "migrated"
         self.record.update(self._stopped_for)
-
-    def _check_memory(self) -> None:
-        began, limit = time.monotonic(), self.order["memory_limit"] or NEVER
-        pids = processes.descendants()
-        used = memory.resident(pids, limit)
-        self._peak_memory = max(self._peak_memory, used)
-        # On a host with very many processes, looking takes no more than a twentieth of the time.
-        self._sample_at = began + max(SAMPLE_SECONDS, 20 * (time.monotonic() - began))
-        if used > limit:
-            allowed = f"{self.order['memory_name']} allows {memory.say_size(limit)}"
-            detail = f"it used {memory.say_size(used)}, and {allowed}"
-            self._stopped_for = self._stopped_for or {"cause": "memory_limit", "detail": detail}
-            # No grace, as the memory is another job's.
-            processes.send(pids, signal.SIGKILL)
 
     def _signal(self, number: int) -> None:
         # The group's id cannot have been reused, as its leader is not yet reaped.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._pid, number)
-
-    def _after(self, seconds: float | None) -> float:
-        return NEVER if seconds is None else self._started + seconds
-
-    def _overran(self, name: str, limit: float | None) -> str:
-        return f"it ran for {time.monotonic() - self._started:.1f} s, and {name} allows {limit:g} s"
-
-
-def _say_status(status: int) -> str:
-    code = os.waitstatus_to_exitcode(status)
-    return f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+        if self._pid:
+            processes.send([-self._pid], number)

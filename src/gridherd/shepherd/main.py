@@ -18,7 +18,8 @@ import time
 from contextlib import suppress
 
 from gridherd.shepherd import processes, scratch
-from gridherd.shepherd.job import NEVER, RunningJob
+from gridherd.shepherd.job import RunningJob
+from gridherd.shepherd.limits import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,29 +98,42 @@ class Shepherd:
 
     def _obey(self, line: bytearray) -> None:
         message = json.loads(line)
+        if "commands" in message:
+            self._start(message)
+            return
         if "retire" in message:
             self._patience = 0
-        elif "kill" not in message:
-            self._start(message)
-        elif self._job and message["kill"] == self._record["attempt"]:
-            self._job.stop("deleted")
+        if (job := self._job) is None:
+            return
+        if "retire" in message and self._record.get("migrates_at_shutdown"):
+            job.migrate()
+        elif "lease_ends" in message:
+            job.limits.renew_lease(message["lease_ends"])
+        elif message.get("kill") == self._record["attempt"]:
+            job.stop("deleted")
+        elif message.get("steer") == self._record["attempt"]:
+            job.obey(message["wishes"])
+        self._mind(job)
 
     def _start(self, order: Order) -> None:
         # Written before the job exists: whatever dies next, this attempt is never started again.
         self._record = {"attempt": order["attempt"], "tmp": order["tmp"], "started_at": time.time()}
         self._write_slate()
         self._scratch_roots.add(order["scratch"].rpartition("/")[0])
+        if (plan := order["checkpointing"]) and plan["at_shutdown"]:
+            self._record["migrates_at_shutdown"] = True
         self._job = RunningJob(order, self._record)
         self._announce_at = time.monotonic() + QUIET_SECONDS
         if self._job.is_over:
             self._finish(order)
 
     def _mind(self, job: RunningJob) -> None:
-        job.reap()
+        job.attend()
         if job.is_over:
             self._finish(job.order)
             return
-        job.enforce()
+        if job.checkpointer and job.checkpointer.has_news:
+            job.checkpointer.has_news, self._announce_at = False, 0
         if time.monotonic() >= self._announce_at and "pid" in self._record:
             self._announce_at = NEVER
             self._write_slate()

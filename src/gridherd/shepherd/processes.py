@@ -14,6 +14,8 @@ from contextlib import suppress
 
 _PR_SET_CHILD_SUBREAPER = 36
 _RLIMIT_LOCKS = 10
+# A process of another user cannot be stopped, and might fork for ever.
+_STOP_ROUNDS = 100
 
 
 def become_subreaper() -> None:
@@ -48,9 +50,20 @@ def branded(brand: int) -> list[int]:
 
 
 def send(pids: list[int], number: int) -> None:
+    """A negative number is a process group."""
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
+
+
+def stop_descendants() -> None:
+    """Look again until no process is new, as one may fork just before it is stopped."""
+    stopped: set[int] = set()
+    for _ in range(_STOP_ROUNDS):
+        if not (fresh := [pid for pid in descendants() if pid not in stopped]):
+            return
+        send(fresh, signal.SIGSTOP)
+        stopped.update(fresh)
 
 
 def end_descendants() -> float:

@@ -1,6 +1,7 @@
 """What an execd and a shepherd say to each other: one JSON object a line.
 
-The execd sends an order to start a job, `{"kill": ATTEMPT}`, or `{"retire": true}`. The shepherd
+The execd sends an order to start a job, `{"kill": ATTEMPT}`, `{"steer": ATTEMPT, "wishes": ...}`,
+`{"lease_ends": UPTIME}` or `{"retire": true}`. The shepherd
 sends its current record whenever that changes, and first of all on each new connection.
 
 A shepherd that an execd adopts may be of an older version. It finishes its job and gets no other.
@@ -14,7 +15,8 @@ TYPE_CHECKING = False  # Spares each shepherd the import of `typing`.
 
 # Room for three paths of 4096 bytes, at six a byte in JSON.
 SLATE_BYTES = 81920
-STOP_PROCEDURE_SECONDS = 300
+# An argument that stands for the pid of the job. No real one can hold a NUL.
+JOB_PID = "\0pid"
 
 
 def scratch_root(tmp: str, brand: int) -> str:
@@ -36,8 +38,17 @@ if TYPE_CHECKING:
         argv: list[str]
         # For stdin, stdout and stderr.
         streams: list[Stream]
+        # Whether stderr goes where stdout does.
+        merge: bool
 
-    Step = Literal["before", "job", "after"]
+    class Checkpointing(TypedDict):
+        commands: dict[Literal["save", "migrate"], Command]
+        signal: int | None
+        interval: float | None
+        timeout: float
+        at_shutdown: bool
+
+    Step = Literal["before", "job", "after", "clean"]
 
     class Order(TypedDict):
         attempt: str
@@ -45,8 +56,7 @@ if TYPE_CHECKING:
         commands: dict[Step, Command]
         environment: dict[str, str]
         directory: str
-        # Whether stderr goes where stdout does.
-        merge: bool
+        checkpointing: Checkpointing | None
         tmp: str
         scratch: str
         # Files to write beside the scratch directory.
@@ -58,17 +68,43 @@ if TYPE_CHECKING:
         # Seconds from a warning signal to SIGKILL.
         grace: float
         warn_before_kill: bool
+        # For each step that follows the job.
+        epilogue_limit: float
+        # The exit codes after which the task will run again.
+        returns_on: list[int]
+        # Whether it dies with the host's lease, and when that ends on `CLOCK_BOOTTIME`.
+        leased: bool
+        lease_ends: float | None
 
     Cause = Literal[
         "deleted",
         "time_limit",
         "memory_limit",
+        "migrated",
+        "rescheduled",
+        "lease_expired",
         "bad_procedure",
         "bad_directory",
         "bad_file",
         "bad_command",
         "host_unfit",
     ]
+
+    class Wishes(TypedDict):
+        suspended: bool
+        evict: Cause | None
+        checkpoints: int
+
+    class Event(TypedDict):
+        at: float
+        error: str | None
+
+    class Log(TypedDict):
+        succeeded: int
+        failed: int
+        served: int
+        served_error: str | None
+        events: list[Event]
 
     class Record(TypedDict, total=False):
         attempt: str
@@ -82,3 +118,5 @@ if TYPE_CHECKING:
         cause: Cause
         detail: str
         usage: dict[str, float]
+        checkpoints: Log
+        migrates_at_shutdown: bool

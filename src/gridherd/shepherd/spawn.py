@@ -7,6 +7,7 @@ import os
 import signal
 
 from gridherd.shepherd import scratch
+from gridherd.shepherd.protocol import JOB_PID
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class CannotStart(Exception):
         self.cause: Cause = "host_unfit" if getattr(error, "errno", None) in _SHORTAGES else cause
 
 
-def spawn(order: Order, command: Command) -> tuple[int, list[str]]:
+def spawn(order: Order, command: Command, job_pid: int) -> tuple[int, list[str]]:
     """Start a command in a session of its own. Return its pid and the paths of its streams."""
     try:
         os.chdir(order["directory"])
@@ -33,17 +34,23 @@ def spawn(order: Order, command: Command) -> tuple[int, list[str]]:
         paths = [_path_of(stream) for stream in command["streams"]]
         descriptors.append(_open(paths[0], os.O_RDONLY))
         descriptors.append(_open(paths[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
-        if order["merge"]:
+        if command["merge"]:
             paths[2] = paths[1]
         descriptors.append(_open(paths[2], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
         environment = order["environment"]
         environment.update(zip((stream["variable"] for stream in command["streams"]), paths, strict=True))
-        return _execute(command["argv"], environment, descriptors), paths
+        argv = [str(job_pid) if word == JOB_PID else word for word in command["argv"]]
+        return _execute(argv, environment, descriptors), paths
     finally:
         # A shepherd that stayed in the job's directory would keep its file system busy.
         os.chdir("/")
         for descriptor in descriptors:
             os.close(descriptor)
+
+
+def say_status(status: int) -> str:
+    code = os.waitstatus_to_exitcode(status)
+    return f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
 
 
 def make_directories(order: Order) -> None:

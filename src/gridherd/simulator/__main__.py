@@ -25,11 +25,13 @@ from gridherd.model.hosts import (
     Describe,
     Ended,
     Forget,
+    Heartbeat,
     Hello,
     HostFacts,
     Kill,
     Launch,
     Load,
+    Steer,
     ToHost,
 )
 from gridherd.model.quantities import parse_duration
@@ -46,22 +48,30 @@ class SimulatedHost:
         self._ledger = Ledger()
         self._durations: dict[int, float] = {}
         self._running: dict[AttemptId, tuple[float, asyncio.TimerHandle]] = {}
-        self.link = HostLink(home, self._greet, self._obey)
+        self.link = HostLink(home, self)
 
-    def _greet(self) -> Hello:
+    def greet(self, heartbeat: Heartbeat) -> Hello:
         ledger = self._ledger
         return Hello(
-            self._facts, os.getpid(), self._boot, None, tuple(ledger.entries), ledger.reports, Load(0, 0, 0)
+            self._facts, os.getpid(), self._boot, None, tuple(ledger.entries), ledger.reports, heartbeat
         )
 
-    def _obey(self, message: ToHost) -> None:
+    def measure_load(self) -> Load:
+        return Load(0, 0, 0)
+
+    def renew_lease(self, ends: float | None) -> None:
+        """There is no process that could overlap with a later attempt."""
+
+    def obey(self, message: ToHost) -> None:
         match message:
-            case Launch() | Kill() | Acknowledge() if not self._ledger.on_instruction(message):
+            case Launch() | Kill() | Steer() | Acknowledge() if not self._ledger.on_instruction(message):
                 pass
             case Launch(attempt):
                 self._start(attempt)
             case Kill(id):
                 self._end(id, Outcome(Cause.DELETED, signal=signal.SIGKILL))
+            case Steer(id, wishes) if wishes.evict:
+                self._end(id, Outcome(wishes.evict, signal=signal.SIGKILL))
             case Describe(job):
                 self._durations[job.id] = _seconds(job.spec.arguments)
             case Forget(id_of_job):

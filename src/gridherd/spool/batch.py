@@ -45,7 +45,10 @@ def to_batch(changes: Changes) -> Batch:
             "INSERT INTO interventions VALUES (?, ?)",
             [(act.job, encode(act)) for act in changes.interventions],
         ),
-        ("INSERT OR REPLACE INTO hosts VALUES (?, ?)", [(host.name, encode(host)) for host in changes.hosts]),
+        (
+            "INSERT OR REPLACE INTO hosts VALUES (?, ?)",
+            [(host.facts.name, encode(host)) for host in changes.hosts],
+        ),
         (
             "INSERT OR REPLACE INTO usage VALUES (?, ?)",
             [(name, encode(used)) for name, used in changes.usage.items()],

@@ -12,7 +12,7 @@ from contextlib import suppress
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.changes import PastUsage, Stored
 from gridherd.model.codec import decode
-from gridherd.model.hosts import HostFacts
+from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
 from gridherd.model.settings import AnySetting
@@ -127,8 +127,11 @@ class Spool:
         return sorted(attempts, key=lambda attempt: attempt.ended_at), count - len(attempts)
 
     def interventions(self, job: int) -> list[Intervention]:
-        rows = self._database.execute("SELECT record FROM interventions WHERE job = ? ORDER BY rowid", [job])
-        return [decode(record, Intervention) for (record,) in rows]
+        """The latest, oldest first."""
+        rows = self._database.execute(
+            "SELECT record FROM interventions WHERE job = ? ORDER BY rowid DESC LIMIT ?", [job, PAGE]
+        )
+        return [decode(record, Intervention) for (record,) in rows][::-1]
 
     def _connect(self) -> None:
         self._database = sqlite3.connect(self.path, isolation_level=None, timeout=1, check_same_thread=False)
@@ -150,7 +153,7 @@ class Spool:
                 self._database.execute("SELECT last_job_id FROM cluster").fetchone()[0],
                 self._jobs("NOT finished"),
                 [decode(record, Attempt) for record in self._records("running")],
-                [decode(record, HostFacts) for record in self._records("hosts")],
+                [decode(record, KnownHost) for record in self._records("hosts")],
                 [decode(record, AnySetting) for record in self._records("settings")],
                 {
                     name: decode(record, PastUsage)

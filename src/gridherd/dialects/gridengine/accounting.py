@@ -6,7 +6,7 @@ from gridherd.dialects.gridengine.text import RULE, Clock, one_line
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
 from gridherd.model.jobs import Drop, Job
 from gridherd.model.layouts import say_ranges
-from gridherd.model.reasons import signal_name
+from gridherd.model.reasons import say_outcome, signal_name
 
 _AFTER_JOB = 100, "assumedly after job"
 # Grid Engine's codes and their words.
@@ -18,6 +18,9 @@ _FAILURES = {
     Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
     Cause.LOST: (19, "before writing exit_status"),
     Cause.HOST_RESTARTED: (19, "before writing exit_status"),
+    Cause.MIGRATED: (24, "migrating"),
+    Cause.RESCHEDULED: (25, "rescheduling"),
+    Cause.LEASE_EXPIRED: (25, "rescheduling"),
     Cause.ASKED_FOR_RERUN: (25, "rescheduling"),
     Cause.BAD_FILE: (26, "opening input/output file"),
     Cause.BAD_COMMAND: (27, "searching requested shell"),
@@ -87,6 +90,14 @@ def accounting_record(job: Job, past: PastAttempt, clock: Clock) -> str:
         "ar_sub_time": "undefined",
         "category": _category(job),
     }
+    # Other records stay as they are in Grid Engine.
+    if past.grant.checkpointing or past.restarts or not past.final or past.outcome.detail:
+        checkpoints = past.legacy.checkpoints + past.checkpoints.succeeded
+        fields |= {
+            "restarts": str(past.restarts),
+            "checkpoints": str(checkpoints),
+            "why_ended": say_outcome(past.outcome),
+        }
     return f"{RULE}\n" + "".join(f"{name:13}{one_line(value)}\n" for name, value in fields.items())
 
 

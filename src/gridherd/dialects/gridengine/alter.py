@@ -43,6 +43,10 @@ _CHANGES = {
     "shell": "shell list",
     "environment": "environment",
     "arguments": "script arguments",
+    "checkpointing": "checkpoint object",
+    "checkpoint_occasions": "checkpoint attribute",
+    "checkpoint_interval": "checkpoint interval",
+    "context": "context",
     "max_running": "task concurrency",
 }
 
@@ -57,7 +61,11 @@ class Qalter:
 
     @property
     def fields(self) -> set[str]:
-        lists = {"environment": self.draft.environment, "dependencies": self.replaced}
+        lists = {
+            "environment": self.draft.environment,
+            "dependencies": self.replaced,
+            "context": self.draft.context_edits,
+        }
         return {*self.draft.spec, *self.draft.request, *(name for name, given in lists.items() if given)}
 
     def applied_to(self, spec: JobSpec) -> JobSpec:
@@ -67,6 +75,7 @@ class Qalter:
             request=replace(spec.request, **self.draft.request_fields()),
             environment=spec.environment | self.draft.environment,
             dependencies=(*kept, *self.draft.dependencies),
+            context=self.draft.edited_context(spec.context),
             **self.draft.spec,
         )
 

@@ -1,13 +1,13 @@
 """One job in full, as text: `qstat -j` and `qsub -verify`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
-from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.attempts import Cause, Outcome, PastAttempt
 from gridherd.model.layouts import say_ranges
-from gridherd.model.reasons import Reason
+from gridherd.model.reasons import Reason, say_outcome
 from gridherd.model.spec import After, HostPaths, Identity, JobSpec
 
 # A label and its value. One without a value is left out.
@@ -26,7 +26,7 @@ _ORIGIN_LABELS = {
 }
 
 
-def job_details(job: LiveJob, reasons: Sequence[Reason], clock: Clock) -> str:
+def job_details(job: LiveJob, reasons: Sequence[Reason], pasts: Sequence[PastAttempt], clock: Clock) -> str:
     spec = job.spec
     fields: list[Field] = [
         ("job_number", job.id),
@@ -47,6 +47,7 @@ def job_details(job: LiveJob, reasons: Sequence[Reason], clock: Clock) -> str:
         ("binding", "NONE"),
         ("job_type", _job_type(spec)),
     ]
+    fields += _history(job, pasts)
     for error in job.progress.errors:
         if error.task in job.progress.in_error:
             fields.append((f"error reason{error.task:11}", f"  {error_reason(error.outcome)}"))
@@ -102,6 +103,9 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
         ("sge_o_host", origin.host),
         ("execution_time", spec.not_before and clock.long(spec.not_before)),
         ("account", spec.account or "sge"),
+        ("checkpoint_object", spec.request.checkpointing),
+        ("checkpoint_attr", spec.checkpoint_occasions),
+        ("checkpoint_interval", spec.checkpoint_interval and f"{spec.checkpoint_interval:g} seconds"),
         ("cwd", spec.directory),
         ("stderr_path_list", _paths(spec.stderr)),
         ("reserve", _YES_OR_NO[spec.reserve]),
@@ -122,6 +126,23 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
     ]
 
 
+def _history(job: LiveJob, pasts: Sequence[PastAttempt]) -> Iterator[Field]:
+    """Only for a job that checkpoints or has restarted, so that others look as they do in Grid Engine."""
+    progress = job.progress
+    for past in pasts:
+        if past.id.task in progress.unfinished:
+            words = f"{past.id.number} on {past.grant.shares[0].host}: {say_outcome(past.outcome)}"
+            yield f"attempt{past.id.task:8}", words
+    current = {task: (progress.runs[task], legacy, "") for task, legacy in progress.legacies.items()}
+    for task, attempt in job.running.items():
+        if attempt.restarts or attempt.grant.checkpointing:
+            legacy = attempt.legacy.with_checkpoints(attempt.checkpoints, attempt.host)
+            current[task] = attempt.restarts, legacy, f", running on {attempt.host}"
+    for task, (restarts, legacy, where) in sorted(current.items()):
+        hosts = f", first_host={legacy.first_host}, last_host={legacy.last_host}" * bool(legacy.checkpoints)
+        yield f"history{task:8}", f"restarts={restarts}, checkpoints={legacy.checkpoints}{hosts}{where}"
+
+
 def _parallel(spec: JobSpec) -> list[Field]:
     request = spec.request
     return [
@@ -133,7 +154,12 @@ def _parallel(spec: JobSpec) -> list[Field]:
 
 def _array(spec: JobSpec) -> list[Field]:
     tasks = format_range(spec.array) if spec.array else None
-    return [("job-array tasks", tasks), ("maximum concurrency", spec.max_running)]
+    context = (f"{name}={value}" if value else name for name, value in spec.context.items())
+    return [
+        ("job-array tasks", tasks),
+        ("maximum concurrency", spec.max_running),
+        ("context", _joined(context)),
+    ]
 
 
 def _job_type(spec: JobSpec) -> str:

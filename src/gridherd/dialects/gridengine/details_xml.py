@@ -60,6 +60,8 @@ def _job(job: LiveJob) -> list[Element]:
         _list("JB_job_args", "element", [[("ST_name", argument)] for argument in spec.arguments]),
         ("JB_script_file", spec.command),
         _list("JB_ja_tasks", "ulong_sublist", _tasks(job)),
+        ("JB_checkpoint_name", spec.request.checkpointing),
+        _list("JB_context", "context_list", _pairs(spec.context)),
         ("JB_cwd", spec.directory),
         _paths("JB_stderr_path_list", spec.stderr),
         _numbers("JB_jid_predecessor_list", "job_predecessors", linked(job.awaited)),
@@ -95,6 +97,10 @@ def _tasks(job: LiveJob) -> list[list[Element]]:
 def _variables(spec: JobSpec) -> list[list[Element]]:
     origin = {**spec.origin.variables, "HOST": spec.origin.host, "WORKDIR": spec.origin.directory}
     variables = {f"__SGE_PREFIX__O_{name}": value for name, value in origin.items()} | spec.environment
+    return _pairs(variables)
+
+
+def _pairs(variables: dict[str, str]) -> list[list[Element]]:
     return [[("VA_variable", name), ("VA_value", value or None)] for name, value in variables.items()]
 
 

@@ -1,8 +1,9 @@
 """`qsub`'s options: what each one takes, and what it does to the job."""
 
+import math
 import os.path
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -12,9 +13,11 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.parallel import parse_slots
 from gridherd.dialects.gridengine.ranges import parse_range, split_list
 from gridherd.dialects.gridengine.text import Clock
+from gridherd.model.checkpoints import OCCASIONS
 from gridherd.model.invocation import Invocation
 from gridherd.model.layouts import parse_rule
 from gridherd.model.patterns import is_number
+from gridherd.model.quantities import parse_duration
 from gridherd.model.spec import After, Dependency, HostPaths
 
 _VARIABLE = re.compile(r"""([^=,]+)(?:=(?:'([^']*)'(?=,|\Z)|"([^"]*)"(?=,|\Z)|([^,]*)))?""")
@@ -35,10 +38,18 @@ class Draft:
     environment: dict[str, str] = field(default_factory=dict)
     # Fields of `Request`. Resources are dictionaries until the end.
     request: dict[str, Any] = field(default_factory=dict)
+    # Each of `-ac`, `-sc` and `-dc`, with its list.
+    context_edits: list[tuple[str, dict[str, str]]] = field(default_factory=list)
     # What `-w` asks for.
     validation: str = "w"
     dependencies: list[Dependency] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def edited_context(self, context: dict[str, str]) -> dict[str, str]:
+        for flag, items in self.context_edits:
+            kept = {name: value for name, value in context.items() if name not in items}
+            context = {"-ac": context | items, "-sc": items, "-dc": kept}[flag]
+        return context
 
     def request_fields(self) -> dict[str, Any]:
         return {
@@ -158,12 +169,37 @@ def _directory(draft: Draft, path: str = "") -> None:
     draft.spec["directory"] = path
 
 
-def _export(draft: Draft, text: str) -> None:
+def _variables(text: str) -> Iterator[tuple[str, str | None]]:
     if text.startswith("=") or ",=" in text:
         raise BadValue
     for match in _VARIABLE.finditer(text):
-        name, values = match[1].strip(), [value for value in match.groups()[1:] if value is not None]
-        draft.environment[name] = values[0] if values else draft.invocation.environment.get(name, "")
+        yield match[1].strip(), next((value for value in match.groups()[1:] if value is not None), None)
+
+
+def _export(draft: Draft, text: str) -> None:
+    for name, value in _variables(text):
+        draft.environment[name] = draft.invocation.environment.get(name, "") if value is None else value
+
+
+def _edits_context(flag: str) -> Apply:
+    return lambda draft, text: draft.context_edits.append(
+        (flag, {name: value or "" for name, value in _variables(text)})
+    )
+
+
+def _checkpointing(draft: Draft, name: str) -> None:
+    draft.request["checkpointing"] = name
+
+
+def _checkpoint_when(draft: Draft, text: str) -> None:
+    if text.lower() == "n":
+        raise CommandError('job rejected: checkpointing with "-c n" requested')
+    if text and not set(text.lower()) - set(OCCASIONS):
+        draft.spec["checkpoint_occasions"] = text.lower()
+    elif (interval := parse_duration(text)) < math.inf:
+        draft.spec["checkpoint_interval"] = interval
+    else:
+        raise BadValue
 
 
 def _export_all(draft: Draft) -> None:
@@ -206,11 +242,15 @@ def _immediate(draft: Draft, text: str) -> None:
 OPTIONS = {
     "-@": Option("FILE", "read more options from FILE", None),
     "-a": Option("[[CC]YY]MMDDhhmm[.SS]", "start no earlier than this", _start_time),
+    "-ac": Option("NAME[=VALUE],...", "add to the context; ENV:NAME sets a variable", _edits_context("-ac")),
     "-A": Option("ACCOUNT", "account to put in the job's record", _sets("account")),
     "-b": Option("y|n", "run a program, not a script", _switches("binary")),
+    "-c": Option("OCCASIONS|INTERVAL", "when to checkpoint: s, m, x and r, or a time", _checkpoint_when),
     "-C": Option("PREFIX", "what starts a line of options in the script (#$)", None),
+    "-ckpt": Option("NAME", "use this checkpointing environment", _checkpointing),
     "-clear": Option("", "forget all options so far, the script's included", None),
     "-cwd": Option("", "run in the current directory", _directory),
+    "-dc": Option("NAME,...", "remove from the context", _edits_context("-dc")),
     "-e": Option("[HOST:]PATH,...", "where standard error goes", _sets_paths("stderr")),
     "-h": Option("", "hold the job until qrls", _turns_on("held")),
     "-hard": Option("", "the requests that follow must be met", partial(_switches("soft"), text="n")),
@@ -240,6 +280,7 @@ OPTIONS = {
     "-r": Option("y|n", "run again if the host restarts", _sets("rerunnable", yes_or_no)),
     "-R": Option("y|n", "reserve at once, or never", _sets("reserve", yes_or_no)),
     "-S": Option("[HOST:]PATH,...", "the shell that runs the script", _sets_paths("shell")),
+    "-sc": Option("NAME[=VALUE],...", "replace the context", _edits_context("-sc")),
     "-shell": Option("y|n", "with -b y, let a shell parse the command", _sets("through_shell", yes_or_no)),
     "-soft": Option("", "the requests that follow are wishes", _switches("soft")),
     "-sync": Option("y|n", "wait, and exit with the job's code", _switches("sync")),
@@ -254,4 +295,4 @@ OPTIONS = {
 }
 
 # Grid Engine has these too. They are refused by name.
-UNSUPPORTED = "-ac -ar -bamount -binding -bunit -c -ckpt -dc -dl -jsv -ot -pty -sc"
+UNSUPPORTED = "-ar -bamount -binding -bunit -dl -jsv -ot -pty"

@@ -55,7 +55,11 @@ def queues_now(state: State) -> list[QueueNow]:
     queues = []
     for number, instance in enumerate(catalog.instances):
         host = state.hosts[instance.host]
-        states = "d" * (instance.name in disabled) + "u" * (not host.boot) + "E" * bool(host.trouble)
+        states = (
+            "d" * (instance.name in disabled)
+            + "u" * (not host.boot or host.silent)
+            + "E" * bool(host.trouble)
+        )
         queues.append(
             QueueNow(number, instance, int(used[number]), host.load.average if host.load else None, states)
         )

@@ -38,6 +38,7 @@ class StateFilter:
     """What `qstat -s` selects."""
 
     running: bool = True
+    suspended: bool = True
     pending: bool = True
     finished: bool = False
     holds: frozenset[str] = frozenset()
@@ -55,7 +56,13 @@ class StateFilter:
         if not letters | holds or letters - set("prszha"):
             raise ValueError("ERROR! wrong argument to -s option")
         chosen = _ALL_HOLDS if "h" in letters else frozenset(holds)
-        return cls(bool(letters & set("ra")), bool(letters & set("pa")), "z" in letters, chosen)
+        return cls(
+            bool(letters & set("ra")),
+            bool(letters & set("sa")),
+            bool(letters & set("pa")),
+            "z" in letters,
+            chosen,
+        )
 
 
 def parse_holds(letters: str) -> set[Hold]:
@@ -66,7 +73,10 @@ def parse_holds(letters: str) -> set[Hold]:
 
 def running_row(job: LiveJob, attempt: Attempt) -> Row:
     task = attempt.id.task
-    state = "d" * bool(attempt.deleted_by) + "h" * (task in job.held) + "R" * bool(attempt.restarts) + "r"
+    marks = {"d": attempt.deleted_by, "h": task in job.held, "R": attempt.restarts}
+    state = "".join(letter for letter, applies in marks.items() if applies) + (
+        "s" if attempt.wishes.suspended else "r"
+    )
     tasks, grant = str(task) if job.spec.array else "", attempt.grant
     return Row(job, state, _priority(job), attempt.started_at, tasks, attempt, grant.shares[0], grant.slots)
 
@@ -89,7 +99,7 @@ def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) 
     for letter, marked in (
         ("E", job.progress.in_error),
         ("h", job.held | depending),
-        ("R", job.progress.runs.counted),
+        ("R", job.progress.runs.counted - job.progress.in_error),
     ):
         if marked:
             groups = [

@@ -221,6 +221,7 @@ def _to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str
         environment={"TERM": invocation.environment.get("TERM", ""), **draft.environment},
         request=Request(**draft.request_fields()),
         dependencies=tuple(dict.fromkeys(draft.dependencies)),
+        context=draft.edited_context({}),
         rerun_code=99,
         error_code=100,
         origin=Origin(

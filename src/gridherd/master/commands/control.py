@@ -60,9 +60,9 @@ def _delete(call: Call, job: LiveJob, target: Target, *, force: bool) -> None:
     if done.already_stopping:
         call.out(f"job {job.id} is already in deletion")
     for task in done.stopping:
-        call.out(f"{user} has registered the {_task_name(job, task)} for deletion")
+        call.out(f"{user} has registered the {task_name(job, task)} for deletion")
     for task in done.forced:
-        call.out(f"{user} forced the deletion of {_task_name(job, task)}")
+        call.out(f"{user} forced the deletion of {task_name(job, task)}")
     if done.dropped and not target.selector.tasks:
         call.out(f"{user} has deleted job {job.id}")
     elif job.tasks.count(done.dropped) > 1:
@@ -70,7 +70,7 @@ def _delete(call: Call, job: LiveJob, target: Target, *, force: bool) -> None:
             f"{user} has deleted job-array tasks {format_tasks(job.tasks, done.dropped)} of job {job.id}"
         )
     elif done.dropped:
-        call.out(f"{user} has deleted {_task_name(job, done.dropped.first)}")
+        call.out(f"{user} has deleted {task_name(job, done.dropped.first)}")
 
 
 async def qhold(call: Call) -> int:
@@ -99,11 +99,11 @@ def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSet]) ->
     return code
 
 
-def _task_name(job: LiveJob, task: int) -> str:
+def task_name(job: LiveJob, task: int) -> str:
     return f"job-array task {job.id}.{task}" if job.spec.array else f"job {job.id}"
 
 
 def task_names(job: LiveJob, tasks: TaskSet) -> list[str]:
     if job.tasks.count(tasks) > MOST_LINES:
         return [f"job-array tasks {job.id}.{format_tasks(job.tasks, tasks)}"]
-    return [_task_name(job, task) for task in job.tasks.each(tasks)]
+    return [task_name(job, task) for task in job.tasks.each(tasks)]

@@ -43,6 +43,9 @@ KINDS = {
     "e": Kind(objects.HOST, "exechost", "{} is not an execution host"),
     "hgrp": Kind(objects.HOST_GROUP, "host group", 'Host group "{}" does not exist'),
     "p": Kind(objects.PARALLEL_ENVIRONMENT, "parallel environment", "{} is not a parallel environment"),
+    "ckpt": Kind(
+        objects.CHECKPOINTING, "checkpoint interface", "{} is not a checkpointing interface definition"
+    ),
     "u": Kind(objects.ACCESS_LIST, "userset", 'denied: access list "{}" does not exist'),
     "prj": Kind(objects.PROJECT, "project", "{} is not known as a project"),
     "user": Kind(objects.USER, "user", "{} is not known as a user"),
@@ -54,6 +57,7 @@ _BY_WORD = {
     "exechost": "e",
     "hostgroup": "hgrp",
     "pe": "p",
+    "ckpt": "ckpt",
     "userset": "u",
     "project": "prj",
     "user": "user",

@@ -18,7 +18,10 @@ from gridherd.dialects.gridengine.rows import Row, StateFilter
 from gridherd.dialects.gridengine.text import one_line, xml_lines
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.selection import matching_queues, resource_names
+from gridherd.model.attempts import PastAttempt
 from gridherd.model.jobs import Job
+
+ATTEMPTS_SHOWN = 20
 
 SYNTAX = Syntax(
     "qstat [options]",
@@ -30,7 +33,7 @@ SYNTAX = Syntax(
         "-r": Flag("", "show what each job requests"),
         "-j": Flag("[JOB,...]", "show these jobs in full, or why each job waits"),
         "-q": Flag("QUEUE[@HOST],...", "leave out jobs that run elsewhere"),
-        "-s": Flag("STATES", "p pending, r running, z finished, h held, or hu ho hs hj hd ha"),
+        "-s": Flag("STATES", "p pending, r running, s suspended, z finished, h held, or hu ho hs hj hd ha"),
         "-u": Flag("USER,...", "show these users' jobs, or all with '*'"),
         "-xml": Flag("", "print XML"),
     },
@@ -50,15 +53,28 @@ async def qstat(call: Call) -> int:
 
 
 async def _show_in_full(call: Call, arguments: Arguments) -> None:
-    state, references = call.engine.state, arguments.items("-j")
+    references = arguments.items("-j")
+    pasts = await _past_attempts(call, references)
+    state = call.engine.state
     jobs = {job.id: job for reference in references for job in state.find(reference)}
     explained = ((job, why_waiting(state, job, time.time())) for job in jobs.values() if job.id in state.jobs)
     if "-xml" in arguments:
         await call.out_all(xml_details(explained) if jobs else [unknown_jobs(references)])
     elif jobs:
-        await call.out_all(job_details(job, reasons, call.clock) for job, reasons in explained)
+        await call.out_all(
+            job_details(job, reasons, pasts.get(job.id, []), call.clock) for job, reasons in explained
+        )
     else:
         raise CommandError(f"Following jobs do not exist: \n{', '.join(references)}")
+
+
+async def _past_attempts(call: Call, references: list[str]) -> dict[int, list[PastAttempt]]:
+    """The latest of those jobs that have a task that came back to the queue."""
+    engine = call.engine
+    ids = [job.id for name in references for job in engine.state.find(name) if job.progress.attempts.groups]
+    if ids:
+        await engine.commit()
+    return {id: (await engine.read(engine.spool.latest_history, id, None, ATTEMPTS_SHOWN))[0] for id in ids}
 
 
 async def _show_reasons(call: Call, arguments: Arguments) -> None:
@@ -106,8 +122,8 @@ async def _list(call: Call, arguments: Arguments) -> None:
     running = [
         rows.running_row(job, attempt)
         for job in jobs
-        if wanted.running
         for _, attempt in sorted(job.running.items())
+        if (wanted.suspended if attempt.wishes.suspended else wanted.running)
     ]
     if by_queue or listing.roles:
         running = [part for row in running for part in rows.share_rows(state, row, roles=listing.roles)]

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.config.values import BadFile, ValueKind, logical_lines
-from gridherd.model.settings import GLOBAL, Override, Queue, QueueValues, Setting
+from gridherd.model.checkpoints import COMMAND_INTERFACES
+from gridherd.model.settings import GLOBAL, CheckpointEnvironment, Override, Queue, QueueValues, Setting
 
 _OVERRIDE = re.compile(r",?\s*\[\s*([^\s=\[\]]+)\s*=([^\[\]]*)\]")
 
@@ -79,6 +80,9 @@ class Form:
             )
         if not text:
             raise ValueError(f'attribute "{name}" has no value')
+        # It would not read back from a file, and could pass for another attribute there.
+        if not text.replace("\t", " ").isprintable():
+            raise ValueError("it holds a control character, or is not UTF-8")
         self.build({name: text})
 
     def build(self, texts: Mapping[str, str]) -> Setting:
@@ -94,6 +98,15 @@ class Form:
 
     def without_effect(self, setting: Setting, former: Setting | None) -> list[str]:
         """The attributes that were just given a value that gridherd does not act on."""
+        if isinstance(setting, CheckpointEnvironment):
+            commands = [
+                name for name in self.attributes if name.endswith("_command") and getattr(setting, name)
+            ]
+            return (
+                []
+                if setting.interface in COMMAND_INTERFACES
+                else [f"{name} with {setting.interface}" for name in commands]
+            )
         return [
             name
             for name, text in setting.inert.items()

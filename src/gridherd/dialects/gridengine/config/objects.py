@@ -1,6 +1,7 @@
 """The attributes of each kind of object, in Grid Engine's order, with gridherd's own at the end."""
 
 from collections.abc import Callable
+from functools import partial
 
 from gridherd.dialects.gridengine.config.forms import REPORTED, Attribute, Form, Inert
 from gridherd.dialects.gridengine.config.values import (
@@ -12,12 +13,19 @@ from gridherd.dialects.gridengine.config.values import (
     PAIRS,
     TEXT,
     ValueKind,
+    is_none,
     member_of,
     one_of,
     optional,
 )
-from gridherd.dialects.gridengine.parallel import check_procedure
+from gridherd.dialects.gridengine.procedures import (
+    CHECKPOINT_VARIABLES,
+    PARALLEL_VARIABLES,
+    check_procedure,
+    signal_number,
+)
 from gridherd.model import settings
+from gridherd.model.checkpoints import INTERFACES, OCCASIONS
 from gridherd.model.layouts import parse_rule
 from gridherd.model.quantities import parse_duration, parse_size
 
@@ -43,7 +51,8 @@ def _qtypes(text: str) -> tuple[str, ...]:
 _DURATION, _SIZE = Attribute(_written_as(parse_duration)), Attribute(_written_as(parse_size))
 _USER_LISTS = {"user_lists": Attribute(NAMES), "xuser_lists": Attribute(NAMES)}
 _PROJECT_LISTS = {"projects": Attribute(NAMES), "xprojects": Attribute(NAMES)}
-_PROCEDURE = Attribute(optional(check_procedure))
+_PROCEDURE = Attribute(optional(partial(check_procedure, PARALLEL_VARIABLES)))
+_CHECKPOINT_COMMAND = Attribute(optional(partial(check_procedure, CHECKPOINT_VARIABLES), "none"))
 
 QUEUE = Form(
     settings.Queue,
@@ -56,10 +65,10 @@ QUEUE = Form(
         "nsuspend": Inert("1", matters=False),
         "suspend_interval": Inert("00:05:00", matters=False),
         "priority": Inert("0"),
-        "min_cpu_interval": Inert("00:05:00"),
+        "min_cpu_interval": _DURATION,
         "processors": Inert("UNDEFINED"),
         "qtype": Attribute(ValueKind(_qtypes, NAMES.show)),
-        "ckpt_list": Inert(NONE),
+        "ckpt_list": Attribute(NAMES),
         "pe_list": Attribute(NAMES),
         "rerun": Attribute(BOOLEAN),
         "slots": Attribute(NUMBER),
@@ -120,6 +129,29 @@ PARALLEL_ENVIRONMENT = Form(
         "accounting_summary": Inert("FALSE", matters=False),
         "qsort_args": Inert(NONE),
         "override_allocation_rule": Attribute(member_of(settings.RuleOverride)),
+    },
+)
+
+
+def _occasions(text: str) -> str:
+    if set(text.lower()) - set(OCCASIONS) and not is_none(text):
+        raise ValueError(f'"{text}" is not some of the letters {OCCASIONS}')
+    return "" if is_none(text) else "".join(letter for letter in "xsmr" if letter in text.lower())
+
+
+CHECKPOINTING = Form(
+    settings.CheckpointEnvironment,
+    "ckpt_name",
+    18,
+    {
+        "interface": Attribute(one_of(*INTERFACES)),
+        **dict.fromkeys(
+            ("ckpt_command", "migr_command", "restart_command", "clean_command"), _CHECKPOINT_COMMAND
+        ),
+        "ckpt_dir": Attribute(TEXT),
+        "signal": Attribute(optional(_written_as(signal_number).parse, "none")),
+        "when": Attribute(ValueKind(_occasions, lambda letters: letters or "none")),
+        "command_timeout": _DURATION,
     },
 )
 
@@ -210,9 +242,9 @@ CLUSTER = Form(
         **_PROJECT_LISTS,
         "enforce_project": Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower())),
         "enforce_user": Inert("auto"),
-        "load_report_time": Inert("00:00:40"),
-        "max_unheard": Inert("00:05:00"),
-        "reschedule_unknown": Inert("00:00:00"),
+        "load_report_time": _DURATION,
+        "max_unheard": _DURATION,
+        "reschedule_unknown": _DURATION,
         "loglevel": Inert("log_info"),
         **_inert("none", "administrator_mail set_token_cmd pag_cmd token_extend_time shepherd_cmd"),
         **_inert("none", "qmaster_params execd_params reporting_params"),
@@ -233,5 +265,6 @@ CLUSTER = Form(
         "reprioritize": Inert("0"),
         "jsv_url": Inert("none"),
         "jsv_allowed_mod": Inert("none", matters=False),
+        "restarted_variable": Attribute(one_of("count", "classic")),
     },
 )

@@ -49,8 +49,8 @@ def _pairs(text: str) -> dict[str, str]:
     return {name: value for name, _, value in (item.partition("=") for item in items)}
 
 
-def optional(check: Callable[[str], str] = str) -> ValueKind:
-    return ValueKind(lambda text: None if is_none(text) else check(text), lambda value: value or NONE)
+def optional(check: Callable[[str], str] = str, none: str = NONE) -> ValueKind:
+    return ValueKind(lambda text: None if is_none(text) else check(text), lambda value: value or none)
 
 
 def one_of(*choices: str) -> ValueKind:

@@ -1,0 +1,85 @@
+"""When a job has run for too long, uses too much memory, or has outlived its host's lease."""
+
+from __future__ import annotations
+
+import time
+
+from gridherd.shepherd import memory, processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Literal
+
+    from gridherd.shepherd.protocol import Order
+
+    Breach = Literal["soft_time", "hard_time", "memory", "lease"]
+
+NEVER = float("inf")
+SAMPLE_SECONDS = 0.2
+# Timers stand still while the machine sleeps, and a lease does not.
+LEASE_CHECK_SECONDS = 1.0
+
+
+class Limits:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        # The monotonic clock leaves out a laptop's sleep, and never steps.
+        self._started = time.monotonic()
+        self._soft_at = self._started + (order["soft_limit"] or NEVER)
+        self._hard_at = self._started + (order["hard_limit"] or NEVER)
+        self._sample_at = self._started + SAMPLE_SECONDS if order["memory_limit"] else NEVER
+        self._lease_ends: float | None = None
+        self.peak_memory = 0
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def next_deadline(self) -> float:
+        lease_at = (
+            NEVER
+            if self._lease_ends is None
+            else time.monotonic() + min(self.lease_left, LEASE_CHECK_SECONDS)
+        )
+        return min(self._soft_at, self._hard_at, self._sample_at, lease_at)
+
+    @property
+    def lease_left(self) -> float:
+        return (
+            NEVER if self._lease_ends is None else self._lease_ends - time.clock_gettime(time.CLOCK_BOOTTIME)
+        )
+
+    def renew_lease(self, ends: float | None) -> None:
+        if self._order["leased"]:
+            self._lease_ends = ends
+
+    def breaches(self) -> Iterator[tuple[Breach, str]]:
+        """Each is reported once."""
+        now = time.monotonic()
+        if self.lease_left <= 0:
+            self._lease_ends = None
+            yield "lease", "its host had lost touch with the master"
+        if now >= self._sample_at and (excess := self._sample_memory()):
+            yield "memory", excess
+        if now >= self._soft_at:
+            self._soft_at = NEVER
+            yield "soft_time", self._overran("s_rt", self._order["soft_limit"])
+        if now >= self._hard_at:
+            self._hard_at = NEVER
+            yield "hard_time", self._overran("h_rt", self._order["hard_limit"])
+
+    def _sample_memory(self) -> str | None:
+        began, limit = time.monotonic(), self._order["memory_limit"] or NEVER
+        used = memory.resident(processes.descendants(), limit)
+        self.peak_memory = max(self.peak_memory, used)
+        # On a host with very many processes, looking takes no more than a twentieth of the time.
+        self._sample_at = began + max(SAMPLE_SECONDS, 20 * (time.monotonic() - began))
+        if used <= limit:
+            return None
+        name = self._order["memory_name"]
+        return f"it used {memory.say_size(used)}, and {name} allows {memory.say_size(limit)}"
+
+    def _overran(self, name: str, limit: float | None) -> str:
+        return f"it ran for {self.elapsed:.1f} s, and {name} allows {limit:g} s"
