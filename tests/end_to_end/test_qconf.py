@@ -48,6 +48,10 @@ def test_all_that_is_printed_loads_again_unchanged_and_without_warnings(live):
 
 
 def test_memory_is_one_consumable_and_the_built_in_environments_differ(live):
+    live.sh(
+        "printf 'mem_free mf MEMORY <= YES NO 0 0\\nh_vmem h_vmem MEMORY <= YES YES 0 0' > c; qconf -Mc c"
+    )
+    assert "\ngpu " in live.sh("qconf -sc")
     rows = [line.split() for line in live.sh("qconf -sc").splitlines() if not line.startswith("#")]
     assert [row[0] for row in rows if row[2] == "MEMORY" and row[5] != "NO"] == ["mem_free"]
     smp, mpi = (dict(map(str.split, live.sh(f"qconf -sp {name}").splitlines())) for name in ("smp", "mpi"))

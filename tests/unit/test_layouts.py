@@ -3,7 +3,14 @@ from support.model import BOB
 
 from gridherd.model.reasons import Busy, TooLarge
 from gridherd.model.refusals import Refused
-from gridherd.model.settings import AccessList, ParallelEnvironment, Queue, QueueValues, RuleOverride
+from gridherd.model.settings import (
+    AccessList,
+    Override,
+    ParallelEnvironment,
+    Queue,
+    QueueValues,
+    RuleOverride,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +46,7 @@ def test_an_exclusive_job_takes_the_fewest_hosts_and_keeps_every_queue_off_them(
     assert cluster.layout(job) == {"node2": 8, "node3": 1}
     blocked = cluster.submit("-q a.q@node3")
     assert blocked not in cluster.running()
-    assert "exclusive" in str(cluster.why(blocked)[0])
+    assert "exclusive jobs" in str(cluster.why(blocked)[1])
 
 
 def test_the_script_runs_in_the_master_queue(cluster):
@@ -89,3 +96,28 @@ def test_an_overridden_rule_leaves_the_slot_cap_and_the_access_list(cluster):
     assert cluster.why(cluster.submit("-pe mpi 12")) == [TooLarge("slots", 12, 10, place)]
     with pytest.raises(Refused, match="bob has no access"):
         cluster.submit("-pe mpi 2 -pe_alloc 1", owner=BOB)
+
+
+def test_a_job_spans_hosts_with_different_time_limits_and_gets_the_shortest(cluster):
+    cluster.change(Queue, "all.q", overrides={"node2": Override(("h_rt",), QueueValues(h_rt="60"))})
+    grant = cluster.attempt(cluster.submit("-pe mpi 24")).grant
+    assert (grant.slots, grant.limits.hard_time) == (24, 60)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("-pe mpi 8 -par 2", "it can never fit: it needs 4 hosts for 2 slots on each, and 3 suit it"),
+        ("-pe mpi 2 -q *@node1 -masterq *@node2", "matches -masterq *@node2"),
+    ],
+)
+def test_a_layout_that_can_never_be_has_its_one_reason(cluster, options, words):
+    assert words in str(cluster.why(cluster.submit(options))[-1])
+
+
+def test_idle_slots_on_exclusively_held_hosts_are_explained(cluster):
+    cluster.submit("-pe mpi 14 -l excl")
+    assert list(map(str, cluster.why(cluster.submit("-pe mpi 9")))) == [
+        "it needs slots=9, and the most that is free by the rule $fill_up is 8",
+        "it needs hosts that exclusive jobs do not hold, and they hold 2 of 3",
+    ]

@@ -2,7 +2,7 @@ import pytest
 from support.model import BOB, START
 
 from gridherd.dialects.gridengine.config.quota_sets import read_quota_sets
-from gridherd.model.reasons import Expected, Reserved, WouldDelay
+from gridherd.model.reasons import Expected, InLine, Reserved, WouldDelay
 from gridherd.model.settings import (
     Consumed,
     Disabled,
@@ -214,6 +214,62 @@ def test_under_fifo_nothing_passes_a_job_that_could_run(cluster):
     cluster.change(SchedulerSetting, policy=Policy.FIFO)
     cluster.submit("-l slots=3")
     first = cluster.submit()
-    cluster.submit("-l slots=2")
-    cluster.submit("-l h_rt=1")
+    wide = cluster.submit("-l slots=2")
+    assert cluster.why(cluster.submit("-l h_rt=1")) == [InLine(wide)]
     assert cluster.running() == [first]
+
+
+def test_a_child_passes_a_reservation_that_queues_for_a_licence_behind_one_that_waits_for_its_parent(cluster):
+    cluster.add_hosts(2, slots=4)
+    cluster.configure(Resource("lic", shortcut="lic", consumed=Consumed.PER_JOB))
+    cluster.change(HostSetting, complex_values={"lic": "1"})
+    driver = cluster.submit("-l slots=4,h=node1")
+    cluster.submit("-R y -l lic=1,h=node1")
+    cluster.submit("-R y -l lic=1,slots=4,h=node2")
+    assert cluster.submit(environment={"JOB_ID": str(driver)}) in cluster.running()
+
+
+def test_an_unasked_reservation_does_not_wait_on_a_forgotten_server_through_another(cluster):
+    cluster.add_hosts(2, slots=8)
+    cluster.submit("-l slots=8")
+    cluster.advance(700)
+    asked = cluster.submit("-R y -pe mpi 12")
+    cluster.submit("-pe mpi 8")
+    cluster.advance(400)
+    assert list(cluster.reserved()) == [asked]
+
+
+def test_a_senior_takes_the_room_that_a_junior_leaves_in_the_same_pass(cluster):
+    for slots in 4, 8, 1:
+        cluster.add_hosts(slots=slots)
+    cluster.configure(Resource("lic", shortcut="lic", consumed=Consumed.PER_JOB))
+    cluster.change(HostSetting, complex_values={"lic": "1"})
+    running = [
+        cluster.submit(f"-l h_rt={rest}") for rest in ("1000,h=node1", "2000,slots=8", "100,lic=1,h=node3")
+    ]
+    reserved = [
+        cluster.submit(f"-R y -l h_rt={rest}") for rest in ("500,slots=4,h=node1", "800,slots=3,lic=1")
+    ]
+    cluster.submit("-R n -p -5 -l h_rt=700,slots=4,h=node1")
+    for job in running:
+        cluster.finish(job)
+    assert cluster.running() == reserved
+
+
+def test_new_settings_hosts_and_harmless_alterations_move_no_date(cluster):
+    cluster.add_hosts(slots=4)
+    early, _ = cluster.submit("-l h_rt=1000"), cluster.submit("-l h_rt=100,slots=3")
+    senior, junior = cluster.submit("-R y -l h_rt=500,slots=4"), cluster.submit("-R y -l h_rt=800,slots=3")
+    cluster.finish(early)
+    cluster.configure(Project("p"))
+    cluster.add_hosts(slots=1)
+    cluster.alter(junior, "-p 1 -N renamed")
+    assert cluster.reserved() == {senior: 900, junior: 100}
+
+
+def test_a_reservation_behind_a_dated_one_leaves_the_time_before_that_to_short_jobs(cluster):
+    cluster.add_hosts(slots=4)
+    cluster.submit("-l h_rt=36000")
+    first, second = (cluster.submit("-R y -pe smp 4") for _ in range(2))
+    assert cluster.reserved() == {first: 36000, second: None}
+    assert cluster.submit("-l h_rt=10") in cluster.running()

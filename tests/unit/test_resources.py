@@ -45,7 +45,7 @@ def quotas(cluster, *rules):
 def test_every_name_for_memory_draws_on_the_one_pool(cluster, spelling):
     cluster.submit("-t 1-2 -l mem_free=5G")
     job = cluster.submit(f"-l {spelling}=4G")
-    assert cluster.why(job) == [Busy("mem_free", 4 * GIB, 3 * GIB, "in one place (on host node1)")]
+    assert cluster.why(job) == [Busy("mem_free", 4 * GIB, 3 * GIB, "in one place, on host node1,")]
 
 
 def test_several_names_count_once_at_the_largest_and_only_h_names_set_a_limit(cluster):
@@ -168,7 +168,7 @@ def test_only_the_first_matching_quota_rule_counts(cluster):
     quotas(cluster, "name bobs users bob to slots=1", "users {*} hosts {*} to slots=2")
     alices, bobs = cluster.submit("-t 1-6"), cluster.submit("-t 1-2", owner=BOB)
     assert (len(cluster.running(alices)), len(cluster.running(bobs))) == (4, 1)
-    assert cluster.why(bobs) == [Busy("slots", 1, 0, "under the quota q/bobs users bob")]
+    assert cluster.why(bobs) == [Busy("slots", 1, 0, "under the quota q/bobs users bob (of 1)")]
 
 
 def test_a_quota_counts_jobs_that_ran_before_it_and_can_follow_the_host(cluster):
@@ -227,3 +227,22 @@ def test_a_dependency_can_be_added_on_a_later_job_but_not_in_a_circle(cluster):
     assert not cluster.running()
     cluster.delete(second)
     assert cluster.running() == [first]
+
+
+@pytest.mark.parametrize(
+    ("fields", "offer", "devices"),
+    [({"consumed": Consumed.PER_SLOT}, "2(a b)", {"gpu": ("a",)}), ({"type": ValueType.BOOL}, "true", {})],
+)
+def test_a_site_may_define_gpu_in_its_own_way(cluster, fields, offer, devices):
+    cluster.configure(Resource("gpu", shortcut="g", **fields))
+    cluster.change(HostSetting, "node1", complex_values={"gpu": offer})
+    assert cluster.attempt(cluster.submit("-l gpu=1")).grant.shares[0].devices == devices
+
+
+def test_a_resource_cannot_be_renamed_under_a_job(cluster):
+    cluster.configure(Resource("lic", shortcut="lic"))
+    cluster.submit("-h -l lic=1")
+    with pytest.raises(Refused, match="still referenced in job 1"):
+        on_configure(
+            cluster.state, {(Resource, "lic"): None, (Resource, "new"): Resource("new", shortcut="lic")}, 0
+        )

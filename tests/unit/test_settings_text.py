@@ -48,7 +48,7 @@ def test_what_is_printed_reads_back_the_same():
 
 
 def test_a_file_from_another_editor_is_the_same_file():
-    saved = "\ufeff# mine\r\n\r\n" + QUEUE.replace("\n", " \r\n").replace("slots   ", "SLOTS\t")
+    saved = "\ufeff# mine\r\n\r\n" + QUEUE.replace("\n", " \r\n").replace("slots   ", "SLOTS\t\xa0")
     assert objects.QUEUE.read(saved, "file") == objects.QUEUE.read(QUEUE, "file")
 
 

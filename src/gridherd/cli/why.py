@@ -15,7 +15,7 @@ def why(id: JobId, as_json: bool) -> None:
     if as_json:
         print_json(job)
     elif not job["reasons"]:
-        click.echo(one_line(f"Job {id.job} ({job['name']}) does not wait. It is {say_state(job)}"))
+        click.echo(one_line(f"Job {id.job} ({job['name']}) does not wait ({say_state(job)})"))
     else:
         click.echo(one_line(f"Job {id.job} ({job['name']}) waits:"))
         for reason in job["reasons"]:

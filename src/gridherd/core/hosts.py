@@ -8,6 +8,7 @@ from gridherd.model.attempts import Attempt, Cause, Outcome, Result
 from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.hosts import Hello, Kill, KnownHost, Launch, Steer
 from gridherd.model.settings import HostGroup, HostSetting, putting
+from gridherd.scheduler.catalog import natural_order
 
 
 def enter(state: State, known: KnownHost) -> Host:
@@ -67,5 +68,5 @@ def on_host_left(state: State, name: str) -> None:
 def _add_to_settings(state: State, name: str) -> None:
     edits = putting(HostSetting(name))
     if (group := state.settings.all(HostGroup).get(ALL_HOSTS)) and name not in group.hostlist:
-        edits |= putting(replace(group, hostlist=(*group.hostlist, name)))
+        edits |= putting(replace(group, hostlist=tuple(sorted((*group.hostlist, name), key=natural_order))))
     configuring.apply(state, edits)

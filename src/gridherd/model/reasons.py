@@ -137,6 +137,10 @@ class Shortage(Reason, frozen=True):
 class TooLarge(Shortage, frozen=True):
     def __str__(self) -> str:
         most = f"the most there is {self.where} is {self.amount(self.found)}"
+        if self.resource == "hosts":
+            return (
+                f"it can never fit: it needs {self.wanted:g} hosts {self.where}, and {self.found:g} suit it"
+            )
         return f"it can never fit: it needs {self.need}, and {most}"
 
 
@@ -180,5 +184,11 @@ class Expected(Reason, frozen=True):
 
 
 class InLine(Reason, frozen=True):
+    behind: int | None
+
     def __str__(self) -> str:
-        return "it fits, and it is waiting for its turn"
+        return (
+            f"it fits, but may not pass job {self.behind}"
+            if self.behind
+            else "it fits, and is about to start"
+        )

@@ -62,9 +62,9 @@ DEFAULT_GPU = _builtin(GPU, ValueType.RSMAP, consumed=Consumed.PER_HOST)
 
 _TYPE_WORDS = {
     ValueType.TIME: ("a time", "seconds or hours:minutes:seconds"),
-    ValueType.MEMORY: ("a memory", "512M or 4G"),
+    ValueType.MEMORY: ("a memory", "a size such as 512M or 4G"),
     ValueType.BOOL: ("a boolean", "true or false"),
-    ValueType.DOUBLE: ("a numeric", "2.5"),
+    ValueType.DOUBLE: ("a numeric", "a number such as 2.5"),
 }
 
 
@@ -74,6 +74,13 @@ def pool_name(resource: str) -> str:
 
 def is_consumable(resource: Resource) -> bool:
     return resource.consumed is not Consumed.NEVER or resource.name in MEMORY_SPELLINGS
+
+
+def has_devices(resource: Resource) -> bool:
+    """Whether its units have names. GPUs do even where a site counts them as plain integers."""
+    return resource.type is ValueType.RSMAP or (
+        resource.name == GPU and resource.type is ValueType.INT and is_consumable(resource)
+    )
 
 
 def number_of(resource: Resource, text: str) -> float:
@@ -91,9 +98,9 @@ def number_of(resource: Resource, text: str) -> float:
             raise ValueError
         return number
     except ValueError:
-        kind, example = _TYPE_WORDS.get(resource.type, ("an integer", "2"))
+        kind, example = _TYPE_WORDS.get(resource.type, ("an integer", "a whole number"))
         raise ValueError(
-            f'"{resource.name}" is not {kind} value\nWrite it as {example}, not as "{text}".'
+            f'"{resource.name}" is not {kind} value\nIt takes {example}, not "{text}".'
         ) from None
 
 
@@ -124,9 +131,7 @@ def devices_in(resource: Resource, offer: str) -> list[str]:
 
 
 def capacity_of(resource: Resource, offer: str) -> float:
-    return (
-        len(devices_in(resource, offer)) if resource.type is ValueType.RSMAP else number_of(resource, offer)
-    )
+    return len(devices_in(resource, offer)) if has_devices(resource) else number_of(resource, offer)
 
 
 def satisfies(resource: Resource, request: str, offer: str) -> bool:

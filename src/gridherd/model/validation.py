@@ -8,14 +8,16 @@ from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import (
     BUILT_IN,
     DYNAMIC_LIMIT,
-    GPU,
+    EXCLUSIVE,
     MEMORY_LIMITS,
     RELATIONS,
+    SLOTS,
     TEXT_TYPES,
     TIME_LIMITS,
     capacity_of,
     check_value,
     devices_in,
+    has_devices,
     is_consumable,
 )
 from gridherd.model.settings import (
@@ -35,7 +37,6 @@ from gridherd.model.settings import (
     Setting,
     Settings,
     User,
-    ValueType,
 )
 
 NOUNS: dict[type[Setting], str] = {
@@ -132,7 +133,7 @@ def _check_resource(resource: Resource) -> None:
         and not (is_text and own.type in TEXT_TYPES)
     ):
         raise ValueError(f"{named} is built in, and must have the type {own.type}")
-    relations = ("==", "!=") if is_text else (*RELATIONS, *["EXCL"] * (resource.name == "exclusive"))
+    relations = ("==", "!=") if is_text else (*RELATIONS, *["EXCL"] * (resource.name == EXCLUSIVE))
     if resource.relation not in relations:
         only = '; only "exclusive" can have EXCL' * (resource.relation == "EXCL")
         raise ValueError(f"{named} has an invalid relational operator{only}")
@@ -140,12 +141,19 @@ def _check_resource(resource: Resource) -> None:
         raise ValueError(f'{named} of type "{resource.type}" cannot be a consumable')
     if resource.name in TIME_LIMITS and resource.consumed is not Consumed.NEVER:
         raise ValueError(f"{named} is a limit, and cannot be a consumable")
+    if resource.name in (SLOTS, EXCLUSIVE) and resource.consumed is not Consumed.PER_SLOT:
+        raise ValueError(f"{named} is built in, and its consumable column must be YES")
     if resource.default != "NONE":
         _check_offer(resource, resource.default, is_default=True)
 
 
 def _check_queue_values(values: QueueValues, settings: Settings) -> None:
     _check_offers(values.complex_values, settings)
+    if any(
+        "(" in text and has_devices(settings.all(Resource)[name])
+        for name, text in values.complex_values.items()
+    ):
+        raise ValueError("a queue can only count devices; name them in a host's complex_values")
     if parse_duration(values.notify) > 86400:
         raise ValueError("notify can be at most a day")
     if values.tmpdir is not None and (not values.tmpdir.startswith("/") or "\0" in values.tmpdir):
@@ -163,7 +171,7 @@ def _check_offer(resource: Resource, text: str, *, is_default: bool = False) -> 
     try:
         if is_default:
             check_value(resource, text)
-        elif resource.type is ValueType.RSMAP or (resource.name == GPU and is_consumable(resource)):
+        elif has_devices(resource):
             devices_in(resource, text)
         elif resource.type not in TEXT_TYPES and capacity_of(resource, text) < 0 and is_consumable(resource):
             raise ValueError(f'"{resource.name}" cannot be negative')

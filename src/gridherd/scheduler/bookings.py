@@ -10,7 +10,7 @@ from gridherd.model.checkpoints import COMMAND_INTERFACES, PERIODIC, Checkpointi
 from gridherd.model.jobs import Submission
 from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import GPU
-from gridherd.model.settings import CheckpointEnvironment, QueueValues, Resource, Settings
+from gridherd.model.settings import CheckpointEnvironment, QueueValues, Settings
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.catalog import Catalog, Instance
 from gridherd.scheduler.demand import charges_of, needs_of, total_of
@@ -114,10 +114,7 @@ class Bookings:
         leads: bool,
     ) -> dict[str, tuple[str, ...]]:
         # An empty entry keeps a job that asked for no GPU off the GPUs of other jobs.
-        has_gpus = instance.facts.gpus or GPU in instance.host_setting.complex_values
-        devices: dict[str, tuple[str, ...]] = (
-            {GPU: ()} if has_gpus and GPU in self._catalog.settings.all(Resource) else {}
-        )
+        devices: dict[str, tuple[str, ...]] = {GPU: ()} if self._catalog.devices(instance, GPU) else {}
         for amount in amounts:
             if found := self._catalog.devices(instance, amount.resource):
                 wanted, chosen = total_of(amount, slots) - amount.per_job * (not leads), list[str]()

@@ -16,6 +16,7 @@ from gridherd.model.resources import (
     SLOTS,
     capacity_of,
     devices_in,
+    has_devices,
     number_of,
     pool_name,
 )
@@ -76,7 +77,7 @@ def instances_of(settings: Settings, hosts: Mapping[str, HostFacts]) -> list[Ins
     return [
         Instance(name, host, settings.values_on(queue, host), hosts[host], known[host])
         for name, queue in sorted(settings.all(Queue).items())
-        for host in sorted(settings.hosts_in(queue.hostlist), key=_natural)
+        for host in sorted(settings.hosts_in(queue.hostlist), key=natural_order)
         if host in hosts and host in known
     ]
 
@@ -156,8 +157,13 @@ class Catalog:
     def devices(self, instance: Instance, name: str) -> tuple[str, list[str]] | None:
         """Where the instance's named devices of a resource are, and their names."""
         resource = self.settings.all(Resource).get(name)
-        if resource is None or (resource.type is not ValueType.RSMAP and name != GPU):
+        if resource is None or not has_devices(resource):
             return None
+        key = "devices", instance.host, name
+        return self.remember(key, lambda: self._devices(instance, resource))
+
+    def _devices(self, instance: Instance, resource: Resource) -> tuple[str, list[str]] | None:
+        name = resource.name
         offers = self.offers(instance)
         if (offer := offers[Level.HOST].get(name)) is not None:
             return instance.host, devices_in(resource, offer)
@@ -195,6 +201,6 @@ class Catalog:
         )
 
 
-def _natural(name: str) -> tuple[str, int, str]:
+def natural_order(name: str) -> tuple[str, int, str]:
     """Puts node2 before node10."""
     return name.rstrip("0123456789"), len(name), name

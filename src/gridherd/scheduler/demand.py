@@ -179,7 +179,10 @@ class Demand:
 
         if name in (*TIME_LIMITS, *MEMORY_SPELLINGS, SLOTS):
             return Condition(catalog.each("all", lambda at: True), "")
-        return Condition(catalog.each(("offers", name, text), offers), f"{name}={text} is not offered there")
+        return Condition(
+            catalog.each(("offers", name, text), offers),
+            f"{name}={text} is not offered there; qstat -F {name} shows what is",
+        )
 
     def _forced(self) -> Iterator[Condition]:
         catalog = self._catalog

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gridherd.model.layouts import MOST_SLOTS, ONE_HOST
+from gridherd.model.quantities import say_size
 from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unsuitable
-from gridherd.model.resources import EXCLUSIVE, SLOTS
+from gridherd.model.resources import EXCLUSIVE, MEMORY, SLOTS
 from gridherd.scheduler.catalog import Catalog, Level
 from gridherd.scheduler.demand import Need, total_of
 from gridherd.scheduler.fit import place, place_shape
@@ -73,22 +74,37 @@ def _unsuitable(catalog: Catalog, shape: Shape) -> Iterator[Reason]:
 def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) -> Iterator[Reason]:
     """Name each need that is too much by itself, or else say how many slots there are by all together."""
     plenty = np.where(np.isinf(catalog.timeline.size), np.inf, 2.0**62)
-    blocking = []
+    if not place(way, plenty):
+        hosts = len({way.demand.host_of(instance) for instance in way.instances.tolist()})
+        yield kind("hosts", way.least // way.step, hosts, f"for {way.step} slots on each")
+        return
+    blocking: list[Reason] = []
+    notes: list[Reason] = []
     for need, pools in zip(way.needs, way.pools, strict=True):
         alone = plenty.copy()
         alone[pools] = free[pools]
-        if not place(way, alone):
+        # Idle slots on a host that is held exclusively look free, so that is always worth a word.
+        hidden = (
+            need.amount.resource == EXCLUSIVE
+            and (free[pools] < need.amount.per_host + 1 - way.demand.exclusive).any()
+        )
+        if hidden and kind is Busy:
+            notes.append(_shortage(catalog, way, need, pools, free, kind))
+        elif not place(way, alone):
             blocking.append(_shortage(catalog, way, need, pools, free, kind))
-    if blocking:
-        yield from blocking
-        return
-    widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
-    where = "on any one host" if way.rule == ONE_HOST else f"by the rule {way.rule}"
-    resources = dict.fromkeys(need.amount.resource for need in way.needs if need.amount.resource != SLOTS)
-    others = ", ".join(name for name in resources if name != EXCLUSIVE or way.demand.exclusive)
-    yield kind(
-        SLOTS, way.least, widest.slots if widest else 0, where + f" along with {others}" * bool(others)
-    )
+    if not blocking:
+        widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
+        where = "on any one host" if way.rule == ONE_HOST else f"by the rule {way.rule}"
+        others = ", ".join(a.resource for a in way.demand.amounts if a.resource not in (SLOTS, EXCLUSIVE))
+        blocking.append(
+            kind(
+                SLOTS,
+                way.least,
+                widest.slots if widest else 0,
+                where + f" along with {others}" * bool(others),
+            )
+        )
+    yield from blocking + notes
 
 
 def _shortage(
@@ -100,7 +116,7 @@ def _shortage(
     kind: type[Shortage],
 ) -> Reason:
     amount, distinct = need.amount, np.unique(pools)
-    amounts = free[distinct].clip(0)
+    amounts = free[distinct].clip(0, 2.0**62)
     if amount.resource == EXCLUSIVE and kind is Busy:
         idle = int((amounts == catalog.timeline.size[distinct]).sum())
         if way.demand.exclusive:
@@ -116,11 +132,14 @@ def _shortage(
         )
     best = catalog.pools[distinct[amounts.argmax()]]
     where = _PLACES[best.level].format(best.place)
+    if best.level is Level.QUOTA:
+        size = catalog.timeline.size[distinct[amounts.argmax()]]
+        where += f" (of {say_size(size) if amount.resource == MEMORY else f'{size:g}'})" * (kind is Busy)
     if len(distinct) == 1:
         return kind(amount.resource, total_of(amount, way.least), amounts.item(), where)
     share = way.least if way.rule == ONE_HOST else way.step
     if way.rule == ONE_HOST or amounts.max() < total_of(amount, share):
-        return kind(amount.resource, total_of(amount, share), amounts.max().item(), f"in one place ({where})")
+        return kind(amount.resource, total_of(amount, share), amounts.max().item(), f"in one place, {where},")
     if not amount.per_slot:
         hosts = int((amounts >= amount.per_host).sum())
         return kind(SLOTS, way.least, hosts * way.step, f"on the {hosts} hosts with enough {amount.resource}")

@@ -1,6 +1,7 @@
 """The timeline with reservations laid over it, for the length of one pass."""
 
 import math
+import sys
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ T = TypeVar("T")
 
 # When a job that is past its limit is taken to end: after now, so that nothing starts on its slots.
 SOON = 0.001
+END_OF_TIME = sys.float_info.max
 
 
 class Hold:
@@ -76,7 +78,7 @@ class Outlook:
 
     def free_in_the_end(self) -> Amounts:
         """Once all that has a time limit is over."""
-        return self.free_at(np.finfo(float).max.item())
+        return self.free_at(END_OF_TIME)
 
     def least_free(self, start: float, duration: float) -> Amounts:
         """What is free for the whole of that time. Do not change the result."""

@@ -87,18 +87,27 @@ class Pass:
                 kept.append(reservation)
             else:
                 self._end(reservation)
-        for reservation in kept:
-            entry = reservation.entry
-            if entry.cohort.shape.least <= self._free_slots:
-                view = reserver.view_for(entry, reservation)
-                if layouts := self._layouts(entry.cohort.shape, view, 1):
-                    self._end(reservation)
-                    self._start(entry, layouts)
+        # One that starts elsewhere than it had reserved may leave room for a senior.
+        while [
+            reservation
+            for reservation in kept
+            if reservation in reserver.claims and self._redeem(reservation)
+        ]:
+            pass
         stale = [r for r in kept if r in reserver.claims and r.planned_at < self._memory.freed]
         for reservation in (
             stale if len(stale) <= self._replans_left else sorted(stale, key=lambda r: r.planned_at)
         ):
             self._move_up(reservation)
+
+    def _redeem(self, reservation: Reservation) -> bool:
+        entry = reservation.entry
+        if entry.cohort.shape.least > self._free_slots:
+            return False
+        if layouts := self._layouts(entry.cohort.shape, self._reserver.view_for(entry, reservation), 1):
+            self._end(reservation)
+            self._start(entry, layouts)
+        return bool(layouts)
 
     def _move_up(self, reservation: Reservation) -> None:
         if not self._replans_left:

@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from gridherd.scheduler.bookings import Booking, Bookings
+from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fit import Layout, best_of, place
 from gridherd.scheduler.line import Entry
-from gridherd.scheduler.outlook import SOON, Hold, Outlook
+from gridherd.scheduler.outlook import END_OF_TIME, SOON, Hold, Outlook
+from gridherd.scheduler.shape import Shape
 from gridherd.scheduler.timeline import Amounts, Timeline
 
 # A job without a limit that has run this long may be a forgotten server.
@@ -35,11 +37,27 @@ class Claim:
     def hosts(self) -> list[str]:
         return [self.layout.way.demand.host_of(instance) for instance, _ in self.layout.parts]
 
+    def moved_to(self, former: Catalog, catalog: Catalog, shape: Shape) -> "Claim | None":
+        """The same place and date under new settings, if they still allow that layout."""
+        old = self.layout.way
+        parts = [(catalog.index.get(former.instances[at][:2], -1), slots) for at, slots in self.layout.parts]
+        for way in shape.ways:
+            same_rule = way.rule == old.rule and (way.pe and way.pe.name) == (old.pe and old.pe.name)
+            allowed = {at for at, _ in parts} <= set(way.instances.tolist())
+            if same_rule and allowed and parts[0][0] in way.instances[way.can_lead]:
+                layout, start = Layout(way, parts, self.layout.rank), self.hold.start
+                return Claim(
+                    layout,
+                    Hold(layout.charges, start, start + way.duration if self.dated else math.inf),
+                    self.dated,
+                )
+        return None
+
 
 @dataclass(eq=False, slots=True)
 class Reservation:
     entry: Entry
-    # None only until the next pass, after the catalog has changed.
+    # None only until the next pass, after new settings have ruled out its layout.
     claim: Claim | None = None
     # How many times something had been freed when it was last planned.
     planned_at: int = -1
@@ -89,13 +107,14 @@ class Reserver:
         """
         running = [booking for job in jobs for booking in self._bookings.by_job.get(job, ())]
         found: set[Reservation] = set()
-        behind: set[str] = set()
+        # The pools for which some reservation has to queue.
+        spare = _less(self._timeline.free_now(), self.outlook.holds)
+        contested: set[int] = set()
         for reservation, claim in sorted(self.claims.items(), key=lambda item: item[1].date or math.inf):
-            if behind.intersection(claim.hosts) or any(
-                self._waits_for(claim, booking) for booking in running
-            ):
+            pools = claim.hold.pools[spare[claim.hold.pools] < 0].tolist()
+            if not contested.isdisjoint(pools) or any(self._waits_for(claim, booking) for booking in running):
                 found.add(reservation)
-                behind.update(claim.hosts)
+                contested.update(pools)
         return found
 
     def renew(self, reservation: Reservation) -> Claim | None:
@@ -108,16 +127,21 @@ class Reserver:
                     hold.start, hold.end = start, start + duration
                     return claim
         elif claim:
-            claim.hold.start = self._now
-            if claim.hold.fits(self._without_forgotten):
+            claim.hold.start = max(claim.hold.start, self._now)
+            if claim.hold.fits(
+                self._without_forgotten if reservation.asked_for else self._within_reach(view)
+            ):
                 return claim
             if reservation.asked_for and claim.hold.fits(self._timeline.capacity):
-                return self._undated(reservation.entry, view, behind_forgotten=False) or claim
+                return self._undated(reservation.entry, view, [self._without_forgotten]) or claim
         return self.plan(reservation, view)
 
     def plan(self, reservation: Reservation, view: Outlook) -> Claim | None:
-        entry = reservation.entry
-        return self.dated(entry, view) or self._undated(entry, view, behind_forgotten=reservation.asked_for)
+        if claim := self.dated(reservation.entry, view):
+            return claim
+        if reservation.asked_for:
+            return self._undated(reservation.entry, view, [self._without_forgotten, self._timeline.capacity])
+        return self._undated(reservation.entry, view, [self._within_reach(view)])
 
     def dated(self, entry: Entry, view: Outlook, before: float = math.inf) -> Claim | None:
         ways = entry.cohort.shape.ways
@@ -136,17 +160,26 @@ class Reserver:
         times = (booking.started_at + FORGOTTEN_AFTER for booking in self._bookings.endless)
         return next((time for time in times if time > self._now), math.inf)
 
-    def _undated(self, entry: Entry, view: Outlook, *, behind_forgotten: bool) -> Claim | None:
-        unclaimed = self._without_forgotten.copy()
-        for hold in view.holds:
-            if hold.end == math.inf:
-                unclaimed[hold.pools] -= hold.amounts
+    def _undated(self, entry: Entry, view: Outlook, choices: list[Amounts]) -> Claim | None:
+        """It is laid out on what nobody has claimed if it can be, or else on the first of `choices`."""
+        endless = [hold for hold in view.holds if hold.end == math.inf]
         emptiest = view.free_in_the_end()
-        for free in (unclaimed, self._without_forgotten, *[self._timeline.capacity] * behind_forgotten):
+        for free in (_less(self._without_forgotten, endless), *choices):
             # The smallest size that it accepts will be free first.
             if layout := best_of([place(way.smallest, free, emptiest) for way in entry.cohort.shape.ways]):
-                return Claim(layout, Hold(layout.charges, self._now, math.inf), dated=False)
+                hold = Hold(layout.charges, self._now, math.inf)
+                # If only reservations are in its way, nothing needs to drain before the first of them starts.
+                if hold.fits(self._timeline.free_at(END_OF_TIME)):
+                    short = set(hold.pools[emptiest[hold.pools] < hold.amounts].tolist())
+                    starts = [other.start for other in endless if not short.isdisjoint(other.pools.tolist())]
+                    hold.start = min(starts, default=self._now)
+                return Claim(layout, hold, dated=False)
         return None
+
+    def _within_reach(self, view: Outlook) -> Amounts:
+        """All but what forgotten jobs hold, and the reservations that wait for them."""
+        free = self._without_forgotten
+        return _less(free, [hold for hold in view.holds if hold.end == math.inf and not hold.fits(free)])
 
     @cached_property
     def _without_forgotten(self) -> Amounts:
@@ -165,3 +198,10 @@ class Reserver:
         # A hold from now on is in `free` already.
         short = hold.pools[free[hold.pools] < (hold.amounts if hold.start > self._now else 0)]
         return not booking.charges.keys().isdisjoint(short.tolist())
+
+
+def _less(free: Amounts, holds: list[Hold]) -> Amounts:
+    left = free.copy()
+    for hold in holds:
+        left[hold.pools] -= hold.amounts
+    return left

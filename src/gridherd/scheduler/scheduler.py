@@ -52,7 +52,7 @@ class Scheduler:
         """Made anew only when it is needed, so that a burst of changes costs one."""
         if self._outdated:
             self._outdated = False
-            self._catalog = Catalog(self._settings, self._hosts)
+            outdated, self._catalog = self._catalog, Catalog(self._settings, self._hosts)
             former, self._bookings = self._bookings, Bookings(self._catalog)
             for booking in sorted(former, key=lambda booking: booking.started_at):
                 self._bookings.resume(booking)
@@ -60,7 +60,10 @@ class Scheduler:
             for cohort in self._memory.line.cohorts.values():
                 cohort.compiled = None
             for reservation in self._memory.reservations.values():
-                reservation.claim = None
+                shape = shape_of(self._catalog, reservation.entry.cohort.key.kind)
+                reservation.claim = reservation.claim and reservation.claim.moved_to(
+                    outdated, self._catalog, shape
+                )
         return self._catalog
 
     def why_closed(self, queue: str, host: str) -> str | None:
@@ -73,7 +76,11 @@ class Scheduler:
         memory.line.offer(job, count)
         if reservation := memory.reservations.get(job.id):
             entry = memory.line.entries.get(job.id)
-            if entry and entry.cohort.key == reservation.entry.cohort.key:
+            if (
+                entry
+                and entry.cohort.key.kind == reservation.entry.cohort.key.kind
+                and job.spec.reserve is not False
+            ):
                 reservation.entry = entry
             else:
                 del memory.reservations[job.id]
@@ -131,7 +138,7 @@ class Scheduler:
         if entry.cohort not in self._explained:
             obstacles, reserver = self._obstacles(entry, now)
             expected = reserver.dated(entry, reserver.view_for(entry)) if obstacles else None
-            self._explained[entry.cohort] = (obstacles or [InLine()]) + (
+            self._explained[entry.cohort] = (obstacles or [InLine(self._first_in_line(entry))]) + (
                 [Expected(expected.hold.start)] if expected else []
             )
         return self._explained[entry.cohort]
@@ -161,6 +168,15 @@ class Scheduler:
             and claim.hold.start < now + duration
             and short & set(claim.hold.pools.tolist())
         ], reserver
+
+    def _first_in_line(self, entry: Entry) -> int | None:
+        """Only under `fifo` does a job that fits wait for longer than the next pass."""
+        capacity = self._catalog.timeline.capacity
+        cohorts = sorted(
+            self._memory.line.cohorts.values(), key=lambda cohort: (-cohort.key.priority, cohort.jobs[0])
+        )
+        first = next(cohort.jobs[0] for cohort in cohorts if place_shape(cohort.shape, lambda way: capacity))
+        return None if first == entry.job.id else first
 
     def _compiled(self) -> Catalog:
         """Compiling can add pools, which must not happen while an outlook exists."""

@@ -34,7 +34,7 @@ class Kind(NamedTuple):
 
 @dataclass(eq=False)
 class Way:
-    """One parallel environment, or none, on the instances where the job would have one time limit."""
+    """One parallel environment, or none, and one time limit, with the instances that allow both."""
 
     demand: Demand
     pe: ParallelEnvironment | None
@@ -114,11 +114,11 @@ class Shape:
             np.minimum(catalog.queue_limit("s_rt"), demand.limit("s_rt")) + grace,
         )
         rule = (request.rule or pe.allocation_rule) if pe else ONE_HOST
-        if rule == ONE_HOST:
-            suitable = suitable & can_lead
         margin = start_margin(catalog.settings)
-        for duration in sorted(set(durations[suitable].tolist())):
-            chosen = np.flatnonzero(suitable & (durations == duration))
+        # The limits are those of the queue that runs the script. Other hosts may allow more.
+        for duration in sorted(set(durations[suitable & can_lead].tolist())):
+            leaders = suitable & can_lead & (durations == duration)
+            chosen = np.flatnonzero(leaders if rule == ONE_HOST else suitable & (durations >= duration))
             yield Way(
                 demand,
                 pe,
@@ -126,7 +126,7 @@ class Shape:
                 needs,
                 chosen,
                 rank[chosen],
-                can_lead[chosen],
+                leaders[chosen],
                 duration + margin,
                 demand.sizes,
             )

@@ -61,7 +61,9 @@ def make_directories(order: Order) -> None:
             with open(os.path.join(root, name), "w") as file:
                 file.write(text)
     except OSError as error:
-        raise CannotStart("host_unfit", f"can't make a job directory in {order['tmp']}", error) from None
+        raise CannotStart(
+            "host_unfit", f"can't make a job directory in {order['tmp']}, the queue's tmpdir", error
+        ) from None
 
 
 def _path_of(stream: Stream) -> str:

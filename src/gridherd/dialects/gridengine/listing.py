@@ -101,6 +101,7 @@ def _requests(row: Row) -> Iterator[tuple[str, str]]:
         "Full jobname": job.spec.name,
         "Master Queue": grant and grant.shares[0].instance,
         "Requested PE": request.pe and f"{request.pe} {say_ranges(request.slots)}",
+        "Requested rule": request.rule,
         "Granted PE": grant and grant.parallel and f"{grant.parallel.name} {grant.slots}",
         "Hard Resources": ", ".join(f"{name}={value} (0.000000)" for name, value in request.resources),
         "Soft Resources": ", ".join(map("=".join, request.soft_resources)),

@@ -225,7 +225,7 @@ def _parallel(draft: Draft, name: str, slots: str) -> None:
 
 
 def _rule(draft: Draft, text: str) -> None:
-    draft.request["rule"] = parse_rule(text)
+    draft.request["rule"] = None if text.upper() == "NONE" else parse_rule(text)
 
 
 def _validation(draft: Draft, text: str) -> None:

@@ -9,6 +9,10 @@ _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 _UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")
 
 
+class NotText(ValueError):
+    pass
+
+
 class Place(NamedTuple):
     path: str
     line: int
@@ -28,7 +32,7 @@ def clean(text: str) -> str:
     if text.startswith(_UTF16_MARKS):
         raise ValueError("it is saved as UTF-16; save it as UTF-8")
     if "\0" in text[:80]:
-        raise ValueError('it is a binary file; submit a program with "-b y"')
+        raise NotText("it is a binary file")
     text = text.removeprefix("\ufeff")
     first, newline, _ = text.partition("\n")
     if not newline:

@@ -175,7 +175,8 @@ def _read_script(invocation: Invocation, path: str) -> str:
             raise ValueError(content.error)
         script = scripts.clean(content.text)
     except ValueError as error:
-        raise cannot_read_script(f"error reading from file {name}: {error}", 4) from None
+        hint = '; submit a program with "-b y"' * isinstance(error, scripts.NotText)
+        raise cannot_read_script(f"error reading from file {name}: {error}{hint}", 4) from None
     if not script and path == STDIN:
         raise cannot_read_script("no input read from stdin", 4)
     if not script:

@@ -23,19 +23,21 @@ class Action(NamedTuple):
 def _actions_for(letters: str, kind: objects.Kind) -> dict[str, Action]:
     noun = kind.noun
     return {
-        f"-s{letters}": Action("NAME,...", f"show a {noun}", partial(objects.show, kind)),
+        f"-s{letters}": Action("NAME,...", f"show one {noun}", partial(objects.show, kind)),
         f"-s{letters}l": Action("", f"list each {noun}", partial(objects.show_names, kind)),
-        f"-A{letters}": Action("FILE", f"add a {noun} from a file", partial(objects.load, kind, is_new=True)),
+        f"-A{letters}": Action(
+            "FILE", f"add one {noun} from a file", partial(objects.load, kind, is_new=True)
+        ),
         f"-M{letters}": Action(
-            "FILE", f"replace a {noun} from a file", partial(objects.load, kind, is_new=False)
+            "FILE", f"replace one {noun} from a file", partial(objects.load, kind, is_new=False)
         ),
         f"-a{letters}": Action(
-            "[NAME]", f"add a {noun} in $EDITOR", partial(objects.edit, kind, is_new=True)
+            "[NAME]", f"add one {noun} in $EDITOR", partial(objects.edit, kind, is_new=True)
         ),
         f"-m{letters}": Action(
-            "NAME", f"change a {noun} in $EDITOR", partial(objects.edit, kind, is_new=False)
+            "NAME", f"change one {noun} in $EDITOR", partial(objects.edit, kind, is_new=False)
         ),
-        f"-d{letters}": Action("NAME,...", f"delete a {noun}", partial(objects.delete, kind)),
+        f"-d{letters}": Action("NAME,...", f"delete one {noun}", partial(objects.delete, kind)),
     }
 
 
@@ -79,6 +81,12 @@ ACTIONS = {
     "-arqs": Action("[NAME,...]", "add some in $EDITOR", tables.edit_new_quotas),
     "-mrqs": Action("[NAME,...]", "change these, or all, in $EDITOR", tables.edit_quotas),
     "-drqs": Action("NAME,...", "delete some", partial(objects.delete, objects.QUOTAS)),
+    "-sh": Action(
+        "", "list the hosts, each of which may administer", partial(objects.show_names, objects.KINDS["e"])
+    ),
+    "-ss": Action(
+        "", "list the hosts, each of which may submit", partial(objects.show_names, objects.KINDS["e"])
+    ),
     "-sm": Action("", "show the cluster's manager", lambda call: call.out(call.caller.user)),
     "-sss": Action("", "show the scheduler's host", lambda call: call.out(call.invocation.host)),
 }

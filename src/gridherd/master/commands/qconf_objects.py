@@ -219,7 +219,9 @@ def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:
         raise CommandError(f'{kind.noun} "{setting.name}" already exists')
     configure(call, putting(setting), kind.form)
     verb, preposition = ("added", "to") if is_new else ("modified", "in")
-    call.err(f'{call.who} {verb} "{setting.name}" {preposition} {kind.noun} list')
+    # Of all these, Grid Engine reports only users on standard output.
+    say = call.out if kind is KINDS["user"] else call.err
+    say(f'{call.who} {verb} "{setting.name}" {preposition} {kind.noun} list')
 
 
 def _existing(kind: Kind, call: Call, name: str) -> Setting:

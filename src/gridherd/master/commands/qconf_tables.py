@@ -9,7 +9,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.qconf_objects import QUOTAS, configure
-from gridherd.model.resources import BUILT_IN
+from gridherd.model.resources import BUILT_IN, GPU
 from gridherd.model.settings import GLOBAL, Edits, QuotaRule, QuotaSet, Resource, Setting, putting
 from gridherd.scheduler.quotas import can_be_limited
 from gridherd.wire import frames
@@ -28,7 +28,11 @@ def load_complexes(call: Call, path: str | None = None) -> None:
     text = call.edited(show_resources(known.values())) if path is None else call.read_file(path)
     resources = read_resources(text, path or EDITED)
     _replace_all(
-        call, Resource, list(resources), [name for name in known if name not in BUILT_IN], "complex entry"
+        call,
+        Resource,
+        list(resources),
+        [name for name in known if name not in (*BUILT_IN, GPU)],
+        "complex entry",
     )
     if urgent := [
         r.name for r in resources if r.inert and (r.name not in known or known[r.name].inert != r.inert)

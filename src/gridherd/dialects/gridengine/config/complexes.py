@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gridherd.dialects.gridengine.config.values import BadFile, is_none, logical_lines, member_of, one_of
+from gridherd.model.resources import BUILT_IN, MEMORY_SPELLINGS
 from gridherd.model.settings import Consumed, Requestable, Resource, ValueType
 
 _COLUMNS = "name shortcut type relop requestable consumable default urgency".split()
@@ -53,6 +54,10 @@ def _resource(words: list[str]) -> Resource:
     if len(words) != len(_COLUMNS):
         raise ValueError(f"a complex has the {len(_COLUMNS)} columns {' '.join(_COLUMNS)}")
     name, shortcut, kind, relation, requestable, consumed, default, urgency = words
+    scope = member_of(Consumed).parse(_ABBREVIATIONS.get(consumed.upper(), consumed))
+    # Memory is consumed whatever a file says. Clients look for exactly one name that is marked so.
+    if name in MEMORY_SPELLINGS and scope in (Consumed.NEVER, Consumed.PER_SLOT):
+        scope = BUILT_IN[name].consumed
     return Resource(
         name,
         {} if urgency == "0" else {"urgency": urgency},
@@ -60,7 +65,7 @@ def _resource(words: list[str]) -> Resource:
         member_of(ValueType).parse(kind),
         one_of("==", "!=", "<", "<=", ">", ">=", "EXCL").parse(relation),
         member_of(Requestable).parse(_ABBREVIATIONS.get(requestable.upper(), requestable)),
-        member_of(Consumed).parse(_ABBREVIATIONS.get(consumed.upper(), consumed)),
+        scope,
         "NONE" if is_none(default) else default,
     )
 

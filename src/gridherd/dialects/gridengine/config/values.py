@@ -82,11 +82,15 @@ def logical_lines(text: str, path: str) -> Iterator[tuple[Place, str]]:
     except ValueError as error:
         raise BadFile(f"{path}: {error}") from None
     parts: list[str] = []
-    for number, line in enumerate([*map(str.strip, lines), ""], 1):
-        if line.startswith("#"):
+    for number, raw in enumerate([*map(str.strip, lines), ""], 1):
+        if raw.startswith("#"):
             continue
-        if not line.replace("\t", " ").isprintable():
-            raise BadFile(f"the line holds a control character, or is not UTF-8 ({Place(path, number)})")
+        if odd := next((char for char in raw if not char.isprintable() and not char.isspace()), None):
+            raise BadFile(
+                f"the line holds {odd!a}, which is a control character or not UTF-8 ({Place(path, number)})"
+            )
+        # Text that was pasted from a web page may have no-break spaces.
+        line = re.sub(r"\s", " ", raw)
         parts.append(line.removesuffix("\\").strip())
         if not line.endswith("\\"):
             if joined := " ".join(parts).strip():
