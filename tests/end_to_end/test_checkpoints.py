@@ -1,12 +1,17 @@
 """Checkpoints, suspension and lost hosts, with real processes."""
 
+import json
 import os
 import re
 import signal
+import socket
+from pathlib import Path
 
 import psutil
 import pytest
 from support.live import USER, is_alive, kill, wait_until
+
+from gridherd.wire.home import ShortPath
 
 # It ends with the code that the test writes to the file `code`.
 JOB = """
@@ -19,7 +24,7 @@ JOB = """
 COMMANDS = {
     "ckpt_command": "test $job_pid = $(cat pid) && sh save",
     "migr_command": "kill -9 -$job_pid; sleep 0.1; echo migr >> log",
-    "restart_command": "exec sh job.sh resumed",
+    "restart_command": "sh job.sh resumed",
     "clean_command": "echo clean >> log",
 }
 
@@ -134,6 +139,30 @@ def test_deleting_a_job_cleans_up_once(live, state):
         wait_until(lambda: live.states() == [(job, "hRq", "")])
     live.sh(f"qdel {job}")
     assert live.wait_for_end(job)["state"] == "deleted" and live.read("log") == "clean\n"
+
+
+def test_a_failed_clean_up_is_in_the_story_and_changes_no_result(live):
+    prepare(live, clean_command="exit 4")
+    live.sh("qsub -sync y -ckpt ck -b y true")
+    assert "not cleaned up: clean_command exited with code 4" in live.sh("gridherd show 1")
+
+
+def test_a_shepherd_whose_execd_reads_nothing_still_enforces_its_limit(live):
+    prepare(live, ckpt_command="head -c 500 /dev/zero >&2; exit 1")
+    job = live.submit("echo $$ > pid; exec sleep 600", "-ckpt ck -l h_rt=3")
+    pid, execd = int(live.wait_for_line("pid")), live.daemon_pids()["node1"]
+    kill(execd)
+    (path,) = Path(live.home.host("node1"), "shepherds").glob("*.sock")
+    with socket.socket(socket.AF_UNIX) as deaf, ShortPath(str(path)) as address:
+        deaf.connect(address)
+        for number in range(1, 60):
+            wishes = {"suspended": False, "evict": None, "checkpoints": number}
+            deaf.sendall(json.dumps({"steer": "1.1.1", "wishes": wishes}).encode() + b"\n")
+            slate = path.with_suffix(".slate")
+            wait_until(lambda n=number, s=slate: f'"served": {n},' in s.read_text() or not is_alive(pid))
+        wait_until(lambda: not is_alive(pid))
+    live.sh("gridherd up")
+    assert "h_rt allows" in live.wait_for_end(job)["outcome"]
 
 
 def test_every_pseudo_variable_is_one_word(live):

@@ -10,7 +10,7 @@ def test_the_demo_counts_the_primes(live):
 
 def test_a_computation_moved_across_three_hosts_gives_the_same_answer(unstarted):
     live = unstarted.start(hosts=3)
-    output = live.sh(f"sh '{EXAMPLES}/checkpoint/run.sh'")
+    output = live.sh(f"sh '{EXAMPLES}/checkpoint/run.sh' 5000000")
     assert output.endswith("That is the answer of the undisturbed run.\n")
     runs = re.findall(r"^run (\d) on (\w+) goes on from round (\d+)$", output, re.MULTILINE)
     assert [run[:2] for run in runs] == [("0", "node1"), ("1", "node2"), ("2", "node3")]

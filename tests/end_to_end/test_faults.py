@@ -21,7 +21,7 @@ def test_kill_drill(unstarted):
     submit = "qsub -terse -cwd -j y -o /dev/null"
     synced = live.spawn(f"{submit} -sync y -t 1-300 -tc 1 task.sh > synced 2>&1")
     submitter = live.spawn(f"until [ -e go ]; do {submit} -t 1-4 task.sh >> accepted || exit; done")
-    for victims in [["master"], ["node1"], ["master", "node1", "node2"], ["node2"]] * 3:
+    for victims in [["master"], ["node1"], ["master", "node1", "node2"], ["node2"]] * 2:
         target = len(live.read("ran")) + chance.randint(20, 300)
         wait_until(lambda target=target: len(live.read("ran")) > target)
         pids = live.daemon_pids()

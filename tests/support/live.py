@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from gridherd.cli import daemons
-from gridherd.client import Client
+from gridherd.client import Client, Unreachable
 from gridherd.wire.home import Home
 from gridherd.wire.plan import Plan, write_plan
 
@@ -67,12 +67,22 @@ class LiveCluster:
         for child in self._children:
             child.kill()
             child.communicate()
-        if os.path.exists(self.home.spool) and self.run("gridherd up").returncode == 0:
+        if (
+            os.path.exists(self.home.spool)
+            and self._may_have_jobs()
+            and self.run("gridherd up").returncode == 0
+        ):
             self.run("qdel -u '*'")
             wait_until(lambda: not self.client.status()["unfinished_jobs"])
         daemons.down(self.home)
         for log in Path(self.home.path).rglob("*.log"):
             assert "Traceback" not in log.read_text(), log.read_text()
+
+    def _may_have_jobs(self):
+        try:
+            return self.client.status()["unfinished_jobs"]
+        except Unreachable:
+            return True
 
     def spawn(self, command, **env):
         options = {"cwd": self.work, "env": self.env | env, "errors": "surrogateescape", "encoding": "utf-8"}

@@ -119,9 +119,25 @@ def test_a_task_deleted_between_attempts_is_cleaned_up_after_even_across_a_crash
     deletion = cluster.delete(job)
     assert (deletion.stopping, deletion.dropped.first) == ([1], 2)
     cluster.restart_master()
-    assert cluster.attempt(job).only_cleans and cluster.attempt(job).grant.slots == 0
+    assert cluster.attempt(job).cleanup and cluster.attempt(job).grant.slots == 0
     cluster.finish(job)
     assert not cluster.state.jobs and cluster.causes(job) == [Cause.ASKED_FOR_RERUN]
+
+
+@pytest.mark.parametrize(("code", "deleted", "exit_code"), [(3, False, 3), (99, True, 1)])
+def test_cleaning_waits_until_the_master_knows_that_the_task_is_over(cluster, code, deleted, exit_code):
+    job = cluster.submit("-ckpt ck")
+    successor = cluster.submit(f"-hold_jid {job}")
+    cluster.cut("node1")
+    cluster.finish(job, code=code)
+    if deleted:
+        cluster.delete(job)
+    assert not cluster.running()
+    cluster.restart_master()
+    assert cluster.running() == [job] and cluster.attempt(job).cleanup
+    cluster.finish(job)
+    assert cluster.running() == [successor]
+    assert (cluster.progress(job).exit_code, len(cluster.causes(job))) == (exit_code, 1)
 
 
 def test_a_silent_host_gets_no_work_but_keeps_its_jobs(cluster):
@@ -177,7 +193,9 @@ def test_the_context_is_edited_in_order(cluster):
 @given(st.text("a $`'\"\\;*()\n", max_size=8))
 def test_a_substituted_value_is_one_word_however_it_is_quoted(value):
     argv = procedure(
-        """printf '%s|' $job_name x"$job_name" '<$job_name>' \\$job_name""", {"JOB_NAME": value}, {}
+        """printf '%s|' $job_name x"$job_name" "$(printf %s. $job_name)" '<$job_name>' \\$job_name""",
+        {"JOB_NAME": value},
+        {},
     )
     argv = [word.replace("\0", "") for word in argv]
-    assert subprocess.check_output(argv, text=True) == f"{value}|x{value}|<{value}>|$job_name|"
+    assert subprocess.check_output(argv, text=True) == f"{value}|x{value}|{value}.|<{value}>|$job_name|"

@@ -77,7 +77,7 @@ class Client:
 def _documents(response: http.client.HTTPResponse) -> Iterator[Json]:
     """Iterating over the response itself would take a stream that was cut off for a whole one."""
     if not response.chunked:
-        yield json.loads(response.read())
+        yield from map(json.loads, response.read().splitlines())
         return
     rest = b""
     while received := response.read1():

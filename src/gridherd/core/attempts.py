@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from gridherd.core import jobs
 from gridherd.core.state import LiveJob, State
-from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, PastAttempt, Result
+from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, Outcome, PastAttempt, Result
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
-from gridherd.model.jobs import TaskOutcome
+from gridherd.model.jobs import Act, Intervention, TaskOutcome
+from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.bookings import Booking
 
@@ -60,8 +61,7 @@ def start(state: State, booking: Booking, now: float) -> None:
     launch(state, booking, task, now)
 
 
-def launch(state: State, booking: Booking, task: int, now: float, deleted_by: str | None = None) -> None:
-    """An attempt of a task that is deleted already only cleans up."""
+def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
     job, host = state.jobs[booking.job.id], state.hosts[booking.grant.shares[0].host]
     assert host.boot, "the scheduler used a host that is down"
     progress = job.progress
@@ -73,14 +73,21 @@ def launch(state: State, booking: Booking, task: int, now: float, deleted_by: st
         host.boot,
         now,
         progress.runs[task],
-        deleted_by=deleted_by,
         legacy=progress.legacies.pop(task, NO_LEGACY),
         classic_restarted=state.settings.cluster.restarted_variable == "classic",
-        only_cleans=deleted_by is not None,
+        cleanup=cleanup,
     )
     enter(state, attempt, booking)
     state.changes.running[attempt.id] = attempt
     state.changes.instructions.append((attempt.host, Launch(attempt)))
+
+
+def launch_cleanup(state: State, job: LiveJob, task: int, like: Grant, cleanup: Cleanup, now: float) -> None:
+    """Only the master knows when a task is really over, so `clean_command` gets an attempt of its own."""
+    grant = Grant(
+        (replace(like.shares[0], slots=0, devices={}),), tmp=like.tmp, checkpointing=like.checkpointing
+    )
+    launch(state, state.scheduler.resume(job.submission, grant, now), task, now, cleanup)
 
 
 def enter(state: State, attempt: Attempt, booking: Booking) -> None:
@@ -112,30 +119,34 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
     jobs.settle(state, now)
 
 
-def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
+def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: bool = False) -> None:
+    """With `forced`, the attempt may still be running."""
     job = state.jobs[attempt.id.job]
     del job.running[attempt.id.task]
     state.hosts[attempt.host].running.remove(attempt.id)
     state.changes.usage |= state.scheduler.release(state.bookings.pop(attempt.id), now)
     state.changes.running[attempt.id] = None
 
-    outcome = _interpret(result.outcome, job.spec, attempt)
-    if attempt.only_cleans:
-        jobs.drop_waiting(
-            state, job, job.tasks.only(attempt.id.task), _deleted(Outcome(Cause.DELETED), attempt), now
-        )
+    if attempt.cleanup:
+        _after_cleanup(state, job, attempt.id.task, attempt.cleanup, result.outcome, now)
         return
+    outcome = _interpret(result.outcome, job.spec, attempt)
     if result.checkpoints.is_later_than(attempt.checkpoints):
         attempt = replace(attempt, checkpoints=result.checkpoints)
     fate = FATES[outcome.cause]
     if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.can_move:
         fate = Fate.ENDS
-    if fate is Fate.ENDS:
-        job.progress.succeeded += outcome.succeeded
-        job.progress.failed += not outcome.succeeded
-        jobs.finish_tasks(state, job, job.tasks.only(attempt.id.task), outcome)
-    else:
+    if fate is not Fate.ENDS:
         _requeue(state, job, attempt, outcome, fate)
+    elif not forced and _is_to_be_cleaned(state, attempt, outcome):
+        job.progress.attempts = job.progress.attempts.plus_one(job.tasks.only(attempt.id.task))
+        job.progress.legacies[attempt.id.task] = attempt.legacy.with_checkpoints(
+            attempt.checkpoints, attempt.host
+        )
+        cleanup = Cleanup(outcome, process.pid if (process := result.process or attempt.process) else 0)
+        launch_cleanup(state, job, attempt.id.task, attempt.grant, cleanup, now)
+    else:
+        _finish(state, job, attempt.id.task, outcome)
 
     if outcome.cause is Cause.HOST_UNFIT:
         # The job had no part in this, so it stays out of the job's history.
@@ -158,6 +169,29 @@ def end(state: State, attempt: Attempt, result: Result, now: float) -> None:
     )
 
 
+def _finish(state: State, job: LiveJob, task: int, outcome: Outcome) -> None:
+    job.progress.succeeded += outcome.succeeded
+    job.progress.failed += not outcome.succeeded
+    jobs.finish_tasks(state, job, job.tasks.only(task), outcome)
+
+
+def _is_to_be_cleaned(state: State, attempt: Attempt, outcome: Outcome) -> bool:
+    """A lost task keeps its checkpoint, which is all that is left of its work."""
+    how, host = attempt.grant.checkpointing, state.hosts[attempt.host]
+    return bool(how and how.clean and outcome.cause is not Cause.LOST and host.boot and not host.silent)
+
+
+def _after_cleanup(state: State, job: LiveJob, task: int, cleanup: Cleanup, how: Outcome, now: float) -> None:
+    if trouble := how.detail or (how.cause is not Cause.FINISHED and say_outcome(how)):
+        state.changes.interventions.append(
+            Intervention(job.id, now, Act.NOT_CLEANED, "", job.tasks.only(task), trouble)
+        )
+    if cleanup.job_pid is None:
+        jobs.drop_waiting(state, job, job.tasks.only(task), cleanup.outcome, now)
+    else:
+        _finish(state, job, task, cleanup.outcome)
+
+
 def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:
     if outcome.cause is Cause.FINISHED and outcome.exit_code is not None:
         if outcome.exit_code == spec.rerun_code:
@@ -166,12 +200,8 @@ def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:
             outcome = replace(outcome, cause=Cause.ASKED_FOR_ERROR)
     # A result that beat the deletion stands, unless it would bring the task back.
     if attempt.deleted_by and (outcome.cause is Cause.DELETED or FATES[outcome.cause] is not Fate.ENDS):
-        return _deleted(outcome, attempt)
+        return replace(outcome, cause=Cause.DELETED, detail=f"{attempt.deleted_by} asked for it")
     return outcome
-
-
-def _deleted(outcome: Outcome, attempt: Attempt) -> Outcome:
-    return replace(outcome, cause=Cause.DELETED, detail=f"{attempt.deleted_by} asked for it")
 
 
 def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fate: Fate) -> None:

@@ -1,12 +1,8 @@
-"""Running `clean_command` for a task that is deleted between two attempts.
-
-The task gets one last attempt that holds no slots and runs only that command. So the clean-up
-survives restarts as any attempt does, and the task shows as `dr` until it is over.
-"""
+"""Finding a place to run `clean_command` for a task that is deleted between two attempts."""
 
 from gridherd.core import attempts
 from gridherd.core.state import LiveJob, State
-from gridherd.model.attempts import Grant, Share
+from gridherd.model.attempts import Cleanup, Grant, Outcome, Share
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.settings import CheckpointEnvironment
 from gridherd.model.tasks import TaskSet
@@ -14,7 +10,7 @@ from gridherd.scheduler.bookings import checkpointing_for
 from gridherd.scheduler.catalog import Instance
 
 
-def start_cleaning(state: State, job: LiveJob, tasks: TaskSet, deleted_by: str, now: float) -> list[int]:
+def start_cleaning(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, now: float) -> list[int]:
     """Return those of the waiting tasks that are now being cleaned up after."""
     name = job.spec.request.checkpointing
     environment = state.settings.all(CheckpointEnvironment).get(name or "")
@@ -23,10 +19,10 @@ def start_cleaning(state: State, job: LiveJob, tasks: TaskSet, deleted_by: str, 
         instance = _place_for(state, str(name), job.progress.legacies.get(task, NO_LEGACY).last_host)
         how = checkpointing_for(state.settings, job.spec, instance.values) if instance else None
         if instance and how and how.clean:
-            grant = Grant(
+            like = Grant(
                 (Share(instance.queue, instance.host, 0),), checkpointing=how, tmp=instance.values.tmpdir
             )
-            attempts.launch(state, state.scheduler.resume(job.submission, grant, now), task, now, deleted_by)
+            attempts.launch_cleanup(state, job, task, like, Cleanup(outcome), now)
             started.append(task)
     return started
 

@@ -31,23 +31,23 @@ def on_delete(
     affected = job.progress.unfinished & tasks
     for task in sorted(task for task in job.running if task in tasks):
         attempt = job.running[task]
-        if attempt.deleted_by and not force:
+        if (attempt.deleted_by or attempt.cleanup) and not force:
             deletion.already_stopping.append(task)
             affected -= job.tasks.only(task)
             continue
         attempt = replace(attempt, deleted_by=by.user)
         state.changes.instructions.append((attempt.host, Kill(attempt.id)))
         if force:
-            attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
+            attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now, forced=True)
             deletion.forced.append(task)
         else:
             attempts.update(state, attempt)
             deletion.stopping.append(task)
+    outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
     if not force:
         job.progress.in_error -= deletion.dropped
-        deletion.stopping += start_cleaning(state, job, deletion.dropped, by.user, now)
+        deletion.stopping += start_cleaning(state, job, deletion.dropped, outcome, now)
         deletion.dropped &= job.waiting
-    outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
     jobs.drop_waiting(state, job, deletion.dropped, outcome, now)
     _conclude(state, job, Act.DELETED, affected, by, now)
     return deletion

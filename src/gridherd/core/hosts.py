@@ -27,7 +27,7 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
         host = host or enter(state, KnownHost(hello.facts))
         state.changes.hosts.append(KnownHost(hello.facts, host.lease))
     host.facts, host.boot, host.pid, host.trouble = hello.facts, hello.boot, hello.pid, None
-    host.leaving = False
+    host.leaving = host.silent = False
     state.scheduler.set_host(host.facts, host.why_closed)
 
     instructions, known = state.changes.instructions, set(hello.attempts)
@@ -39,8 +39,8 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
 
 
 def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: float) -> None:
-    doomed, instructions = attempt.deleted_by and not attempt.only_cleans, state.changes.instructions
-    if not is_known and doomed:
+    instructions = state.changes.instructions
+    if not is_known and attempt.deleted_by:
         attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
     elif not is_known and attempt.boot != boot:
         # It may have run, in part or whole, and the host cannot know.
@@ -49,7 +49,9 @@ def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: f
         if not is_known:
             instructions.append((attempt.host, Launch(attempt)))
         # Also when there is no wish: the host may have missed the end of a suspension.
-        instructions.append((attempt.host, Kill(attempt.id) if doomed else Steer(attempt.id, attempt.wishes)))
+        instructions.append(
+            (attempt.host, Kill(attempt.id) if attempt.deleted_by else Steer(attempt.id, attempt.wishes))
+        )
 
 
 def on_host_leaving(state: State, name: str) -> None:

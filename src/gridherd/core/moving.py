@@ -75,7 +75,7 @@ def on_drain(state: State, host: str, by: Identity, now: float) -> Drained:
     instances = [catalog.instances[number].name for number in catalog.on_host.get(host, ())]
     configuring.apply(state, putting(*map(Disabled, instances)))
     for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:
-        if all(share.host != host for share in attempt.grant.shares):
+        if attempt.cleanup or all(share.host != host for share in attempt.grant.shares):
             continue
         if attempt.grant.can_move:
             _evict(
@@ -94,7 +94,12 @@ def _evict(state: State, attempt: Attempt, cause: Cause, by: Identity, now: floa
 
 
 def _wish(state: State, attempt: Attempt, wishes: Wishes, act: Act, by: Identity, now: float) -> Verdict:
-    if wishes == attempt.wishes or attempt.deleted_by or (wishes.suspended and wishes.evict):
+    if (
+        wishes == attempt.wishes
+        or attempt.deleted_by
+        or attempt.cleanup
+        or (wishes.suspended and wishes.evict)
+    ):
         return Verdict.ALREADY
     attempts.update(state, replace(attempt, wishes=wishes))
     state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))

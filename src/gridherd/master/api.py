@@ -128,7 +128,7 @@ def requested_task(request: web.Request) -> int | None:
 
 def running_attempts(job: Job, task: int | None) -> list[Attempt]:
     running = job.running if isinstance(job, LiveJob) else {}
-    return [attempt for index, attempt in running.items() if task in (None, index)]
+    return [attempt for index, attempt in running.items() if task in (None, index) and not attempt.cleanup]
 
 
 def _number(text: str, what: str) -> int:

@@ -1,17 +1,23 @@
 """The `/v1` routes that checkpoint and move running jobs. Each answers once that has happened."""
 
+import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from contextlib import suppress
 
 from aiohttp import web
 
 from gridherd.core.moving import check_can_checkpoint, on_checkpoint_wanted, on_drain
-from gridherd.master.api import json_lines, json_response, requested_job, requested_task, running_attempts
+from gridherd.master.api import json_response, requested_job, requested_task, running_attempts
 from gridherd.master.engine import Engine
 from gridherd.master.history import past_attempts
 from gridherd.master.identity import caller_of
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
+from gridherd.model.codec import encode
 from gridherd.model.views import CheckpointResult, DrainResult
+
+# No commit tells of a host that falls silent.
+SILENCE_CHECK = 1.0
 
 
 async def checkpoint(engine: Engine, request: web.Request) -> web.StreamResponse:
@@ -25,12 +31,12 @@ async def checkpoint(engine: Engine, request: web.Request) -> web.StreamResponse
     caller = caller_of(request)
     numbers = [on_checkpoint_wanted(engine.state, attempt, caller, time.time()) for attempt in attempts]
     await engine.commit()
-
-    async def results() -> AsyncIterator[CheckpointResult]:
-        for attempt, number in zip(attempts, numbers, strict=True):
-            yield await _result_of(engine, attempt, number)
-
-    return await json_lines(request, results())
+    results = [
+        await _result_of(engine, attempt, number) for attempt, number in zip(attempts, numbers, strict=True)
+    ]
+    return web.Response(
+        text="".join(f"{encode(result)}\n" for result in results), content_type="application/x-ndjson"
+    )
 
 
 async def drain(engine: Engine, request: web.Request) -> web.Response:
@@ -78,4 +84,8 @@ async def _await_attempt(engine: Engine, id: AttemptId, is_done: Callable[[Attem
             await engine.commit()
             if attempt is None or is_done(attempt):
                 return attempt
-            await changed.wait()
+            # An execd that only restarts is waited for.
+            if engine.state.hosts[attempt.host].silent:
+                _check_reachable(engine, attempt.host, "the request stands, but ")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), SILENCE_CHECK)

@@ -171,7 +171,11 @@ def _story(
     )
     for act in interventions:
         some = job.spec.array and act.tasks != job.tasks.everything()
-        yield act.at, f"tasks {format_tasks(job.tasks, act.tasks)} " * bool(some) + f"{act.act} by {act.by}"
+        yield (
+            act.at,
+            f"tasks {format_tasks(job.tasks, act.tasks)} " * bool(some)
+            + (f"{act.act}: {act.detail}" if act.detail else f"{act.act} by {act.by}"),
+        )
     many = len({attempt.id.task for attempt in attempts}) > TASKS_IN_STORY
     for attempt in attempts:
         if many and (isinstance(attempt, Attempt) or attempt.outcome.succeeded):

@@ -134,6 +134,30 @@ class Wishes(Record, frozen=True, omit_defaults=False):
 NO_WISHES = Wishes()
 
 
+class Outcome(Record, frozen=True):
+    cause: Cause
+    # At most one of these two is set, and neither if the job never ran or was lost.
+    exit_code: int | None = None
+    signal: int | None = None
+    detail: str = ""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.cause is Cause.FINISHED and self.exit_code == 0
+
+    @property
+    def ran(self) -> bool:
+        return self.exit_code is not None or self.signal is not None
+
+
+class Cleanup(Record, frozen=True):
+    """What becomes of a task once its `clean_command` has run."""
+
+    outcome: Outcome
+    # The first process of its last attempt, or None if the task was waiting.
+    job_pid: int | None = None
+
+
 class Attempt(Record, frozen=True):
     id: AttemptId
     grant: Grant
@@ -149,12 +173,12 @@ class Attempt(Record, frozen=True):
     checkpoints: CheckpointLog = NO_LOG
     # Whether `RESTARTED` is Grid Engine's code, and not a count.
     classic_restarted: bool = False
-    # It only runs `clean_command`, for a task that was deleted while it waited.
-    only_cleans: bool = False
+    # Set if it holds no slots and only runs `clean_command`.
+    cleanup: Cleanup | None = None
 
     @property
     def is_leaving(self) -> bool:
-        return bool(self.deleted_by or self.wishes.evict)
+        return bool(self.deleted_by or self.wishes.evict or self.cleanup)
 
     @property
     def host(self) -> str:
@@ -172,22 +196,6 @@ class Usage(Record, frozen=True):
     blocks_out: int = 0
     voluntary_switches: int = 0
     forced_switches: int = 0
-
-
-class Outcome(Record, frozen=True):
-    cause: Cause
-    # At most one of these two is set, and neither if the job never ran or was lost.
-    exit_code: int | None = None
-    signal: int | None = None
-    detail: str = ""
-
-    @property
-    def succeeded(self) -> bool:
-        return self.cause is Cause.FINISHED and self.exit_code == 0
-
-    @property
-    def ran(self) -> bool:
-        return self.exit_code is not None or self.signal is not None
 
 
 class Result(Record, frozen=True):

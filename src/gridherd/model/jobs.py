@@ -111,6 +111,7 @@ class Act(StrEnum):
     DELETED = "deleted"
     CLEARED = "cleared"
     ALTERED = "altered"
+    NOT_CLEANED = "not cleaned up"
     SUSPENDED = "suspended"
     RESUMED = "resumed"
     MIGRATED = "told to migrate"
@@ -126,3 +127,5 @@ class Intervention(Record, frozen=True):
     act: Act
     by: str
     tasks: TaskSet
+    # In place of `by`, for what went wrong without anyone's doing.
+    detail: str = ""

@@ -1,7 +1,7 @@
 """A job that runs: its steps, the signals sent to it, and its end.
 
-The steps are a parallel environment's start procedure, the job itself, the stop procedure, and the
-`clean_command` of a job that will not run again. What one leaves running lives until all are over.
+The steps are a parallel environment's start procedure, the job itself and the stop procedure, or else
+only a `clean_command`. What one leaves running lives until all are over.
 """
 
 from __future__ import annotations
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
     from gridherd.shepherd.protocol import Cause, Order, Record, Step, Wishes
 
-_EPILOGUES = {"after": "the stop procedure", "clean": "clean_command"}
-_FINAL_CAUSES = (None, "deleted", "time_limit", "memory_limit")
+_EPILOGUES = {"after": "its stop procedure", "clean": "clean_command"}
 
 
 class RunningJob:
@@ -55,20 +54,19 @@ class RunningJob:
 
     @property
     def next_deadline(self) -> float:
-        if self._step in _EPILOGUES:
-            return self._kill_at
-        own = min(self._kill_at, self._suspend_at, self.limits.next_deadline)
+        own = min(self._kill_at, self._next_suspension, self.limits.next_deadline)
         return min(own, self.checkpointer.next_deadline(paused=self._is_paused)) if self.checkpointer else own
 
     def attend(self) -> None:
         """Collect the processes that have ended, and do what is due."""
         self._reap()
-        if not self.is_over and self._step not in _EPILOGUES:
-            self._enforce_limits()
-            job = self._pid if self._step == "job" and not self._stopped_for else None
-            if self.checkpointer and self.checkpointer.advance(job, paused=self._is_paused):
-                self.stop("migrated", at_once=True)
-        if time.monotonic() >= self._suspend_at:
+        if self.is_over:
+            return
+        self._enforce_limits()
+        job = self._pid if self._step == "job" and not self._stopped_for else None
+        if self.checkpointer and self.checkpointer.advance(job, paused=self._is_paused):
+            self.stop("migrated", at_once=True)
+        if time.monotonic() >= self._next_suspension:
             self._suspend_at = NEVER
             processes.stop_descendants()
         if time.monotonic() >= self._kill_at:
@@ -95,9 +93,8 @@ class RunningJob:
     def stop(self, cause: Cause, detail: str = "", *, at_once: bool = False) -> None:
         if self._step in _EPILOGUES:
             return
-        # The first cause is the one reported, unless the job would have come back and is now deleted.
-        first = not self._stopped_for
-        if first or (cause == "deleted" and self._stopped_for["cause"] not in _FINAL_CAUSES):
+        # The first cause is the one reported, and a repeated order must not restart the grace.
+        if first := not self._stopped_for:
             self._stopped_for = {"cause": cause, "detail": detail}
         if self.checkpointer:
             self.checkpointer.abort()
@@ -107,6 +104,11 @@ class RunningJob:
         elif first:
             self._signal(signal.SIGUSR2)
             self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
+
+    @property
+    def _next_suspension(self) -> float:
+        """A checkpoint that is under way finishes first, or it would run out of time."""
+        return NEVER if self.checkpointer and self.checkpointer.pid else self._suspend_at
 
     @property
     def _is_paused(self) -> bool:
@@ -135,7 +137,7 @@ class RunningJob:
             self._signal(signal.SIGUSR1)
             self._suspend_at = time.monotonic() + self.order["grace"]
         else:
-            processes.stop_descendants()
+            self._suspend_at = 0
 
     def _reap(self) -> None:
         checkpointer = self.checkpointer
@@ -161,19 +163,17 @@ class RunningJob:
         elif self._step == "before" and (status or self._stopped_for):
             self._fail("bad_procedure", f"the start procedure {say_status(status)}")
         elif status and not self.record.get("detail"):
-            self.record["detail"] = f"then {_EPILOGUES[str(self._step)]} {say_status(status)}"
+            self.record["detail"] = f"{_EPILOGUES[str(self._step)]} {say_status(status)}"
 
     def _take_next_step(self) -> None:
         while self._steps:
             step = self._steps.pop(0)
-            if step == "clean" and not self._is_final():
-                continue
             try:
                 self._pid, paths = spawn(self.order, self.order["commands"][step], self.record.get("pid", 0))
             except CannotStart as failure:
                 if step in _EPILOGUES:
                     self.record["detail"] = (
-                        self.record.get("detail") or f"then {_EPILOGUES[step]}: {failure}"[:2000]
+                        self.record.get("detail") or f"{_EPILOGUES[step]}: {failure}"[:2000]
                     )
                 else:
                     self._fail(failure.cause, str(failure))
@@ -182,18 +182,13 @@ class RunningJob:
             if step == "job":
                 self.record.update({"pid": self._pid, "paths": paths})
             elif step in _EPILOGUES:
+                self.limits.keep_only_the_lease()
                 self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
         self._orphan_cpu += processes.end_descendants()
         if usage := self.record.get("usage"):
             usage["user_s"] += self._orphan_cpu
         self.is_over = True
-
-    def _is_final(self) -> bool:
-        cause = self.record.get("cause")
-        return cause in _FINAL_CAUSES and (
-            bool(cause) or self.record.get("exit_code") not in self.order["returns_on"]
-        )
 
     def _fail(self, cause: Cause, detail: str) -> None:
         """The job will not run. The stop procedure does, if the start procedure has."""

@@ -55,6 +55,9 @@ class Limits:
         if self._order["leased"]:
             self._lease_ends = ends
 
+    def keep_only_the_lease(self) -> None:
+        self._soft_at = self._hard_at = self._sample_at = NEVER
+
     def breaches(self) -> Iterator[tuple[Breach, str]]:
         """Each is reported once."""
         now = time.monotonic()

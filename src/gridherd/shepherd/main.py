@@ -15,7 +15,6 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
 
 from gridherd.shepherd import processes, scratch
 from gridherd.shepherd.job import RunningJob
@@ -36,6 +35,9 @@ class Shepherd:
         self._slate = slate
         self._link: socket.socket | None = None
         self._unread = bytearray()
+        # The rest of a line that the link had no room for, and whether a later record is to follow.
+        self._unsent = b""
+        self._must_report = False
         self._record: Record = {}
         self._line = b"{}\n"
         self._job: RunningJob | None = None
@@ -62,6 +64,7 @@ class Shepherd:
                 self._mind(self._job)
             if source in ready:
                 self._listen()
+            self._send()
         for root in self._scratch_roots:
             scratch.remove(root)
 
@@ -71,15 +74,17 @@ class Shepherd:
         poll = select.poll()
         for descriptor in descriptors:
             poll.register(descriptor, select.POLLIN)
+        if self._link and self._unsent:
+            poll.modify(self._link, select.POLLIN | select.POLLOUT)
         # `poll` takes no more than 24 days.
         seconds = min(max(deadline - time.monotonic(), 0), 86400)
-        return [descriptor for descriptor, _ in poll.poll(seconds * 1000)]
+        return [descriptor for descriptor, events in poll.poll(seconds * 1000) if events != select.POLLOUT]
 
     def _listen(self) -> None:
         if self._link is None:
             self._link = self._listener.accept()[0]
             self._patience = IDLE_SECONDS
-            self._report()
+            self._must_report = True
             return
         try:
             received = self._link.recv(2**16)
@@ -89,6 +94,7 @@ class Shepherd:
             self._link.close()
             self._link = None
             self._unread.clear()
+            self._unsent = b""
             return
         self._unread += received
         if b"\n" in received:
@@ -137,14 +143,14 @@ class Shepherd:
         if time.monotonic() >= self._announce_at and "pid" in self._record:
             self._announce_at = NEVER
             self._write_slate()
-            self._report()
+            self._must_report = True
 
     def _finish(self, order: Order) -> None:
         self._job = None
         self._record["ended_at"] = time.time()
         self._write_slate()
         scratch.clear(order["scratch"])
-        self._report()
+        self._must_report = True
         self._idle_since = time.monotonic()
 
     def _write_slate(self) -> None:
@@ -152,10 +158,17 @@ class Shepherd:
         # One write into blocks that are already allocated: neither a kill nor a full disk stops it.
         os.pwrite(self._slate, self._line, 0)
 
-    def _report(self) -> None:
-        if self._link:
-            with suppress(ConnectionError):
-                self._link.sendall(self._line)
+    def _send(self) -> None:
+        """Never blocks: limits and leases hold even if the execd has stopped reading."""
+        while self._link and (self._unsent or self._must_report):
+            if not self._unsent:
+                self._unsent, self._must_report = self._line, False
+            try:
+                self._unsent = self._unsent[self._link.send(self._unsent, socket.MSG_DONTWAIT) :]
+            except BlockingIOError:
+                return
+            except ConnectionError:
+                self._unsent = b""
 
 
 def main() -> None:

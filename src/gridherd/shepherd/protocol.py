@@ -70,8 +70,6 @@ if TYPE_CHECKING:
         warn_before_kill: bool
         # For each step that follows the job.
         epilogue_limit: float
-        # The exit codes after which the task will run again.
-        returns_on: list[int]
         # Whether it dies with the host's lease, and when that ends on `CLOCK_BOOTTIME`.
         leased: bool
         lease_ends: float | None

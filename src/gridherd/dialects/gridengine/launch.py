@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from gridherd.dialects.gridengine import parallel
 from gridherd.dialects.gridengine.environment import Site, job_environment
-from gridherd.dialects.gridengine.procedures import procedure, signal_number
+from gridherd.dialects.gridengine.procedures import in_place_of_shell, procedure, signal_number
 from gridherd.dialects.gridengine.script import interpreter
 from gridherd.model.attempts import Attempt
 from gridherd.model.checkpoints import AT_SHUTDOWN
 from gridherd.model.jobs import Submission
 from gridherd.model.spec import HostPaths
-from gridherd.shepherd.protocol import scratch_root
+from gridherd.shepherd.protocol import JOB_PID, scratch_root
 
 if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Checkpointing, Command, Order, Step, Stream
@@ -41,10 +41,11 @@ def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_
         "hard_limit": grant.limits.hard_time,
         "memory_limit": grant.limits.memory,
         "memory_name": grant.limits.memory_name,
-        "epilogue_limit": grant.checkpointing.timeout if grant.checkpointing else STOP_PROCEDURE_SECONDS,
+        "epilogue_limit": grant.checkpointing.timeout
+        if attempt.cleanup and grant.checkpointing
+        else STOP_PROCEDURE_SECONDS,
         "grace": grant.limits.grace,
         "warn_before_kill": spec.warn_before_kill,
-        "returns_on": [code for code in (spec.rerun_code, spec.error_code) if code is not None],
         "leased": grant.leased,
         "lease_ends": lease_ends,
     }
@@ -58,23 +59,25 @@ class _Commands:
 
     def steps(self) -> dict[Step, Command]:
         attempt, pe, how = self._attempt, self._attempt.grant.parallel, self._attempt.grant.checkpointing
+        if attempt.cleanup and how and how.clean:
+            pid = str(attempt.cleanup.job_pid or 0)
+            return {
+                "clean": self._command(
+                    [pid if word == JOB_PID else word for word in self._procedure(how.clean)]
+                )
+            }
         steps: dict[Step, Command] = {}
         if pe and pe.start:
             steps["before"] = self._command(self._procedure(pe.start), "p")
-        if how and how.restart and attempt.legacy.checkpoints:
-            argv = self._procedure(how.restart, is_job=True)
-        else:
-            argv = self._own_argv()
-        if not attempt.only_cleans:
-            steps["job"] = self._command(argv, stdin=self._job.spec.stdin)
+        resumes = how and attempt.legacy.checkpoints and how.restart
+        argv = self._procedure(resumes, is_job=True) if resumes else self._own_argv()
+        steps["job"] = self._command(argv, stdin=self._job.spec.stdin)
         if pe and pe.stop:
             steps["after"] = self._command(self._procedure(pe.stop), "p")
-        if how and how.clean:
-            steps["clean"] = self._command(self._procedure(how.clean))
         return steps
 
     def checkpointing(self) -> Checkpointing | None:
-        if (how := self._attempt.grant.checkpointing) is None:
+        if (how := self._attempt.grant.checkpointing) is None or self._attempt.cleanup:
             return None
         plan: Checkpointing = {
             "commands": {},
@@ -96,7 +99,9 @@ class _Commands:
             program = [shell] if shell else interpreter(spec.script) or ["/bin/sh"]
             return [*program, self._site.script_path(self._job.id), *spec.arguments]
         if spec.through_shell:
-            return [shell or "/bin/sh", "-c", " ".join((spec.command, *spec.arguments))]
+            line = " ".join((spec.command, *spec.arguments))
+            gets_signals = spec.warn_before_kill or self._attempt.grant.checkpointing
+            return [shell or "/bin/sh", "-c", in_place_of_shell(line) if gets_signals else line]
         return [spec.command, *spec.arguments]
 
     def _procedure(self, text: str, *, is_job: bool = False) -> list[str]:

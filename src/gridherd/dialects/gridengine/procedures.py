@@ -24,7 +24,10 @@ _COMMON = {
 _OF_PARALLEL = _COMMON | {"pe": "PE", "pe_hostfile": "PE_HOSTFILE", "pe_slots": "NSLOTS"}
 PARALLEL_VARIABLES = tuple(_OF_PARALLEL)
 CHECKPOINT_VARIABLES = (*_COMMON, "ckpt_dir", "ckpt_signal", "job_pid")
-_TOKEN = re.compile(r"\$([A-Za-z_]\w*)|.", re.DOTALL)
+_TOKEN = re.compile(r"\$([A-Za-z_]\w*)|\$\(|.", re.DOTALL)
+_NOT_ONE_PROGRAM = re.compile(
+    r"[;|(\n]|(?<![<>])&|^\s*(\w+=|[.:!{]\s|(cd|command|eval|exec|exit|export|read|set|source|time|trap|ulimit|wait)\b)"
+)
 
 
 def check_procedure(known: Collection[str], text: str) -> str:
@@ -50,19 +53,20 @@ def procedure(
     values = {name: environment.get(variable, "") for name, variable in _OF_PARALLEL.items()}
     values |= {"ja_task_id": values["ja_task_id"].replace("undefined", "0"), **more, "job_pid": JOB_PID}
     references = {name: f"${{{position}}}" for position, name in enumerate(values, 1)}
-    return [
-        "/bin/sh",
-        "-c",
-        _script(text, references | ({"job_pid": "$$"} if is_job else {})),
-        "sh",
-        *values.values(),
-    ]
+    script = _script(text, references | ({"job_pid": "$$"} if is_job else {}))
+    return ["/bin/sh", "-c", in_place_of_shell(script) if is_job else script, "sh", *values.values()]
+
+
+def in_place_of_shell(line: str) -> str:
+    """A shell that stayed as the first process would die of the signals meant for the program."""
+    return line if _NOT_ONE_PROGRAM.search(line) else f"exec {line}"
 
 
 def _script(text: str, references: Mapping[str, str]) -> str:
-    pieces, quote, escaped = [], "", False
+    # The open quote, if any, at each level of `$(...)`.
+    pieces, quotes, escaped = [], [""], False
     for token in _TOKEN.finditer(text):
-        piece, name = token[0], token[1]
+        piece, name, quote = token[0], token[1], quotes[-1]
         if escaped:
             escaped = False
         elif name and name not in references:
@@ -72,8 +76,12 @@ def _script(text: str, references: Mapping[str, str]) -> str:
         elif piece == "\\":
             escaped = quote != "'"
         elif piece in "'\"" and quote in ("", piece):
-            quote = "" if quote else piece
+            quotes[-1] = "" if quote else piece
+        elif (piece == "$(" and quote != "'") or (piece == "(" and not quote):
+            quotes.append("")
+        elif piece == ")" and not quote and len(quotes) > 1:
+            quotes.pop()
         pieces.append(piece)
-    if quote:
-        raise ValueError(f"the quote {quote} is not closed")
+    if quotes != [""]:
+        raise ValueError("a quote or bracket is not closed")
     return "".join(pieces)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gridherd.core.jobs import awaiting_predecessors
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
-from gridherd.model.attempts import Attempt, Share
+from gridherd.model.attempts import Attempt, Cause, Share
 from gridherd.model.jobs import Hold, Job
 from gridherd.model.resources import SLOTS
 from gridherd.model.settings import ParallelEnvironment
@@ -73,7 +73,11 @@ def parse_holds(letters: str) -> set[Hold]:
 
 def running_row(job: LiveJob, attempt: Attempt) -> Row:
     task = attempt.id.task
-    marks = {"d": attempt.deleted_by, "h": task in job.held, "R": attempt.restarts}
+    marks = {
+        "d": attempt.deleted_by or (attempt.cleanup and attempt.cleanup.outcome.cause is Cause.DELETED),
+        "h": task in job.held,
+        "R": attempt.restarts,
+    }
     state = "".join(letter for letter, applies in marks.items() if applies) + (
         "s" if attempt.wishes.suspended else "r"
     )
