@@ -18,7 +18,7 @@ slots      1,[node2=2], \\
            [@all=6]
 pe_list    smp mpi,[node1=mpi smp]
 complex_values  gpu=2(a b),h_vmem=1G,[node1=h_vmem=2G,mem_free=1G]
-prolog     /bin/true,[node1=NONE]
+starter_method /bin/true,[node1=NONE]
 tmpdir     /scratch
 """
 QUOTAS = """\
@@ -37,7 +37,7 @@ def test_a_hosts_own_value_beats_its_groups():
     settings = Settings().edited(putting(HostGroup("@all", hostlist=("node1", "node2"))))
     assert [settings.values_on(queue, host).slots for host in ("node1", "node2", "node9")] == [6, 2, 1]
     assert settings.values_on(queue, "node2").complex_values == {"gpu": "2(a b)", "h_vmem": "1G"}
-    assert objects.QUEUE.without_effect(queue, None) == ["prolog"]
+    assert objects.QUEUE.without_effect(queue, None) == ["starter_method"]
 
 
 def test_what_is_printed_reads_back_the_same():

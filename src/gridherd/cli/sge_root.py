@@ -11,7 +11,7 @@ from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 from gridherd.wire.locks import host_name
 
-COMMANDS = "qacct qalter qconf qdel qhold qhost qmod qquota qrls qstat qsub".split()
+COMMANDS = "qacct qalter qconf qdel qhold qhost qmod qquota qrls qselect qstat qsub".split()
 ARCH = root.arch_name(os.uname().machine)
 
 

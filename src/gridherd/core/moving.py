@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from gridherd.core import attempts, configuring
 from gridherd.core.state import State
-from gridherd.model.attempts import Attempt, Cause, Wishes
+from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
 from gridherd.model.checkpoints import AT_SUSPENSION
 from gridherd.model.hosts import Steer
 from gridherd.model.jobs import Act, Intervention
@@ -101,7 +101,8 @@ def _wish(state: State, attempt: Attempt, wishes: Wishes, act: Act, by: Identity
         or (wishes.suspended and wishes.evict)
     ):
         return Verdict.ALREADY
-    attempts.update(state, replace(attempt, wishes=wishes))
+    by_user = frozenset({Suspender.USER} if wishes.suspended else ())
+    attempts.update(state, replace(attempt, wishes=wishes, suspended_by=by_user))
     state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
     task = state.jobs[attempt.id.job].tasks.only(attempt.id.task)
     state.changes.interventions.append(Intervention(attempt.id.job, now, act, by.user, task))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from gridherd.core.state import State
 from gridherd.model.layouts import MOST_SLOTS
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.resources import SLOTS, UNSUPPORTED_LIMITS, check_value, number_of
+from gridherd.model.resources import SLOTS, check_value, number_of
 from gridherd.model.settings import CheckpointEnvironment, Project, Queue, Requestable, Settings, User
 from gridherd.model.spec import Identity, JobSpec, Pairs, Request
 from gridherd.scheduler.shape import named_environments, objection
@@ -45,8 +45,6 @@ def completed(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
 def checked_resources(settings: Settings, resources: Pairs) -> Pairs:
     checked: dict[str, str] = {}
     for name, text in resources:
-        if name in UNSUPPORTED_LIMITS:
-            raise Refused(Refusal.UNSUPPORTED_LIMIT, name)
         if (resource := settings.resource(name)) is None:
             raise Refused(Refusal.UNKNOWN_RESOURCE, name)
         if resource.requestable is Requestable.NO:

@@ -27,7 +27,7 @@ _SHEPHERDS_CAUSES = {
 
 
 class ShepherdRecord(msgspec.Struct, frozen=True):
-    attempt: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}\.[0-9]{1,18}\.[0-9]{1,18}$")] | None = None
+    attempt: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18}){3}$")] | None = None
     tmp: str | None = None
     pid: int | None = None
     started_at: _Instant | None = None

@@ -1,16 +1,15 @@
-"""The master's routes, and who may use them."""
+"""The master's routes."""
 
-import os
 from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from gridherd.master import api, moves
-from gridherd.master.commands.serve import serve_command
+from gridherd.master.commands.serve import command_routes
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
-from gridherd.master.identity import caller_of
+from gridherd.master.identity import guard
 from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.frames import MAX_FILE_BYTES
@@ -20,10 +19,7 @@ MAX_REQUEST_BYTES = 7 * MAX_FILE_BYTES
 
 
 @web.middleware
-async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # Jobs run with this process's uid, so anyone else's would gain its rights.
-    if (caller := caller_of(request)).uid != os.geteuid():
-        raise web.HTTPForbidden(text=f"this is another user's personal cluster, and you are {caller.user}")
+async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except CommitFailed as failure:
@@ -36,7 +32,7 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 def make_app(engine: Engine) -> web.Application:
-    app = web.Application(middlewares=[_guard], client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(middlewares=[guard(engine), _word_errors], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes(
         [
             web.get("/v1/status", partial(api.get_status, engine)),
@@ -48,7 +44,7 @@ def make_app(engine: Engine) -> web.Application:
             web.post("/v1/jobs/{id}/checkpoint", partial(moves.checkpoint, engine)),
             web.post("/v1/hosts/{name}/drain", partial(moves.drain, engine)),
             # Between gridherd's own programs, and no part of the API.
-            web.post("/internal/commands/{name}", partial(serve_command, engine)),
+            *command_routes(engine),
             web.get("/internal/host", partial(serve_host, engine)),
         ]
     )

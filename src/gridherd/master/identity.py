@@ -1,16 +1,31 @@
 """Who is calling: the kernel's word, never the request's."""
 
 import grp
+import os
 import pwd
 import socket
 import struct
 from functools import cache
 
 from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
 
+from gridherd.master.engine import Engine
 from gridherd.model.spec import Identity
 
 _CREDENTIALS = struct.Struct("iII")
+
+
+def guard(engine: Engine) -> Middleware:
+    @web.middleware
+    async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if (caller := caller_of(request)).uid != os.geteuid():
+            raise web.HTTPForbidden(
+                text=f"this is another user's personal cluster, and you are {caller.user}"
+            )
+        return await handler(request)
+
+    return admit
 
 
 def caller_of(request: web.Request) -> Identity:

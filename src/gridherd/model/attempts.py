@@ -11,14 +11,15 @@ class AttemptId(NamedTuple):
     job: int
     task: int
     number: int
+    # Above 0 for a process that a parallel attempt has started on one of its hosts.
+    part: int = 0
 
     def __str__(self) -> str:
-        return f"{self.job}.{self.task}.{self.number}"
+        return f"{self.job}.{self.task}.{self.number}.{self.part}"
 
     @classmethod
     def parse(cls, text: str) -> "AttemptId":
-        job, task, number = map(int, text.split("."))
-        return cls(job, task, number)
+        return cls(*map(int, text.split(".")))
 
 
 class Share(Record, frozen=True):
@@ -74,6 +75,9 @@ class Grant(Record, frozen=True):
     parallel: Parallel | None = None
     tmp: str | None = None
     checkpointing: Checkpointing | None = None
+    prolog: str | None = None
+    epilog: str | None = None
+    reservation: int | None = None
 
     @property
     def can_move(self) -> bool:
@@ -134,6 +138,11 @@ class Wishes(Record, frozen=True, omit_defaults=False):
 NO_WISHES = Wishes()
 
 
+class Suspender(StrEnum):
+    USER = "user"
+    QUEUE = "queue"
+
+
 class Outcome(Record, frozen=True):
     cause: Cause
     # At most one of these two is set, and neither if the job never ran or was lost.
@@ -169,6 +178,7 @@ class Attempt(Record, frozen=True):
     process: Process | None = None
     deleted_by: str | None = None
     wishes: Wishes = NO_WISHES
+    suspended_by: frozenset[Suspender] = frozenset()
     legacy: Legacy = NO_LEGACY
     checkpoints: CheckpointLog = NO_LOG
     # Whether `RESTARTED` is Grid Engine's code, and not a count.

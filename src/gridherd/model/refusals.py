@@ -16,7 +16,6 @@ class Refusal(Enum):
     UNKNOWN_QUEUE = 'Job was rejected because job requests unknown queue "{}"'
     UNKNOWN_RESOURCE = 'unknown resource "{}"'
     NOT_REQUESTABLE = 'resource "{}" cannot be requested'
-    UNSUPPORTED_LIMIT = 'gridherd does not support the limit "{}"'
     UNKNOWN_PE = 'job rejected: the requested parallel environment "{}" does not exist'
     UNKNOWN_CHECKPOINTING = 'job rejected: the requested checkpointing environment "{}" does not exist'
     NO_CHECKPOINT = "no checkpoint can be made: {}"

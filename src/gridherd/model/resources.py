@@ -17,7 +17,10 @@ MEMORY_SPELLINGS = (
     *MEMORY_LIMITS,
     *"virtual_free s_vmem s_rss s_data m_mem_free ram_free mem tmem".split(),
 )
-UNSUPPORTED_LIMITS = tuple("h_core s_core h_cpu s_cpu h_fsize s_fsize h_stack s_stack".split())
+# The kernel enforces these, on each process by itself.
+PROCESS_LIMITS = tuple("s_cpu h_cpu s_fsize h_fsize s_stack h_stack s_core h_core".split())
+# The attributes of a queue that bound the request of the same name.
+QUEUE_LIMITS = (*TIME_LIMITS, *MEMORY_LIMITS, *PROCESS_LIMITS)
 TEXT_TYPES = (ValueType.STRING, ValueType.CSTRING, ValueType.RESTRING, ValueType.HOST)
 MAX_DEVICES = 4096
 # A quota that follows the host, as in `slots=$num_proc*2`.
@@ -47,6 +50,7 @@ BUILT_IN = {
     for resource in (
         *(_builtin(name, ValueType.MEMORY) for name in MEMORY_SPELLINGS),
         *(_builtin(name, ValueType.TIME) for name in TIME_LIMITS),
+        *(_builtin(name, ValueType.TIME if "cpu" in name else ValueType.MEMORY) for name in PROCESS_LIMITS),
         _builtin(MEMORY, ValueType.MEMORY, "mf", consumed=Consumed.PER_SLOT),
         _builtin("virtual_free", ValueType.MEMORY, "vf"),
         _builtin(SLOTS, ValueType.INT, "s", consumed=Consumed.PER_SLOT, default="1"),

@@ -6,8 +6,9 @@ from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
+from gridherd.model.attempts import Amount, Share
 from gridherd.model.codec import Record
-from gridherd.model.spec import Identity
+from gridherd.model.spec import Identity, Request
 
 GLOBAL = "global"
 UNLIMITED = "INFINITY"
@@ -61,6 +62,8 @@ class QueueValues(Record, frozen=True):
     """The attributes of a queue that can differ from host to host."""
 
     seq_no: int = 0
+    # How nice its jobs are.
+    priority: int = 0
     qtype: tuple[str, ...] = ("BATCH", "INTERACTIVE")
     pe_list: tuple[str, ...] = ()
     ckpt_list: tuple[str, ...] = ()
@@ -69,7 +72,10 @@ class QueueValues(Record, frozen=True):
     # None is as many as the host has cores, and the host's own directory.
     slots: int | None = None
     tmpdir: str | None = None
+    prolog: str | None = None
+    epilog: str | None = None
     notify: str = "00:00:60"
+    subordinate_list: str | None = None
     user_lists: tuple[str, ...] = ()
     xuser_lists: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
@@ -81,6 +87,14 @@ class QueueValues(Record, frozen=True):
     h_data: str = UNLIMITED
     h_rss: str = UNLIMITED
     h_vmem: str = UNLIMITED
+    s_cpu: str = UNLIMITED
+    h_cpu: str = UNLIMITED
+    s_fsize: str = UNLIMITED
+    h_fsize: str = UNLIMITED
+    s_stack: str = UNLIMITED
+    h_stack: str = UNLIMITED
+    s_core: str = UNLIMITED
+    h_core: str = UNLIMITED
 
 
 class Override(Record, frozen=True):
@@ -96,8 +110,58 @@ class Queue(Setting, frozen=True):
     overrides: dict[str, Override] = {}
 
 
-class Disabled(Setting, frozen=True):
+class RunState(Setting, frozen=True):
+    """It comes about as the cluster runs, and is no part of its configuration."""
+
+
+class InstanceState(RunState, frozen=True):
     """Its name is that of a queue instance that takes no new jobs."""
+
+
+class Disabled(InstanceState, frozen=True):
+    pass
+
+
+class Suspended(InstanceState, frozen=True):
+    """Its running jobs are stopped too."""
+
+
+class Faulty(InstanceState, frozen=True):
+    reason: str = ""
+
+
+class AdvanceReservation(RunState, frozen=True, kw_only=True):
+    """Its name is its number. It is kept until the last of its jobs has gone."""
+
+    label: str
+    owner: Identity
+    submitted_at: float
+    start: float
+    end: float
+    request: Request
+    request_key: str = ""
+    shares: tuple[Share, ...] = ()
+    amounts: tuple[Amount, ...] = ()
+    pe: str | None = None
+    account: str | None = None
+    # Who may submit into it: users and `@LIST`, each perhaps with a leading `!`. None listed is all.
+    users: tuple[str, ...] = ()
+    # It has whole hosts, whatever was running there when it was granted.
+    maintenance: bool = False
+    # It was deleted, or its time is over.
+    closing: bool = False
+
+
+class LastReservation(RunState, frozen=True):
+    number: int = 0
+
+
+class Manager(Setting, frozen=True):
+    """A user who may do all that the cluster's owner may, except submit."""
+
+
+class Operator(Setting, frozen=True):
+    """A user who may control all jobs and queues, but not change the configuration."""
 
 
 class HostSetting(Setting, frozen=True):
@@ -200,6 +264,10 @@ class SchedulerSetting(Setting, frozen=True):
 
 
 class ClusterSetting(Setting, frozen=True):
+    mailer: str = "/usr/bin/mail"
+    # For the queues that have none of their own.
+    prolog: str | None = None
+    epilog: str | None = None
     user_lists: tuple[str, ...] = ()
     xuser_lists: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
@@ -216,12 +284,19 @@ class ClusterSetting(Setting, frozen=True):
     max_aj_tasks: int = 10_000_000
     max_u_jobs: int = 0
     max_jobs: int = 0
+    max_advance_reservations: int = 0
 
 
 AnySetting = (
     Resource
     | Queue
     | Disabled
+    | Suspended
+    | Faulty
+    | AdvanceReservation
+    | LastReservation
+    | Manager
+    | Operator
     | HostSetting
     | HostGroup
     | ParallelEnvironment

@@ -59,6 +59,19 @@ class Request(Record, frozen=True):
     rule: str | None = None
     # The name of a checkpointing environment.
     checkpointing: str | None = None
+    # The number of the advance reservation to run in.
+    reservation: int | None = None
+    # It starts at once, in an interactive queue, or not at all.
+    immediate: bool = False
+
+
+class Session(Record, frozen=True):
+    """The job's streams are those of the command that submitted it."""
+
+    terminal: bool = False
+    has_input: bool = True
+    # The owner's login shell runs in place of a command.
+    login: bool = False
 
 
 class JobSpec(Record, frozen=True):
@@ -100,6 +113,10 @@ class JobSpec(Record, frozen=True):
     checkpoint_interval: float | None = None
     # The user's own notes, which a running job may change.
     context: dict[str, str] = {}
+    # Grid Engine's letters for the events to send mail at, and to whom if not the owner.
+    mail_events: str = ""
+    mail_to: tuple[str, ...] = ()
+    session: Session | None = None
 
     @property
     def context_variables(self) -> dict[str, str]:

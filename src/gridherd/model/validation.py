@@ -9,7 +9,8 @@ from gridherd.model.resources import (
     BUILT_IN,
     DYNAMIC_LIMIT,
     EXCLUSIVE,
-    MEMORY_LIMITS,
+    PROCESS_LIMITS,
+    QUEUE_LIMITS,
     RELATIONS,
     SLOTS,
     TEXT_TYPES,
@@ -38,6 +39,7 @@ from gridherd.model.settings import (
     Settings,
     User,
 )
+from gridherd.model.subordination import parse_subordination
 
 NOUNS: dict[type[Setting], str] = {
     AccessList: "access list",
@@ -73,6 +75,8 @@ def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
     # A host need not exist: it may join later.
     places = (*getattr(setting, "hostlist", ()), *getattr(setting, "overrides", ()))
     yield from ((HostGroup, place) for place in places if place.startswith("@"))
+    if isinstance(setting, Queue):
+        yield from ((Queue, name) for name in _subordinates_of(setting))
     if isinstance(setting, User) and setting.default_project:
         yield Project, setting.default_project
     for rule in setting.rules if isinstance(setting, QuotaSet) else ():
@@ -96,6 +100,7 @@ def check_setting(setting: Setting, settings: Settings) -> None:
         case Queue():
             for values in _values_of(setting):
                 _check_queue_values(values, settings)
+            _check_subordination(setting, settings)
         case HostSetting():
             _check_offers(setting.complex_values, settings)
         case HostGroup() if setting.name in settings.reachable(setting.name):
@@ -125,6 +130,19 @@ def _values_of(queue: Queue) -> list[QueueValues]:
     return [queue.values, *(override.values for override in queue.overrides.values())]
 
 
+def _subordinates_of(queue: Queue) -> set[str]:
+    lists = (parse_subordination(values.subordinate_list) for values in _values_of(queue))
+    return {subordinate.queue for listed in lists for subordinate in listed.subordinates}
+
+
+def _check_subordination(queue: Queue, settings: Settings) -> None:
+    below = list(_subordinates_of(queue))
+    for name in below:
+        if name == queue.name:
+            raise ValueError(f'queue "{name}" would be subordinate to itself')
+        below += _subordinates_of(settings.all(Queue)[name]).difference(below)
+
+
 def _check_resource(resource: Resource) -> None:
     named, is_text = f'Complex "{resource.name}"', resource.type in TEXT_TYPES
     if (
@@ -139,7 +157,7 @@ def _check_resource(resource: Resource) -> None:
         raise ValueError(f"{named} has an invalid relational operator{only}")
     if is_text and resource.consumed is not Consumed.NEVER:
         raise ValueError(f'{named} of type "{resource.type}" cannot be a consumable')
-    if resource.name in TIME_LIMITS and resource.consumed is not Consumed.NEVER:
+    if resource.name in (*TIME_LIMITS, *PROCESS_LIMITS) and resource.consumed is not Consumed.NEVER:
         raise ValueError(f"{named} is a limit, and cannot be a consumable")
     if resource.name in (SLOTS, EXCLUSIVE) and resource.consumed is not Consumed.PER_SLOT:
         raise ValueError(f"{named} is built in, and its consumable column must be YES")
@@ -154,11 +172,13 @@ def _check_queue_values(values: QueueValues, settings: Settings) -> None:
         for name, text in values.complex_values.items()
     ):
         raise ValueError("a queue can only count devices; name them in a host's complex_values")
+    if not -20 <= values.priority <= 20:
+        raise ValueError("priority must be from -20 to 20")
     if parse_duration(values.notify) > 86400:
         raise ValueError("notify can be at most a day")
     if values.tmpdir is not None and (not values.tmpdir.startswith("/") or "\0" in values.tmpdir):
         raise ValueError(f'tmpdir "{values.tmpdir}" is not an absolute path')
-    for name in (*TIME_LIMITS, *MEMORY_LIMITS):
+    for name in QUEUE_LIMITS:
         _check_offer(settings.all(Resource)[name], getattr(values, name))
 
 

@@ -27,11 +27,11 @@ def to_batch(changes: Changes) -> Batch:
             [(id, not job.progress.unfinished, encode(job.progress)) for id, job in changes.progress.items()],
         ),
         (
-            "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ?",
+            "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ? AND part = ?",
             [id for id, attempt in changes.running.items() if attempt is None],
         ),
         (
-            "INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?, ?)",
             [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
         ),
         (

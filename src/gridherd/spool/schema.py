@@ -39,7 +39,8 @@ MIGRATIONS = [
     CREATE INDEX unfinished_jobs ON progress (job) WHERE NOT finished;
 
     CREATE TABLE running (
-        job INTEGER, task INTEGER, attempt INTEGER, record TEXT NOT NULL, PRIMARY KEY (job, task, attempt)
+        job INTEGER, task INTEGER, attempt INTEGER, part INTEGER, record TEXT NOT NULL,
+        PRIMARY KEY (job, task, attempt, part)
     ) WITHOUT ROWID;
 
     CREATE TABLE history (

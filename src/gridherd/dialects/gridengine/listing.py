@@ -6,7 +6,8 @@ from itertools import chain
 
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.details import linked, requested_predecessors
-from gridherd.dialects.gridengine.queues import QUEUE_HEADER, Offer, QueueNow, queue_elements, queue_line
+from gridherd.dialects.gridengine.queue_states import QueueNow
+from gridherd.dialects.gridengine.queues import QUEUE_HEADER, Offer, queue_elements, queue_line
 from gridherd.dialects.gridengine.rows import Row
 from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Clock, Element, one_line, xml_lines, xml_text
 from gridherd.model.layouts import say_ranges

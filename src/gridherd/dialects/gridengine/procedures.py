@@ -23,6 +23,8 @@ _COMMON = {
 }
 _OF_PARALLEL = _COMMON | {"pe": "PE", "pe_hostfile": "PE_HOSTFILE", "pe_slots": "NSLOTS"}
 PARALLEL_VARIABLES = tuple(_OF_PARALLEL)
+_OF_QUEUE = _OF_PARALLEL | {f"{name}_path": f"SGE_{name.upper()}_PATH" for name in ("stdout", "stderr")}
+QUEUE_VARIABLES = tuple(_OF_QUEUE)
 CHECKPOINT_VARIABLES = (*_COMMON, "ckpt_dir", "ckpt_signal", "job_pid")
 _TOKEN = re.compile(r"\$([A-Za-z_]\w*)|\$\(|.", re.DOTALL)
 _NOT_ONE_PROGRAM = re.compile(

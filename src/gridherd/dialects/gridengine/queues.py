@@ -6,40 +6,22 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gridherd.core.state import Host, State
+from gridherd.dialects.gridengine.queue_states import QueueNow
 from gridherd.dialects.gridengine.text import Element
 from gridherd.model.resources import (
     EXCLUSIVE,
-    MEMORY_LIMITS,
+    QUEUE_LIMITS,
     TEXT_TYPES,
-    TIME_LIMITS,
     capacity_of,
     is_consumable,
     pool_name,
 )
-from gridherd.model.settings import Disabled, Resource, ValueType
-from gridherd.scheduler.catalog import Instance, Level
+from gridherd.model.settings import Resource, ValueType
+from gridherd.scheduler.catalog import Level
 
 QUEUE_HEADER = "queuename                      qtype resv/used/tot. load_avg arch          states"
 SUMMARY_HEADER = "CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  "
 HOST_HEADER = "HOSTNAME                ARCH         NCPU NSOC NCOR NTHR  LOAD  MEMTOT  MEMUSE  SWAPTO  SWAPUS"
-
-
-class QueueNow(NamedTuple):
-    number: int
-    instance: Instance
-    used: int
-    load: float | None
-    # d disabled, u its host is down, E its host cannot start jobs.
-    states: str
-
-    @property
-    def qtype(self) -> str:
-        values = self.instance.values
-        return "".join(kind[0] for kind in values.qtype) + "P" * bool(values.pe_list) or "N"
-
-    @property
-    def slots(self) -> str:
-        return f"0/{self.used}/{self.instance.slots}"
 
 
 class Offer(NamedTuple):
@@ -47,23 +29,6 @@ class Offer(NamedTuple):
     source: str
     name: str
     value: str
-
-
-def queues_now(state: State) -> list[QueueNow]:
-    catalog, disabled = state.scheduler.catalog, state.settings.all(Disabled)
-    used = catalog.timeline.used[catalog.slots.array].tolist()
-    queues = []
-    for number, instance in enumerate(catalog.instances):
-        host = state.hosts[instance.host]
-        states = (
-            "d" * (instance.name in disabled)
-            + "u" * (not host.boot or host.silent)
-            + "E" * bool(host.trouble)
-        )
-        queues.append(
-            QueueNow(number, instance, int(used[number]), host.load.average if host.load else None, states)
-        )
-    return queues
 
 
 def queue_line(queue: QueueNow) -> str:
@@ -138,7 +103,7 @@ def offers_of(
                 amount, level, pool = min(left)
                 idle = not catalog.timeline.used[pool]
                 yield Offer(f"{level[0]}c", name, say_value(resource, idle if name == EXCLUSIVE else amount))
-        elif in_queue and name in (*TIME_LIMITS, *MEMORY_LIMITS):
+        elif in_queue and name in QUEUE_LIMITS:
             yield Offer("qf", name, say_value(resource, catalog.queue_limit(name)[queue.number]))
         elif found := [(level, texts[name]) for level, texts in values.items() if name in texts]:
             level, text = found[0]

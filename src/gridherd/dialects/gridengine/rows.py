@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gridherd.core.jobs import awaiting_predecessors
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
-from gridherd.model.attempts import Attempt, Cause, Share
+from gridherd.model.attempts import Attempt, Cause, Share, Suspender
 from gridherd.model.jobs import Hold, Job
 from gridherd.model.resources import SLOTS
 from gridherd.model.settings import ParallelEnvironment
@@ -76,11 +76,12 @@ def running_row(job: LiveJob, attempt: Attempt) -> Row:
     marks = {
         "d": attempt.deleted_by or (attempt.cleanup and attempt.cleanup.outcome.cause is Cause.DELETED),
         "h": task in job.held,
+        "S": Suspender.QUEUE in attempt.suspended_by,
         "R": attempt.restarts,
+        "s": Suspender.USER in attempt.suspended_by,
+        "r": not attempt.suspended_by,
     }
-    state = "".join(letter for letter, applies in marks.items() if applies) + (
-        "s" if attempt.wishes.suspended else "r"
-    )
+    state = "".join(letter for letter, applies in marks.items() if applies)
     tasks, grant = str(task) if job.spec.array else "", attempt.grant
     return Row(job, state, _priority(job), attempt.started_at, tasks, attempt, grant.shares[0], grant.slots)
 

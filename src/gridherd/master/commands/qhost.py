@@ -1,5 +1,6 @@
 """`qhost` and `qquota`."""
 
+import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -7,6 +8,7 @@ from gridherd.core.state import State
 from gridherd.dialects.gridengine import queues
 from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.queue_states import queues_now
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.selection import resource_names
 from gridherd.model.patterns import matches_host
@@ -49,7 +51,7 @@ async def qhost(call: Call) -> int:
 
 
 def _host_lines(state: State, names: list[str], arguments: Arguments) -> Iterator[str]:
-    wanted, current = resource_names(state, arguments.items("-F")), queues.queues_now(state)
+    wanted, current = resource_names(state, arguments.items("-F")), queues_now(state, time.time())
     yield f"{queues.HOST_HEADER}\n{'-' * len(queues.HOST_HEADER)}\n{queues.host_line(GLOBAL, None)}"
     for name in names:
         yield queues.host_line(name, state.hosts.get(name))

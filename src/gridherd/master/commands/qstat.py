@@ -14,6 +14,7 @@ from gridherd.dialects.gridengine.details import job_details
 from gridherd.dialects.gridengine.details_xml import unknown_jobs, xml_details
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.listing import XML_START, Listing, Section
+from gridherd.dialects.gridengine.queue_states import queues_now
 from gridherd.dialects.gridengine.rows import Row, StateFilter
 from gridherd.dialects.gridengine.text import one_line, xml_lines
 from gridherd.master.commands.call import Call
@@ -147,7 +148,7 @@ async def _recently_finished(call: Call) -> list[Job]:
 
 def _summary(state: State, shown: Collection[str], *, as_xml: bool) -> list[str]:
     sums = list(
-        queues.summaries([queue for queue in queues.queues_now(state) if queue.instance.name in shown])
+        queues.summaries([queue for queue in queues_now(state, time.time()) if queue.instance.name in shown])
     )
     if as_xml:
         return [
@@ -171,7 +172,7 @@ def _sections(
             list(queues.offers_of(state, queue, resources)) if "-F" in arguments else [],
             by_instance.get(name, []),
         )
-        for queue in queues.queues_now(state)
+        for queue in queues_now(state, time.time())
         if (name := queue.instance.name) in shown and (queue.used or "-ne" not in arguments)
     ]
 

@@ -1,6 +1,7 @@
 """The route that runs a command."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from aiohttp import web
 
@@ -13,6 +14,7 @@ from gridherd.master.commands.qalter import qalter
 from gridherd.master.commands.qconf import qconf
 from gridherd.master.commands.qhost import qhost, qquota
 from gridherd.master.commands.qmod import qmod
+from gridherd.master.commands.qselect import qselect
 from gridherd.master.commands.qstat import qstat
 from gridherd.master.commands.qsub import qsub
 from gridherd.master.engine import Engine
@@ -26,7 +28,7 @@ Command = Callable[[Call], Awaitable[int]]
 
 COMMANDS: dict[str, Command] = {
     command.__name__: command
-    for command in (qacct, qalter, qconf, qdel, qhold, qhost, qmod, qquota, qrls, qstat, qsub)
+    for command in (qacct, qalter, qconf, qdel, qhold, qhost, qmod, qquota, qrls, qselect, qstat, qsub)
 }
 
 
@@ -78,3 +80,7 @@ async def _run(command: Command, call: Call) -> int:
     except CommandError as error:
         call.err(str(error))
         return error.code
+
+
+def command_routes(engine: Engine) -> list[web.RouteDef]:
+    return [web.post("/internal/commands/{name}", partial(serve_command, engine))]

@@ -11,6 +11,7 @@ from gridherd.dialects.gridengine.config.values import (
     NONE,
     NUMBER,
     PAIRS,
+    SIGNED_NUMBER,
     TEXT,
     ValueKind,
     is_none,
@@ -21,6 +22,7 @@ from gridherd.dialects.gridengine.config.values import (
 from gridherd.dialects.gridengine.procedures import (
     CHECKPOINT_VARIABLES,
     PARALLEL_VARIABLES,
+    QUEUE_VARIABLES,
     check_procedure,
     signal_number,
 )
@@ -28,9 +30,10 @@ from gridherd.model import settings
 from gridherd.model.checkpoints import INTERFACES, OCCASIONS
 from gridherd.model.layouts import parse_rule
 from gridherd.model.quantities import parse_duration, parse_size
+from gridherd.model.subordination import parse_subordination
 
 
-def _written_as(parse: Callable[[str], float]) -> ValueKind:
+def _written_as(parse: Callable[[str], object]) -> ValueKind:
     """A value that must parse, and is kept as it was written."""
 
     def check(text: str) -> str:
@@ -52,6 +55,7 @@ _DURATION, _SIZE = Attribute(_written_as(parse_duration)), Attribute(_written_as
 _USER_LISTS = {"user_lists": Attribute(NAMES), "xuser_lists": Attribute(NAMES)}
 _PROJECT_LISTS = {"projects": Attribute(NAMES), "xprojects": Attribute(NAMES)}
 _PROCEDURE = Attribute(optional(partial(check_procedure, PARALLEL_VARIABLES)))
+_check_queue_procedure = partial(check_procedure, QUEUE_VARIABLES)
 _CHECKPOINT_COMMAND = Attribute(optional(partial(check_procedure, CHECKPOINT_VARIABLES), "none"))
 
 QUEUE = Form(
@@ -64,7 +68,7 @@ QUEUE = Form(
         **_inert(NONE, "load_thresholds suspend_thresholds"),
         "nsuspend": Inert("1", matters=False),
         "suspend_interval": Inert("00:05:00", matters=False),
-        "priority": Inert("0"),
+        "priority": Attribute(SIGNED_NUMBER),
         "min_cpu_interval": _DURATION,
         "processors": Inert("UNDEFINED"),
         "qtype": Attribute(ValueKind(_qtypes, NAMES.show)),
@@ -74,22 +78,25 @@ QUEUE = Form(
         "slots": Attribute(NUMBER),
         "tmpdir": Attribute(TEXT),
         "shell": Inert("/bin/sh"),
-        **_inert(NONE, "prolog epilog"),
+        **dict.fromkeys(("prolog", "epilog"), Attribute(optional(_check_queue_procedure))),
         "shell_start_mode": Inert("unix_behavior"),
         **_inert(NONE, "starter_method suspend_method resume_method terminate_method"),
         "notify": _DURATION,
         "owner_list": Inert(NONE),
         **_USER_LISTS,
-        "subordinate_list": Inert(NONE),
+        "subordinate_list": Attribute(optional(_written_as(parse_subordination).parse)),
         "complex_values": Attribute(PAIRS),
         **_PROJECT_LISTS,
         "calendar": Inert(NONE),
         "initial_state": Attribute(one_of("default", "enabled", "disabled")),
         "s_rt": _DURATION,
         "h_rt": _DURATION,
-        **_inert(settings.UNLIMITED, "s_cpu h_cpu s_fsize h_fsize s_data"),
+        **dict.fromkeys(("s_cpu", "h_cpu"), _DURATION),
+        **dict.fromkeys(("s_fsize", "h_fsize"), _SIZE),
+        "s_data": Inert(settings.UNLIMITED),
         "h_data": _SIZE,
-        **_inert(settings.UNLIMITED, "s_stack h_stack s_core h_core s_rss"),
+        **dict.fromkeys(("s_stack", "h_stack", "s_core", "h_core"), _SIZE),
+        "s_rss": Inert(settings.UNLIMITED),
         "h_rss": _SIZE,
         "s_vmem": Inert(settings.UNLIMITED),
         "h_vmem": _SIZE,
@@ -234,7 +241,10 @@ CLUSTER = Form(
     None,
     28,
     {
-        **_inert("none", "execd_spool_dir mailer xterm load_sensor prolog epilog"),
+        "execd_spool_dir": Inert("none"),
+        "mailer": Attribute(TEXT),
+        **_inert("none", "xterm load_sensor"),
+        **dict.fromkeys(("prolog", "epilog"), Attribute(optional(_check_queue_procedure, "none"))),
         "shell_start_mode": Inert("unix_behavior"),
         "login_shells": Inert("none"),
         **_inert("0", "min_uid min_gid"),
@@ -257,7 +267,8 @@ CLUSTER = Form(
         "max_aj_tasks": Attribute(NUMBER),
         "max_u_jobs": Attribute(NUMBER),
         "max_jobs": Attribute(NUMBER),
-        **_inert(None, "max_advance_reservations libjvm_path additional_jvm_args mail_tag"),
+        "max_advance_reservations": Attribute(NUMBER),
+        **_inert(None, "libjvm_path additional_jvm_args mail_tag"),
         **_inert("0", "auto_user_oticket auto_user_fshare"),
         "auto_user_default_project": Inert("none"),
         "auto_user_delete_time": Inert("86400", matters=False),

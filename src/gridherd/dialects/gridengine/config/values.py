@@ -69,6 +69,7 @@ def member_of(choices: type[StrEnum]) -> ValueKind:
 
 TEXT = ValueKind(str)
 NUMBER = ValueKind(_number)
+SIGNED_NUMBER = ValueKind(lambda text: -_number(text[1:]) if text.startswith("-") else _number(text))
 BOOLEAN = ValueKind(_boolean, lambda value: str(value).upper())
 NAMES = ValueKind(_names, lambda names: " ".join(names) or NONE)
 COMMA_NAMES = ValueKind(_names, lambda names: ",".join(names) or NONE)
