@@ -9,7 +9,14 @@ from gridherd.model.tasks import NO_TASKS
 def validate_state(state, now):
     assert not state.unsettled
     attempts = [attempt for job in state.jobs.values() for attempt in job.running.values()]
-    assert {a.id for a in attempts} == {id for host in state.hosts.values() for id in host.running}
+    parts = [part for job in state.jobs.values() for part in job.parts.values()]
+    minded = {id for host in state.hosts.values() for id in host.running}
+    assert {a.id for a in attempts + parts if a.result is None} == minded
+    assert (
+        {a.id for a in attempts if a.result} <= {part.id.whole for part in parts} <= {a.id for a in attempts}
+    )
+    shares = {(id, name) for name, host in state.hosts.items() for id in host.shares}
+    assert shares == {(a.id, share.host) for a in attempts for share in a.grant.shares}
     assert {id for ids in state.jobs_by_name.values() for id in ids} == set(state.jobs)
     assert set(state.jobs_by_request.values()) == set(state.jobs)
     assert set(state.bookings) == {attempt.id for attempt in attempts}

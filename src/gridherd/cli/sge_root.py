@@ -11,7 +11,10 @@ from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 from gridherd.wire.locks import host_name
 
-COMMANDS = "qacct qalter qconf qdel qhold qhost qmod qquota qrls qselect qstat qsub".split()
+COMMANDS = (
+    "qacct qalter qconf qdel qhold qhost qlogin qmod qquota qrdel qresub qrls qrsh qrstat "
+    "qrsub qselect qstat qsub"
+).split()
 ARCH = root.arch_name(os.uname().machine)
 
 

@@ -10,6 +10,7 @@ import sys
 import time
 
 from gridherd.wire import frames
+from gridherd.wire.environment import original_environment
 from gridherd.wire.exchange import Exchange, ProtocolError
 from gridherd.wire.home import Home, find_home
 
@@ -38,12 +39,13 @@ class Conversation:
             "key": os.urandom(16).hex(),
             "directory": _current_directory(),
             "host": os.uname().nodename.partition(".")[0],
-            "environment": _environment(),
+            "environment": original_environment(),
             "utc_offset": time.localtime().tm_gmtoff,
             "files": self._files,
             "terminal": os.isatty(2),
+            "keyboard": os.isatty(0),
         }
-        if name == "qsub":
+        if name in ("qsub", "qrsh", "qlogin"):
             cell = f"{home.sge_root}/default/common/sge_request"
             defaults = [_exact(path) for path in (cell, os.path.expanduser("~/.sge_request"), ".sge_request")]
             self._request["defaults"] = defaults
@@ -100,6 +102,11 @@ class Conversation:
                 if kind == frames.EXIT:
                     _print(held)
                     return int(payload)
+                if kind == frames.SESSION:
+                    from gridherd.cli.session import attend
+
+                    _print(held)
+                    return attend(self._home, *payload.decode().split())
                 if kind == frames.CURSOR:
                     self._move_cursor(payload.decode())
                     _print(held)
@@ -183,10 +190,3 @@ def _current_directory() -> str | None:
         return _exact(os.getcwd())
     except FileNotFoundError:
         return None
-
-
-def _environment() -> dict[str, str]:
-    # `os.environ` would have the LC_CTYPE that Python adds in the C locale.
-    with open("/proc/self/environ", "rb") as file:
-        entries = (entry.partition("=") for entry in frames.to_text(file.read()).split("\0"))
-    return {name: value for name, equals, value in entries if name and equals}

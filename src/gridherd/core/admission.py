@@ -1,9 +1,10 @@
 """Checking a job and accepting it, in the same way for every client."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gridherd.core import jobs
+from gridherd.core import advance, jobs
 from gridherd.core.requests import completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
@@ -16,6 +17,8 @@ MAX_TASKS = 10_000_000
 # With ".o", the job's number and the task's, it must still be a file name.
 MAX_NAME_BYTES = 220
 MAX_CONTEXT_BYTES = 2**20
+# To a mailer, other first characters would mean an option, a file or a command.
+_MAIL_ADDRESS = re.compile(r"\w[\w.+=%'-]{0,200}(@[\w.-]{1,255})?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,8 @@ def on_submit(state: State, event: Submit, now: float) -> LiveJob:
         return state.jobs[known]
     spec = checked(state, event.spec, owner)
     _check_room(state, owner)
-    if event.must_fit:
+    # An advance reservation never grows, so waiting in it could not help.
+    if event.must_fit or spec.request.reservation:
         check_fit(state, spec, owner)
     predecessors = find_predecessors(state, spec, owner, event.finished)
 
@@ -57,9 +61,12 @@ def on_submit(state: State, event: Submit, now: float) -> LiveJob:
 
 def checked(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
     """The job as the cluster would take it. Raises `Refused`."""
-    _check_text(spec)
+    check_text(spec)
     _check_array(spec, min(state.settings.cluster.max_aj_tasks or MAX_TASKS, MAX_TASKS))
-    return completed(state, spec, owner)
+    spec = completed(state, spec, owner)
+    if spec.request.reservation is not None:
+        advance.check_admitted(state, spec, owner)
+    return spec
 
 
 def check_fit(state: State, spec: JobSpec, owner: Identity) -> None:
@@ -86,7 +93,7 @@ def _check_room(state: State, owner: Identity) -> None:
         raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_u_jobs} for each user (max_u_jobs)")
 
 
-def _check_text(spec: JobSpec) -> None:
+def check_text(spec: JobSpec) -> None:
     if not 0 < len(spec.name.encode(errors="replace")) <= MAX_NAME_BYTES:
         raise Refused(Refusal.NAME, f"must be 1 to {MAX_NAME_BYTES} bytes long")
     if "/" in spec.name:
@@ -97,6 +104,9 @@ def _check_text(spec: JobSpec) -> None:
             raise Refused(Refusal.LABEL, what)
     if sum(len(name) + len(value) for name, value in spec.context.items()) > MAX_CONTEXT_BYTES:
         raise Refused(Refusal.CONTEXT_SIZE, MAX_CONTEXT_BYTES)
+    for address in spec.mail_to:
+        if not _MAIL_ADDRESS.fullmatch(address):
+            raise Refused(Refusal.MAIL_ADDRESS, address)
     for name in (*spec.environment, *spec.context_variables):
         if not name or "=" in name:
             raise Refused(Refusal.VARIABLE, name)
@@ -122,6 +132,8 @@ def _check_array(spec: JobSpec, most_tasks: int) -> None:
         raise Refused(Refusal.TASK_ZERO)
     if spec.array and len(spec.array) > most_tasks:
         raise Refused(Refusal.TOO_MANY_TASKS, most_tasks)
+    if spec.array and spec.request.immediate:
+        raise Refused(Refusal.LAYOUT, "an array cannot be started with -now y")
     if spec.max_running and not spec.array:
         raise Refused(Refusal.MAX_RUNNING)
 

@@ -15,6 +15,8 @@ def on_alter(
     state: State, job: LiveJob, spec: JobSpec, by: Identity, finished: Mapping[str, Sequence[Job]], now: float
 ) -> None:
     spec = admission.checked(state, spec, job.owner)
+    if job.running and spec.request.reservation != job.spec.request.reservation:
+        raise Refused(Refusal.RESERVATION, "the advance reservation of a running job cannot be changed")
     added = replace(
         spec, dependencies=tuple(d for d in spec.dependencies if d.after in _changed_kinds(job.spec, spec))
     )

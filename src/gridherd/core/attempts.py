@@ -11,18 +11,22 @@ from heapq import heappush
 
 from msgspec.structs import replace
 
-from gridherd.core import jobs
+from gridherd.core import configuring, jobs, parts
+from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, Outcome, PastAttempt, Result
+from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
 from gridherd.model.jobs import Act, Intervention, TaskOutcome
 from gridherd.model.reasons import say_outcome
+from gridherd.model.settings import Faulty, putting
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.bookings import Booking
 
 ERRORS_KEPT = 10
 UNFIT_HOST_PAUSE = 5.0
+PROLOG_PAUSE = 2.0
 
 
 class Fate(Enum):
@@ -43,6 +47,7 @@ FATES = {
     Cause.RESCHEDULED: Fate.WAITS_AGAIN,
     Cause.LEASE_EXPIRED: Fate.WAITS_AGAIN,
     Cause.HOST_UNFIT: Fate.WAITS_AGAIN,
+    Cause.BAD_PROLOG: Fate.WAITS_AGAIN,
     Cause.HOST_RESTARTED: Fate.WAITS_IF_RERUNNABLE,
     Cause.ASKED_FOR_ERROR: Fate.ERROR_STATE,
     Cause.BAD_PROCEDURE: Fate.ERROR_STATE,
@@ -59,6 +64,7 @@ def start(state: State, booking: Booking, now: float) -> None:
     job.ready -= job.tasks.only(task)
     job.ready_count = job.ready_count and job.ready_count - 1
     launch(state, booking, task, now)
+    state.notify(job, Occasion.STARTED, job.running[task])
 
 
 def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
@@ -95,13 +101,26 @@ def enter(state: State, attempt: Attempt, booking: Booking) -> None:
     job = state.jobs[attempt.id.job]
     job.running[attempt.id.task] = attempt
     job.waiting -= job.tasks.only(attempt.id.task)
-    state.hosts[attempt.host].running.add(attempt.id)
+    if attempt.result is None:
+        state.hosts[attempt.host].running.add(attempt.id)
+    for share in attempt.grant.shares:
+        state.hosts[share.host].shares[attempt.id] = share
+    _note_change_of_use(state, attempt)
     state.unsettled.add(job.id)
 
 
-def update(state: State, attempt: Attempt) -> None:
-    state.jobs[attempt.id.job].running[attempt.id.task] = attempt
-    state.changes.running[attempt.id] = attempt
+def _leave(state: State, attempt: Attempt, now: float) -> None:
+    del state.jobs[attempt.id.job].running[attempt.id.task]
+    for share in attempt.grant.shares:
+        del state.hosts[share.host].shares[attempt.id]
+    state.changes.usage |= state.scheduler.release(state.bookings.pop(attempt.id), now)
+    state.changes.running[attempt.id] = None
+    _note_change_of_use(state, attempt)
+
+
+def _note_change_of_use(state: State, attempt: Attempt) -> None:
+    if state.scheduler.catalog.has_subordinates:
+        state.unsettled_hosts.update(share.host for share in attempt.grant.shares)
 
 
 def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -> None:
@@ -121,11 +140,30 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
 
 def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: bool = False) -> None:
     """With `forced`, the attempt may still be running."""
+    if attempt.part:
+        attempt = parts.leave(state, attempt, result)
+        if attempt.result is None:
+            return
+    state.hosts[attempt.host].running.discard(attempt.id)
+    result = attempt.result or result
+    if attempt.parts_started:
+        for part in parts.parts_of(state, attempt):
+            parts.kill(state, part, "the end of its job")
+            if forced or state.hosts[part.host].silent:
+                parts.leave(state, part, Result(Outcome(Cause.LOST)))
+        if parts.parts_of(state, attempt):
+            update(state, replace(attempt, result=result))
+            return
+        result = replace(result, usage=result.usage.beside(attempt.parts_usage))
+    _conclude(state, attempt, result, now, forced=forced)
+
+
+def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, forced: bool) -> None:
     job = state.jobs[attempt.id.job]
-    del job.running[attempt.id.task]
-    state.hosts[attempt.host].running.remove(attempt.id)
-    state.changes.usage |= state.scheduler.release(state.bookings.pop(attempt.id), now)
-    state.changes.running[attempt.id] = None
+    _leave(state, attempt, now)
+    if result.queue_fault:
+        reason = f"job {job.label(attempt.id.task)} put it in error, as {result.queue_fault}"
+        configuring.apply(state, putting(Faulty(attempt.grant.shares[0].instance, reason=reason)))
 
     if attempt.cleanup:
         _after_cleanup(state, job, attempt.id.task, attempt.cleanup, result.outcome, now)
@@ -133,11 +171,9 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
     outcome = _interpret(result.outcome, job.spec, attempt)
     if result.checkpoints.is_later_than(attempt.checkpoints):
         attempt = replace(attempt, checkpoints=result.checkpoints)
-    fate = FATES[outcome.cause]
-    if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.can_move:
-        fate = Fate.ENDS
+    fate = _fate_of(job.spec, attempt, outcome)
     if fate is not Fate.ENDS:
-        _requeue(state, job, attempt, outcome, fate)
+        _requeue(state, job, attempt, outcome, fate, now)
     elif not forced and _is_to_be_cleaned(state, attempt, outcome):
         job.progress.attempts = job.progress.attempts.plus_one(job.tasks.only(attempt.id.task))
         job.progress.legacies[attempt.id.task] = attempt.legacy.with_checkpoints(
@@ -167,6 +203,17 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
             attempt.checkpoints,
         )
     )
+    state.notify(job, Occasion.ENDED, state.changes.history[-1])
+
+
+def _fate_of(spec: JobSpec, attempt: Attempt, outcome: Outcome) -> Fate:
+    fate = FATES[outcome.cause]
+    if fate is Fate.WAITS_IF_RERUNNABLE and not attempt.grant.can_move:
+        return Fate.ENDS
+    # Whoever waits at a terminal has seen its output, or wants to hear of the error now.
+    if spec.session and (fate is not Fate.WAITS_AGAIN or outcome.ran or attempt.process):
+        return Fate.ENDS
+    return fate
 
 
 def _finish(state: State, job: LiveJob, task: int, outcome: Outcome) -> None:
@@ -204,7 +251,7 @@ def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:
     return outcome
 
 
-def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fate: Fate) -> None:
+def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fate: Fate, now: float) -> None:
     progress, task = job.progress, attempt.id.task
     only, legacy = job.tasks.only(task), attempt.legacy.with_checkpoints(attempt.checkpoints, attempt.host)
     job.waiting |= only
@@ -222,6 +269,11 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
         by_command = outcome.cause is Cause.MIGRATED and how and (how.save or how.migrate)
         code = 0 if fate is Fate.ERROR_STATE else 2 if by_command else max(legacy.restart_code, 1)
         legacy = replace(legacy, restart_code=code)
+    elif outcome.cause is Cause.ASKED_FOR_RERUN:
+        job.paused_until = now + PROLOG_PAUSE
+        heappush(state.job_alarms, (job.paused_until, job.id))
+    if job.spec.request.immediate and not outcome.ran:
+        state.immediate.add(job.id)
     if legacy != NO_LEGACY:
         progress.legacies[task] = legacy
     state.touch(job)

@@ -12,6 +12,7 @@ from gridherd.model.settings import (
     Edits,
     HostGroup,
     HostSetting,
+    InstanceState,
     ParallelEnvironment,
     Project,
     Queue,
@@ -27,7 +28,7 @@ from gridherd.scheduler.catalog import instances_of
 
 def on_configure(state: State, edits: Edits, now: float) -> None:
     settings = state.settings.edited(edits)
-    if any(kind is not Disabled for kind, _ in edits):
+    if not _only_states(edits):
         _check_references(settings, edits)
         # A value that another setting holds may not suit a resource's new type.
         changed = settings if any(kind is Resource for kind, _ in edits) else filter(None, edits.values())
@@ -47,7 +48,12 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
 def apply(state: State, edits: Edits) -> None:
     state.settings = state.settings.edited(edits)
     state.changes.settings |= edits
-    state.scheduler.configure(state.settings, only_states=all(kind is Disabled for kind, _ in edits))
+    state.scheduler.configure(state.settings, only_states=_only_states(edits))
+    state.unsettled_hosts.update(state.hosts)
+
+
+def _only_states(edits: Edits) -> bool:
+    return all(issubclass(kind, InstanceState) for kind, _ in edits)
 
 
 def _check_references(settings: Settings, edits: Edits) -> None:
@@ -93,7 +99,7 @@ def _references_of_job(spec: JobSpec) -> Iterator[tuple[type[Setting], str]]:
 
 
 def _instance_states(state: State, settings: Settings) -> Edits:
-    """A queue instance that is new may start disabled, and one that is gone forgets that it was."""
+    """A queue instance that is new may start disabled, and one that is gone forgets its states."""
     if settings.all(Queue) is state.settings.all(Queue) and settings.all(HostGroup) is state.settings.all(
         HostGroup
     ):
@@ -103,7 +109,11 @@ def _instance_states(state: State, settings: Settings) -> Edits:
     fresh = [
         name for name, values in after.items() if name not in before and values.initial_state == "disabled"
     ]
-    gone: Edits = {(Disabled, name): None for name in settings.all(Disabled) if name not in after}
+    gone: Edits = {
+        (type(kept), kept.name): None
+        for kept in settings
+        if isinstance(kept, InstanceState) and kept.name not in after
+    }
     return gone | putting(*map(Disabled, fresh))
 
 

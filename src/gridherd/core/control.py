@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, jobs
+from gridherd.core import attempts, jobs, parts
 from gridherd.core.cleaning import start_cleaning
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
@@ -41,7 +41,7 @@ def on_delete(
             attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now, forced=True)
             deletion.forced.append(task)
         else:
-            attempts.update(state, attempt)
+            parts.update(state, attempt)
             deletion.stopping.append(task)
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
     if not force:

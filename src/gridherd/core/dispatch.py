@@ -2,8 +2,11 @@
 
 from heapq import heappop
 
-from gridherd.core import attempts, jobs
+from gridherd.core import advance, attempts, jobs
 from gridherd.core.state import State
+from gridherd.core.suspension import settle_suspensions
+from gridherd.core.why import why_waiting
+from gridherd.model.attempts import Cause, Outcome
 
 
 def on_tick(state: State, now: float) -> float:
@@ -15,10 +18,21 @@ def on_tick(state: State, now: float) -> float:
         if host.retry_at <= now:
             host.trouble = None
             state.scheduler.set_host(host.facts, host.why_closed)
+    reservation_ends = advance.on_time_passed(state, now)
     jobs.settle(state, now)
-
+    settle_suspensions(state, now)
     plan = state.scheduler.plan(now)
     for booking in plan.starts:
         attempts.start(state, booking, now)
+    settle_suspensions(state, now)
+    _turn_away_immediate(state, now)
     jobs.settle(state, now)
-    return min([plan.wake_at, *(alarms[0][0] for alarms in (state.job_alarms, state.host_alarms) if alarms)])
+    alarms = (heap[0][0] for heap in (state.job_alarms, state.host_alarms) if heap)
+    return min(plan.wake_at, reservation_ends, *alarms)
+
+
+def _turn_away_immediate(state: State, now: float) -> None:
+    while state.immediate:
+        if (job := state.jobs.get(state.immediate.pop())) and job.waiting:
+            reasons = "; ".join(map(str, why_waiting(state, job, now)))
+            jobs.drop_waiting(state, job, job.waiting, Outcome(Cause.NOT_SCHEDULED, detail=reasons), now)

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, configuring, jobs
+from gridherd.core import attempts, configuring, jobs, parts
 from gridherd.core.state import Host, State
-from gridherd.model.attempts import Attempt, Cause, Outcome, Result
+from gridherd.model.attempts import NOT_SENT, Attempt, Cause, Outcome, Result
 from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.hosts import Hello, Kill, KnownHost, Launch, Steer
 from gridherd.model.settings import HostGroup, HostSetting, putting
@@ -34,7 +34,8 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     instructions += [(name, Kill(id)) for id in sorted(known - host.running)]
     attempts.on_reports(state, name, hello.reports, now)
     for id in sorted(host.running):
-        _reconcile(state, state.jobs[id.job].running[id.task], id in known, hello.boot, now)
+        if attempt := state.attempt(id):
+            _reconcile(state, attempt, id in known, hello.boot, now)
     jobs.settle(state, now)
 
 
@@ -42,11 +43,12 @@ def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: f
     instructions = state.changes.instructions
     if not is_known and attempt.deleted_by:
         attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
-    elif not is_known and attempt.boot != boot:
+    elif not is_known and attempt.boot not in (boot, NOT_SENT):
         # It may have run, in part or whole, and the host cannot know.
         attempts.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
     else:
         if not is_known:
+            parts.update(state, attempt := replace(attempt, boot=boot))
             instructions.append((attempt.host, Launch(attempt)))
         # Also when there is no wish: the host may have missed the end of a suspension.
         instructions.append(

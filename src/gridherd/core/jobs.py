@@ -27,8 +27,12 @@ def index(state: State, job: LiveJob) -> None:
             if predecessor := state.jobs.get(id):
                 job.awaited.setdefault(after, set()).add(id)
                 predecessor.successors.setdefault(after, set()).add(job.id)
-    if job.spec.not_before is not None:
-        heappush(state.job_alarms, (job.spec.not_before, job.id))
+    if not_before := state.not_before(job):
+        heappush(state.job_alarms, (not_before, job.id))
+    if reservation := job.spec.request.reservation:
+        state.jobs_by_reservation.setdefault(reservation, set()).add(job.id)
+    if job.spec.request.immediate and not job.progress.runs.groups:
+        state.immediate.add(job.id)
     state.unsettled.add(job.id)
 
 
@@ -38,6 +42,8 @@ def unindex(state: State, job: LiveJob) -> None:
         del state.jobs_by_name[job.spec.name]
     del state.jobs_by_request[job.owner.uid, job.submission.request_key]
     state.job_counts[job.owner.user] -= 1
+    if reservation := job.spec.request.reservation:
+        state.jobs_by_reservation[reservation].remove(job.id)
     for after, ids in job.awaited.items():
         for id in ids:
             _unlink(state.jobs[id].successors, after, job.id)
@@ -107,10 +113,9 @@ def settle(state: State, now: float) -> None:
 
 
 def _offer(state: State, job: LiveJob, now: float) -> None:
-    spec = job.spec
     if job.ready_count is None:
         job.ready = job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
-        if spec.not_before is not None and now < spec.not_before:
+        if now < state.not_before(job):
             job.ready = NO_TASKS
         job.ready_count = job.tasks.count(job.ready)
     count = job.ready_count

@@ -57,11 +57,19 @@ def on_watch(state: State, now: float, uptime: float) -> float:
         if uptime >= min(heard_at + patience, expiry) and not host.silent:
             host.silent = True
             state.scheduler.set_host(host.facts, host.why_closed)
+            _forget_killed_parts(state, host, now)
         if uptime >= expiry:
             _give_up_on(state, host, lease, now)
         look_again = min([look_again, *(time for time in (heard_at + patience, expiry) if time > uptime)])
     jobs.settle(state, now)
     return look_again
+
+
+def _forget_killed_parts(state: State, host: Host, now: float) -> None:
+    """Their jobs would keep the slots of all their other hosts. The host kills them when it is back."""
+    for id in sorted(host.running):
+        if (attempt := state.attempt(id)) and attempt.part and attempt.deleted_by:
+            attempts.end(state, attempt, Result(Outcome(Cause.LOST)), now)
 
 
 def _give_up_on(state: State, host: Host, lease: float, now: float) -> None:

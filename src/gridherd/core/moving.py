@@ -9,9 +9,10 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, configuring
+from gridherd.core import configuring, parts
 from gridherd.core.state import State
 from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
+from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import AT_SUSPENSION
 from gridherd.model.hosts import Steer
 from gridherd.model.jobs import Act, Intervention
@@ -33,29 +34,40 @@ class Drained:
 
 
 def on_suspend(state: State, attempt: Attempt, by: Identity, now: float) -> Verdict:
-    checkpointing = attempt.grant.checkpointing
-    if checkpointing and AT_SUSPENSION in checkpointing.occasions:
-        return _evict(state, attempt, Cause.MIGRATED, by, now)
-    return _wish(state, attempt, replace(attempt.wishes, suspended=True), Act.SUSPENDED, by, now)
+    return suspend(state, attempt, Suspender.USER, by.user, now)
 
 
 def on_resume(state: State, attempt: Attempt, by: Identity, now: float) -> Verdict:
-    return _wish(state, attempt, replace(attempt.wishes, suspended=False), Act.RESUMED, by, now)
+    return resume(state, attempt, Suspender.USER, by.user, now)
+
+
+def suspend(state: State, attempt: Attempt, suspender: Suspender, by: str, now: float) -> Verdict:
+    checkpointing = attempt.grant.checkpointing
+    if checkpointing and AT_SUSPENSION in checkpointing.occasions:
+        return _evict(state, attempt, Cause.MIGRATED, by, now)
+    if attempt.wishes.evict:
+        return Verdict.ALREADY
+    return _wish(state, attempt, attempt.wishes, attempt.suspended_by | {suspender}, Act.SUSPENDED, by, now)
+
+
+def resume(state: State, attempt: Attempt, suspender: Suspender, by: str, now: float) -> Verdict:
+    """It goes on once neither a person nor a queue keeps it suspended."""
+    return _wish(state, attempt, attempt.wishes, attempt.suspended_by - {suspender}, Act.RESUMED, by, now)
 
 
 def on_reschedule(
     state: State, attempt: Attempt, by: Identity, now: float, *, force: bool = False
 ) -> Verdict:
-    if not (force or attempt.grant.can_move):
+    if state.jobs[attempt.id.job].spec.session or not (force or attempt.grant.can_move):
         return Verdict.NOT_RERUNNABLE
-    return _evict(state, attempt, Cause.RESCHEDULED, by, now)
+    return _evict(state, attempt, Cause.RESCHEDULED, by.user, now)
 
 
 def on_checkpoint_wanted(state: State, attempt: Attempt, by: Identity, now: float) -> int:
     """Return the request's number, which the attempt's log will show as served."""
     check_can_checkpoint(state, attempt)
     wishes = replace(attempt.wishes, checkpoints=attempt.wishes.checkpoints + 1)
-    _wish(state, attempt, wishes, Act.CHECKPOINT_ASKED, by, now)
+    _wish(state, attempt, wishes, attempt.suspended_by, Act.CHECKPOINT_ASKED, by.user, now)
     return wishes.checkpoints
 
 
@@ -74,36 +86,41 @@ def on_drain(state: State, host: str, by: Identity, now: float) -> Drained:
     catalog, drained = state.scheduler.catalog, Drained()
     instances = [catalog.instances[number].name for number in catalog.on_host.get(host, ())]
     configuring.apply(state, putting(*map(Disabled, instances)))
-    for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:
-        if attempt.cleanup or all(share.host != host for share in attempt.grant.shares):
+    for attempt in map(state.attempt, sorted(state.hosts[host].shares)):
+        if attempt is None or attempt.cleanup:
             continue
         if attempt.grant.can_move:
-            _evict(
-                state, attempt, Cause.MIGRATED if attempt.grant.checkpointing else Cause.RESCHEDULED, by, now
-            )
+            cause = Cause.MIGRATED if attempt.grant.checkpointing else Cause.RESCHEDULED
+            _evict(state, attempt, cause, by.user, now)
         (drained.moving if attempt.grant.can_move else drained.staying).append(attempt)
     return drained
 
 
-def _evict(state: State, attempt: Attempt, cause: Cause, by: Identity, now: float) -> Verdict:
+def _evict(state: State, attempt: Attempt, cause: Cause, by: str, now: float) -> Verdict:
     # A migration that hangs can be cut short by a plain rescheduling, but not the other way round.
     if attempt.wishes.evict is Cause.RESCHEDULED:
         return Verdict.ALREADY
     act = Act.MIGRATED if cause is Cause.MIGRATED else Act.RESCHEDULED
-    return _wish(state, attempt, replace(attempt.wishes, evict=cause, suspended=False), act, by, now)
+    return _wish(state, attempt, replace(attempt.wishes, evict=cause), frozenset(), act, by, now)
 
 
-def _wish(state: State, attempt: Attempt, wishes: Wishes, act: Act, by: Identity, now: float) -> Verdict:
-    if (
-        wishes == attempt.wishes
-        or attempt.deleted_by
-        or attempt.cleanup
-        or (wishes.suspended and wishes.evict)
-    ):
+def _wish(
+    state: State,
+    attempt: Attempt,
+    wishes: Wishes,
+    suspenders: frozenset[Suspender],
+    act: Act,
+    by: str,
+    now: float,
+) -> Verdict:
+    wishes = replace(wishes, suspended=bool(suspenders))
+    changed, job = replace(attempt, wishes=wishes, suspended_by=suspenders), state.jobs[attempt.id.job]
+    if changed == attempt or attempt.deleted_by or attempt.cleanup or attempt.result:
         return Verdict.ALREADY
-    by_user = frozenset({Suspender.USER} if wishes.suspended else ())
-    attempts.update(state, replace(attempt, wishes=wishes, suspended_by=by_user))
+    parts.update(state, changed)
     state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
-    task = state.jobs[attempt.id.job].tasks.only(attempt.id.task)
-    state.changes.interventions.append(Intervention(attempt.id.job, now, act, by.user, task))
+    state.changes.interventions.append(Intervention(job.id, now, act, by, job.tasks.only(attempt.id.task)))
+    if wishes.suspended != attempt.wishes.suspended:
+        parts.follow_suspension(state, changed)
+        state.notify(job, Occasion.SUSPENDED if wishes.suspended else Occasion.RESUMED, changed)
     return Verdict.DONE

@@ -15,7 +15,19 @@ MAX_REQUESTS = 200
 
 def completed(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
     """The job with its default project, and resources under their full names. Raises `Refused`."""
-    settings, request = state.settings, spec.request
+    settings, request = state.settings, checked_request(state, spec.request, owner)
+    if request.checkpointing is not None and request.checkpointing not in settings.all(CheckpointEnvironment):
+        raise Refused(Refusal.UNKNOWN_CHECKPOINTING, request.checkpointing)
+    if request.checkpointing is None and (spec.checkpoint_occasions or spec.checkpoint_interval is not None):
+        raise Refused(Refusal.LAYOUT, "-c needs a checkpointing environment, requested with -ckpt")
+    user = settings.all(User).get(owner.user)
+    project = spec.project or (user.default_project if user else None)
+    _check_access(settings, owner, project)
+    return replace(spec, request=request, project=project)
+
+
+def checked_request(state: State, request: Request, owner: Identity) -> Request:
+    settings = state.settings
     patterns = (*request.queues, *request.soft_queues, *request.master_queues)
     if (
         len(patterns) + len(request.resources) + len(request.soft_resources) + len(request.slots)
@@ -32,14 +44,7 @@ def completed(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
         soft_resources=checked_resources(settings, request.soft_resources),
     )
     _check_layout(settings, request, owner)
-    if request.checkpointing is not None and request.checkpointing not in settings.all(CheckpointEnvironment):
-        raise Refused(Refusal.UNKNOWN_CHECKPOINTING, request.checkpointing)
-    if request.checkpointing is None and (spec.checkpoint_occasions or spec.checkpoint_interval is not None):
-        raise Refused(Refusal.LAYOUT, "-c needs a checkpointing environment, requested with -ckpt")
-    user = settings.all(User).get(owner.user)
-    project = spec.project or (user.default_project if user else None)
-    _check_access(settings, owner, project)
-    return replace(spec, request=request, project=project)
+    return request
 
 
 def checked_resources(settings: Settings, resources: Pairs) -> Pairs:

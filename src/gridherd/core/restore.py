@@ -1,6 +1,6 @@
 """Rebuilding the state from the spool, through the same functions that live events use."""
 
-from gridherd.core import attempts, hosts, jobs
+from gridherd.core import attempts, hosts, jobs, parts
 from gridherd.core.state import State
 from gridherd.model.changes import Stored
 from gridherd.model.defaults import DEFAULTS
@@ -18,7 +18,11 @@ def restore(stored: Stored, now: float) -> State:
     for job in [jobs.enter(state, record) for record in sorted(stored.jobs, key=lambda record: record.id)]:
         jobs.index(state, job)
     for attempt in sorted(stored.running, key=lambda attempt: attempt.started_at):
+        if attempt.part:
+            parts.enter(state, attempt)
+            continue
         submission = state.jobs[attempt.id.job].submission
         attempts.enter(state, attempt, state.scheduler.resume(submission, attempt.grant, attempt.started_at))
+    state.unsettled_hosts.update(state.hosts)
     jobs.settle(state, now)
     return state

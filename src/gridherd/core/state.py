@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from gridherd.model.attempts import Attempt, AttemptId
-from gridherd.model.changes import Changes
+from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Share
+from gridherd.model.changes import Changes, Notice, Occasion
 from gridherd.model.hosts import HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number, is_pattern
@@ -21,6 +21,11 @@ class LiveJob(Job, gc=False):
     """An unfinished job. The fields added here are derived, and not stored."""
 
     running: dict[int, Attempt] = {}
+    parts: dict[AttemptId, Attempt] = {}
+    # How the latest parts ended, until those who wait for them have been told.
+    ended_parts: dict[AttemptId, Outcome] = {}
+    # A prolog has sent it back, and would only do so again at once.
+    paused_until: float = 0
     # Unfinished and not running.
     waiting: TaskSet = NO_TASKS
     # Waiting for nothing but the scheduler.
@@ -47,7 +52,12 @@ class Host:
     silent: bool = False
     lease: float = 0
     leaving: bool = False
+    # The attempts and parts that its execd minds, and the slots that any attempt has here.
     running: set[AttemptId] = field(default_factory=set)
+    shares: dict[AttemptId, Share] = field(default_factory=dict)
+    # The queues that are suspended as subordinates, and why each attempt is that a queue here suspends.
+    subordinated: set[str] = field(default_factory=set)
+    stopped: dict[AttemptId, str] = field(default_factory=dict)
 
     @property
     def why_closed(self) -> str | None:
@@ -64,6 +74,9 @@ class State:
     jobs: dict[int, LiveJob] = field(default_factory=dict)
     jobs_by_name: dict[str, set[int]] = field(default_factory=dict)
     jobs_by_request: dict[tuple[int, str], int] = field(default_factory=dict)
+    jobs_by_reservation: dict[int, set[int]] = field(default_factory=dict)
+    # Jobs that start in the next pass or never.
+    immediate: set[int] = field(default_factory=set)
     hosts: dict[str, Host] = field(default_factory=dict)
     bookings: dict[AttemptId, Booking] = field(default_factory=dict)
     job_counts: Counter[str] = field(default_factory=Counter)
@@ -72,6 +85,8 @@ class State:
     host_alarms: list[tuple[float, str]] = field(default_factory=list)
     # Jobs whose derived fields are out of date. Empty between events.
     unsettled: set[int] = field(default_factory=set)
+    # Hosts whose queues may have to be suspended or resumed.
+    unsettled_hosts: set[str] = field(default_factory=set)
     changes: Changes = field(default_factory=Changes)
 
     def take_changes(self) -> Changes:
@@ -103,9 +118,17 @@ class State:
         own, site = job.spec.max_running, self.settings.cluster.max_aj_instances
         return min(own, site) if own and site else own or site or None
 
+    def not_before(self, job: LiveJob) -> float:
+        within = self.settings.reservation(job.spec.request.reservation)
+        return max(job.spec.not_before or 0, job.paused_until, within.start if within else 0)
+
+    def notify(self, job: LiveJob, occasion: Occasion, attempt: Attempt | PastAttempt) -> None:
+        if job.spec.mail_events:
+            self.changes.notices.append(Notice(job, occasion, attempt))
+
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)
-        attempt = job.running.get(id.task) if job else None
+        attempt = (job.parts.get(id) if id.part else job.running.get(id.task)) if job else None
         return attempt if attempt and attempt.id == id else None
 
     def find(self, reference: str, user: str | None = None) -> list[LiveJob]:

@@ -10,7 +10,7 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
     """There is at least one reason for as long as a task waits."""
     if not job.waiting:
         return []
-    spec, progress = job.spec, job.progress
+    progress = job.progress
     reasons: list[Reason] = []
     if progress.in_error:
         errors = [error.outcome for error in progress.errors if error.task in progress.in_error]
@@ -19,8 +19,8 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
         reasons.append(Held(holds))
     if jobs.awaiting_predecessors(state, job):
         reasons += [Depends(after, tuple(sorted(ids))) for after, ids in job.awaited.items()]
-    if spec.not_before is not None and now < spec.not_before:
-        reasons.append(NotBefore(spec.not_before))
+    if now < (not_before := state.not_before(job)):
+        reasons.append(NotBefore(not_before))
     if job.ready and (limit := state.max_running(job)) and len(job.running) >= limit:
         reasons.append(AtMaxRunning(limit))
     elif job.ready:

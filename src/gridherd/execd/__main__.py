@@ -12,6 +12,7 @@ import uvloop
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.daemon import Execd, Unwelcome
 from gridherd.execd.facts import find_facts
+from gridherd.execd.shepherd import STARTER
 from gridherd.shepherd.processes import can_brand
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
@@ -21,7 +22,8 @@ from gridherd.wire.plan import Plan, read_plan
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
     facts = find_facts(name, plan)
-    site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
+    shell = os.environ.get("SHELL", "/bin/sh")
+    site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), shell, STARTER)
     if not can_brand():
         logging.warning("the hard limit on file locks is finite, so a job can outlive a killed shepherd")
 

@@ -74,7 +74,9 @@ class Pool:
         assignment = self._assign(id, shepherd)
         assignment.make_order = make_order if reused else None
         assignment.grace = order["grace"] if order["warn_before_kill"] or order["soft_limit"] else 0
-        assignment.grace += order["epilogue_limit"] * len({"after", "clean"} & order["commands"].keys())
+        assignment.grace += order["epilogue_limit"] * len(
+            {"after", "epilog", "clean"} & order["commands"].keys()
+        )
         assignment.migrates_at_shutdown = bool(
             order["checkpointing"] and order["checkpointing"]["at_shutdown"]
         )

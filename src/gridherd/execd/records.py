@@ -15,6 +15,9 @@ _SHEPHERDS_CAUSES = {
     Cause.DELETED,
     Cause.TIME_LIMIT,
     Cause.MEMORY_LIMIT,
+    Cause.ASKED_FOR_RERUN,
+    Cause.ASKED_FOR_ERROR,
+    Cause.BAD_PROLOG,
     Cause.BAD_PROCEDURE,
     Cause.MIGRATED,
     Cause.RESCHEDULED,
@@ -40,6 +43,7 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     usage: Usage = Usage()
     checkpoints: CheckpointLog = NO_LOG
     migrates_at_shutdown: bool = False
+    queue_fault: str | None = None
 
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
@@ -66,5 +70,14 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
             return Started(id, process, self.checkpoints) if process else None
         outcome = Outcome(self.cause, self.exit_code, self.signal, self.detail)
         return Ended(
-            id, Result(outcome, self.started_at, self.ended_at, process, self.usage, self.checkpoints)
+            id,
+            Result(
+                outcome,
+                self.started_at,
+                self.ended_at,
+                process,
+                self.usage,
+                self.checkpoints,
+                self.queue_fault,
+            ),
         )

@@ -21,6 +21,11 @@ from gridherd.wire.home import ShortPath
 
 _PACKAGE_PARENT = str(Path(gridherd.__file__).parent.parent)
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop()); from gridherd.shepherd.main import main; main()"
+STARTER = (
+    *(sys.executable, "-IS", "-X", "utf8", "-c"),
+    "import sys; sys.path.append(sys.argv.pop(1)); from gridherd.execd.starter import main; main()",
+    _PACKAGE_PARENT,
+)
 
 
 class Shepherd(asyncio.Protocol):

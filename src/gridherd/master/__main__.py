@@ -29,6 +29,8 @@ def listen(path: str) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     with ShortPath(path) as address:
         listener.bind(address)
+    # The master checks who calls. Others get this far only if the owner has opened the directory to them.
+    os.chmod(path, 0o666)
     return listener
 
 

@@ -19,6 +19,7 @@ from gridherd.core.leases import on_watch, terms_of
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.links import Links
+from gridherd.master.mail import Post
 from gridherd.model.changes import Changes
 from gridherd.model.hosts import Ping
 from gridherd.model.jobs import Job
@@ -38,6 +39,7 @@ class Engine:
         self.spool = spool
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
+        self._post = Post()
         self._schedule_file = schedule_file
         self._last_schedule = ""
         self._watch_hosts_at = 0.0
@@ -118,6 +120,7 @@ class Engine:
                 self.links.send_to_all(Ping())
             for link, messages in deliveries.items():
                 link.send(messages)
+            self._post.send(changes.notices, self.state.settings)
             self._announce(changes)
             await self._woken.wait()
             self._woken.clear()

@@ -1,4 +1,4 @@
-"""Who is calling: the kernel's word, never the request's."""
+"""Who is calling, by the kernel's word and never the request's, and which routes they may use."""
 
 import grp
 import os
@@ -10,6 +10,7 @@ from functools import cache
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
 from gridherd.model.spec import Identity
 
@@ -19,13 +20,29 @@ _CREDENTIALS = struct.Struct("iII")
 def guard(engine: Engine) -> Middleware:
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if (caller := caller_of(request)).uid != os.geteuid():
+        role = role_in(engine, caller := caller_of(request))
+        if role is Role.NOBODY:
             raise web.HTTPForbidden(
                 text=f"this is another user's personal cluster, and you are {caller.user}"
+            )
+        if role < (needed := _role_for(request)):
+            raise web.HTTPForbidden(
+                text=f'denied: "{caller.user}" must be {needed.name.lower()} for this operation'
             )
         return await handler(request)
 
     return admit
+
+
+def role_in(engine: Engine, who: Identity) -> Role:
+    return role_of(engine.state.settings, who, os.geteuid())
+
+
+def _role_for(request: web.Request) -> Role:
+    """Each command looks closer."""
+    if request.path.startswith(("/internal/commands/", "/v1/jobs", "/v1/hosts/", "/v1/status")):
+        return Role.OPERATOR
+    return Role.OWNER if request.path.startswith(("/internal/host", "/internal/sessions/")) else Role.MANAGER
 
 
 def caller_of(request: web.Request) -> Identity:

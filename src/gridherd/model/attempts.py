@@ -1,10 +1,14 @@
 """One try at running a task, from its placement to its end."""
 
+import operator
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import astuple, replace
+
 from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
 from gridherd.model.codec import Record
+from gridherd.model.spec import JobSpec
 
 
 class AttemptId(NamedTuple):
@@ -16,6 +20,10 @@ class AttemptId(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.job}.{self.task}.{self.number}.{self.part}"
+
+    @property
+    def whole(self) -> "AttemptId":
+        return self._replace(part=0)
 
     @classmethod
     def parse(cls, text: str) -> "AttemptId":
@@ -44,6 +52,9 @@ class Limits(Record, frozen=True):
     # Resident bytes on the first host, and the request that set them.
     memory: float | None = None
     memory_name: str = ""
+    # By Grid Engine's names, such as `h_stack`.
+    of_processes: dict[str, float] = {}
+    niceness: int = 0
 
 
 class Amount(Record, frozen=True):
@@ -61,6 +72,9 @@ class Parallel(Record, frozen=True):
     name: str
     start: str | None = None
     stop: str | None = None
+    # Whether the job may start processes on its hosts, and whether its script takes a slot of those.
+    controls_hosts: bool = False
+    script_takes_slot: bool = True
 
 
 class Grant(Record, frozen=True):
@@ -113,6 +127,7 @@ class Cause(StrEnum):
     TIME_LIMIT = "time_limit"
     MEMORY_LIMIT = "memory_limit"
     BAD_PROCEDURE = "bad_procedure"
+    BAD_PROLOG = "bad_prolog"
     BAD_DIRECTORY = "bad_directory"
     BAD_FILE = "bad_file"
     BAD_COMMAND = "bad_command"
@@ -123,6 +138,7 @@ class Cause(StrEnum):
     LOST = "lost"
     HOST_RESTARTED = "host_restarted"
     PREDECESSOR_FAILED = "predecessor_failed"
+    NOT_SCHEDULED = "not_scheduled"
 
 
 class Wishes(Record, frozen=True, omit_defaults=False):
@@ -167,6 +183,46 @@ class Cleanup(Record, frozen=True):
     job_pid: int | None = None
 
 
+class Usage(Record, frozen=True):
+    wall_s: float = 0
+    user_s: float = 0
+    system_s: float = 0
+    peak_memory: int = 0
+    minor_faults: int = 0
+    major_faults: int = 0
+    blocks_in: int = 0
+    blocks_out: int = 0
+    voluntary_switches: int = 0
+    forced_switches: int = 0
+
+    def beside(self, other: "Usage") -> "Usage":
+        """With that of a process that ran at the same time."""
+        sums = Usage(*map(operator.add, astuple(self), astuple(other)))
+        return replace(sums, wall_s=self.wall_s, peak_memory=max(self.peak_memory, other.peak_memory))
+
+
+class Result(Record, frozen=True):
+    """A host's report of an attempt's end. The times are by the host's clock."""
+
+    outcome: Outcome
+    started_at: float | None = None
+    ended_at: float | None = None
+    process: Process | None = None
+    usage: Usage = Usage()
+    checkpoints: CheckpointLog = NO_LOG
+    # How its queue's prolog or epilog failed.
+    queue_fault: str | None = None
+
+
+# In place of a boot, while the host is away.
+NOT_SENT = ""
+
+
+class Part(Record, frozen=True):
+    spec: JobSpec
+    request_key: str
+
+
 class Attempt(Record, frozen=True):
     id: AttemptId
     grant: Grant
@@ -185,38 +241,21 @@ class Attempt(Record, frozen=True):
     classic_restarted: bool = False
     # Set if it holds no slots and only runs `clean_command`.
     cleanup: Cleanup | None = None
+    # Set if this is only a part of the attempt.
+    part: Part | None = None
+    # Of a whole attempt: the parts that it has started, and what those used that have ended.
+    parts_started: int = 0
+    parts_usage: Usage = Usage()
+    # Its script has ended, and it keeps its slots until its parts are dead too.
+    result: Result | None = None
 
     @property
     def is_leaving(self) -> bool:
-        return bool(self.deleted_by or self.wishes.evict or self.cleanup)
+        return bool(self.deleted_by or self.wishes.evict or self.cleanup or self.result)
 
     @property
     def host(self) -> str:
         return self.grant.shares[0].host
-
-
-class Usage(Record, frozen=True):
-    wall_s: float = 0
-    user_s: float = 0
-    system_s: float = 0
-    peak_memory: int = 0
-    minor_faults: int = 0
-    major_faults: int = 0
-    blocks_in: int = 0
-    blocks_out: int = 0
-    voluntary_switches: int = 0
-    forced_switches: int = 0
-
-
-class Result(Record, frozen=True):
-    """A host's report of an attempt's end. The times are by the host's clock."""
-
-    outcome: Outcome
-    started_at: float | None = None
-    ended_at: float | None = None
-    process: Process | None = None
-    usage: Usage = Usage()
-    checkpoints: CheckpointLog = NO_LOG
 
 
 class PastAttempt(Record, frozen=True):

@@ -1,6 +1,8 @@
 """What the core hands to the spool, and what it gets back after a restart."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
 
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import Record
@@ -16,6 +18,21 @@ class PastUsage(Record, frozen=True):
     at: float
 
 
+class Occasion(StrEnum):
+    STARTED = "started"
+    SUSPENDED = "suspended"
+    RESUMED = "resumed"
+    ENDED = "ended"
+
+
+class Notice(NamedTuple):
+    """Something to tell a job's owner, once it is committed."""
+
+    job: Job
+    occasion: Occasion
+    attempt: Attempt | PastAttempt
+
+
 @dataclass(slots=True)
 class Changes:
     """Records to commit together, and instructions to send once they are committed."""
@@ -29,6 +46,7 @@ class Changes:
     hosts: list[KnownHost] = field(default_factory=list)
     settings: Edits = field(default_factory=dict)
     usage: dict[str, PastUsage] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 
     @property

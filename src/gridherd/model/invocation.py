@@ -32,6 +32,8 @@ class Invocation(Record, frozen=True):
     defaults: tuple[str, ...] = ()
     # Whether a person is watching standard error.
     terminal: bool = False
+    # Whether standard input is a terminal too.
+    keyboard: bool = False
     cursor: str | None = None
     interrupted: bool = False
 

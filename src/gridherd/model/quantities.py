@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from gridherd.shepherd.memory import say_size
 
-__all__ = ["parse_duration", "parse_size", "say_duration", "say_size"]
+__all__ = ["parse_duration", "parse_size", "say_clock", "say_duration", "say_size"]
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
 _DURATION = re.compile(rf"(?:({_NUMBER}?):({_NUMBER}?):)?({_NUMBER}?)")
@@ -45,3 +45,8 @@ def say_duration(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"
+
+
+def say_clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

@@ -26,6 +26,9 @@ def signal_name(number: int) -> str:
 def say_outcome(outcome: Outcome) -> str:
     if outcome.cause is Cause.FINISHED and outcome.signal is not None:
         return f"killed by signal {signal_name(outcome.signal)}"
+    if outcome.cause in (Cause.ASKED_FOR_RERUN, Cause.ASKED_FOR_ERROR) and outcome.detail:
+        # It was a prolog or an epilog that asked.
+        return outcome.detail
     words = _OUTCOME_WORDS[outcome.cause].format(code=outcome.exit_code)
     return f"{words}: {outcome.detail}" if outcome.detail else words
 
@@ -38,6 +41,7 @@ _OUTCOME_WORDS = {
     Cause.TIME_LIMIT: "killed at its time limit",
     Cause.MEMORY_LIMIT: "killed at its memory limit",
     Cause.BAD_PROCEDURE: "could not start",
+    Cause.BAD_PROLOG: "could not start",
     Cause.BAD_DIRECTORY: "could not start",
     Cause.BAD_FILE: "could not start",
     Cause.BAD_COMMAND: "could not start",
@@ -48,6 +52,7 @@ _OUTCOME_WORDS = {
     Cause.LOST: "lost",
     Cause.HOST_RESTARTED: "lost when its host restarted",
     Cause.PREDECESSOR_FAILED: "cancelled",
+    Cause.NOT_SCHEDULED: "could not start at once",
 }
 
 
@@ -161,6 +166,18 @@ class WouldDelay(Reason, frozen=True):
         when = f"for {say_time(self.start)}" if self.start else "(which has no date)"
         advice = "; with a short -l h_rt it might run first" if self.start and not self.has_time_limit else ""
         return f"starting now could delay the reservation of job {self.job} {when}{advice}"
+
+
+class SetAside(Reason, frozen=True):
+    reservation: int
+    start: float
+    end: float
+    has_time_limit: bool
+
+    def __str__(self) -> str:
+        advice = "" if self.has_time_limit else "; a job without -l h_rt is never sure to end before that"
+        during = f"from {say_time(self.start)} to {say_time(self.end)}"
+        return f"advance reservation {self.reservation} has what it needs {during}{advice}"
 
 
 class Reserved(Reason, frozen=True):

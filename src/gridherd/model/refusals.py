@@ -28,7 +28,6 @@ class Refusal(Enum):
     LAYOUT = "job rejected: {}"
     NO_SUITABLE_QUEUE = "error: no suitable queues\n{}"
     CYCLE = "dependency change would generate a dependency cycle with job {}"
-    SETTING = "{}"
     RESOURCE_VALUE = "attribute {}"
     UNKNOWN_PREDECESSOR = 'job rejected: there is no job "{}" whose success it could wait for'
     NOT_AN_ARRAY = 'Can only specify "-hold_jid_ad" option with an array job (using "-t" option)'
@@ -36,6 +35,11 @@ class Refusal(Enum):
         "This array job must have the same range of sub-tasks as the dependent array job "
         "specified with -hold_jid_ad"
     )
+    UNKNOWN_RESERVATION = "the advance reservation id {} is invalid"
+    OUTLASTS_RESERVATION = "the job duration is longer than duration of the advance reservation id {}"
+    NO_ROOM_TO_RESERVE = "advance_reservation: no suitable queues"
+    SETTING = RESERVATION = PART = "{}"
+    MAIL_ADDRESS = '"{}" is not a mail address'
     NO_ROOM = "job rejected: the disk that holds {} is full"
 
 

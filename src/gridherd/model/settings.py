@@ -144,8 +144,9 @@ class AdvanceReservation(RunState, frozen=True, kw_only=True):
     amounts: tuple[Amount, ...] = ()
     pe: str | None = None
     account: str | None = None
-    # Who may submit into it: users and `@LIST`, each perhaps with a leading `!`. None listed is all.
-    users: tuple[str, ...] = ()
+    # Who may submit into it, and who may not: users and `@LIST`. If none is allowed, all are.
+    allowed: tuple[str, ...] = ()
+    barred: tuple[str, ...] = ()
     # It has whole hosts, whatever was running there when it was granted.
     maintenance: bool = False
     # It was deleted, or its time is over.
@@ -346,6 +347,9 @@ class Settings:
     @property
     def cluster(self) -> ClusterSetting:
         return self.all(ClusterSetting)[GLOBAL]
+
+    def reservation(self, number: int | None) -> AdvanceReservation | None:
+        return None if number is None else self.all(AdvanceReservation).get(str(number))
 
     def resource(self, name: str) -> Resource | None:
         """Find it by its name or its shortcut."""

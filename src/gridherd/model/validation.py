@@ -23,6 +23,7 @@ from gridherd.model.resources import (
 )
 from gridherd.model.settings import (
     AccessList,
+    AdvanceReservation,
     CheckpointEnvironment,
     ClusterSetting,
     Consumed,
@@ -43,6 +44,7 @@ from gridherd.model.subordination import parse_subordination
 
 NOUNS: dict[type[Setting], str] = {
     AccessList: "access list",
+    AdvanceReservation: "advance reservation",
     CheckpointEnvironment: "checkpointing environment",
     ClusterSetting: "configuration",
     HostGroup: "host group",
@@ -77,6 +79,8 @@ def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
     yield from ((HostGroup, place) for place in places if place.startswith("@"))
     if isinstance(setting, Queue):
         yield from ((Queue, name) for name in _subordinates_of(setting))
+    if isinstance(setting, AdvanceReservation):
+        yield from ((Queue, share.queue) for share in setting.shares)
     if isinstance(setting, User) and setting.default_project:
         yield Project, setting.default_project
     for rule in setting.rules if isinstance(setting, QuotaSet) else ():

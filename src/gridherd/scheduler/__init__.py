@@ -10,4 +10,5 @@ reserving for later and explaining a wait all call it, each with the vector for 
     quotas     quota rules as pools                            reserving   dates for those that wait
     outlook    the timeline with reservations laid over it     explain     reasons
     bookings   what running attempts hold                      fair_share  decaying usage
+    needs      the pools that an amount is taken from          advance     reservations with fixed dates
 """

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from gridherd.model.attempts import Amount, Grant, Parallel, Share
 from gridherd.model.checkpoints import COMMAND_INTERFACES, PERIODIC, Checkpointing
 from gridherd.model.jobs import Submission
@@ -13,8 +15,8 @@ from gridherd.model.resources import GPU
 from gridherd.model.settings import CheckpointEnvironment, QueueValues, Settings
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.catalog import Catalog, Instance
-from gridherd.scheduler.demand import charges_of, needs_of, total_of
 from gridherd.scheduler.fit import Layout
+from gridherd.scheduler.needs import charges_of, needs_of, total_of
 from gridherd.scheduler.quotas import Claimant
 from gridherd.scheduler.shape import start_margin
 from gridherd.scheduler.timeline import Charges
@@ -46,14 +48,15 @@ class Bookings:
         return (booking for bookings in self.by_job.values() for booking in bookings)
 
     def start(self, job: Submission, layout: Layout, now: float) -> Booking:
-        booking = Booking(job, self._grant(job, layout), now, now + layout.way.duration, layout.charges)
+        booking = Booking(job, self._grant(job, layout, now), now, now + layout.way.duration, layout.charges)
         self._enter(booking)
         return booking
 
     def resume(self, booking: Booking) -> None:
         """Enter one that was made before this catalog was."""
         catalog, grant, limits = self._catalog, booking.grant, booking.grant.limits
-        claimant = Claimant(booking.job.owner, grant.project, grant.parallel.name if grant.parallel else None)
+        pe = grant.parallel.name if grant.parallel else None
+        claimant = Claimant(booking.job.owner, grant.project, pe, grant.reservation)
         parts = [(catalog.index[share.queue, share.host], share.slots) for share in grant.shares]
         booking.charges = charges_of(needs_of(catalog, claimant, grant.amounts), parts)
         hard = (limits.hard_time or math.inf) + (limits.grace if booking.job.spec.warn_before_kill else 0)
@@ -84,7 +87,7 @@ class Bookings:
         if booking.end == math.inf:
             self.endless[booking] = None
 
-    def _grant(self, job: Submission, layout: Layout) -> Grant:
+    def _grant(self, job: Submission, layout: Layout, now: float) -> Grant:
         demand, pe, spec = layout.way.demand, layout.way.pe, job.spec
         picked: Counter[tuple[str, str, str]] = Counter()
         shares: list[Share] = []
@@ -93,15 +96,24 @@ class Bookings:
             devices = self._pick_devices(instance, demand.amounts, slots, picked, leads=not shares)
             shares.append(Share(instance.queue, instance.host, slots, devices))
         values = self._catalog.instances[layout.parts[0][0]].values
+        settings, limits = self._catalog.settings, demand.limits_in(values, shares[0].slots)
+        if within := settings.reservation(spec.request.reservation):
+            # The master deletes the job when the time is over, but the master may be down.
+            limits = replace(limits, hard_time=min(limits.hard_time or math.inf, within.end - now + 1))
         return Grant(
             tuple(shares),
-            demand.limits_in(values, shares[0].slots),
+            limits,
             values.rerun if spec.rerunnable is None else spec.rerunnable,
             demand.amounts,
             spec.project,
-            Parallel(pe.name, pe.start_proc_args, pe.stop_proc_args) if pe else None,
+            Parallel(pe.name, pe.start_proc_args, pe.stop_proc_args, pe.control_slaves, pe.job_is_first_task)
+            if pe
+            else None,
             values.tmpdir,
-            checkpointing_for(self._catalog.settings, spec, values),
+            checkpointing_for(settings, spec, values),
+            values.prolog or settings.cluster.prolog,
+            values.epilog or settings.cluster.epilog,
+            spec.request.reservation,
         )
 
     def _pick_devices(

@@ -20,7 +20,16 @@ from gridherd.model.resources import (
     number_of,
     pool_name,
 )
-from gridherd.model.settings import GLOBAL, HostSetting, Queue, QueueValues, Resource, Settings, ValueType
+from gridherd.model.settings import (
+    GLOBAL,
+    AdvanceReservation,
+    HostSetting,
+    Queue,
+    QueueValues,
+    Resource,
+    Settings,
+    ValueType,
+)
 from gridherd.scheduler.timeline import UNLIMITED_POOL, Indexes, Timeline
 
 T = TypeVar("T")
@@ -38,6 +47,7 @@ class Level(StrEnum):
     PE = "pe"
     QUOTA = "quota"
     USER = "user"
+    RESERVATION = "reservation"
 
 
 class Pool(NamedTuple):
@@ -98,6 +108,16 @@ class Catalog:
             Level.QUEUE,
             ((Pool(Level.QUEUE, instance.name, SLOTS), instance.slots) for instance in self.instances),
         )
+        # Jobs in advance reservations are counted apart, as the reservations have taken their slots already.
+        reserved = bool(settings.all(AdvanceReservation))
+        self.slots_in_reservations = self.column(
+            Level.RESERVATION,
+            (
+                (Pool(Level.RESERVATION, at.name, SLOTS), at.slots) if reserved else None
+                for at in self.instances
+            ),
+        )
+        self.has_subordinates = any(instance.values.subordinate_list for instance in self.instances)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Like requests share their conditions, so each is worked out once."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from gridherd.model.attempts import Amount, Limits
@@ -13,6 +14,8 @@ from gridherd.model.resources import (
     MEMORY,
     MEMORY_LIMITS,
     MEMORY_SPELLINGS,
+    PROCESS_LIMITS,
+    QUEUE_LIMITS,
     SLOTS,
     TIME_LIMITS,
     is_consumable,
@@ -24,24 +27,19 @@ from gridherd.model.settings import (
     GLOBAL,
     Consumed,
     HostSetting,
-    ParallelEnvironment,
     QueueValues,
     Requestable,
     Resource,
+    ValueType,
 )
 from gridherd.model.spec import Pairs, Request
-from gridherd.scheduler.catalog import WHOLE_HOST, Catalog, Column, Instance, Level, Mask, Pool
-from gridherd.scheduler.quotas import Claimant, quota_columns
-from gridherd.scheduler.timeline import UNLIMITED_POOL, Charges
+from gridherd.scheduler.catalog import WHOLE_HOST, Catalog, Instance, Mask
+from gridherd.scheduler.needs import total_of
+from gridherd.scheduler.quotas import Claimant
 
 # Amounts are multiples of this, so that adding and removing them leaves no rounding error.
 QUANTUM = 2.0**-20
-JOBS = "jobs"
-
-
-class Need(NamedTuple):
-    amount: Amount
-    column: Column
+_queue_limits = attrgetter(*QUEUE_LIMITS)
 
 
 class Condition(NamedTuple):
@@ -58,7 +56,7 @@ class Demand:
         self.numbers = {
             name: number_of(self._known[name], text)
             for name, text in self._with_defaults(request.resources).items()
-            if is_consumable(self._known[name]) or name in TIME_LIMITS
+            if is_consumable(self._known[name]) or name in QUEUE_LIMITS
         }
         slots = int(self.numbers.pop(SLOTS, 1))
         self.sizes: SlotRanges = request.slots if request.pe else ((slots, slots),)
@@ -72,7 +70,7 @@ class Demand:
 
     def limits_in(self, queue: QueueValues, slots: int) -> Limits:
         """The job's own limits or the queue's, whichever are lower, with so many slots on its first host."""
-        key = slots, queue.notify, *(getattr(queue, name) for name in (*TIME_LIMITS, *MEMORY_LIMITS))
+        key = slots, queue.notify, queue.priority, *_queue_limits(queue)
         if key not in self._limits:
             lowest = {
                 name: min(self.limit(name), number_of(self._known[name], getattr(queue, name)) or math.inf)
@@ -84,9 +82,22 @@ class Demand:
             ]
             memory, name = min(sizes, default=(None, ""))
             self._limits[key] = Limits(
-                finite.get("s_rt"), finite.get("h_rt"), parse_duration(queue.notify), memory, name
+                finite.get("s_rt"),
+                finite.get("h_rt"),
+                parse_duration(queue.notify),
+                memory,
+                name,
+                dict(self._process_limits(queue, slots)),
+                queue.priority,
             )
         return self._limits[key]
+
+    def _process_limits(self, queue: QueueValues, slots: int) -> Iterator[tuple[str, float]]:
+        """Here 0 is a limit like any other, as in `h_core=0`."""
+        for name in PROCESS_LIMITS:
+            of_queue = number_of(self._known[name], getattr(queue, name))
+            if name in self.numbers or of_queue < math.inf:
+                yield name, min(self.numbers.get(name, math.inf), of_queue) * (slots if "cpu" in name else 1)
 
     def host_of(self, instance: int) -> str:
         return self._catalog.instances[instance].host
@@ -104,8 +115,15 @@ class Demand:
             has_pe = catalog.each(("pe", pe), lambda at: pe in at.values.pe_list)
             yield Condition(has_pe, f"the parallel environment {pe} is not in the pe_list")
         else:
+            qtype = "INTERACTIVE" if request.immediate else "BATCH"
             yield Condition(
-                catalog.each("batch", lambda at: "BATCH" in at.values.qtype), "the qtype lacks BATCH"
+                catalog.each(qtype, lambda at: qtype in at.values.qtype), f"the qtype lacks {qtype}"
+            )
+        if within := settings.reservation(request.reservation):
+            granted = {share.instance for share in within.shares}
+            yield Condition(
+                catalog.each(("within", within.name), lambda at: at.name in granted),
+                f"advance reservation {within.name} has no slots there",
             )
         if ckpt := request.checkpointing:
             offered = catalog.each(("ckpt", ckpt), lambda at: ckpt in at.values.ckpt_list)
@@ -119,9 +137,9 @@ class Demand:
         yield Condition(catalog.each(("access", *claimant[:2]), admits), f"{who} has no access")
         for name, text in request.resources:
             yield self._offers(name, text)
-        for name in (*TIME_LIMITS, *MEMORY_LIMITS):
+        for name in QUEUE_LIMITS:
             if (wanted := self.limit(name)) < math.inf and name in dict(request.resources):
-                said = say_duration(wanted) if name in TIME_LIMITS else say_size(wanted)
+                said = say_duration(wanted) if self._known[name].type is ValueType.TIME else say_size(wanted)
                 yield Condition(
                     catalog.queue_limit(name) >= wanted, f"{name} of {said} is over the queue's limit"
                 )
@@ -154,7 +172,7 @@ class Demand:
         taken = [
             self._amount_of(name, n)
             for name, n in self.numbers.items()
-            if name not in TIME_LIMITS and 0 < n < math.inf
+            if is_consumable(self._known[name]) and 0 < n < math.inf
         ]
         amounts.update(
             (amount.resource, amount) for amount in sorted(taken, key=lambda a: total_of(a, least))
@@ -177,7 +195,7 @@ class Demand:
                 column.pools[at_index] for column in catalog.columns(name)
             )
 
-        if name in (*TIME_LIMITS, *MEMORY_SPELLINGS, SLOTS):
+        if name in (*QUEUE_LIMITS, *MEMORY_SPELLINGS, SLOTS):
             return Condition(catalog.each("all", lambda at: True), "")
         return Condition(
             catalog.each(("offers", name, text), offers),
@@ -192,44 +210,7 @@ class Demand:
         for name in set(forced) - {name for name, _ in self.request.resources}:
 
             def lacks(at: Instance, name: str = name) -> bool:
-                everywhere = name in TIME_LIMITS or pool_name(name) == MEMORY
+                everywhere = name in QUEUE_LIMITS or pool_name(name) == MEMORY
                 return not everywhere and not any(name in level for level in catalog.offers(at).values())
 
             yield Condition(catalog.each(("lacks", name), lacks), f"jobs there must request {name}")
-
-
-def total_of(amount: Amount, slots: int) -> float:
-    """What a job takes if it has all its slots on one host."""
-    return amount.per_slot * slots + amount.per_host + amount.per_job
-
-
-def needs_of(catalog: Catalog, claimant: Claimant, amounts: tuple[Amount, ...]) -> list[Need]:
-    """Each amount, at each level that limits it."""
-    settings = catalog.settings
-    needs = [
-        Need(amount, column)
-        for amount in amounts
-        for column in (*catalog.columns(amount.resource), *quota_columns(catalog, claimant, amount.resource))
-    ]
-    if pe := settings.all(ParallelEnvironment).get(claimant.pe or ""):
-        needs.append(
-            Need(Amount(SLOTS, per_slot=1), catalog.shared(Pool(Level.PE, pe.name, SLOTS), pe.slots))
-        )
-    if most := settings.scheduler.maxujobs:
-        needs.append(
-            Need(Amount(JOBS, per_job=1), catalog.shared(Pool(Level.USER, claimant.owner.user, JOBS), most))
-        )
-    return needs
-
-
-def charges_of(needs: list[Need], parts: list[tuple[int, int]]) -> Charges:
-    """`parts` has the number of each instance and the slots in it."""
-    charges: Charges = {}
-    for amount, column in needs:
-        once = amount.per_job
-        for instance, slots in parts:
-            pool, taken = column.pools[instance], amount.per_slot * slots + amount.per_host + once
-            if pool != UNLIMITED_POOL and taken:
-                charges[pool] = charges.get(pool, 0) + taken
-            once = 0
-    return charges

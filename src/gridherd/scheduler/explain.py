@@ -9,8 +9,8 @@ from gridherd.model.quantities import say_size
 from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unsuitable
 from gridherd.model.resources import EXCLUSIVE, MEMORY, SLOTS
 from gridherd.scheduler.catalog import Catalog, Level
-from gridherd.scheduler.demand import Need, total_of
 from gridherd.scheduler.fit import place, place_shape
+from gridherd.scheduler.needs import Need, total_of
 from gridherd.scheduler.shape import Shape, Way, named_environments, objection
 from gridherd.scheduler.timeline import Amounts
 
@@ -20,6 +20,7 @@ _PLACES = {
     Level.QUEUE: "in {}",
     Level.PE: "in the parallel environment {}",
     Level.QUOTA: "under the quota {}",
+    Level.RESERVATION: "in {}",
     Level.USER: "for {} (maxujobs)",
 }
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridherd.model.layouts import ONE_HOST, ROUND_ROBIN, most_slots
-from gridherd.scheduler.demand import charges_of
+from gridherd.scheduler.needs import charges_of
 from gridherd.scheduler.shape import Shape, Way
 from gridherd.scheduler.timeline import Amounts, Charges, Indexes
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import TypeVar
 
 import numpy as np
@@ -31,12 +31,14 @@ class Hold:
 class Outlook:
     """Free amounts fall only where a hold starts, so those few times stand for all others."""
 
-    def __init__(self, timeline: Timeline, now: float) -> None:
+    def __init__(self, timeline: Timeline, now: float, holds: Iterable[Hold] = ()) -> None:
         self._timeline = timeline
         self.now = now
         self.holds: list[Hold] = []
         self._free_at = {now: timeline.free_now()}
         self._least_free_until: dict[int, Amounts] = {}
+        for hold in holds:
+            self.add(hold)
 
     def add(self, hold: Hold) -> None:
         if hold.start not in self._free_at:

@@ -57,8 +57,8 @@ class Pass:
         self._setting = catalog.settings.scheduler
         # EASY is defined by one reservation, made at once, and `responsive` is EASY in another order.
         self._one_at_once = self._setting.policy in (Policy.EASY, Policy.RESPONSIVE)
-        self._reserver = Reserver(catalog.timeline, bookings, now)
-        self._free_slots = self._reserver.outlook.free_at(now)[catalog.slots.array].clip(0).sum().item()
+        self._reserver = Reserver(catalog, bookings, now)
+        self._free_slots = catalog.timeline.free_now()[catalog.slots.array].clip(0).sum().item()
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
         self._reserved: Counter[bool] = Counter()
         self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)

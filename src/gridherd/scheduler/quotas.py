@@ -21,6 +21,7 @@ class Claimant(NamedTuple):
     owner: Identity
     project: str | None
     pe: str | None
+    reservation: int | None = None
 
 
 def quota_columns(catalog: Catalog, claimant: Claimant, resource: str) -> list[Column]:

@@ -11,13 +11,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from gridherd.scheduler.advance import advance_holds
 from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fit import Layout, best_of, place
 from gridherd.scheduler.line import Entry
 from gridherd.scheduler.outlook import END_OF_TIME, SOON, Hold, Outlook
 from gridherd.scheduler.shape import Shape
-from gridherd.scheduler.timeline import Amounts, Timeline
+from gridherd.scheduler.timeline import Amounts
 
 # A job without a limit that has run this long may be a forgotten server.
 FORGOTTEN_AFTER = 600.0
@@ -70,11 +71,12 @@ class Reservation:
 class Reserver:
     """The reservations that are in force so far in a pass, senior first, and the outlook with them."""
 
-    def __init__(self, timeline: Timeline, bookings: Bookings, now: float) -> None:
-        self._timeline = timeline
+    def __init__(self, catalog: Catalog, bookings: Bookings, now: float) -> None:
+        self._timeline = catalog.timeline
         self._bookings = bookings
         self._now = now
-        self.outlook = Outlook(timeline, now)
+        self.advance = advance_holds(catalog, now)
+        self.outlook = Outlook(catalog.timeline, now, self.advance)
         self.claims: dict[Reservation, Claim] = {}
 
     def enter(self, reservation: Reservation, claim: Claim) -> None:

@@ -4,14 +4,16 @@ from gridherd.model.attempts import Grant
 from gridherd.model.changes import PastUsage
 from gridherd.model.hosts import HostFacts
 from gridherd.model.jobs import Submission
-from gridherd.model.reasons import Busy, Expected, InLine, Reason, Reserved, WouldDelay
-from gridherd.model.settings import Disabled, Settings
+from gridherd.model.reasons import Busy, Expected, InLine, Reason, Reserved, SetAside, WouldDelay
+from gridherd.model.settings import AdvanceReservation, Disabled, Faulty, Settings, Suspended
 from gridherd.scheduler import explain
 from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fair_share import FairShare
 from gridherd.scheduler.fit import place_shape
 from gridherd.scheduler.line import Cohort, Entry, Line
+from gridherd.scheduler.needs import set_aside
+from gridherd.scheduler.outlook import Hold
 from gridherd.scheduler.planner import Memory, Pass, Plan
 from gridherd.scheduler.reserving import Claim, Reserver
 from gridherd.scheduler.shape import Kind, shape_of
@@ -22,6 +24,7 @@ class Scheduler:
         self._memory = Memory(Line(), FairShare(usage))
         self._hosts: dict[str, HostFacts] = {}
         self._closed_hosts: dict[str, str] = {}
+        self._giving_way: dict[str, dict[str, str]] = {}
         self._catalog = Catalog(settings, {})
         self._bookings = Bookings(self._catalog)
         self._outdated = False
@@ -30,7 +33,7 @@ class Scheduler:
         self._memory.fair_share.configure(settings)
 
     def configure(self, settings: Settings, *, only_states: bool = False) -> None:
-        """With `only_states`, queues were just disabled or enabled, and reservations keep their places."""
+        """With `only_states`, queues were just closed or opened, and reservations keep their places."""
         self._settings = settings
         self._memory.fair_share.configure(settings)
         if only_states and not self._outdated:
@@ -47,6 +50,13 @@ class Scheduler:
         if not self._outdated:
             self._open_and_close(facts.name)
 
+    def set_giving_way(self, host: str, queues: dict[str, str]) -> None:
+        """Say which of the host's queues are closed as subordinates, and why."""
+        if queues != self._giving_way.get(host, {}):
+            self._giving_way[host] = queues
+            if not self._outdated:
+                self._open_and_close(host)
+
     @property
     def catalog(self) -> Catalog:
         """Made anew only when it is needed, so that a burst of changes costs one."""
@@ -57,6 +67,9 @@ class Scheduler:
             for booking in sorted(former, key=lambda booking: booking.started_at):
                 self._bookings.resume(booking)
             self._open_and_close()
+            # This makes their pools, which must exist before any outlook does.
+            for kept in self._settings.all(AdvanceReservation).values():
+                set_aside(self._catalog, kept)
             for cohort in self._memory.line.cohorts.values():
                 cohort.compiled = None
             for reservation in self._memory.reservations.values():
@@ -67,8 +80,14 @@ class Scheduler:
         return self._catalog
 
     def why_closed(self, queue: str, host: str) -> str | None:
-        disabled = f"{queue}@{host}" in self._settings.all(Disabled)
-        return "disabled (qmod -e enables it)" if disabled else self._closed_hosts.get(host)
+        name, settings = f"{queue}@{host}", self._settings
+        if name in settings.all(Disabled):
+            return "disabled (qmod -e enables it)"
+        if name in settings.all(Suspended):
+            return "suspended (qmod -usq resumes it)"
+        if fault := settings.all(Faulty).get(name):
+            return f"{fault.reason} (qmod -cq clears that)"
+        return self._closed_hosts.get(host) or self._giving_way.get(host, {}).get(queue)
 
     def offer(self, job: Submission, count: int) -> None:
         """Say how many of a job's tasks may start now."""
@@ -145,7 +164,7 @@ class Scheduler:
 
     def _obstacles(self, entry: Entry, now: float) -> tuple[list[Reason], Reserver]:
         timeline, reservations = self._catalog.timeline, self._memory.reservations
-        reserver = Reserver(timeline, self._bookings, now)
+        reserver = Reserver(self._catalog, self._bookings, now)
         for job, claim in self.claims().items():
             if reservations[job].entry.job.spec.priority >= entry.job.spec.priority:
                 if claim.hold.start < now:
@@ -161,12 +180,17 @@ class Scheduler:
         duration = layout.way.duration
         free = view.least_free(now, duration)
         short = {pool for pool, amount in layout.charges.items() if free[pool] < amount}
+        limited = duration < float("inf")
+        holders: dict[Hold, Reason] = {
+            hold: SetAside(int(kept.name), kept.start, kept.end, limited or kept.start <= now)
+            for hold, kept in reserver.advance.items()
+        }
+        for reservation, claim in reserver.claims.items():
+            holders[claim.hold] = WouldDelay(reservation.entry.job.id, claim.date, limited)
         return [
-            WouldDelay(reservation.entry.job.id, claim.date, duration < float("inf"))
-            for reservation, claim in reserver.claims.items()
-            if claim.hold in view.holds
-            and claim.hold.start < now + duration
-            and short & set(claim.hold.pools.tolist())
+            reason
+            for hold, reason in holders.items()
+            if hold in view.holds and hold.start < now + duration and short & set(hold.pools.tolist())
         ], reserver
 
     def _first_in_line(self, entry: Entry) -> int | None:
@@ -192,5 +216,7 @@ class Scheduler:
             instance = catalog.instances[number]
             is_open = self.why_closed(instance.queue, instance.host) is None
             catalog.timeline.set_open(catalog.slots.pools[number], is_open)
+            if pool := catalog.slots_in_reservations.pools[number]:
+                catalog.timeline.set_open(pool, is_open)
         self._memory.freed += 1
         self._explained.clear()

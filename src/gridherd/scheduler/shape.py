@@ -14,7 +14,8 @@ from gridherd.model.quantities import parse_duration
 from gridherd.model.settings import ParallelEnvironment, RuleOverride, Settings
 from gridherd.model.spec import Identity, JobSpec, Request
 from gridherd.scheduler.catalog import Catalog, Mask
-from gridherd.scheduler.demand import QUANTUM, Condition, Demand, Need, needs_of
+from gridherd.scheduler.demand import QUANTUM, Condition, Demand
+from gridherd.scheduler.needs import Need, needs_of
 from gridherd.scheduler.quotas import Claimant
 from gridherd.scheduler.timeline import Amounts, Indexes
 
@@ -90,7 +91,7 @@ class Shape:
         self.ways: list[Way] = []
         self.conditions: list[list[Condition]] = []
         for pe in environments_for(catalog.settings, kind.request, kind.owner):
-            claimant = Claimant(kind.owner, kind.project, pe.name if pe else None)
+            claimant = Claimant(kind.owner, kind.project, pe.name if pe else None, kind.request.reservation)
             self.conditions.append(conditions := list(demand.conditions(claimant)))
             suitable = np.logical_and.reduce([condition.met for condition in conditions])
             if suitable.any():
@@ -113,6 +114,8 @@ class Shape:
             + (grace if self.kind.warn_before_kill else 0),
             np.minimum(catalog.queue_limit("s_rt"), demand.limit("s_rt")) + grace,
         )
+        if within := catalog.settings.reservation(request.reservation):
+            durations = np.minimum(durations, within.end - within.start)
         rule = (request.rule or pe.allocation_rule) if pe else ONE_HOST
         margin = start_margin(catalog.settings)
         # The limits are those of the queue that runs the script. Other hosts may allow more.

@@ -1,7 +1,7 @@
 """A job that runs: its steps, the signals sent to it, and its end.
 
-The steps are a parallel environment's start procedure, the job itself and the stop procedure, or else
-only a `clean_command`. What one leaves running lives until all are over.
+The steps are the queue's prolog, a parallel environment's start procedure, the job itself, the stop
+procedure and the epilog, or else only a `clean_command`. What one leaves running lives until all are over.
 """
 
 from __future__ import annotations
@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 
     from gridherd.shepherd.protocol import Cause, Order, Record, Step, Wishes
 
-_EPILOGUES = {"after": "its stop procedure", "clean": "clean_command"}
+_EPILOGUES = {"after": "its stop procedure", "epilog": "the epilog", "clean": "clean_command"}
+# A prolog or epilog speaks of the job with these exit codes. Any other failure is the queue's.
+_VERDICTS: dict[int, tuple[Cause, str]] = {
+    99: ("asked_for_rerun", "to run the job again"),
+    100: ("asked_for_error", "for the error state"),
+}
 
 
 class RunningJob:
@@ -162,6 +167,16 @@ class RunningJob:
             self._note_result(status, usage)
         elif self._step == "before" and (status or self._stopped_for):
             self._fail("bad_procedure", f"the start procedure {say_status(status)}")
+        elif self._step == "prolog" and (status or self._stopped_for):
+            self._steps = []
+            self.record.update(self._stopped_for or _verdict_of("prolog", status))
+        elif self._step == "epilog" and status:
+            verdict = _verdict_of("epilog", status)
+            # The job has run, and would do its work twice if the queue's fault sent it back.
+            if "queue_fault" in verdict or self._stopped_for:
+                verdict.pop("cause", None)
+                verdict["detail"] = self.record.get("detail") or verdict["detail"]
+            self.record.update(verdict)
         elif status and not self.record.get("detail"):
             self.record["detail"] = f"{_EPILOGUES[str(self._step)]} {say_status(status)}"
 
@@ -191,9 +206,10 @@ class RunningJob:
         self.is_over = True
 
     def _fail(self, cause: Cause, detail: str) -> None:
-        """The job will not run. The stop procedure does, if the start procedure has."""
+        """The job will not run. What has been set up is taken down."""
         self.record.update(self._stopped_for or {"cause": cause, "detail": detail[:2000]})
-        self._steps = [step for step in self._steps if step in _EPILOGUES and self._step]
+        undoing = {"prolog": ["epilog"], "before": ["after", "epilog"]}.get(str(self._step), [])
+        self._steps = [step for step in self._steps if step in undoing]
 
     def _note_result(self, status: int, usage: resource.struct_rusage) -> None:
         self.record["usage"] = {
@@ -222,3 +238,10 @@ class RunningJob:
         # The group's id cannot have been reused, as its leader is not yet reaped.
         if self._pid:
             processes.send([-self._pid], number)
+
+
+def _verdict_of(step: str, status: int) -> Record:
+    said = f"the {step} {say_status(status)}"
+    if verdict := _VERDICTS.get(os.waitstatus_to_exitcode(status)):
+        return {"cause": verdict[0], "detail": f"{said}, which asks {verdict[1]}"}
+    return {"cause": "bad_prolog", "detail": said, "queue_fault": said}

@@ -25,7 +25,7 @@ def scratch_root(tmp: str, brand: int) -> str:
 
 
 if TYPE_CHECKING:
-    from typing import Literal, TypedDict
+    from typing import Literal, NotRequired, TypedDict
 
     class Stream(TypedDict):
         path: str
@@ -40,6 +40,9 @@ if TYPE_CHECKING:
         streams: list[Stream]
         # Whether stderr goes where stdout does.
         merge: bool
+        # The soft and the hard limit, or None to leave one as it is, by names such as `RLIMIT_STACK`.
+        rlimits: NotRequired[dict[str, list[float | None]]]
+        niceness: NotRequired[int]
 
     class Checkpointing(TypedDict):
         commands: dict[Literal["save", "migrate"], Command]
@@ -48,7 +51,7 @@ if TYPE_CHECKING:
         timeout: float
         at_shutdown: bool
 
-    Step = Literal["before", "job", "after", "clean"]
+    Step = Literal["prolog", "before", "job", "after", "epilog", "clean"]
 
     class Order(TypedDict):
         attempt: str
@@ -81,6 +84,9 @@ if TYPE_CHECKING:
         "migrated",
         "rescheduled",
         "lease_expired",
+        "asked_for_rerun",
+        "asked_for_error",
+        "bad_prolog",
         "bad_procedure",
         "bad_directory",
         "bad_file",
@@ -118,3 +124,4 @@ if TYPE_CHECKING:
         usage: dict[str, float]
         checkpoints: Log
         migrates_at_shutdown: bool
+        queue_fault: str

@@ -40,7 +40,7 @@ def spawn(order: Order, command: Command, job_pid: int) -> tuple[int, list[str]]
         environment = order["environment"]
         environment.update(zip((stream["variable"] for stream in command["streams"]), paths, strict=True))
         argv = [str(job_pid) if word == JOB_PID else word for word in command["argv"]]
-        return _execute(argv, environment, descriptors), paths
+        return _execute(command, argv, environment, descriptors), paths
     finally:
         # A shepherd that stayed in the job's directory would keep its file system busy.
         os.chdir("/")
@@ -82,12 +82,17 @@ def _open(path: str, flags: int) -> int:
     return descriptor
 
 
-def _execute(argv: list[str], environment: dict[str, str], descriptors: list[int]) -> int:
+def _execute(command: Command, argv: list[str], environment: dict[str, str], descriptors: list[int]) -> int:
     program = argv[0]
     if "/" not in program:
         candidates = (os.path.join(directory, program) for directory in os.get_exec_path(environment))
         program = next((c for c in candidates if os.access(c, os.X_OK) and os.path.isfile(c)), program)
     try:
+        if "rlimits" in command:
+            # Few jobs need this, and it takes a while to import.
+            from gridherd.shepherd.confined import spawn_confined
+
+            return spawn_confined(command, program, argv, environment, descriptors, _SIGNALS)
         return os.posix_spawn(
             program,
             argv,

@@ -38,15 +38,12 @@ class Exchange:
 
     def post(self, route: str, request: dict[str, object]) -> None:
         body = to_json(request)
-        # With HTTP/1.0 the reply is never chunked.
-        self._socket.sendall(f"POST {route} HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
-        while (end := self._unread.find(b"\r\n\r\n")) < 0:
-            self._receive()
-        status = self._take(end + 4).split(b"\r\n")[0].split(None, 1)[1]
-        if not status.startswith(b"200"):
-            while more := self._socket.recv(2**16):
-                self._unread += more
-            raise ProtocolError((self._unread or status).decode(errors="replace").strip())
+        self._begin(route, len(body), body)
+
+    def open_stream(self, route: str) -> tuple[int, bytearray]:
+        """Start a request whose body has no end. Return the descriptor, and the reply so far."""
+        self._begin(route, 2**62, "")
+        return self._socket.detach(), self._unread
 
     def next_frame(self) -> tuple[bytes, bytes]:
         header = self._take(HEADER_BYTES)
@@ -54,6 +51,17 @@ class Exchange:
 
     def close(self) -> None:
         self._socket.close()
+
+    def _begin(self, route: str, length: int, body: str) -> None:
+        # With HTTP/1.0 the reply is never chunked.
+        self._socket.sendall(f"POST {route} HTTP/1.0\r\nContent-Length: {length}\r\n\r\n{body}".encode())
+        while (end := self._unread.find(b"\r\n\r\n")) < 0:
+            self._receive()
+        status = self._take(end + 4).split(b"\r\n")[0].split(None, 1)[1]
+        if not status.startswith(b"200"):
+            while more := self._socket.recv(2**16):
+                self._unread += more
+            raise ProtocolError((self._unread or status).decode(errors="replace").strip())
 
     def _take(self, count: int) -> bytes:
         while len(self._unread) < count:

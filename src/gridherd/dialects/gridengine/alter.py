@@ -7,14 +7,16 @@ from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.options import OPTIONS, Draft, Option
+from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.dialects.gridengine.script import Word
-from gridherd.dialects.gridengine.submit import OptionReader, apply_options, check_name
+from gridherd.dialects.gridengine.submit import OptionReader, apply_options, check_name, errors_of
 from gridherd.model.invocation import Invocation
 from gridherd.model.spec import After, JobSpec
 
-_ONLY_AT_SUBMISSION = "-b -C -clear -shell -sync -t -terse -verify".split()
+_ONLY_AT_SUBMISSION = "-b -C -clear -now -shell -sync -t -terse -verify".split()
 _OPTIONS = {name: option for name, option in OPTIONS.items() if name not in _ONLY_AT_SUBMISSION} | {
-    "-h": Option("u|o|s|U|O|S|n", "add holds, or with capitals remove them; n removes all", None)
+    "-h": Option("u|o|s|U|O|S|n", "add holds, or with capitals remove them; n removes all", None),
+    "-u": Option("USER,...", "these users' jobs", None),
 }
 _DEPENDENCY_FLAGS = {"-hold_jid": After.END, "-hold_jid_ad": After.SAME_TASK, "-hold_jid_ok": After.SUCCESS}
 # Grid Engine's words for each field, in its order.
@@ -28,6 +30,8 @@ _CHANGES = {
     "merge_stderr": "output merge behaviour",
     "resources": "hard resource list",
     "soft_resources": "soft resource list",
+    "mail_events": "mail options",
+    "mail_to": "mail list",
     "dependencies": "job id hold list",
     "name": "job name",
     "warn_before_kill": "notify behaviour",
@@ -47,6 +51,7 @@ _CHANGES = {
     "checkpoint_occasions": "checkpoint attribute",
     "checkpoint_interval": "checkpoint interval",
     "context": "context",
+    "reservation": "advance reservation",
     "max_running": "task concurrency",
 }
 
@@ -56,6 +61,7 @@ class Qalter:
     draft: Draft
     jobs: list[str]
     holds: str
+    users: list[str]
     # The kinds of dependency that are replaced.
     replaced: set[After]
 
@@ -88,14 +94,8 @@ class Qalter:
         return lines
 
 
+@errors_of("qalter")
 def parse_qalter(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter:
-    try:
-        return _parse(invocation, hosts, now)
-    except CommandError as error:
-        raise CommandError(str(error).replace("qsub: ", "qalter: ", 1), error.code) from None
-
-
-def _parse(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter:
     reader = OptionReader(invocation, "qalter [options] JOB... [-- ARGUMENT...]", _OPTIONS)
     words = list(invocation.arguments)
     split = words.index("--") if "--" in words else len(words)
@@ -104,7 +104,7 @@ def _parse(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter
     while remaining:
         jobs.append(remaining.pop().text)
         options += reader.options(remaining)
-    draft = apply_options([option for option in options if option.flag != "-h"], invocation, hosts, now)
+    draft = apply_options(options, invocation, hosts, now, _OPTIONS)
     if split < len(words):
         draft.spec["arguments"] = tuple(words[split + 1 :])
     if "name" in draft.spec:
@@ -112,8 +112,13 @@ def _parse(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter
     holds = "".join(option.values[0] for option in options if option.flag == "-h")
     if set(holds) - set("uosUOSn"):
         raise CommandError(f'qalter: Unknown hold list "{holds}" specified to -h option', 7)
-    if not jobs or not (options or draft.spec):
+    users = [user for option in options if option.flag == "-u" for user in split_list(option.values[0])]
+    if not (jobs or users) or not (draft.spec or any(option.flag != "-u" for option in options)):
         raise CommandError("qalter: give both an option and a job; see qalter -help")
     return Qalter(
-        draft, jobs, holds, {_DEPENDENCY_FLAGS[o.flag] for o in options if o.flag in _DEPENDENCY_FLAGS}
+        draft,
+        jobs or ["*"],
+        holds,
+        users,
+        {_DEPENDENCY_FLAGS[o.flag] for o in options if o.flag in _DEPENDENCY_FLAGS},
     )

@@ -26,6 +26,8 @@ class Site:
     tmp: str
     user_home: str
     user_shell: str
+    # The command that stands between an interactive job and its user.
+    starter: tuple[str, ...] = ()
 
     def script_path(self, job: int) -> str:
         return f"{self.cluster.host(self.host)}/job_scripts/{job}"

@@ -6,6 +6,8 @@ import os.path
 import re
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from gridherd.dialects.gridengine import parallel
 from gridherd.dialects.gridengine.environment import Site, job_environment
 from gridherd.dialects.gridengine.procedures import in_place_of_shell, procedure, signal_number
@@ -24,6 +26,8 @@ _PLACEHOLDER = re.compile(r"^~(?=/|\Z)|\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TAS
 
 
 def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_ends: float | None) -> Order:
+    if attempt.part:
+        job = replace(job, spec=attempt.part.spec)
     spec, grant = job.spec, attempt.grant
     tmp = grant.tmp or site.tmp
     scratch = f"{scratch_root(tmp, brand)}/{job.id}.{attempt.id.task}.{grant.shares[0].queue}"
@@ -67,13 +71,17 @@ class _Commands:
                 )
             }
         steps: dict[Step, Command] = {}
+        if attempt.grant.prolog:
+            steps["prolog"] = self._command(self._procedure(attempt.grant.prolog))
         if pe and pe.start:
             steps["before"] = self._command(self._procedure(pe.start), "p")
         resumes = how and attempt.legacy.checkpoints and how.restart
         argv = self._procedure(resumes, is_job=True) if resumes else self._own_argv()
-        steps["job"] = self._command(argv, stdin=self._job.spec.stdin)
+        steps["job"] = self._confined(self._command(self._attended(argv), stdin=self._job.spec.stdin))
         if pe and pe.stop:
             steps["after"] = self._command(self._procedure(pe.stop), "p")
+        if attempt.grant.epilog:
+            steps["epilog"] = self._command(self._procedure(attempt.grant.epilog))
         return steps
 
     def checkpointing(self) -> Checkpointing | None:
@@ -94,6 +102,10 @@ class _Commands:
 
     def _own_argv(self) -> list[str]:
         spec, shell = self._job.spec, self._site.choose(self._job.spec.shell)
+        if spec.session and spec.session.login:
+            return [self._site.user_shell, "-l"]
+        if spec.session and spec.script is None and spec.through_shell:
+            shell = shell or self._site.user_shell
         if spec.script is not None:
             # Naming the interpreter lets scripts run from a file system mounted `noexec`.
             program = [shell] if shell else interpreter(spec.script) or ["/bin/sh"]
@@ -103,6 +115,24 @@ class _Commands:
             gets_signals = spec.warn_before_kill or self._attempt.grant.checkpointing
             return [shell or "/bin/sh", "-c", in_place_of_shell(line) if gets_signals else line]
         return [spec.command, *spec.arguments]
+
+    def _attended(self, argv: list[str]) -> list[str]:
+        """An interactive job runs under a starter, which carries its streams to the user."""
+        if (session := self._job.spec.session) is None:
+            return argv
+        id = self._attempt.id
+        mode = "terminal" if session.terminal else "pipes"
+        return [*self._site.starter, self._site.cluster.path, str(id if id.part else id.job), mode, *argv]
+
+    def _confined(self, command: Command) -> Command:
+        limits = self._attempt.grant.limits
+        if limits.of_processes or limits.niceness:
+            command["niceness"] = limits.niceness
+            command["rlimits"] = {
+                f"RLIMIT_{kind.upper()}": [limits.of_processes.get(f"{side}_{kind}") for side in "sh"]
+                for kind in {name[2:] for name in limits.of_processes}
+            }
+        return command
 
     def _procedure(self, text: str, *, is_job: bool = False) -> list[str]:
         how = self._attempt.grant.checkpointing

@@ -5,10 +5,10 @@ import os.path
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from gridherd.dialects.gridengine.dates import parse_date
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.parallel import parse_slots
 from gridherd.dialects.gridengine.ranges import parse_range, split_list
@@ -21,7 +21,6 @@ from gridherd.model.quantities import parse_duration
 from gridherd.model.spec import After, Dependency, HostPaths
 
 _VARIABLE = re.compile(r"""([^=,]+)(?:=(?:'([^']*)'(?=,|\Z)|"([^"]*)"(?=,|\Z)|([^,]*)))?""")
-_DATE = re.compile(r"([0-9]{4}|[0-9]{2})?([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})(?:\.([0-9]{2}))?")
 
 
 @dataclass(slots=True)
@@ -82,7 +81,7 @@ def yes_or_no(text: str) -> bool:
     return text[0] in "yY"
 
 
-def _sets(name: str, read: Callable[[str], object] = str) -> Apply:
+def sets(name: str, read: Callable[[str], object] = str) -> Apply:
     return lambda draft, text: draft.spec.update({name: read(text)})
 
 
@@ -90,7 +89,7 @@ def _turns_on(name: str) -> Apply:
     return lambda draft: draft.spec.update({name: True})
 
 
-def _switches(name: str) -> Apply:
+def switches(name: str) -> Apply:
     return lambda draft, text="y": draft.switches.update({name: yes_or_no(text)})
 
 
@@ -109,12 +108,12 @@ def _waits_for(after: After) -> Apply:
     return apply
 
 
-def _without_effect(flag: str, why: str, harmless: str = "") -> Apply:
+def _without_effect(flag: str, value: str, why: str, harmless: str = "") -> Option:
     def apply(draft: Draft, text: str) -> None:
         if text != harmless:
             draft.warnings.append(f"{flag} has no effect: {why}")
 
-    return apply
+    return Option(value, "has no effect", apply)
 
 
 def _host_paths(text: str, hosts: Collection[str]) -> HostPaths:
@@ -146,19 +145,7 @@ def _max_running(text: str) -> int | None:
 
 
 def _start_time(draft: Draft, text: str) -> None:
-    clock = Clock(draft.invocation)
-    try:
-        if not (match := _DATE.fullmatch(text)):
-            raise ValueError("the format is [[CC]YY]MMDDhhmm[.SS]")
-        year = int(match[1] or clock.local(draft.now).year)
-        if len(match[1] or "") == 2:
-            year += 2000 if year < 70 else 1900
-        month, day, hour, minute, second = (int(part or 0) for part in match.groups()[1:])
-        if not 1970 <= year <= 9000:
-            raise ValueError(f"year {year} is out of range")
-        draft.spec["not_before"] = datetime(year, month, day, hour, minute, second, 0, clock.zone).timestamp()
-    except ValueError as error:
-        raise ValueError(f'Wrong date/time format "{text}" specified to -a option: {error}') from None
+    draft.spec["not_before"] = parse_date(text, "-a", Clock(draft.invocation), draft.now)
 
 
 def _directory(draft: Draft, path: str = "") -> None:
@@ -235,64 +222,88 @@ def _validation(draft: Draft, text: str) -> None:
 
 
 def _immediate(draft: Draft, text: str) -> None:
-    if yes_or_no(text):
-        raise CommandError('gridherd does not support "-now y"', 2)
+    draft.request["immediate"] = yes_or_no(text)
 
 
+def _reservation(draft: Draft, text: str) -> None:
+    if not is_number(text):
+        raise BadValue
+    draft.request["reservation"] = int(text) or None
+
+
+def _mail_events(text: str) -> str:
+    if not text or set(text) - set("abesn, "):
+        raise ValueError(f'Wrong mail options list format "{text}" specified to -m option')
+    return "" if "n" in text else "".join(letter for letter in "abes" if letter in text)
+
+
+_UNBOUND = "jobs are not bound to cores"
 OPTIONS = {
     "-@": Option("FILE", "read more options from FILE", None),
     "-a": Option("[[CC]YY]MMDDhhmm[.SS]", "start no earlier than this", _start_time),
     "-ac": Option("NAME[=VALUE],...", "add to the context; ENV:NAME sets a variable", _edits_context("-ac")),
-    "-A": Option("ACCOUNT", "account to put in the job's record", _sets("account")),
-    "-b": Option("y|n", "run a program, not a script", _switches("binary")),
+    "-ar": Option("ID", "run in this advance reservation", _reservation),
+    "-A": Option("ACCOUNT", "account to put in the job's record", sets("account")),
+    "-b": Option("y|n", "run a program, not a script", switches("binary")),
+    "-bamount": _without_effect("-bamount", "COUNT", _UNBOUND),
+    "-binding": _without_effect("-binding", "STRATEGY", _UNBOUND),
+    "-bunit": _without_effect("-bunit", "UNIT", _UNBOUND),
     "-c": Option("OCCASIONS|INTERVAL", "when to checkpoint: s, m, x and r, or a time", _checkpoint_when),
     "-C": Option("PREFIX", "what starts a line of options in the script (#$)", None),
     "-ckpt": Option("NAME", "use this checkpointing environment", _checkpointing),
     "-clear": Option("", "forget all options so far, the script's included", None),
     "-cwd": Option("", "run in the current directory", _directory),
     "-dc": Option("NAME,...", "remove from the context", _edits_context("-dc")),
+    "-dl": _without_effect("-dl", "TIME", "deadlines do not raise a job's priority"),
     "-e": Option("[HOST:]PATH,...", "where standard error goes", _sets_paths("stderr")),
     "-h": Option("", "hold the job until qrls", _turns_on("held")),
-    "-hard": Option("", "the requests that follow must be met", partial(_switches("soft"), text="n")),
+    "-hard": Option("", "the requests that follow must be met", partial(switches("soft"), text="n")),
     "-help": Option("", "print this", None),
     "-hold_jid": Option("JOB,...", "wait until these jobs have ended", _waits_for(After.END)),
     "-hold_jid_ad": Option("JOB,...", "each task waits for the same task there", _waits_for(After.SAME_TASK)),
     "-hold_jid_ok": Option("JOB,...", "wait for their success, or be cancelled", _waits_for(After.SUCCESS)),
     "-i": Option("[HOST:]PATH,...", "where standard input comes from", _sets_paths("stdin")),
-    "-j": Option("y|n", "send standard error to standard output", _sets("merge_stderr", yes_or_no)),
-    "-js": Option("SHARES", "has no effect", _without_effect("-js", "jobs have no shares of their own", "0")),
+    "-j": Option("y|n", "send standard error to standard output", sets("merge_stderr", yes_or_no)),
+    "-js": _without_effect("-js", "SHARES", "jobs have no shares of their own", "0"),
     "-l": Option("NAME=VALUE,...", "request resources", _resources),
-    "-m": Option("EVENTS", "has no effect", _without_effect("-m", "gridherd sends no mail", "n")),
-    "-M": Option("ADDRESS,...", "has no effect", _without_effect("-M", "gridherd sends no mail")),
+    "-m": Option(
+        "b|e|a|s|n...",
+        "mail at its beginning, end, abortion or suspension",
+        sets("mail_events", _mail_events),
+    ),
+    "-M": Option(
+        "ADDRESS,...", "mail to these, not the owner", sets("mail_to", lambda text: tuple(split_list(text)))
+    ),
     "-masterq": Option(
         "QUEUE[@HOST],...", "where the script may run", partial(_queues, name="master_queues")
     ),
-    "-N": Option("NAME", "name the job", _sets("name", _name)),
+    "-N": Option("NAME", "name the job", sets("name", _name)),
     "-notify": Option("", "send SIGUSR2 some time before a kill", _turns_on("warn_before_kill")),
-    "-now": Option("n", "wait in the queue, as every job does", _immediate),
+    "-now": Option("y|n", "start at once or not at all", _immediate),
     "-o": Option("[HOST:]PATH,...", "where standard output goes", _sets_paths("stdout")),
-    "-p": Option("PRIORITY", "from -1023 to 1024; higher starts first", _sets("priority", _priority)),
-    "-P": Option("PROJECT", "the job's project", _sets("project")),
+    "-ot": _without_effect("-ot", "TICKETS", "there are no tickets", "0"),
+    "-p": Option("PRIORITY", "from -1023 to 1024; higher starts first", sets("priority", _priority)),
+    "-P": Option("PROJECT", "the job's project", sets("project")),
     "-par": Option("RULE", "the same as -pe_alloc", _rule),
     "-pe": Option("NAME SLOTS", "run in parallel, with the most of SLOTS that fit", _parallel),
     "-pe_alloc": Option("RULE", "slots a host, $pe_slots, $fill_up or $round_robin", _rule),
     "-q": Option("QUEUE[@HOST],...", "run only in these queues", _queues),
-    "-r": Option("y|n", "run again if the host restarts", _sets("rerunnable", yes_or_no)),
-    "-R": Option("y|n", "reserve at once, or never", _sets("reserve", yes_or_no)),
+    "-r": Option("y|n", "run again if the host restarts", sets("rerunnable", yes_or_no)),
+    "-R": Option("y|n", "reserve at once, or never", sets("reserve", yes_or_no)),
     "-S": Option("[HOST:]PATH,...", "the shell that runs the script", _sets_paths("shell")),
     "-sc": Option("NAME[=VALUE],...", "replace the context", _edits_context("-sc")),
-    "-shell": Option("y|n", "with -b y, let a shell parse the command", _sets("through_shell", yes_or_no)),
-    "-soft": Option("", "the requests that follow are wishes", _switches("soft")),
-    "-sync": Option("y|n", "wait, and exit with the job's code", _switches("sync")),
-    "-t": Option("FIRST[-LAST[:STEP]]", "submit an array of tasks", _sets("array", parse_range)),
-    "-tc": Option("COUNT", "run at most COUNT tasks at a time", _sets("max_running", _max_running)),
-    "-terse": Option("", "print only the job's number", _switches("terse")),
+    "-shell": Option("y|n", "with -b y, let a shell parse the command", sets("through_shell", yes_or_no)),
+    "-soft": Option("", "the requests that follow are wishes", switches("soft")),
+    "-sync": Option("y|n", "wait, and exit with the job's code", switches("sync")),
+    "-t": Option("FIRST[-LAST[:STEP]]", "submit an array of tasks", sets("array", parse_range)),
+    "-tc": Option("COUNT", "run at most COUNT tasks at a time", sets("max_running", _max_running)),
+    "-terse": Option("", "print only the job's number", switches("terse")),
     "-v": Option("NAME[=VALUE],...", "pass these variables to the job", _export),
     "-V": Option("", "pass all variables to the job", _export_all),
-    "-verify": Option("", "show the job and do not submit it", _switches("verify")),
+    "-verify": Option("", "show the job and do not submit it", switches("verify")),
     "-w": Option("e|w|n|v|p", "if it can never run: refuse, warn, say nothing; or only check", _validation),
     "-wd": Option("DIRECTORY", "run in this directory", _directory),
 }
 
 # Grid Engine has these too. They are refused by name.
-UNSUPPORTED = "-ar -bamount -binding -bunit -dl -jsv -ot -pty"
+UNSUPPORTED = "-display -jsv -pty"

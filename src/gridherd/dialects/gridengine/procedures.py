@@ -1,4 +1,4 @@
-"""The commands that an administrator gives a parallel or checkpointing environment.
+"""The commands that an administrator gives a queue, or a parallel or checkpointing environment.
 
 A shell runs them. Each pseudo-variable becomes a quoted reference to one of the shell's arguments,
 so its value is one word, and never code.
@@ -23,8 +23,9 @@ _COMMON = {
 }
 _OF_PARALLEL = _COMMON | {"pe": "PE", "pe_hostfile": "PE_HOSTFILE", "pe_slots": "NSLOTS"}
 PARALLEL_VARIABLES = tuple(_OF_PARALLEL)
-_OF_QUEUE = _OF_PARALLEL | {f"{name}_path": f"SGE_{name.upper()}_PATH" for name in ("stdout", "stderr")}
-QUEUE_VARIABLES = tuple(_OF_QUEUE)
+# The shepherd learns these only when it opens the files.
+_PATHS = {"stdout_path": "${SGE_STDOUT_PATH}", "stderr_path": "${SGE_STDERR_PATH}"}
+QUEUE_VARIABLES = (*_OF_PARALLEL, *_PATHS)
 CHECKPOINT_VARIABLES = (*_COMMON, "ckpt_dir", "ckpt_signal", "job_pid")
 _TOKEN = re.compile(r"\$([A-Za-z_]\w*)|\$\(|.", re.DOTALL)
 _NOT_ONE_PROGRAM = re.compile(
@@ -55,7 +56,7 @@ def procedure(
     values = {name: environment.get(variable, "") for name, variable in _OF_PARALLEL.items()}
     values |= {"ja_task_id": values["ja_task_id"].replace("undefined", "0"), **more, "job_pid": JOB_PID}
     references = {name: f"${{{position}}}" for position, name in enumerate(values, 1)}
-    script = _script(text, references | ({"job_pid": "$$"} if is_job else {}))
+    script = _script(text, references | _PATHS | ({"job_pid": "$$"} if is_job else {}))
     return ["/bin/sh", "-c", in_place_of_shell(script) if is_job else script, "sh", *values.values()]
 
 

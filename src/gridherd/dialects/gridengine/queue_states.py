@@ -1,9 +1,10 @@
 """Queue instances as they are now."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from gridherd.core.state import State
-from gridherd.model.settings import Disabled
+from gridherd.model.settings import AdvanceReservation, Disabled, Faulty, Suspended
 from gridherd.scheduler.catalog import Instance
 
 
@@ -15,9 +16,9 @@ class QueueNow(NamedTuple):
     # d disabled, s suspended, S suspended as a subordinate, u its host is down, E in error.
     states: str
     # The slots that advance reservations hold now.
-    reserved: int = 0
+    reserved: int
     # Why it is in the state E.
-    error: str | None = None
+    error: str | None
 
     @property
     def qtype(self) -> str:
@@ -30,17 +31,27 @@ class QueueNow(NamedTuple):
 
 
 def queues_now(state: State, now: float) -> list[QueueNow]:
-    catalog, disabled = state.scheduler.catalog, state.settings.all(Disabled)
-    used = catalog.timeline.used[catalog.slots.array].tolist()
+    catalog, settings = state.scheduler.catalog, state.settings
+    used = (
+        catalog.timeline.used[catalog.slots.array]
+        + catalog.timeline.used[catalog.slots_in_reservations.array]
+    )
+    reserved: Counter[str] = Counter()
+    for reservation in settings.all(AdvanceReservation).values():
+        if reservation.start <= now:
+            reserved.update({share.instance: share.slots for share in reservation.shares})
     queues = []
-    for number, instance in enumerate(catalog.instances):
-        host = state.hosts[instance.host]
-        states = (
-            "d" * (instance.name in disabled)
-            + "u" * (not host.boot or host.silent)
-            + "E" * bool(host.trouble)
-        )
-        queues.append(
-            QueueNow(number, instance, int(used[number]), host.load.average if host.load else None, states)
-        )
+    for number, (instance, slots) in enumerate(zip(catalog.instances, used.tolist(), strict=True)):
+        host, name = state.hosts[instance.host], instance.name
+        error = fault.reason if (fault := settings.all(Faulty).get(name)) else host.trouble
+        marks = {
+            "d": name in settings.all(Disabled),
+            "s": name in settings.all(Suspended),
+            "u": not host.boot or host.silent,
+            "E": error,
+            "S": instance.queue in host.subordinated,
+        }
+        states = "".join(letter for letter, applies in marks.items() if applies)
+        load = host.load.average if host.load else None
+        queues.append(QueueNow(number, instance, int(slots), load, states, reserved[name], error))
     return queues

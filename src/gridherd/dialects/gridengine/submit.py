@@ -7,6 +7,7 @@ directory's `.sge_request`, the current directory's, the script's directives, th
 import os.path
 import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -58,7 +59,7 @@ def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qs
     draft = apply_options(defaults + typed, invocation, hosts, now)
     script = None
     if not draft.switches.get("binary"):
-        script = _read_script(invocation, command)
+        script = read_script(invocation, command)
         prefix = next((given.values[0] for given in reversed(defaults + typed) if given.flag == "-C"), "#$")
         path = "STDIN" if command == STDIN else command
         directives = reader.lines(prefix, script, path) if prefix else []
@@ -69,8 +70,17 @@ def parse_qsub(invocation: Invocation, hosts: Collection[str], now: float) -> Qs
         script = None
         if command == STDIN:
             raise CommandError("qsub: command required for a binary job", 2)
-    spec = _to_spec(draft, command, tuple(arguments), script)
+    spec = to_spec(draft, command, tuple(arguments), script)
     return Qsub(spec, draft.switches, list(dict.fromkeys(draft.warnings)), draft.validation)
+
+
+@contextmanager
+def errors_of(command: str) -> Iterator[None]:
+    """For the commands that share `qsub`'s options, and so its messages."""
+    try:
+        yield
+    except CommandError as error:
+        raise CommandError(str(error).replace("qsub: ", f"{command}: ", 1), error.code) from None
 
 
 def check_name(name: str) -> None:
@@ -102,6 +112,8 @@ class OptionReader:
             count = self._arity(flag, place)
             if len(words) < count:
                 raise _error(f"{flag} option must have argument", 2, place)
+            if flag == "-binding" and len(words) > 1 and words[-1].text in ("env", "pe", "set"):
+                words.pop()
             values = [words.pop().text for _ in range(count)]
             options += self.file(values[0]) if flag == "-@" else [Given(flag, values, place)]
         return options
@@ -137,7 +149,7 @@ class OptionReader:
         if flag in ("-help", "--help"):
             flags = {name: Flag(option.value, option.purpose) for name, option in self._known.items()}
             raise HelpWanted(usage(self._synopsis, flags))
-        if flag in UNSUPPORTED.split():
+        if flag in UNSUPPORTED.split() and flag not in self._known:
             raise _error(f"gridherd does not support the option {flag}", 2, place)
         if flag not in self._known:
             raise _error(f'invalid option argument "{flag}"', 2, place)
@@ -165,7 +177,7 @@ def _error(message: object, code: int, place: Place | None) -> CommandError:
     )
 
 
-def _read_script(invocation: Invocation, path: str) -> str:
+def read_script(invocation: Invocation, path: str) -> str:
     content = invocation.read(path)
     name = "stdin" if path == STDIN else path
     if content.missing:
@@ -184,7 +196,13 @@ def _read_script(invocation: Invocation, path: str) -> str:
     return script
 
 
-def apply_options(options: list[Given], invocation: Invocation, hosts: Collection[str], now: float) -> Draft:
+def apply_options(
+    options: list[Given],
+    invocation: Invocation,
+    hosts: Collection[str],
+    now: float,
+    known: Mapping[str, Option] = OPTIONS,
+) -> Draft:
     draft = Draft(invocation, hosts, now)
     source = None
     for flag, values, place in options:
@@ -193,7 +211,7 @@ def apply_options(options: list[Given], invocation: Invocation, hosts: Collectio
             draft.switches.pop("soft", None)
         if flag == "-clear":
             draft = Draft(invocation, hosts, now)
-        elif apply := OPTIONS[flag].apply:
+        elif apply := known[flag].apply:
             try:
                 apply(draft, *values)
             except BadValue:
@@ -205,13 +223,13 @@ def apply_options(options: list[Given], invocation: Invocation, hosts: Collectio
     return draft
 
 
-def _to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str | None) -> JobSpec:
+def to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str | None) -> JobSpec:
     invocation, fields = draft.invocation, draft.spec
     if command == STDIN:
         command = "STDIN"
     if "name" not in fields:
         through_shell = script is None and fields.get("through_shell", True)
-        fields["name"] = _name_for(command.strip().partition(" ")[0] if through_shell else command)
+        fields["name"] = _name_for(re.split(r"[\s;]", command.strip())[0] if through_shell else command)
     check_name(fields["name"])
     variables = {name: value for name in ORIGIN_VARIABLES if (value := invocation.environment.get(name))}
     parent = invocation.environment.get("JOB_ID", "")

@@ -10,6 +10,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_names
+from gridherd.master.commands.rights import require_manager
 from gridherd.master.commands.selection import Target, find_targets
 from gridherd.master.commands.verifying import verify, warn_if_it_never_fits
 from gridherd.master.submission import finished_predecessors
@@ -20,11 +21,13 @@ from gridherd.scheduler.shape import Kind
 
 async def qalter(call: Call) -> int:
     change = parse_qalter(call.invocation, call.engine.state.hosts, time.time())
+    if change.fields - {"priority"} or set(change.holds) & set("sSn"):
+        require_manager(call)
     for warning in change.draft.warnings:
         call.err(f"warning: {warning}")
     finished = await finished_predecessors(call.engine, change.draft.dependencies, call.caller)
     code = 0
-    for target in find_targets(call, change.jobs, []):
+    for target in find_targets(call, change.jobs, change.users):
         if target.job is None:
             call.out(f'denied: job "{target.selector.reference}" does not exist')
             code = 1
@@ -41,6 +44,9 @@ async def qalter(call: Call) -> int:
 
 def _alter(call: Call, change: Qalter, job: LiveJob, target: Target, finished: dict[str, list[Job]]) -> int:
     state, validation = call.engine.state, change.draft.validation
+    if job.spec.session and change.fields & {"stdin", "stdout", "stderr", "rerunnable", "checkpointing"}:
+        call.out(f"denied: job {job.id} is interactive, and has no files and no second run")
+        return 1
     spec = admission.checked(state, change.applied_to(job.spec), job.owner) if change.fields else job.spec
     if validation in "vp":
         return verify(call, Kind.of(spec, job.owner), f"Job {job.id}", as_it_is=validation == "p")

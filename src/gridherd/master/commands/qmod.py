@@ -1,4 +1,4 @@
-"""`qmod`: disabling queues, and suspending, moving and clearing jobs."""
+"""`qmod`: changing the states of queues and jobs."""
 
 import time
 from collections.abc import Callable
@@ -7,30 +7,45 @@ from functools import partial
 from gridherd.core import control
 from gridherd.core.configuring import on_configure
 from gridherd.core.moving import Verdict, on_reschedule, on_resume, on_suspend
-from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
-from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.arguments import Flag, Syntax
 from gridherd.dialects.gridengine.ranges import format_tasks, split_list
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_name, task_names
-from gridherd.master.commands.selection import matching_queues, targets
+from gridherd.master.commands.selection import find_targets, matching_queues
 from gridherd.model.attempts import Attempt
-from gridherd.model.settings import Disabled, Edits
+from gridherd.model.settings import Disabled, Edits, Faulty, InstanceState, Suspended
+from gridherd.model.tasks import TaskSet
 
 SYNTAX = Syntax(
     "qmod [-f] OPTION JOB[.TASKS]...|QUEUE[@HOST]...",
     {
+        "-c": Flag("", "-cj or -cq, by what is named"),
         "-cj": Flag("", "clear the jobs' error state"),
+        "-cq": Flag("", "clear the queues' error state"),
         "-d": Flag("", "let the queues start no more jobs"),
         "-e": Flag("", "enable them again"),
-        "-f": Flag("", "with -rj or -rq, also for jobs that are not rerunnable"),
+        "-f": Flag("", "with -r, -rj or -rq, also for jobs that are not rerunnable"),
+        "-r": Flag("", "-rj or -rq, by what is named"),
         "-rj": Flag("", "kill the jobs, and let them start again"),
         "-rq": Flag("", "the same for all jobs in the queues"),
+        "-s": Flag("", "-sj or -sq, by what is named"),
         "-sj": Flag("", "suspend the jobs, or migrate those that checkpoint on occasion x"),
-        "-usj": Flag("", "resume them"),
+        "-sq": Flag("", "suspend the queues, with their jobs"),
+        "-us": Flag("", "-usj or -usq, by what is named"),
+        "-usj": Flag("", "resume the jobs"),
+        "-usq": Flag("", "resume the queues"),
     },
-    unsupported="-c -cq -r -s -sq -us -usq",
     takes_jobs=True,
 )
+# The state that each option sets or takes away, and the word for the result.
+_SWITCHES: dict[str, tuple[type[InstanceState], bool, str]] = {
+    "-d": (Disabled, True, "disabled"),
+    "-e": (Disabled, False, "enabled"),
+    "-sq": (Suspended, True, "suspended"),
+    "-usq": (Suspended, False, "unsuspended"),
+    "-cq": (Faulty, False, "no error"),
+}
 _REPLIES = {
     "-sj": {
         Verdict.DONE: "{user} - suspended {task}",
@@ -49,48 +64,69 @@ _REPLIES = {
 
 
 async def qmod(call: Call) -> int:
-    arguments = SYNTAX.parse(call.invocation.arguments)
-    options = set(arguments.flags) - {"-f"}
-    if len(options) != 1 or not arguments.operands:
-        raise SYNTAX.error("ERROR! give one option, and the queues or jobs that it is for")
-    if "-f" in arguments and not options & {"-rj", "-rq"}:
-        raise CommandError("error: -f goes only with -rj and -rq")
-    if "-cj" in arguments:
-        return _clear_errors(call, arguments)
-    if "-rq" in arguments:
-        return _reschedule_queues(call, arguments)
-    return (
-        _switch_queues(call, arguments)
-        if options & {"-d", "-e"}
-        else _steer_jobs(call, arguments, options.pop())
+    force = "-f" in SYNTAX.parse(call.invocation.arguments)
+    # Each option has the words up to the next one.
+    steps: list[tuple[str, list[str]]] = []
+    for word in call.invocation.arguments:
+        if word in SYNTAX.flags and word != "-f":
+            steps.append((word, []))
+        elif word != "-f":
+            if not steps:
+                break
+            steps[-1][1].append(word)
+    if not steps or not all(operands for _, operands in steps):
+        raise SYNTAX.error("ERROR! give an option, and the queues or jobs that it is for")
+    return max(_act(call, option, operands, force=force) for option, operands in steps)
+
+
+def _act(call: Call, option: str, operands: list[str], *, force: bool) -> int:
+    if option.endswith("j"):
+        return _on_jobs(call, option, operands, force=force)
+    names = split_list(",".join(operands))
+    if option in _SWITCHES or option == "-rq":
+        return max((_on_queues(call, option, name, force=force) for name in names), default=0)
+    queues = [name for name in names if not name[0].isdigit() and matching_queues(call.engine.state, [name])]
+    codes = [_on_queues(call, f"{option}q", name, force=force) for name in queues]
+    return max(
+        [*codes, _on_jobs(call, f"{option}j", [name for name in names if name not in queues], force=force)]
     )
 
 
-def _steer_jobs(call: Call, arguments: Arguments, option: str) -> int:
+def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool) -> int:
     code = 0
-    for target in targets(call, SYNTAX, arguments):
+    for target in find_targets(call, operands, []):
         if (job := target.job) is None or not job.progress.unfinished & target.tasks:
             call.out(f'invalid queue or job "{target.selector.reference}"')
             code = 1
-            continue
-        for task in sorted(task for task in job.running if task in target.tasks):
-            _steer(call, job.running[task], option, force="-f" in arguments)
-        if waiting := job.waiting & target.tasks:
-            tasks = f"job-array task {job.id}.{format_tasks(job.tasks, waiting)}"
-            call.out(f"Modify operation can not be applied on {tasks} in pending/hold state")
+        elif option == "-cj":
+            code |= _clear_error(call, job, target.tasks)
+        else:
+            for task in sorted(task for task in job.running if task in target.tasks):
+                _steer(call, job.running[task], option, force=force)
+            if waiting := job.waiting & target.tasks:
+                tasks = f"job-array task {job.id}.{format_tasks(job.tasks, waiting)}"
+                call.out(f"Modify operation can not be applied on {tasks} in pending/hold state")
     return code
 
 
-def _reschedule_queues(call: Call, arguments: Arguments) -> int:
-    state, patterns = call.engine.state, split_list(",".join(arguments.operands))
-    for pattern in patterns:
-        if not matching_queues(state, [pattern]):
-            call.out(f'invalid queue "{pattern}"')
-            return 1
-    names = matching_queues(state, patterns)
-    for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:
-        if any(share.instance in names for share in attempt.grant.shares):
-            _steer(call, attempt, "-rj", force="-f" in arguments)
+def _on_queues(call: Call, option: str, pattern: str, *, force: bool) -> int:
+    state = call.engine.state
+    if not (names := matching_queues(state, [pattern])):
+        call.out(f'invalid queue "{pattern}"')
+        return 1
+    if option == "-rq":
+        for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:
+            if any(share.instance in names for share in attempt.grant.shares):
+                _steer(call, attempt, "-rj", force=force)
+        return 0
+    (kind, wanted, word), edits = _SWITCHES[option], Edits()
+    for name in names:
+        if (name in state.settings.all(kind)) == wanted:
+            call.out(f'Queue instance "{name}" is already in the specified state: {word}')
+        else:
+            edits[kind, name] = kind(name) if wanted else None
+            call.out(f'{call.who} changed state of "{name}" ({word})')
+    on_configure(state, edits, time.time())
     return 0
 
 
@@ -108,35 +144,10 @@ def _steer(call: Call, attempt: Attempt, option: str, *, force: bool) -> None:
     )
 
 
-def _switch_queues(call: Call, arguments: Arguments) -> int:
-    state, disabling = call.engine.state, "-d" in arguments
-    word, code, edits = "disabled" if disabling else "enabled", 0, Edits()
-    for pattern in split_list(",".join(arguments.operands)):
-        if not (names := matching_queues(state, [pattern])):
-            call.out(f'invalid queue "{pattern}"')
-            code = 1
-        for name in names:
-            if (name in state.settings.all(Disabled)) == disabling or (Disabled, name) in edits:
-                call.out(f'Queue instance "{name}" is already in the specified state: {word}')
-            else:
-                edits[Disabled, name] = Disabled(name) if disabling else None
-                call.out(f'{call.who} changed state of "{name}" ({word})')
-    on_configure(state, edits, time.time())
-    return code
-
-
-def _clear_errors(call: Call, arguments: Arguments) -> int:
-    code = 0
-    for target in targets(call, SYNTAX, arguments):
-        if (job := target.job) is None:
-            call.out(f'invalid queue or job "{target.selector.reference}"')
-            code = 1
-        elif cleared := control.on_clear_error(
-            call.engine.state, job, target.tasks, call.caller, time.time()
-        ):
-            for name in task_names(job, cleared):
-                call.out(f"{call.who} cleared error state of {name}")
-        else:
-            call.out(f"Job {job.id} is not in error state")
-            code = 1
-    return code
+def _clear_error(call: Call, job: LiveJob, tasks: TaskSet) -> int:
+    if not (cleared := control.on_clear_error(call.engine.state, job, tasks, call.caller, time.time())):
+        call.out(f"Job {job.id} is not in error state")
+        return 1
+    for name in task_names(job, cleared):
+        call.out(f"{call.who} cleared error state of {name}")
+    return 0

@@ -3,23 +3,17 @@
 import time
 from contextlib import aclosing
 
-from gridherd.core import admission
-from gridherd.core.admission import Submit
 from gridherd.core.control import on_delete
 from gridherd.dialects.gridengine.accounting import sync_line
-from gridherd.dialects.gridengine.details import verification
-from gridherd.dialects.gridengine.errors import CommandError, cannot_run
-from gridherd.dialects.gridengine.ranges import format_range, format_tasks
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.ranges import format_tasks
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.verifying import verify, warn_if_it_never_fits
+from gridherd.master.commands.submitting import accept, announcement, check_only, terse_id, was_turned_away
 from gridherd.master.history import follow
-from gridherd.master.submission import submit
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Job, Progress
 from gridherd.model.reasons import say_outcome
-from gridherd.model.refusals import Refused
-from gridherd.scheduler.shape import Kind
 from gridherd.wire import frames
 
 # More dropped tasks than this are reported as ranges.
@@ -32,31 +26,17 @@ async def qsub(call: Call) -> int:
     parsed = parse_qsub(call.invocation, call.engine.state.hosts, time.time())
     for warning in parsed.warnings:
         call.err(f"warning: {warning}")
-    try:
-        if parsed.switches.get("verify") or parsed.validation in "vp":
-            spec = admission.checked(call.engine.state, parsed.spec, call.caller)
-            if parsed.validation in "vp":
-                return verify(
-                    call, Kind.of(spec, call.caller), "Unable to run job", as_it_is=parsed.validation == "p"
-                )
-            call.put(frames.STDOUT, verification(spec, call.caller, call.clock))
-            return 0
-        job = await submit(
-            call.engine,
-            Submit(parsed.spec, call.caller, call.invocation.key, must_fit=parsed.validation == "e"),
-        )
-    except Refused as refusal:
-        raise cannot_run(refusal) from None
-
-    if parsed.validation == "w" and job.id in call.engine.state.jobs:
-        warn_if_it_never_fits(call, job)
-    if not any(host.boot for host in call.engine.state.hosts.values()):
-        call.err("warning: no execd is running, so the job waits until `gridherd up`")
-    id = f"{job.id}.{format_range(job.spec.array)}" if job.spec.array else str(job.id)
-    kind = "job-array" if job.spec.array else "job"
-    call.out(
-        id if parsed.switches.get("terse") else f'Your {kind} {id} ("{job.spec.name}") has been submitted'
-    )
+    if (
+        code := check_only(call, parsed.spec, parsed.validation, show="verify" in parsed.switches)
+    ) is not None:
+        return code
+    job = await accept(call, parsed.spec, parsed.validation)
+    call.out(terse_id(job) if parsed.switches.get("terse") else announcement(job))
+    if job.spec.request.immediate:
+        call.err("Waiting for immediate job to be scheduled.\n")
+        if was_turned_away(call, job, "Your qsub request could not be scheduled; try again later."):
+            return 1
+        call.err(f"Your immediate job {job.id} has been successfully scheduled.")
     return await _wait(call, job, 0) if parsed.switches.get("sync") else 0
 
 

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master import sessions
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
@@ -14,9 +15,13 @@ from gridherd.master.commands.qalter import qalter
 from gridherd.master.commands.qconf import qconf
 from gridherd.master.commands.qhost import qhost, qquota
 from gridherd.master.commands.qmod import qmod
+from gridherd.master.commands.qresub import qresub
+from gridherd.master.commands.qrsh import qlogin, qrsh
 from gridherd.master.commands.qselect import qselect
 from gridherd.master.commands.qstat import qstat
 from gridherd.master.commands.qsub import qsub
+from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
+from gridherd.master.commands.rights import check_rights
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_of
 from gridherd.model.codec import decode
@@ -28,7 +33,10 @@ Command = Callable[[Call], Awaitable[int]]
 
 COMMANDS: dict[str, Command] = {
     command.__name__: command
-    for command in (qacct, qalter, qconf, qdel, qhold, qhost, qmod, qquota, qrls, qselect, qstat, qsub)
+    for command in (
+        *(qsub, qresub, qrsh, qlogin, qalter, qdel, qhold, qrls, qmod),
+        *(qstat, qacct, qhost, qquota, qselect, qconf, qrsub, qrstat, qrdel),
+    )
 }
 
 
@@ -73,6 +81,7 @@ async def _run_durably(command: Command, call: Call) -> None:
 
 async def _run(command: Command, call: Call) -> int:
     try:
+        check_rights(command.__name__, call)
         return await command(call)
     except HelpWanted as usage:
         call.out(str(usage))
@@ -83,4 +92,7 @@ async def _run(command: Command, call: Call) -> int:
 
 
 def command_routes(engine: Engine) -> list[web.RouteDef]:
-    return [web.post("/internal/commands/{name}", partial(serve_command, engine))]
+    return [
+        web.post("/internal/commands/{name}", partial(serve_command, engine)),
+        web.post(sessions.ROUTE, sessions.Sessions(engine).serve),
+    ]

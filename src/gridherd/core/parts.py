@@ -1,0 +1,116 @@
+"""Parts: the processes that a running parallel job starts on its own hosts, with `qrsh -inherit`.
+
+To a host a part is an attempt like any other, so it runs once and outlives the daemons. It holds nothing
+of its own: its whole keeps the slots until the last part is dead, and takes over what the parts used.
+"""
+
+from msgspec.structs import replace
+
+from gridherd.core.state import State
+from gridherd.model.attempts import NOT_SENT, Attempt, Grant, Limits, Part, Result, Share, Wishes
+from gridherd.model.hosts import Kill, Launch, Steer
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.resources import MEMORY
+
+
+def on_start_part(state: State, job: int, task: int, host: str, part: Part, now: float) -> Attempt:
+    if (whole := state.jobs[job].running.get(task) if job in state.jobs else None) is None:
+        raise Refused(Refusal.PART, "the job is not running")
+    siblings = parts_of(state, whole)
+    if known := next((s for s in siblings if s.part and s.part.request_key == part.request_key), None):
+        return known
+    share = _share_with_room(whole, host, sum(sibling.host == host for sibling in siblings))
+    # An execd that only restarts gets the launch when it is back.
+    if (target := state.hosts[host]).silent:
+        raise Refused(Refusal.PART, f'host "{host}" cannot be reached, as {target.why_closed}')
+    update(state, whole := replace(whole, parts_started=whole.parts_started + 1))
+    attempt = Attempt(
+        whole.id._replace(part=whole.parts_started),
+        _grant_on(whole.grant, share),
+        target.boot or NOT_SENT,
+        now,
+        whole.restarts,
+        classic_restarted=whole.classic_restarted,
+        legacy=whole.legacy,
+        part=part,
+    )
+    enter(state, attempt)
+    state.changes.running[attempt.id] = attempt
+    state.changes.instructions.append((host, Launch(attempt)))
+    follow_suspension(state, whole)
+    return attempt
+
+
+def parts_of(state: State, whole: Attempt) -> list[Attempt]:
+    parts = state.jobs[whole.id.job].parts.values() if whole.parts_started else ()
+    return [part for part in parts if part.id.whole == whole.id]
+
+
+def enter(state: State, part: Attempt) -> None:
+    state.jobs[part.id.job].parts[part.id] = part
+    state.hosts[part.host].running.add(part.id)
+
+
+def update(state: State, attempt: Attempt) -> None:
+    """Store a new version of an attempt, or of a part."""
+    if attempt.part:
+        state.jobs[attempt.id.job].parts[attempt.id] = attempt
+    else:
+        state.jobs[attempt.id.job].running[attempt.id.task] = attempt
+    state.changes.running[attempt.id] = attempt
+
+
+def leave(state: State, part: Attempt, result: Result) -> Attempt:
+    """Return its whole."""
+    job = state.jobs[part.id.job]
+    del job.parts[part.id]
+    if not part.deleted_by:
+        job.ended_parts[part.id] = result.outcome
+    state.hosts[part.host].running.remove(part.id)
+    state.changes.running[part.id] = None
+    whole = job.running[part.id.task]
+    update(state, whole := replace(whole, parts_usage=whole.parts_usage.beside(result.usage)))
+    return whole
+
+
+def kill(state: State, part: Attempt, by: str) -> None:
+    if not part.deleted_by:
+        update(state, replace(part, deleted_by=by))
+        state.changes.instructions.append((part.host, Kill(part.id)))
+
+
+def follow_suspension(state: State, whole: Attempt) -> None:
+    wishes = Wishes(suspended=whole.wishes.suspended)
+    for part in parts_of(state, whole):
+        if part.wishes != wishes:
+            update(state, replace(part, wishes=wishes))
+            state.changes.instructions.append((part.host, Steer(part.id, wishes)))
+
+
+def _share_with_room(whole: Attempt, host: str, running: int) -> Share:
+    pe, shares = whole.grant.parallel, whole.grant.shares
+    if pe is None:
+        raise Refused(Refusal.PART, "it is no parallel job")
+    if not pe.controls_hosts:
+        raise Refused(Refusal.PART, f'its parallel environment "{pe.name}" has control_slaves FALSE')
+    if whole.is_leaving and not whole.wishes.evict:
+        raise Refused(Refusal.PART, "the job is ending")
+    if (share := next((share for share in shares if share.host == host), None)) is None:
+        raise Refused(Refusal.PART, f'it has no slots on host "{host}"')
+    if running + (pe.script_takes_slot and share is shares[0]) >= share.slots:
+        raise Refused(Refusal.PART, f'its {share.slots} slots on host "{host}" are all in use')
+    return share
+
+
+def _grant_on(grant: Grant, share: Share) -> Grant:
+    """Time limits and procedures stay with the whole. Limits by the slot follow this host's slots."""
+    limits, scale = grant.limits, share.slots / grant.shares[0].slots
+    by_slot = all(amount.per_slot for amount in grant.amounts if amount.resource == MEMORY)
+    own = Limits(
+        memory=limits.memory and limits.memory * (scale if by_slot else 1),
+        memory_name=limits.memory_name,
+        of_processes={name: n * (scale if "cpu" in name else 1) for name, n in limits.of_processes.items()},
+        niceness=limits.niceness,
+    )
+    pe = grant.parallel and replace(grant.parallel, start=None, stop=None)
+    return Grant((share,), own, grant.leased, parallel=pe, tmp=grant.tmp)

@@ -1,0 +1,75 @@
+"""`qresub`."""
+
+import time
+
+from msgspec.structs import replace
+
+from gridherd.core import control
+from gridherd.dialects.gridengine.arguments import Flag, Syntax
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
+from gridherd.dialects.gridengine.rows import parse_holds
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.submitting import accept, announcement
+from gridherd.model.jobs import Hold, Job
+from gridherd.model.patterns import is_number
+from gridherd.model.spec import JobSpec
+
+SYNTAX = Syntax(
+    "qresub [options] JOB[.TASKS]...",
+    {"-h": Flag("u|o|s|n...", "put these holds on the copies, or none")},
+    takes_jobs=True,
+)
+
+
+async def qresub(call: Call) -> int:
+    arguments, code = SYNTAX.parse(call.invocation.arguments), 0
+    if not arguments.operands:
+        raise SYNTAX.error("ERROR! no option argument")
+    try:
+        selectors, letters = parse_selectors(arguments.operands), "".join(arguments.items("-h"))
+        holds = set() if letters in ("", "n") else parse_holds(letters)
+    except ValueError as error:
+        raise CommandError(f"qresub: {error}", 7) from None
+    for selector in selectors:
+        if not (originals := await _originals(call, selector.reference)):
+            call.out(f'job "{selector.reference}" does not exist')
+            code = 4
+        for original in originals:
+            held = bool(holds) if letters else original.spec.held and bool(original.held)
+            await _submit_copy(
+                call,
+                replace(_copy_of(original, selector), held=held),
+                f"{call.invocation.key} {original.id} {selector}",
+                holds,
+            )
+    return code
+
+
+async def _originals(call: Call, reference: str) -> list[Job]:
+    """A number may be that of a finished job."""
+    if is_number(reference):
+        return [job] if (job := await call.engine.job(int(reference))) else []
+    # If the command is sent again, it must not copy its own copies.
+    found = call.engine.state.find(reference, call.caller.user)
+    return [job for job in found if not job.submission.request_key.startswith(call.invocation.key)]
+
+
+def _copy_of(job: Job, selector: Selector) -> JobSpec:
+    if job.spec.session:
+        raise CommandError(f"denied: job {job.id} is interactive, and cannot be resubmitted")
+    if selector.tasks is None:
+        return job.spec
+    if not job.spec.array or job.tasks.count(job.tasks.select(selector.tasks)) < len(selector.tasks):
+        raise CommandError(f"denied: job {job.id} does not have all of those tasks", 4)
+    return replace(job.spec, array=selector.tasks)
+
+
+async def _submit_copy(call: Call, spec: JobSpec, key: str, holds: set[Hold]) -> None:
+    job = await accept(call, spec, "w", key)
+    # The user's hold has kept it from starting meanwhile.
+    if holds - {Hold.USER} and (live := call.engine.state.jobs.get(job.id)):
+        acting = call.engine.state, live, live.tasks.everything()
+        control.on_hold(*acting, holds, call.caller, time.time())
+        control.on_release(*acting, {Hold.USER} - holds, call.caller, time.time())
+    call.out(announcement(job))
