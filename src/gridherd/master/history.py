@@ -1,12 +1,14 @@
 """Reading a job's past attempts from the spool, and following them as they come."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
-from typing import NamedTuple
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import NamedTuple, TypeVar
 
 from gridherd.master.engine import Engine
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.jobs import Progress
 from gridherd.spool.store import PAGE
+
+T = TypeVar("T")
 
 
 class News(NamedTuple):
@@ -15,6 +17,16 @@ class News(NamedTuple):
     position: int
     # Only on the last page of what is there so far.
     progress: Progress | None
+
+
+async def pages(
+    engine: Engine, query: Callable[..., tuple[T, int | None]], *arguments: object
+) -> AsyncIterator[T]:
+    """Repeat a query of the spool's accounts until it is through. Commits get in between the pages."""
+    after: int | None = 0
+    while after is not None:
+        page, after = await engine.read(query, *arguments, after)
+        yield page
 
 
 async def past_attempts(engine: Engine, job: int, task: int | None = None) -> AsyncIterator[PastAttempt]:

@@ -6,8 +6,12 @@ another thread writes.
 
 from collections.abc import Sequence
 
+from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
 from gridherd.model.codec import encode
+from gridherd.model.jobs import Submission
+from gridherd.spool.text import storable
 
 Batch = list[tuple[str, Sequence[Sequence[object]]]]
 
@@ -15,11 +19,8 @@ Batch = list[tuple[str, Sequence[Sequence[object]]]]
 def to_batch(changes: Changes) -> Batch:
     batch: Batch = [
         (
-            "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?)",
-            [
-                (s.id, s.owner.uid, s.request_key, s.owner.user, s.spec.name, encode(s))
-                for s in changes.submissions
-            ],
+            "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            list(map(_job_row, changes.submissions)),
         ),
         ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(s.id,) for s in changes.submissions]),
         (
@@ -35,11 +36,9 @@ def to_batch(changes: Changes) -> Batch:
             [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
         ),
         (
-            "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?)",
-            [
-                (past.id.job, past.id.task, past.ended_at, past.outcome.succeeded, encode(past))
-                for past in changes.history
-            ],
+            f"INSERT INTO history SELECT NULL, id, ?, owner, unix_group, account{', ?' * 14}"
+            " FROM jobs WHERE id = ?",
+            list(map(_history_row, changes.history)),
         ),
         (
             "INSERT INTO interventions VALUES (?, ?)",
@@ -68,3 +67,31 @@ def to_batch(changes: Changes) -> Batch:
         ),
     ]
     return [(statement, rows) for statement, rows in batch if rows]
+
+
+def _job_row(job: Submission) -> Sequence[object]:
+    owner, account = job.owner, job.spec.account or DEFAULT_ACCOUNT
+    group = storable(owner.group)
+    return job.id, owner.uid, job.request_key, owner.user, group, account, job.spec.name, encode(job)
+
+
+def _history_row(past: PastAttempt) -> Sequence[object]:
+    grant, first, usage = past.grant, past.grant.shares[0], past.usage
+    return (
+        past.id.task,
+        past.started_at,
+        past.ended_at,
+        past.outcome.succeeded,
+        first.host,
+        first.queue,
+        grant.project or "",
+        grant.parallel.name if grant.parallel else "",
+        grant.slots,
+        grant.reservation or 0,
+        usage.wall_s,
+        usage.user_s,
+        usage.system_s,
+        usage.blocks_in + usage.blocks_out,
+        encode(past),
+        past.id.job,
+    )

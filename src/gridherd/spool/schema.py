@@ -28,6 +28,8 @@ MIGRATIONS = [
         uid INTEGER NOT NULL,
         request_key TEXT NOT NULL,
         owner TEXT NOT NULL,
+        unix_group TEXT NOT NULL,
+        account TEXT NOT NULL,
         name TEXT NOT NULL,
         record TEXT NOT NULL,
         UNIQUE (uid, request_key)
@@ -43,12 +45,27 @@ MIGRATIONS = [
         PRIMARY KEY (job, task, attempt, part)
     ) WITHOUT ROWID;
 
+    -- It repeats what `qacct` sums by, since a join would read every job's script.
     CREATE TABLE history (
         position INTEGER PRIMARY KEY,
         job INTEGER NOT NULL,
         task INTEGER NOT NULL,
+        owner TEXT NOT NULL,
+        unix_group TEXT NOT NULL,
+        account TEXT NOT NULL,
+        started_at REAL NOT NULL,
         ended_at REAL NOT NULL,
         succeeded INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        queue TEXT NOT NULL,
+        project TEXT NOT NULL,
+        pe TEXT NOT NULL,
+        slots INTEGER NOT NULL,
+        reservation INTEGER NOT NULL,
+        wall_s REAL NOT NULL,
+        user_s REAL NOT NULL,
+        system_s REAL NOT NULL,
+        blocks INTEGER NOT NULL,
         record TEXT NOT NULL
     );
     CREATE INDEX history_by_job ON history (job);

@@ -16,9 +16,11 @@ from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
 from gridherd.model.settings import AnySetting
+from gridherd.spool.accounts import Accounts
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.batch import Batch
 from gridherd.spool.schema import UnusableSpool, migrate
+from gridherd.spool.text import glob, storable
 
 PAGE = 500
 _JOBS = "SELECT jobs.record, progress.record FROM progress JOIN jobs ON id = job"
@@ -36,6 +38,7 @@ class Spool:
         self.token = secrets.token_hex(16)
         self.known_tokens: set[str] = set()
         self._connect()
+        self.accounts = Accounts(lambda query, values: self._database.execute(query, values).fetchall())
 
     def take_over(self) -> Stored:
         """Become the master that may write, and read what is unfinished."""
@@ -91,17 +94,7 @@ class Spool:
         if is_number(reference):
             return self._jobs("id = ?", int(reference))
         latest = "SELECT max(id) FROM jobs WHERE (name GLOB ? OR name = ?) AND owner = ? GROUP BY name"
-        return self._jobs(f"id IN ({latest})", *_glob(reference), owner)
-
-    def job_ids(self, reference: str) -> list[int]:
-        """The job with that number, or all jobs whose names match."""
-        if is_number(reference):
-            rows = self._database.execute("SELECT id FROM jobs WHERE id = ?", [int(reference)])
-        else:
-            rows = self._database.execute(
-                "SELECT id FROM jobs WHERE name GLOB ? OR name = ? ORDER BY id", _glob(reference)
-            )
-        return [id for (id,) in rows]
+        return self._jobs(f"id IN ({latest})", glob(reference), storable(reference), owner)
 
     def progress(self, job: int) -> Progress:
         (record,) = self._database.execute("SELECT record FROM progress WHERE job = ?", [job]).fetchone()
@@ -171,9 +164,3 @@ class Spool:
         return [
             Job(decode(submission, Submission), decode(progress, Progress)) for submission, progress in rows
         ]
-
-
-def _glob(pattern: str) -> tuple[str, str]:
-    """As a pattern, where SQLite negates a class with `^`, and as a name, which is valid Unicode."""
-    text = pattern.encode(errors="backslashreplace").decode()
-    return text.replace("[!", "[^"), text

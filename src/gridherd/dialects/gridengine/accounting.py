@@ -2,18 +2,22 @@
 
 import signal
 
+from gridherd.dialects.gridengine.columns import DEPARTMENT
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
+from gridherd.model.accounts import BLOCK_BYTES, DEFAULT_ACCOUNT
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
 from gridherd.model.jobs import Drop, Job
 from gridherd.model.layouts import say_ranges
 from gridherd.model.reasons import say_outcome, signal_name
+from gridherd.model.settings import AdvanceReservation, Settings
 
+_BEFORE_JOB = 1, "assumedly before job"
 _AFTER_JOB = 100, "assumedly after job"
 # Grid Engine's codes and their words.
-_FAILURES = {
+_FAILURES: dict[str, tuple[int, str]] = {
     Cause.FINISHED: _AFTER_JOB,
     Cause.DELETED: _AFTER_JOB,
-    Cause.PREDECESSOR_FAILED: (1, "assumedly before job"),
+    "bad_prolog": (8, "in prolog"),
     Cause.BAD_PROCEDURE: (10, "in pestart"),
     Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
     Cause.LOST: (19, "before writing exit_status"),
@@ -28,6 +32,7 @@ _FAILURES = {
     Cause.ASKED_FOR_ERROR: (30, "application error returned"),
     Cause.TIME_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
 }
+_WILL_BE_RETRIED = {Cause.BAD_FILE, Cause.BAD_COMMAND, Cause.BAD_DIRECTORY, Cause.BAD_PROCEDURE, "bad_prolog"}
 
 
 def sync_line(label: str, outcome: Outcome) -> str:
@@ -40,25 +45,26 @@ def sync_line(label: str, outcome: Outcome) -> str:
 
 def never_started(job: Job, task: int, drop: Drop) -> PastAttempt:
     """A record for a cancelled task, as programs that see a job leave `qstat` expect one."""
-    nowhere = Grant((Share("UNKNOWN", "UNKNOWN", 0),))
+    nowhere = Grant((Share("UNKNOWN", "UNKNOWN", 0),), project=job.spec.project)
     return PastAttempt(AttemptId(job.id, task, 0), nowhere, drop.at, drop.at, drop.outcome, final=True)
 
 
-def accounting_record(job: Job, past: PastAttempt, clock: Clock) -> str:
+def accounting_record(job: Job, past: PastAttempt, settings: Settings, clock: Clock) -> str:
     spec, usage, first = job.spec, past.usage, past.grant.shares[0]
+    reservation = settings.all(AdvanceReservation).get(str(past.grant.reservation))
     padded: dict[str, object] = {
         "qname": first.queue,
         "hostname": first.host,
         "group": job.owner.group,
         "owner": job.owner.user,
-        "project": spec.project or "NONE",
-        "department": "defaultdepartment",
+        "project": past.grant.project or "NONE",
+        "department": DEPARTMENT,
         "jobname": spec.name,
         "jobnumber": job.id,
     }
     fields = {name: f"{value:<20}" for name, value in padded.items()} | {
         "taskid": f"{past.id.task:<20}" if spec.array else "undefined",
-        "account": f"{spec.account or 'sge':20}",
+        "account": f"{spec.account or DEFAULT_ACCOUNT:20}",
         "priority": f"{spec.priority:<20}",
         "qsub_time": clock.long(job.submission.submitted_at),
         "start_time": clock.long(past.started_at),
@@ -83,11 +89,11 @@ def accounting_record(job: Job, past: PastAttempt, clock: Clock) -> str:
         "ru_nivcsw": f"{usage.forced_switches:<20}",
         "cpu": f"{usage.user_s + usage.system_s:.3f}s",
         "mem": "0.000Bs",
-        "io": _size((usage.blocks_in + usage.blocks_out) * 512),
+        "io": _size((usage.blocks_in + usage.blocks_out) * BLOCK_BYTES),
         "iow": "0.000s",
         "maxvmem": _size(usage.peak_memory),
-        "arid": "undefined",
-        "ar_sub_time": "undefined",
+        "arid": f"{past.grant.reservation:<20}" if past.grant.reservation else "undefined",
+        "ar_sub_time": clock.long(reservation.submitted_at) if reservation else "undefined",
         "category": _category(job),
     }
     # Other records stay as they are in Grid Engine.
@@ -105,7 +111,7 @@ def _failed(outcome: Outcome) -> str:
     if outcome.cause is Cause.FINISHED and outcome.signal is None:
         return "0    "
     at_soft_limit = outcome.cause is Cause.TIME_LIMIT and outcome.signal == signal.SIGUSR1
-    code, words = _AFTER_JOB if at_soft_limit else _FAILURES[outcome.cause]
+    code, words = _AFTER_JOB if at_soft_limit else _FAILURES.get(outcome.cause, _BEFORE_JOB)
     return f"{code:<3} : {words}"
 
 
@@ -115,13 +121,7 @@ def _exit_status(outcome: Outcome) -> str:
     if outcome.exit_code is not None:
         return f"{outcome.exit_code:<20}"
     # Some clients read only this field, and must not take a lost or cancelled job for a success.
-    will_be_retried = outcome.cause in (
-        Cause.BAD_FILE,
-        Cause.BAD_COMMAND,
-        Cause.BAD_DIRECTORY,
-        Cause.BAD_PROCEDURE,
-    )
-    return f"{0 if will_be_retried else 1:<20}"
+    return f"{0 if outcome.cause in _WILL_BE_RETRIED else 1:<20}"
 
 
 def _category(job: Job) -> str:
@@ -131,6 +131,7 @@ def _category(job: Job) -> str:
         "-l": ",".join(map("=".join, sorted(request.resources))),
         "-pe": request.pe and f"{request.pe} {say_ranges(request.slots)}",
         "-P": job.spec.project,
+        "-ar": request.reservation,
     }
     return " ".join(f"{flag} {value}" for flag, value in parts.items() if value) or "NONE"
 

@@ -34,6 +34,10 @@ class Arguments:
     def __contains__(self, flag: str) -> bool:
         return flag in self.flags
 
+    def last(self, flag: str) -> str | None:
+        """The value that was given with it last, if any was."""
+        return values[-1] if (values := self.flags.get(flag)) else None
+
     def items(self, flag: str) -> list[str]:
         """The items of all the lists given with the flag."""
         return [item for value in self.flags.get(flag, ()) for item in split_list(value)]

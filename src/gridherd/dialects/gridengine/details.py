@@ -15,6 +15,8 @@ Field = tuple[str, object]
 
 # The one label that Grid Engine pads differently.
 _PE_LABEL = "parallel environment"
+# The events that send mail, in Grid Engine's order and with its codes.
+MAIL_BITS = {"a": 2**18, "b": 2**19, "e": 2**20, "s": 2**22}
 _YES_OR_NO = {True: "y", False: "n", None: None}
 _ORIGIN_LABELS = {
     "HOME": "home",
@@ -26,7 +28,14 @@ _ORIGIN_LABELS = {
 }
 
 
-def job_details(job: LiveJob, reasons: Sequence[Reason], pasts: Sequence[PastAttempt], clock: Clock) -> str:
+def job_details(
+    job: LiveJob,
+    reasons: Sequence[Reason],
+    pasts: Sequence[PastAttempt],
+    clock: Clock,
+    *,
+    binding: bool = True,
+) -> str:
     spec = job.spec
     fields: list[Field] = [
         ("job_number", job.id),
@@ -43,8 +52,9 @@ def job_details(job: LiveJob, reasons: Sequence[Reason], pasts: Sequence[PastAtt
         ("jid_successor_list", _joined(linked(job.successors))),
         ("ja_ad_predecessor_list", _joined(linked(job.awaited, by_task=True))),
         ("ja_ad_successor_list", _joined(linked(job.successors, by_task=True))),
+        ("ar_id", spec.request.reservation),
         *_array(spec),
-        ("binding", "NONE"),
+        ("binding", "NONE" if binding else None),
         ("job_type", _job_type(spec)),
     ]
     fields += _history(job, pasts)
@@ -70,6 +80,7 @@ def verification(spec: JobSpec, owner: Identity, clock: Clock) -> str:
         *_parallel(spec),
         ("project", spec.project),
         ("jid_predecessor_list (req)", _joined(requested_predecessors(spec))),
+        ("ar_id", spec.request.reservation),
         *_array(spec),
         ("job_type", _job_type(spec)),
     ]
@@ -81,6 +92,11 @@ def error_reason(outcome: Outcome) -> str:
     if outcome.cause is Cause.ASKED_FOR_ERROR:
         return f"exit_status of job start = {outcome.exit_code}"
     return f"error: {outcome.detail}"
+
+
+def recipients(spec: JobSpec, owner: Identity) -> list[tuple[str, str]]:
+    """Each user, and their host if the address has one."""
+    return [address.partition("@")[::2] for address in spec.mail_to] or [(owner.user, spec.origin.host)]
 
 
 def requested_predecessors(spec: JobSpec) -> list[str]:
@@ -112,7 +128,8 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
         ("merge", "y" if spec.merge_stderr else None),
         ("hard resource_list", _joined(map("=".join, spec.request.resources))),
         ("soft resource_list", _joined(map("=".join, spec.request.soft_resources))),
-        ("mail_list", f"{owner.user}@{origin.host}"),
+        ("mail_options", "".join(letter for letter in MAIL_BITS if letter in spec.mail_events) or None),
+        ("mail_list", _joined(f"{user}@{host or 'NONE'}" for user, host in recipients(spec, owner))),
         ("notify", str(spec.warn_before_kill).upper()),
         ("job_name", spec.name),
         ("stdout_path_list", _paths(spec.stdout)),

@@ -1,13 +1,15 @@
 """Jobs in full, as XML: `qstat -xml -j`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gridherd.core.state import LiveJob
-from gridherd.dialects.gridengine.details import error_reason, linked
+from gridherd.dialects.gridengine.details import MAIL_BITS, error_reason, linked, recipients
 from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Element, xml_lines
 from gridherd.model.reasons import Reason
 from gridherd.model.spec import HostPaths, JobSpec, Pairs
 
+NO_REASONS = "There are no messages available"
+_LISTED_JOB = "".join(xml_lines([("ulong_sublist", [("ULNG_value", "{}")])], 5))
 _RUNNING, _IDLE = 128, 0
 _BINARY, _NO_SHELL = 64, 256
 
@@ -29,6 +31,25 @@ def xml_details(jobs: Iterable[tuple[LiveJob, Sequence[Reason]]]) -> Iterator[st
     yield "</detailed_job_info>\n"
 
 
+def xml_reasons(jobs_by_reason: Mapping[str, Sequence[int]]) -> Iterator[str]:
+    """Why jobs wait: `qstat -xml -j` with no job named."""
+    yield f'{XML_HEAD}<message  xmlns:xsd="{SCHEMAS}/qstat/message.xsd">\n  <element>\n'
+    if jobs_by_reason:
+        yield "    <SME_message_list>\n"
+        for reason, jobs in jobs_by_reason.items():
+            yield "      <element>\n        <MES_job_number_list>\n"
+            yield from map(_LISTED_JOB.format, jobs)
+            yield "        </MES_job_number_list>\n"
+            yield from xml_lines([("MES_message", reason)], 4)
+            yield "      </element>\n"
+        yield "    </SME_message_list>\n"
+    else:
+        yield from xml_lines(
+            [_list("SME_global_message_list", "element", [[("MES_message", NO_REASONS)]])], 2
+        )
+    yield "  </element>\n</message>\n"
+
+
 def _job(job: LiveJob) -> list[Element]:
     spec, owner, tasks = job.spec, job.owner, job.tasks
     slots: list[list[Element]] = [
@@ -37,6 +58,7 @@ def _job(job: LiveJob) -> list[Element]:
     span: list[Element] = [("RN_min", tasks.first), ("RN_max", tasks.last), ("RN_step", tasks.step)]
     return [
         ("JB_job_number", job.id),
+        ("JB_ar", spec.request.reservation or 0),
         ("JB_exec_file", f"job_scripts/{job.id}"),
         ("JB_submission_time", int(job.submission.submitted_at)),
         ("JB_owner", owner.user),
@@ -45,6 +67,11 @@ def _job(job: LiveJob) -> list[Element]:
         ("JB_gid", owner.gid),
         ("JB_account", spec.account or "sge"),
         ("JB_merge_stderr", spec.merge_stderr),
+        _list(
+            "JB_mail_list",
+            "mail_list" if spec.mail_to else "element",
+            [[("MR_user", user), ("MR_host", host)] for user, host in recipients(spec, owner)],
+        ),
         ("JB_project", spec.project),
         ("JB_notify", spec.warn_before_kill),
         ("JB_job_name", spec.name),
@@ -70,6 +97,7 @@ def _job(job: LiveJob) -> list[Element]:
         ("JB_pe", spec.request.pe),
         _list("JB_pe_range", "ranges", slots if spec.request.pe else []),
         ("JB_reserve", bool(spec.reserve)),
+        ("JB_mail_options", sum(bit for letter, bit in MAIL_BITS.items() if letter in spec.mail_events)),
         ("JB_execution_time", int(spec.not_before or 0)),
         _paths("JB_stdin_path_list", spec.stdin),
         ("JB_priority", spec.priority + 1024),

@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.columns import Columns
 from gridherd.dialects.gridengine.details import linked, requested_predecessors
 from gridherd.dialects.gridengine.queue_states import QueueNow
 from gridherd.dialects.gridengine.queues import QUEUE_HEADER, Offer, queue_elements, queue_line
-from gridherd.dialects.gridengine.rows import Row
-from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Clock, Element, one_line, xml_lines, xml_text
+from gridherd.dialects.gridengine.rows import FINISHED, Row
+from gridherd.dialects.gridengine.text import (
+    SCHEMAS,
+    XML_HEAD,
+    Element,
+    one_line,
+    xml_attribute,
+    xml_lines,
+    xml_text,
+)
 from gridherd.model.layouts import say_ranges
 
-_COLUMNS = "job-ID  prior   name       user         state submit/start at     queue                          "
-_PENDING = f"\n{'#' * 76}\n{' - PENDING JOBS' * 5}\n{'#' * 76}\n"
+_PENDING_TITLE = " - PENDING JOBS" * 5
+_FINISHED_TITLE = f" --  {'  -  '.join(['FINISHED JOBS'] * 4)}  --  "
 XML_START = f'{XML_HEAD}<job_info  xmlns:xsd="{SCHEMAS}/qstat/qstat.xsd">\n'
 
 # A queue instance, what it offers, and the rows of the jobs in it.
@@ -22,74 +31,99 @@ Section = tuple[QueueNow, list[Offer], list[Row]]
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    clock: Clock
-    # `-g t`: a row for each slot of a parallel job. `-r`: each job's requests.
-    roles: bool
-    requests: bool
+    columns: Columns
+    # `-r`: each job's requests, and without `-ncb` its binding to cores.
+    requests: bool = False
+    binding: bool = True
+    # `-explain E`: why each queue is in the error state.
+    errors: bool = False
 
     def text(self, running: Iterable[Row], waiting: Iterable[Row]) -> Iterator[str]:
-        header = f"{_COLUMNS}{'master' if self.roles else 'slots'} ja-task-ID "
         for count, row in enumerate(chain(running, waiting)):
             if not count:
-                yield f"{header}\n{'-' * (len(header) - 1)}\n"
-            yield self._text_row(row, f"{_instance(row):30.30} ")
+                yield self.columns.header()
+            yield self._text_row(row, _instance(row)[:30].ljust(31))
 
     def text_by_queue(self, sections: Iterable[Section], waiting: Iterable[Row]) -> Iterator[str]:
+        dashes, hashes = ("-" * 189, "#" * 186) if self.columns.extended else ("-" * 81, "#" * 76)
         for count, (queue, offers, rows) in enumerate(sections):
-            yield f"{QUEUE_HEADER}\n" * (not count) + f"{'-' * len(QUEUE_HEADER)}\n{queue_line(queue)}"
-            yield from (f"\t{offer.source}:{offer.name}={offer.value}\n" for offer in offers)
+            yield f"{QUEUE_HEADER}\n" * (not count) + f"{dashes}\n{queue_line(queue)}"
+            if self.errors and queue.error:
+                yield f"\t{one_line(queue.error)}\n"
+            yield from (f"\t{offer}\n" for offer in offers)
             yield from (self._text_row(row, "") for row in rows)
-        for count, row in enumerate(waiting):
-            yield _PENDING * (not count) + self._text_row(row, "")
+        last_title = ""
+        for row in waiting:
+            if (title := _FINISHED_TITLE if row.state == FINISHED else _PENDING_TITLE) != last_title:
+                yield f"\n{hashes}\n{title}\n{hashes}\n"
+                last_title = title
+            yield self._text_row(row, "")
 
     def xml(self, running: Iterable[Row], waiting: Iterable[Row]) -> Iterator[str]:
-        return self._xml((self._element(row, _instance(row)) for row in running), waiting, "")
+        return _document(
+            (self._xml_row(row, _instance(row), 2) for row in running),
+            (self._xml_row(row, "", 2) for row in waiting),
+        )
 
     def xml_by_queue(self, sections: Iterable[Section], waiting: Iterable[Row]) -> Iterator[str]:
-        queues: Iterator[Element] = (
-            ("Queue-List", queue_elements(queue, offers) + [self._element(row, None) for row in rows])
-            for queue, offers, rows in sections
-        )
-        return self._xml(queues, waiting, None)
+        return _document(self._xml_queues(sections), (self._xml_row(row, None, 2) for row in waiting))
 
-    def _xml(self, running: Iterable[Element], waiting: Iterable[Row], queue: str | None) -> Iterator[str]:
-        yield XML_START
-        for section, elements in (
-            ("queue_info", running),
-            ("job_info", (self._element(r, queue) for r in waiting)),
-        ):
-            yield f"  <{section}>\n"
-            yield from ("".join(xml_lines([element], 2)) for element in elements)
-            yield f"  </{section}>\n"
-        yield "</job_info>\n"
+    def _xml_queues(self, sections: Iterable[Section]) -> Iterator[str]:
+        for queue, offers, rows in sections:
+            yield "    <Queue-List>\n"
+            yield from xml_lines(queue_elements(queue, offers, with_error=self.errors), 3)
+            yield from (self._xml_row(row, None, 3) for row in rows)
+            yield "    </Queue-List>\n"
 
     def _text_row(self, row: Row, queue: str) -> str:
-        job = row.job.submission
-        start = (
-            f"{job.id:7} {row.priority:7.5f} {job.spec.name:10.10} {job.owner.user:12.12} {row.state:5.5} "
-            f"{self.clock.short(row.time)} "
-        )
-        size = f"{row.role:6}" if self.roles else f"{row.slots:5}"
-        line = f"{' ' * len(start) if row.continued else start}{queue}{size} {row.tasks or ' ' * 7}\n"
+        line = self.columns.line(row, queue)
         if self.requests and not row.continued:
-            line += "".join(f"       {label + ':':17} {one_line(text)}\n" for label, text in _requests(row))
+            fields = [*_requests(row), *[("Binding", "NONE")] * self.binding]
+            line += "".join(f"       {label + ':':17} {one_line(text)}\n" for label, text in fields)
         return line
 
-    def _element(self, row: Row, queue: str | None) -> Element:
-        phase = "running" if row.attempt else "zombie" if row.state == "z" else "pending"
-        return f'job_list state="{phase}"', [
-            ("JB_job_number", row.job.id),
-            ("JAT_prio", f"{row.priority:.5f}"),
-            ("JB_name", row.job.spec.name),
-            ("JB_owner", row.job.owner.user),
-            ("state", row.state),
-            ("JAT_start_time" if row.attempt else "JB_submission_time", self.clock.iso(row.time)),
-            ("queue_name", queue),
-            ("master", row.role or None),
-            ("slots", 1 if row.role else row.slots),
-            ("tasks", row.tasks or None),
-            *(_request_elements(row) if self.requests else ()),
-        ]
+    def _xml_row(self, row: Row, queue: str | None, depth: int) -> str:
+        """The usual elements are spelt out, as `xml_lines` is too slow for a long listing."""
+        job, columns, outer = row.job.submission, self.columns, "  " * depth
+        pad = outer + "  "
+        phase = "running" if row.attempt else "zombie" if row.state == FINISHED else "pending"
+        priorities = project = tickets = moment = requests = ""
+        if columns.is_wide:
+            parts = (
+                columns.priority_elements(row),
+                columns.project_elements(row),
+                columns.ticket_elements(row),
+            )
+            priorities, project, tickets = ("".join(xml_lines(part, depth + 1)) for part in parts)
+        if columns.has_time:
+            tag = "JAT_start_time" if row.attempt else "JB_submission_time"
+            moment = f"{pad}<{tag}>{columns.clock.iso(row.time)}</{tag}>\n"
+        if self.requests:
+            elements = [*_request_elements(row), *[("binding", "NONE")] * self.binding]
+            requests = "".join(xml_lines(elements, depth + 1))
+        place = "" if queue is None else f"{pad}<queue_name>{xml_text(queue)}</queue_name>\n"
+        role = row.role and f"{pad}<master>{row.role}</master>\n"
+        tasks = row.tasks and f"{pad}<tasks>{row.tasks}</tasks>\n"
+        return (
+            f'{outer}<job_list state="{phase}">\n'
+            f"{pad}<JB_job_number>{job.id}</JB_job_number>\n"
+            f"{pad}<JAT_prio>{row.priority:.5f}</JAT_prio>\n{priorities}"
+            f"{pad}<JB_name>{xml_text(job.spec.name)}</JB_name>\n"
+            f"{pad}<JB_owner>{xml_text(job.owner.user)}</JB_owner>\n{project}"
+            f"{pad}<state>{row.state}</state>\n{moment}{tickets}{place}{role}"
+            f"{pad}<slots>{1 if row.role else row.slots}</slots>\n{tasks}{requests}"
+            f"{outer}</job_list>\n"
+        )
+
+
+def _document(running: Iterable[str], waiting: Iterable[str]) -> Iterator[str]:
+    return chain(
+        [XML_START, "  <queue_info>\n"],
+        running,
+        ["  </queue_info>\n  <job_info>\n"],
+        waiting,
+        ["  </job_info>\n</job_info>\n"],
+    )
 
 
 def _instance(row: Row) -> str:
@@ -111,7 +145,6 @@ def _requests(row: Row) -> Iterator[tuple[str, str]]:
         "Master task hard requested queues": ", ".join(request.master_queues),
         "Predecessor Jobs (request)": ", ".join(requested_predecessors(job.spec)),
         "Predecessor Jobs": ", ".join(map(str, _predecessors(row))),
-        "Binding": "NONE",
     }
     return ((label, str(text)) for label, text in fields.items() if text or label.endswith("Resources"))
 
@@ -120,7 +153,7 @@ def _request_elements(row: Row) -> Iterator[Element]:
     request, grant = row.job.spec.request, row.attempt and row.attempt.grant
     yield "full_job_name", row.job.spec.name
     if request.pe:
-        yield f'requested_pe name="{_attribute(request.pe)}"', say_ranges(request.slots)
+        yield f'requested_pe name="{xml_attribute(request.pe)}"', say_ranges(request.slots)
     if grant and grant.parallel:
         yield f'granted_pe name="{grant.parallel.name}"', grant.slots
     for name, value in request.resources:
@@ -129,12 +162,7 @@ def _request_elements(row: Row) -> Iterator[Element]:
     yield from (("hard_req_queue", queue) for queue in request.queues)
     yield from (("predecessor_jobs_req", name) for name in requested_predecessors(row.job.spec))
     yield from (("predecessor_jobs", id) for id in _predecessors(row))
-    yield "binding", "NONE"
 
 
 def _predecessors(row: Row) -> list[int]:
     return linked(row.job.awaited) if isinstance(row.job, LiveJob) else []
-
-
-def _attribute(text: str) -> str:
-    return xml_text(text).replace('"', "&quot;")

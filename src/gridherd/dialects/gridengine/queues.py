@@ -1,8 +1,7 @@
-"""Queues, hosts and quotas as they are now: `qstat -f`, `-F` and `-g c`, `qhost`, `qquota`."""
+"""Queues and hosts as they are now, and what they offer: `qstat -f` and `-F`, `qconf -se`."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from gridherd.core.state import Host, State
@@ -20,8 +19,6 @@ from gridherd.model.settings import Resource, ValueType
 from gridherd.scheduler.catalog import Level
 
 QUEUE_HEADER = "queuename                      qtype resv/used/tot. load_avg arch          states"
-SUMMARY_HEADER = "CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  "
-HOST_HEADER = "HOSTNAME                ARCH         NCPU NSOC NCOR NTHR  LOAD  MEMTOT  MEMUSE  SWAPTO  SWAPUS"
 
 
 class Offer(NamedTuple):
@@ -30,6 +27,9 @@ class Offer(NamedTuple):
     name: str
     value: str
 
+    def __str__(self) -> str:
+        return f"{self.source}:{self.name}={self.value}"
+
 
 def queue_line(queue: QueueNow) -> str:
     load = "-NA-" if queue.load is None else f"{queue.load:.2f}"
@@ -37,56 +37,27 @@ def queue_line(queue: QueueNow) -> str:
     return f"{name:30.30} {queue.qtype:5} {queue.slots:14} {load:8} {arch:13} {queue.states}\n"
 
 
-def queue_elements(queue: QueueNow, offers: Iterable[Offer]) -> list[Element]:
+def queue_elements(queue: QueueNow, offers: Iterable[Offer], *, with_error: bool) -> list[Element]:
     return [
         ("name", queue.instance.name),
         ("qtype", queue.qtype),
         ("slots_used", queue.used),
-        ("slots_resv", 0),
+        ("slots_resv", queue.reserved),
         ("slots_total", queue.instance.slots),
         ("load_avg", None if queue.load is None else f"{queue.load:.5f}"),
         ("arch", queue.instance.facts.arch),
         ("state", queue.states or None),
+        ("message", queue.error if with_error else None),
         *((f'resource name="{offer.name}" type="{offer.source}"', offer.value) for offer in offers),
     ]
 
 
-def summaries(queues: list[QueueNow]) -> Iterator[dict[str, object]]:
-    """For each cluster queue, the fields of `qstat -g c -xml`."""
-    for name, group in groupby(queues, lambda queue: queue.instance.queue):
-        members = list(group)
-        loads = [queue.load / queue.instance.facts.slots for queue in members if queue.load is not None]
-        yield {
-            "name": name,
-            "load": round(sum(loads) / len(loads), 5) if loads else None,
-            "used": sum(queue.used for queue in members),
-            "resv": 0,
-            "available": sum(
-                max(queue.instance.slots - queue.used, 0) for queue in members if not queue.states
-            ),
-            "total": sum(queue.instance.slots for queue in members),
-            "temp_disabled": 0,
-            "manual_intervention": sum(queue.instance.slots for queue in members if queue.states),
-        }
-
-
-def summary_line(summary: dict[str, object]) -> str:
-    name, load, *counts = summary.values()
-    return (
-        f"{name:30.30} {'-NA-' if load is None else f'{load:.2f}':>7} {''.join(f'{n:6} ' for n in counts)}\n"
-    )
-
-
 def offers_of(
-    state: State, queue: QueueNow, wanted: Collection[str], *, in_queue: bool = True
+    state: State, queue: QueueNow, wanted: Collection[str], levels: Collection[Level] = tuple(Level)
 ) -> Iterator[Offer]:
-    """What a job could ask of the instance now, or only of its host. No names means all."""
+    """What a job could ask of the instance now, as these levels offer it. No names means all."""
     catalog, known = state.scheduler.catalog, state.settings.all(Resource)
-    values = {
-        level: texts
-        for level, texts in catalog.offers(queue.instance).items()
-        if in_queue or level is not Level.QUEUE
-    }
+    values = {level: texts for level, texts in catalog.offers(queue.instance).items() if level in levels}
     for name, resource in sorted(known.items()):
         if wanted and name not in wanted:
             continue
@@ -103,7 +74,7 @@ def offers_of(
                 amount, level, pool = min(left)
                 idle = not catalog.timeline.used[pool]
                 yield Offer(f"{level[0]}c", name, say_value(resource, idle if name == EXCLUSIVE else amount))
-        elif in_queue and name in QUEUE_LIMITS:
+        elif Level.QUEUE in levels and name in QUEUE_LIMITS:
             yield Offer("qf", name, say_value(resource, catalog.queue_limit(name)[queue.number]))
         elif found := [(level, texts[name]) for level, texts in values.items() if name in texts]:
             level, text = found[0]
@@ -128,21 +99,6 @@ def say_value(resource: Resource, number: float) -> str:
 def say_memory(size: float, decimals: int = 1) -> str:
     power = min(max(int(abs(size)).bit_length() - 1, 0) // 10, 4)
     return f"{size / 1024**power:.{decimals}f}{' KMGT'[power]}".strip()
-
-
-def host_line(name: str, host: Host | None) -> str:
-    cells: list[object] = ["-"] * 10
-    if host:
-        facts, load = host.facts, host.load
-        cells = [
-            *(facts.arch, facts.slots, facts.sockets, facts.cores, facts.slots),
-            f"{load.average:.2f}" if load else "-",
-            say_memory(facts.memory),
-            say_memory(load.memory_used) if load else "-",
-            say_memory(facts.swap),
-            say_memory(load.swap_used) if load else "-",
-        ]
-    return "{:23} {:12} {:>4} {:>4} {:>4} {:>4} {:>5} {:>7} {:>7} {:>7} {:>7}\n".format(name, *cells)
 
 
 def load_values(host: Host | None) -> dict[str, str]:

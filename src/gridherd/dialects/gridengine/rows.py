@@ -1,6 +1,6 @@
 """The rows of `qstat`: one for each running task, and one for a job's waiting tasks in each state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,8 +14,12 @@ from gridherd.model.settings import ParallelEnvironment
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
+FINISHED = "z"
 _HOLD_LETTERS = {"u": Hold.USER, "o": Hold.OPERATOR, "s": Hold.SYSTEM}
 _ALL_HOLDS = frozenset({"hu", "ho", "hs", "hj", "hd", "ha"})
+
+# Some of a job's waiting tasks, and the letters of their state.
+Group = tuple[LiveJob, str, TaskSet]
 
 
 class Row(NamedTuple):
@@ -83,7 +87,7 @@ def running_row(job: LiveJob, attempt: Attempt) -> Row:
     }
     state = "".join(letter for letter, applies in marks.items() if applies)
     tasks, grant = str(task) if job.spec.array else "", attempt.grant
-    return Row(job, state, _priority(job), attempt.started_at, tasks, attempt, grant.shares[0], grant.slots)
+    return Row(job, state, priority_of(job), attempt.started_at, tasks, attempt, grant.shares[0], grant.slots)
 
 
 def share_rows(state: State, row: Row, *, roles: bool) -> Iterator[Row]:
@@ -97,14 +101,30 @@ def share_rows(state: State, row: Row, *, roles: bool) -> Iterator[Row]:
             yield row._replace(share=share, slots=share.slots, role=role, continued=bool(count))
 
 
-def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) -> list[tuple[str, TaskSet]]:
-    """The job's waiting tasks, by the letters of their state."""
+def by_instance(running: Iterable[Row]) -> dict[str, list[Row]]:
+    rows: dict[str, list[Row]] = {}
+    for row in running:
+        assert row.share
+        rows.setdefault(row.share.instance, []).append(row)
+    return rows
+
+
+def waiting_groups(
+    state: State, job: LiveJob, waiting: TaskSet, wanted: StateFilter, now: float
+) -> list[Group]:
+    """Sort tasks by state. They waited when the listing began, and may have started since."""
+    progress = job.progress
     depending = awaiting_predecessors(state, job) if job.awaited else NO_TASKS
-    groups = [("", job.waiting if wanted.pending else job.waiting & _with_holds(job, depending, wanted, now))]
+    if not wanted.pending:
+        waiting &= _with_holds(job, depending, wanted, now)
+    elif not (job.submission.spec.array or progress.in_error.bounds or progress.runs.groups):
+        # Nearly every row of a long listing, and it needs no arithmetic on sets.
+        return [(job, "hqw" if depending.bounds or (progress.holds and job.held) else "qw", waiting)]
+    groups = [("", waiting)]
     for letter, marked in (
-        ("E", job.progress.in_error),
+        ("E", progress.in_error),
         ("h", job.held | depending),
-        ("R", job.progress.runs.counted - job.progress.in_error),
+        ("R", progress.runs.counted - progress.in_error),
     ):
         if marked:
             groups = [
@@ -112,30 +132,39 @@ def waiting_groups(state: State, job: LiveJob, wanted: StateFilter, now: float) 
                 for letters, tasks in groups
                 for part in ((letters, tasks - marked), (letters + letter, tasks & marked))
             ]
-    return [(letters + ("q" if "R" in letters else "qw"), tasks) for letters, tasks in groups if tasks]
+    return [(job, letters + ("q" if "R" in letters else "qw"), tasks) for letters, tasks in groups if tasks]
 
 
-def waiting_rows(job: LiveJob, groups: list[tuple[str, TaskSet]], *, each_task: bool) -> Iterator[Row]:
-    submitted, slots = job.submission.submitted_at, _least_slots(job)
-    for letters, tasks in groups:
-        priority = 0 if "h" in letters else _priority(job)
-        labels = map(str, job.tasks.each(tasks)) if each_task else [format_tasks(job.tasks, tasks)]
-        for label in labels if job.spec.array else [""]:
-            yield Row(job, letters, priority, submitted, label, slots=slots)
+def waiting_rows(groups: Iterable[Group], *, each_task: bool) -> Iterator[Row]:
+    for job, letters, tasks in groups:
+        submitted, array = job.submission.submitted_at, job.submission.spec.array
+        priority, slots = 0 if "h" in letters else priority_of(job), _least_slots(job)
+        if array and each_task:
+            for task in array.each(tasks):
+                yield Row(job, letters, priority, submitted, str(task), slots=slots)
+        else:
+            yield Row(
+                job, letters, priority, submitted, format_tasks(array, tasks) if array else "", slots=slots
+            )
 
 
 def finished_row(job: Job) -> Row:
     tasks = format_tasks(job.tasks, job.tasks.everything()) if job.spec.array else ""
-    return Row(job, "z", 0, job.submission.submitted_at, tasks, slots=_least_slots(job))
+    return Row(job, FINISHED, 0, job.submission.submitted_at, tasks, slots=_least_slots(job))
+
+
+def priority_of(job: Job) -> float:
+    return (job.submission.spec.priority + 1024) / 2048
 
 
 def _least_slots(job: Job) -> int:
-    request = job.spec.request
-    return min(request.slots)[0] if request.pe else int(float(dict(request.resources).get(SLOTS, 1)))
-
-
-def _priority(job: Job) -> float:
-    return (job.spec.priority + 1024) / 2048
+    request = job.submission.spec.request
+    if request.pe:
+        return min(request.slots)[0]
+    for name, text in request.resources:
+        if name == SLOTS:
+            return int(float(text))
+    return 1
 
 
 def _with_holds(job: LiveJob, depending: TaskSet, wanted: StateFilter, now: float) -> TaskSet:

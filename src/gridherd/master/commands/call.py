@@ -1,7 +1,9 @@
 """One run of a command: what the user typed, and the way back to their terminal."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
+from typing import TypeVar
 
 from aiohttp import web
 
@@ -10,7 +12,10 @@ from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.engine import Engine
 from gridherd.model.invocation import InputNeeded, Invocation
 from gridherd.model.spec import Identity
+from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
+
+T = TypeVar("T")
 
 CHUNK_BYTES = 2**16
 MAX_SETTINGS_BYTES = 2**20
@@ -75,6 +80,18 @@ class Call:
                 await self.flush_if_full()
         self.put(frames.STDOUT, "".join(chunk))
         await self.flush_if_full()
+
+    async def in_turns(self, items: Iterable[T], size: int) -> AsyncIterator[list[T]]:
+        """Take so many at a time. In between, what was changed is committed and other commands get in."""
+        state, remaining = self.engine.state, iter(items)
+        while turn := list(islice(remaining, size)):
+            yield turn
+            if len(turn) == size:
+                await self.engine.commit()
+                await asyncio.sleep(0)
+                if self.engine.state is not state:
+                    # The items belong to a state that has been rolled back.
+                    raise CommitFailed(f"cannot write to {self.engine.spool.path}")
 
     async def flush_if_full(self) -> None:
         if len(self._unsent) >= CHUNK_BYTES:

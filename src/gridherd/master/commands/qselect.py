@@ -1,16 +1,17 @@
 """`qselect`."""
 
-from gridherd.dialects.gridengine.arguments import Flag, Syntax
-from gridherd.master.commands.call import Call
-from gridherd.master.commands.selection import matching_queues
+import time
 
-SYNTAX = Syntax(
-    "qselect [options]", {"-q": Flag("QUEUE[@HOST],...", "only these")}, unsupported="-l -pe -qs -U"
-)
+from gridherd.dialects.gridengine.arguments import Syntax
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.queue_choice import QUEUE_FLAGS, chosen_queues, identities
+
+SYNTAX = Syntax("qselect [options]", QUEUE_FLAGS)
 
 
 async def qselect(call: Call) -> int:
     arguments = SYNTAX.parse(call.invocation.arguments)
-    names = matching_queues(call.engine.state, arguments.items("-q") or ["*"])
-    await call.out_all(f"{name}\n" for name in names)
-    return 0 if names else 1
+    users = await identities(arguments.items("-U"))
+    queues = chosen_queues(call.engine.state, arguments, users, time.time())
+    await call.out_all(f"{queue.instance.name}\n" for queue in queues)
+    return 0 if queues else 1

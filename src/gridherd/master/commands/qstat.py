@@ -2,140 +2,131 @@
 
 import sys
 import time
-from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain
 
 from gridherd.core.state import LiveJob, State
-from gridherd.core.why import why_waiting
-from gridherd.dialects.gridengine import queues, rows
+from gridherd.dialects.gridengine import rows
 from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
-from gridherd.dialects.gridengine.details import job_details
-from gridherd.dialects.gridengine.details_xml import unknown_jobs, xml_details
+from gridherd.dialects.gridengine.columns import Columns
 from gridherd.dialects.gridengine.errors import CommandError
-from gridherd.dialects.gridengine.listing import XML_START, Listing, Section
-from gridherd.dialects.gridengine.queue_states import queues_now
-from gridherd.dialects.gridengine.rows import Row, StateFilter
-from gridherd.dialects.gridengine.text import one_line, xml_lines
+from gridherd.dialects.gridengine.listing import Listing, Section
+from gridherd.dialects.gridengine.queue_states import QueueNow
+from gridherd.dialects.gridengine.queue_summary import summary_text, summary_xml
+from gridherd.dialects.gridengine.queues import offers_of
+from gridherd.dialects.gridengine.rows import Group, Row, StateFilter
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.qstat_details import show_in_full, show_reasons
+from gridherd.master.commands.queue_choice import (
+    QUEUE_FLAGS,
+    Candidates,
+    chosen_queues,
+    identities,
+    state_letters,
+)
 from gridherd.master.commands.selection import matching_queues, resource_names
-from gridherd.model.attempts import PastAttempt
 from gridherd.model.jobs import Job
 
-ATTEMPTS_SHOWN = 20
+JOBS_A_TURN = 2500
 
 SYNTAX = Syntax(
     "qstat [options]",
     {
+        "-explain": Flag("a|A|c|E", "as -f, and with E say why a queue is in the error state"),
+        "-ext": Flag("", "add each job's project; with -g c, the slots in each state"),
         "-f": Flag("", "show each queue instance, with its jobs"),
         "-F": Flag("[RESOURCE,...]", "the same, with what it offers"),
         "-g": Flag("c|d|t", "sum up each queue; a row for each array task; a row for each slot"),
-        "-ne": Flag("", "with -f, leave out empty queues"),
-        "-r": Flag("", "show what each job requests"),
         "-j": Flag("[JOB,...]", "show these jobs in full, or why each job waits"),
-        "-q": Flag("QUEUE[@HOST],...", "leave out jobs that run elsewhere"),
+        "-ncb": Flag("", "leave out the binding to cores"),
+        "-ne": Flag("", "with -f, leave out empty queues"),
+        "-pri": Flag("", "add the columns for priorities"),
+        "-r": Flag("", "show what each job requests"),
         "-s": Flag("STATES", "p pending, r running, s suspended, z finished, h held, or hu ho hs hj hd ha"),
+        "-t": Flag("", "as -g t"),
         "-u": Flag("USER,...", "show these users' jobs, or all with '*'"),
+        "-urg": Flag("", "add the columns for urgencies"),
         "-xml": Flag("", "print XML"),
+        **QUEUE_FLAGS,
     },
-    unsupported="-explain -ext -l -ncb -pe -pri -qs -t -U -urg",
 )
 
 
 async def qstat(call: Call) -> int:
     arguments = SYNTAX.parse(call.invocation.arguments)
+    if set("".join(arguments.items("-g"))) - set("cdt"):
+        raise SYNTAX.error("ERROR! wrong argument to -g option")
     if arguments.items("-j"):
-        await _show_in_full(call, arguments)
+        await show_in_full(call, arguments)
     elif "-j" in arguments:
-        await _show_reasons(call, arguments)
+        await show_reasons(call, arguments)
+    elif _is_grouped(arguments, "c"):
+        summary = summary_xml if "-xml" in arguments else summary_text
+        await call.out_all(summary(await _queues(call, arguments), extended="-ext" in arguments))
     else:
         await _list(call, arguments)
     return 0
 
 
-async def _show_in_full(call: Call, arguments: Arguments) -> None:
-    references = arguments.items("-j")
-    pasts = await _past_attempts(call, references)
+def _is_grouped(arguments: Arguments, letter: str) -> bool:
+    return any(letter in item for item in arguments.items("-g"))
+
+
+async def _queues(call: Call, arguments: Arguments) -> list[QueueNow]:
+    users = await identities(arguments.items("-U"))
     state = call.engine.state
-    jobs = {job.id: job for reference in references for job in state.find(reference)}
-    explained = ((job, why_waiting(state, job, time.time())) for job in jobs.values() if job.id in state.jobs)
-    if "-xml" in arguments:
-        await call.out_all(xml_details(explained) if jobs else [unknown_jobs(references)])
-    elif jobs:
-        await call.out_all(
-            job_details(job, reasons, pasts.get(job.id, []), call.clock) for job, reasons in explained
-        )
-    else:
-        raise CommandError(f"Following jobs do not exist: \n{', '.join(references)}")
-
-
-async def _past_attempts(call: Call, references: list[str]) -> dict[int, list[PastAttempt]]:
-    """The latest of those jobs that have a task that came back to the queue."""
-    engine = call.engine
-    ids = [job.id for name in references for job in engine.state.find(name) if job.progress.attempts.groups]
-    if ids:
-        await engine.commit()
-    return {id: (await engine.read(engine.spool.latest_history, id, None, ATTEMPTS_SHOWN))[0] for id in ids}
-
-
-async def _show_reasons(call: Call, arguments: Arguments) -> None:
-    if "-xml" in arguments:
-        raise CommandError("error: qstat -xml -j needs a list of jobs, such as '*'")
-    state = call.engine.state
-    jobs_by_reason: dict[str, list[str]] = {}
-    for job in state.jobs.values():
-        for reason in why_waiting(state, job, time.time()):
-            jobs_by_reason.setdefault(one_line(str(reason)), []).append(str(job.id))
-    await call.out_all(
-        f"Waiting because {reason}\n\t{','.join(ids)}\n\n" for reason, ids in jobs_by_reason.items()
-    )
+    if "-q" in arguments and not matching_queues(state, arguments.items("-q")):
+        raise CommandError(f'error: no queue matches "{",".join(arguments.items("-q"))}"')
+    return chosen_queues(state, arguments, users, time.time())
 
 
 async def _list(call: Call, arguments: Arguments) -> None:
-    groups = set("".join(arguments.items("-g")))
     try:
         wanted = StateFilter.parse("".join(arguments.flags.get("-s", ["prs"])))
-        if groups - set("cdt"):
-            raise ValueError("ERROR! wrong argument to -g option")
     except ValueError as error:
         raise SYNTAX.error(str(error)) from None
+    listing = _listing(call, arguments)
+    by_queue = any(flag in arguments for flag in ("-f", "-F", "-explain"))
     users = [call.caller.user if user == "$user" else user for user in arguments.items("-u") or ["$user"]]
     recent = await _recently_finished(call) if wanted.finished else []
+    queues = await _queues(call, arguments)
 
-    # The rest is read at one moment, or a job that started meanwhile would be in neither part.
+    # Which tasks run and which wait is read at one moment, or one that started would be in neither part.
     state = call.engine.state
-    shown = matching_queues(state, arguments.items("-q") or ["*"])
-    if "-q" in arguments and not shown:
-        raise CommandError(f'error: no queue matches "{",".join(arguments.items("-q"))}"')
-    if "c" in groups:
-        await call.out_all(_summary(state, shown, as_xml="-xml" in arguments))
-        return
     owners = {*state.job_counts, *(job.owner.user for job in recent)}
     owners = {owner for owner in owners if any(fnmatchcase(owner, user) for user in users)}
-    jobs = [job for job in state.jobs.values() if job.owner.user in owners]
-    finished = [rows.finished_row(job) for job in recent if job.owner.user in owners]
-    waiting = chain(_waiting_rows(state, jobs, wanted, each_task="d" in groups), finished)
+    jobs = [job for job in state.jobs.values() if job.submission.owner.user in owners]
+    running = _running_rows(state, jobs, wanted, queues, by_queue=by_queue, roles=listing.columns.roles)
+    sections = _sections(state, queues, running, arguments) if by_queue else []
+    # A queue's state does not keep a job from waiting for it.
+    narrowed = any(flag in arguments for flag in QUEUE_FLAGS if flag != "-qs")
+    groups = await _waiting_groups(call, jobs, wanted, Candidates(state, queues) if narrowed else None)
 
-    by_queue, listing = (
-        "-f" in arguments or "-F" in arguments,
-        Listing(call.clock, "t" in groups, "-r" in arguments),
+    others = chain(
+        rows.waiting_rows(groups, each_task=_is_grouped(arguments, "d")),
+        [rows.finished_row(job) for job in recent if job.owner.user in owners],
     )
-    running = [
-        rows.running_row(job, attempt)
-        for job in jobs
-        for _, attempt in sorted(job.running.items())
-        if (wanted.suspended if attempt.wishes.suspended else wanted.running)
-    ]
-    if by_queue or listing.roles:
-        running = [part for row in running for part in rows.share_rows(state, row, roles=listing.roles)]
-    running = [row for row in running if row.share and row.share.instance in shown]
     if by_queue:
-        sections = _sections(state, shown, running, arguments)
         await call.out_all(
-            (listing.xml_by_queue if "-xml" in arguments else listing.text_by_queue)(sections, waiting)
+            (listing.xml_by_queue if "-xml" in arguments else listing.text_by_queue)(sections, others)
         )
     else:
-        await call.out_all((listing.xml if "-xml" in arguments else listing.text)(running, waiting))
+        await call.out_all((listing.xml if "-xml" in arguments else listing.text)(running, others))
+
+
+def _listing(call: Call, arguments: Arguments) -> Listing:
+    columns = Columns(
+        call.clock,
+        roles="-t" in arguments or _is_grouped(arguments, "t"),
+        processes="-t" in arguments,
+        extended="-ext" in arguments,
+        priorities="-pri" in arguments,
+        urgencies="-urg" in arguments,
+    )
+    explained = state_letters(arguments, "-explain", "aAcE")
+    return Listing(
+        columns, requests="-r" in arguments, binding="-ncb" not in arguments, errors="E" in explained
+    )
 
 
 async def _recently_finished(call: Call) -> list[Job]:
@@ -146,43 +137,58 @@ async def _recently_finished(call: Call) -> list[Job]:
     )
 
 
-def _summary(state: State, shown: Collection[str], *, as_xml: bool) -> list[str]:
-    sums = list(
-        queues.summaries([queue for queue in queues_now(state, time.time()) if queue.instance.name in shown])
-    )
-    if as_xml:
-        return [
-            XML_START,
-            *xml_lines([("cluster_queue_summary", list(s.items())) for s in sums], 1),
-            "</job_info>\n",
-        ]
-    return [f"{queues.SUMMARY_HEADER}\n{'-' * 80}\n", *map(queues.summary_line, sums)]
+def _running_rows(
+    state: State,
+    jobs: list[LiveJob],
+    wanted: StateFilter,
+    queues: list[QueueNow],
+    *,
+    by_queue: bool,
+    roles: bool,
+) -> list[Row]:
+    running = [
+        rows.running_row(job, attempt)
+        for job in jobs
+        if job.running
+        for _, attempt in sorted(job.running.items())
+        if (wanted.suspended if attempt.wishes.suspended else wanted.running)
+    ]
+    if by_queue or roles:
+        running = [part for row in running for part in rows.share_rows(state, row, roles=roles)]
+    by_instance = rows.by_instance(running)
+    if roles:
+        return [row for queue in queues for row in by_instance.get(queue.instance.name, ())]
+    shown = {queue.instance.name for queue in queues}
+    return [row for row in running if row.share and row.share.instance in shown]
 
 
 def _sections(
-    state: State, shown: Collection[str], running: list[Row], arguments: Arguments
+    state: State, queues: list[QueueNow], running: list[Row], arguments: Arguments
 ) -> list[Section]:
-    by_instance: dict[str, list[Row]] = {}
-    for row in running:
-        by_instance.setdefault(row.share.instance if row.share else "", []).append(row)
-    resources = resource_names(state, arguments.items("-F"))
+    by_instance, resources = rows.by_instance(running), resource_names(state, arguments.items("-F"))
     return [
         (
             queue,
-            list(queues.offers_of(state, queue, resources)) if "-F" in arguments else [],
-            by_instance.get(name, []),
+            list(offers_of(state, queue, resources)) if "-F" in arguments else [],
+            by_instance.get(queue.instance.name, []),
         )
-        for queue in queues_now(state, time.time())
-        if (name := queue.instance.name) in shown and (queue.used or "-ne" not in arguments)
+        for queue in queues
+        if queue.used or "-ne" not in arguments
     ]
 
 
-def _waiting_rows(
-    state: State, jobs: list[LiveJob], wanted: StateFilter, *, each_task: bool
-) -> Iterator[Row]:
-    now = time.time()
-    waiting = sorted(
-        (job for job in jobs if job.waiting), key=lambda job: (not job.ready, -job.spec.priority)
-    )
-    grouped = [(job, rows.waiting_groups(state, job, wanted, now)) for job in waiting]
-    return (row for job, groups in grouped for row in rows.waiting_rows(job, groups, each_task=each_task))
+async def _waiting_groups(
+    call: Call, jobs: list[LiveJob], wanted: StateFilter, candidates: Candidates | None
+) -> list[Group]:
+    """Those that are in line come first, by priority."""
+    if not wanted.pending and not wanted.holds:
+        return []
+    state, now = call.engine.state, time.time()
+    waiting = [job.waiting for job in jobs]
+    by_rank: dict[tuple[bool, int], list[Group]] = {}
+    async for turn in call.in_turns(zip(jobs, waiting, strict=True), JOBS_A_TURN):
+        for job, tasks in turn:
+            if tasks.bounds and (candidates is None or job in candidates):
+                rank = not job.ready.bounds, -job.submission.spec.priority
+                by_rank.setdefault(rank, []).extend(rows.waiting_groups(state, job, tasks, wanted, now))
+    return list(chain.from_iterable(by_rank[rank] for rank in sorted(by_rank)))

@@ -1,0 +1,63 @@
+"""The master's commands, run on a cluster without processes."""
+
+import asyncio
+import shlex
+from typing import NamedTuple
+
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.serve import COMMANDS
+from gridherd.model.invocation import Invocation
+from gridherd.wire import frames
+from support.model import ALICE
+
+
+class FakeEngine:
+    def __init__(self, cluster, meanwhile):
+        self._cluster, self._meanwhile = cluster, meanwhile
+        self.spool = cluster.spool
+
+    @property
+    def state(self):
+        return self._cluster.state
+
+    async def commit(self):
+        self._cluster.run()
+        self._meanwhile()
+
+    async def read(self, query, *arguments):
+        return query(*arguments)
+
+
+class RecordedCall(Call):
+    printed = ""
+
+    def put(self, kind, text):
+        if kind == frames.STDOUT:
+            self.printed += text
+
+
+class Answer(NamedTuple):
+    code: int
+    out: str
+    error: str = ""
+
+
+def answer(cluster, line, caller=ALICE, meanwhile=lambda: None):
+    """`meanwhile` is called wherever the command lets others in."""
+    name, *arguments = shlex.split(line)
+    invocation = Invocation(tuple(arguments), environment={"TZ": "UTC"})
+    call = RecordedCall(FakeEngine(cluster, meanwhile), None, caller, invocation)
+    try:
+        code = asyncio.run(COMMANDS[name](call))
+    except CommandError as error:
+        return Answer(error.code, call.printed, str(error))
+    cluster.run()
+    return Answer(code, call.printed)
+
+
+def output(cluster, line, **how):
+    """What a command that must succeed prints."""
+    code, out, error = answer(cluster, line, **how)
+    assert code == 0, (out, error)
+    return out
