@@ -15,6 +15,7 @@ from gridherd.core.hosts import on_host_joined, on_host_left
 from gridherd.core.restore import restore
 from gridherd.core.why import why_waiting
 from gridherd.dialects.gridengine.alter import parse_qalter
+from gridherd.dialects.gridengine.mail import mail_for
 from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.host.ledger import Ledger
@@ -60,9 +61,9 @@ class FakeHost:
         elif isinstance(instruction, Steer) and instruction.wishes.evict:
             self.end(instruction.attempt, Outcome(instruction.wishes.evict, signal=9))
 
-    def end(self, id, outcome):
+    def end(self, id, outcome, **details):
         del self.processes[id]
-        if self.ledger.on_report(report := Ended(id, Result(outcome))) and self.linked:
+        if self.ledger.on_report(report := Ended(id, Result(outcome, **details))) and self.linked:
             self.outbox.append(report)
 
     def cut(self):
@@ -77,6 +78,7 @@ class Cluster:
         self.spool = Spool(":memory:")
         self.state = restore(self.spool.take_over(), self.now)
         self.hosts = {}
+        self.mail = []
         self._keys = count()
         # With no margin, dates are round numbers.
         self.change(SchedulerSetting, params={"DURATION_OFFSET": "0"})
@@ -128,6 +130,7 @@ class Cluster:
         self.next_alarm = on_tick(self.state, self.now)
         changes = self.state.take_changes()
         self.spool.commit(to_batch(changes))
+        self.mail += filter(None, map(mail_for, changes.notices))
         for name, instruction in changes.instructions:
             if self.hosts[name].linked:
                 self.hosts[name].inbox.append(instruction)
@@ -172,11 +175,12 @@ class Cluster:
         self.run()
         return job
 
-    def end(self, job, task=None, code=0, outcome=None):
+    def end(self, job, task=None, code=0, outcome=None, **details):
         """End one running task on its host, or all of the job's."""
         for host in self.hosts.values():
             for id in [id for id in host.processes if id.job == job and task in (None, id.task)]:
-                host.end(id, outcome or Outcome(Cause.FINISHED, code))
+                if not id.part:
+                    host.end(id, outcome or Outcome(Cause.FINISHED, code), **details)
 
     def finish(self, job, task=None, **how):
         self.end(job, task, **how)

@@ -178,4 +178,4 @@ def test_a_refused_job_changes_nothing(cluster, options, refusal):
 
 
 def test_every_way_that_an_attempt_can_end_has_a_fate():
-    assert set(Cause) - set(FATES) == {Cause.PREDECESSOR_FAILED}
+    assert set(Cause) - set(FATES) == {Cause.PREDECESSOR_FAILED, Cause.NOT_SCHEDULED}

@@ -156,7 +156,9 @@ def test_a_name_is_made_from_any_command(arguments, name):
 
 
 def test_options_that_change_no_result_draw_a_warning():
-    assert parse("-m abe job.sh").warnings == ["-m has no effect: gridherd sends no mail"]
+    assert parse("-binding env linear:2 job.sh").warnings == [
+        "-binding has no effect: jobs are not bound to cores"
+    ]
     assert parse("-m n job.sh").warnings == []
 
 
