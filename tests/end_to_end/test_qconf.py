@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from support.live import USER
+from support.live import UNTIL_GO, USER
 
 
 def said(text):
@@ -89,7 +89,7 @@ def test_mistakes_change_nothing(live):
         "qconf -Aq nosuchfile": "No such file",
         "qconf -sq": "usage",
         "qconf -sprjl": "no project list defined",
-        "qconf -sstree": "unsupported",
+        "qconf -Astree f": 'unsupported option argument "-Astree"',
     }.items():
         code, stdout, stderr = live.outcome(command)
         assert (code, stdout) == (1, "") and words in stderr
@@ -107,3 +107,30 @@ def test_the_editor_forms_apply_an_edit_and_keep_a_bad_one(live):
     assert failed.returncode == 1 and "is not one of fair_share" in failed.stderr
     assert "policy mine" in Path(failed.stderr.split()[-1]).read_text()
     assert "nothing was changed" in live.run("qconf -mc", EDITOR="false").stderr
+
+
+def test_roles_lists_attribute_files_and_cleaning(live):
+    live.sh("qconf -am ann,bob && qconf -dm bob && qconf -ao carl")
+    assert live.sh("qconf -sm").split() == sorted(["ann", USER])
+    assert live.sh("qconf -so && qconf -do carl") == "carl\n"
+    for options, answer in {
+        f"-dm {USER}": f'may not remove user "{USER}" from manager list',
+        "-am dora,ann": 'manager "ann" already exists',
+        "-dm dora": 'denied: manager "dora" does not exist',
+        "-so": "no operator defined",
+        "-scall": "no calendar defined",
+        "-cq nosuch": 'invalid queue or job "nosuch"',
+    }.items():
+        assert live.outcome(f"qconf {options}") == (1, "", answer + "\n")
+
+    live.write("f", "seq_no 3\r\nslots [node9=2]\r\n")
+    live.write("bad", "seq_no 4\nslots many\n")
+    live.sh("qconf -Mattr queue f all.q")
+    assert live.run("qconf -Mattr queue bad all.q").stderr.endswith("(bad:2)\n")
+    assert live.sh("qconf -sobjl queue 'seq*' 3; qconf -sobjl queue seq_no 4") == "all.q\n"
+    unused = 'unused setting for attribute "slots" and host "node9" in queue "all.q".\n'
+    assert live.outcome("qconf -sds") == (1, unused, "")
+
+    live.wait_for_state(live.submit(UNTIL_GO), "running")
+    assert said(live.run("qconf -cq all.q").stderr) == 'purged queue "all.q@node1"\n'
+    assert live.states() == []

@@ -8,16 +8,21 @@ from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands import qconf_objects as objects
+from gridherd.master.commands import qconf_queues as queues
+from gridherd.master.commands import qconf_roles as roles
 from gridherd.master.commands import qconf_tables as tables
 from gridherd.master.commands.call import Call
 from gridherd.model.refusals import Refused
+from gridherd.model.settings import Manager, Operator
+from gridherd.wire.locks import host_name
 
 
 class Action(NamedTuple):
     # The words that follow the option. One in brackets may be left out, and one with dots repeated.
     operands: str
     purpose: str
-    run: Callable[..., None]
+    # It may return an exit code.
+    run: Callable[..., int | None]
 
 
 def _actions_for(letters: str, kind: objects.Kind) -> dict[str, Action]:
@@ -41,8 +46,36 @@ def _actions_for(letters: str, kind: objects.Kind) -> dict[str, Action]:
     }
 
 
-def _attribute_action(letter: str, purpose: str) -> Action:
-    return Action("KIND ATTRIBUTE VALUE NAME...", purpose, partial(objects.change_attribute, letter))
+def _attribute_actions(letter: str, purpose: str) -> dict[str, Action]:
+    return {
+        f"-{letter}attr": Action(
+            "KIND ATTRIBUTE VALUE NAME...", purpose, partial(objects.change_attribute, letter)
+        ),
+        f"-{letter.upper()}attr": Action(
+            "KIND FILE NAME...", "the same for each line of a file", partial(objects.load_attributes, letter)
+        ),
+    }
+
+
+def _role_actions(letter: str, role: roles.Role, plural: str) -> dict[str, Action]:
+    return {
+        f"-s{letter}": Action("", f"list the {plural}", partial(roles.show, role)),
+        f"-a{letter}": Action("USER,...", f"add {plural}", partial(roles.add, role)),
+        f"-d{letter}": Action("USER,...", f"remove {plural}", partial(roles.delete, role)),
+    }
+
+
+def _none_of(plural: str, answer: str, operands: str = "") -> Action:
+    """Scripts that save a cell ask for these, and understand Grid Engine's answer for none."""
+
+    def run(call: Call, *names: str) -> None:
+        raise CommandError(answer.format(*names))
+
+    return Action(operands, f"say that there are no {plural}", run)
+
+
+def _show_event_clients(call: Call) -> None:
+    call.out(f"{'ID':>8} {'NAME':15} {'HOST':25}\n{'-' * 50}\n{1:8} {'scheduler':15} {host_name():25}")
 
 
 ACTIONS = {
@@ -60,10 +93,10 @@ ACTIONS = {
     "-dul": Action("NAME,...", "delete an access list", partial(objects.delete, objects.KINDS["u"])),
     "-shgrp_tree": Action("NAME", "show a host group as a tree", objects.show_tree),
     "-shgrp_resolved": Action("NAME", "show a host group's hosts", objects.show_resolved),
-    "-aattr": _attribute_action("a", "add to a list"),
-    "-mattr": _attribute_action("m", "set a value, or one item of a list"),
-    "-dattr": _attribute_action("d", "remove from a list"),
-    "-rattr": _attribute_action("r", "replace a whole list"),
+    **_attribute_actions("a", "add to a list"),
+    **_attribute_actions("m", "set a value, or one item of a list"),
+    **_attribute_actions("d", "remove from a list"),
+    **_attribute_actions("r", "replace a whole list"),
     "-purge": Action("queue ATTRIBUTE,... QUEUE@HOST", "remove a host's own values", objects.purge_overrides),
     "-sc": Action("", "show the complexes", tables.show_complexes),
     "-Mc": Action("FILE", "replace the complexes from a file", tables.load_complexes),
@@ -87,7 +120,19 @@ ACTIONS = {
     "-ss": Action(
         "", "list the hosts, each of which may submit", partial(objects.show_names, objects.KINDS["e"])
     ),
-    "-sm": Action("", "show the cluster's manager", lambda call: call.out(call.caller.user)),
+    **_role_actions("m", Manager, "managers"),
+    **_role_actions("o", Operator, "operators"),
+    "-sobjl": Action(
+        "KIND ATTRIBUTE VALUE", "list the objects that match these patterns", objects.show_matching
+    ),
+    "-sds": Action("", "show queues' values for hosts that they lack", queues.show_detached),
+    "-cq": Action("QUEUE,...", "give up the jobs that run there", queues.clean),
+    "-secl": Action("", "list the event clients: only the scheduler", _show_event_clients),
+    "-sconfl": _none_of("configurations of single hosts", "no config defined"),
+    "-scall": _none_of("calendars", "no calendar defined"),
+    "-scal": _none_of("calendars", "{} is not a calendar", "NAME"),
+    "-sstree": _none_of("share trees", "no sharetree element"),
+    "-sst": Action("", "say that there are no share trees", lambda call: call.err("No sharetree")),
     "-sss": Action("", "show the scheduler's host", lambda call: call.out(call.invocation.host)),
 }
 
@@ -105,9 +150,8 @@ async def qconf(call: Call) -> int:
     if len(operands) < least or (len(operands) > len(expected) and not repeats):
         raise CommandError(f"error: usage: qconf {option} {' '.join(expected)}")
     try:
-        ACTIONS[option].run(call, *operands)
+        return ACTIONS[option].run(call, *operands) or 0
     except BadFile as error:
         raise CommandError(f"error: {error}") from None
     except Refused as refusal:
         raise CommandError(str(refusal)) from None
-    return 0

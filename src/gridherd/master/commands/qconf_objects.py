@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,8 +12,8 @@ from gridherd.core.configuring import on_configure
 from gridherd.dialects.gridengine.config import objects
 from gridherd.dialects.gridengine.config.attributes import edit_attribute, purge
 from gridherd.dialects.gridengine.config.forms import Form
-from gridherd.dialects.gridengine.config.quota_sets import edit_quota_attribute
-from gridherd.dialects.gridengine.config.values import BadFile
+from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, edit_quota_attribute
+from gridherd.dialects.gridengine.config.values import BadFile, logical_lines
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.queues import load_values
 from gridherd.dialects.gridengine.ranges import split_list
@@ -51,7 +52,7 @@ KINDS = {
     "user": Kind(objects.USER, "user", "{} is not known as a user"),
 }
 # Quota sets have a text of their own, and share only listing and deleting.
-QUOTAS = Kind(Form(QuotaSet, "name", 0, {}), "resource quota set", "No resource quota set found")
+QUOTAS = Kind(QUOTA_SET, "resource quota set", "No resource quota set found")
 _BY_WORD = {
     "queue": "q",
     "exechost": "e",
@@ -158,13 +159,40 @@ def change_members(call: Call, users: str, lists: str, *, adding: bool) -> None:
     call.err("\n".join(lines))
 
 
+def show_matching(call: Call, word: str, attribute: str, value: str) -> None:
+    """The names of the objects in which an attribute and its value match these patterns."""
+    if word not in _BY_WORD:
+        raise CommandError(f'error: objects of the kind "{word}" cannot be listed; use {", ".join(_BY_WORD)}')
+    form = KINDS[_BY_WORD[word]].form
+    for name, setting in sorted(call.engine.state.settings.all(form.kind).items()):
+        texts = _texts(form, call, setting).items()
+        if any(fnmatchcase(key, attribute) and fnmatchcase(text, value) for key, text in texts):
+            call.out(name)
+
+
 def change_attribute(action: str, call: Call, word: str, attribute: str, value: str, *names: str) -> None:
+    _change_attributes(action, call, word, [(attribute, value, "")], names)
+
+
+def load_attributes(action: str, call: Call, word: str, path: str, *names: str) -> None:
+    lines = [(place, *line.partition(" ")) for place, line in logical_lines(call.read_file(path), path)]
+    if not lines:
+        raise BadFile(f"there is no attribute in {path}")
+    changes = [(attribute.lower(), value.strip(), f" ({place})") for place, attribute, _, value in lines]
+    _change_attributes(action, call, word, changes, names)
+
+
+def _change_attributes(
+    action: str, call: Call, word: str, changes: list[tuple[str, str, str]], names: tuple[str, ...]
+) -> None:
+    """Each change is an attribute, its value, and the end of a message about it."""
     if word != "resource_quota" and word not in _BY_WORD:
         raise CommandError(f'Modification of object "{word}" not supported')
     kind = KINDS[_BY_WORD[word]] if word in _BY_WORD else QUOTAS
     changed: dict[str, Setting] = {}
     notes: list[str] = []
-    for target in (name for listed in names for name in split_list(listed)):
+    targets = [name for listed in names for name in split_list(listed)]
+    for target, (attribute, value, source) in product(targets, changes):
         name, _, place = target.partition({"queue": "@", "resource_quota": "/"}.get(word, " "))
         former = changed.get(name) or _existing(kind, call, name)
         try:
@@ -176,7 +204,7 @@ def change_attribute(action: str, call: Call, word: str, attribute: str, value: 
             changed[name] = _keep_automatic(call, kind.form.build(texts), former, unless=attribute)
         except ValueError as error:
             raise CommandError(
-                f'The attribute name ("{attribute}") and/or value ("{value}") is invalid: {error}'
+                f'The attribute name ("{attribute}") and/or value ("{value}") is invalid: {error}{source}'
             ) from None
     _confirm_changes(kind, call, list(changed.values()), notes)
 

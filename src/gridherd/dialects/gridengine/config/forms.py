@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from gridherd.dialects.gridengine.config.values import BadFile, ValueKind, logical_lines
+from gridherd.dialects.gridengine.config.values import BadFile, ValueKind, did_you_mean, logical_lines
 from gridherd.model.checkpoints import COMMAND_INTERFACES
 from gridherd.model.settings import GLOBAL, CheckpointEnvironment, Override, Queue, QueueValues, Setting
 
@@ -74,10 +73,7 @@ class Form:
 
     def check(self, name: str, text: str) -> None:
         if name not in self.attributes and name != self.name_attribute:
-            guess = get_close_matches(name[:50], list(self.attributes), 1)
-            raise ValueError(
-                f'unknown attribute name "{name}"' + "".join(f'; did you mean "{g}"?' for g in guess)
-            )
+            raise ValueError(f'unknown attribute name "{name}"{did_you_mean(name, self.attributes)}')
         if not text:
             raise ValueError(f'attribute "{name}" has no value')
         # It would not read back from a file, and could pass for another attribute there.
@@ -89,12 +85,20 @@ class Form:
         """Raises ValueError."""
         setting = self.kind(texts.get(self.name_attribute or "", GLOBAL))
         for name, text in texts.items():
-            attribute = self.attributes.get(name)
-            if isinstance(attribute, Attribute):
-                setting = _with(setting, attribute.field or name, attribute.kind, text)
-            elif attribute and attribute is not REPORTED and text != attribute.neutral:
-                setting = replace(setting, inert=setting.inert | {name: text})
+            setting = self.assign(setting, name, text)
         return setting
+
+    def assign(self, setting: Setting, name: str, text: str) -> Setting:
+        """A queue keeps its values for the hosts that the text does not name. Raises ValueError."""
+        attribute = self.attributes.get(name)
+        if isinstance(attribute, Attribute):
+            return _with(setting, attribute.field or name, attribute.kind, text)
+        if attribute is None or attribute is REPORTED:
+            return setting
+        inert = setting.inert | {name: text}
+        if text == attribute.neutral:
+            del inert[name]
+        return replace(setting, inert=inert)
 
     def without_effect(self, setting: Setting, former: Setting | None) -> list[str]:
         """The attributes that were just given a value that gridherd does not act on."""
@@ -155,7 +159,8 @@ def _with(setting: Setting, field: str, kind: ValueKind, text: str) -> Setting:
         change: dict[str, Any] = {field: kind.parse(part)}
         if place:
             former = overrides.get(place, Override((), QueueValues()))
-            overrides[place] = Override((*former.fields, field), replace(former.values, **change))
+            fields = tuple(dict.fromkeys((*former.fields, field)))
+            overrides[place] = Override(fields, replace(former.values, **change))
         else:
             values = replace(values, **change)
     return replace(setting, values=values, overrides=overrides)

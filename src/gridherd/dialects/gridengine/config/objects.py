@@ -14,6 +14,7 @@ from gridherd.dialects.gridengine.config.values import (
     SIGNED_NUMBER,
     TEXT,
     ValueKind,
+    did_you_mean,
     is_none,
     member_of,
     one_of,
@@ -28,7 +29,7 @@ from gridherd.dialects.gridengine.procedures import (
 )
 from gridherd.model import settings
 from gridherd.model.checkpoints import INTERFACES, OCCASIONS
-from gridherd.model.layouts import parse_rule
+from gridherd.model.layouts import FILL_UP, ONE_HOST, ROUND_ROBIN, parse_rule
 from gridherd.model.quantities import parse_duration, parse_size
 from gridherd.model.subordination import parse_subordination
 
@@ -49,6 +50,13 @@ def _inert(neutral: str | None, names: str, *, matters: bool = True) -> dict[str
 
 def _qtypes(text: str) -> tuple[str, ...]:
     return tuple(map(one_of("BATCH", "INTERACTIVE").parse, NAMES.parse(text)))
+
+
+def _allocation_rule(text: str) -> str:
+    try:
+        return parse_rule(text)
+    except ValueError as error:
+        raise ValueError(f"{error}{did_you_mean(text, (ONE_HOST, FILL_UP, ROUND_ROBIN))}") from None
 
 
 _DURATION, _SIZE = Attribute(_written_as(parse_duration)), Attribute(_written_as(parse_size))
@@ -129,7 +137,7 @@ PARALLEL_ENVIRONMENT = Form(
         **_USER_LISTS,
         "start_proc_args": _PROCEDURE,
         "stop_proc_args": _PROCEDURE,
-        "allocation_rule": Attribute(ValueKind(parse_rule)),
+        "allocation_rule": Attribute(ValueKind(_allocation_rule)),
         "control_slaves": Attribute(BOOLEAN),
         "job_is_first_task": Attribute(BOOLEAN),
         "urgency_slots": Inert("min"),

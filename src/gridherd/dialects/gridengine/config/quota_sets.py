@@ -7,11 +7,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from gridherd.dialects.gridengine.config.values import BOOLEAN, PAIRS, BadFile, is_none, logical_lines
+from gridherd.dialects.gridengine.config.forms import Attribute, Form
+from gridherd.dialects.gridengine.config.values import (
+    BOOLEAN,
+    PAIRS,
+    BadFile,
+    did_you_mean,
+    is_none,
+    logical_lines,
+    optional,
+)
+from gridherd.dialects.gridengine.script import Place
 from gridherd.model.settings import QuotaFilter, QuotaRule, QuotaSet
 from gridherd.scheduler.quotas import say_filter
 
 _FILTERS = ("users", "projects", "pes", "queues", "hosts")
+# All but the rules, of which each has a line to itself.
+QUOTA_SET = Form(QuotaSet, "name", 0, {"description": Attribute(optional()), "enabled": Attribute(BOOLEAN)})
 
 
 def show_quota_sets(quota_sets: Iterable[QuotaSet]) -> str:
@@ -21,27 +33,31 @@ def show_quota_sets(quota_sets: Iterable[QuotaSet]) -> str:
             ("name", quotas.name),
             ("description", quotas.description or "NONE"),
             ("enabled", BOOLEAN.show(quotas.enabled)),
-            *(("limit", _show_rule(rule)) for rule in quotas.rules),
+            *(("limit", show_rule(rule)) for rule in quotas.rules),
         ]
         lines += ["{", *(f"   {name:12} {text}" for name, text in fields), "}"]
     return "".join(f"{line}\n" for line in lines)
 
 
 def read_quota_sets(text: str, path: str) -> list[QuotaSet]:
-    found: dict[str, QuotaSet] = {}
+    return [quotas for _, quotas in read_placed_quota_sets(text, path)]
+
+
+def read_placed_quota_sets(text: str, path: str) -> list[tuple[Place, QuotaSet]]:
+    found: dict[str, tuple[Place, QuotaSet]] = {}
     fields: dict[str, Any] | None = None
     for place, line in logical_lines(text, path):
         try:
             if fields is None:
                 if line != "{":
                     raise ValueError('a resource quota set starts with "{" on a line of its own')
-                fields = {"rules": ()}
+                start, fields = place, {"rules": ()}
             elif line != "}":
                 _read_field(fields, *(*line.split(None, 1), "")[:2])
             elif "name" not in fields or fields["name"] in found:
                 raise ValueError("each resource quota set needs a name of its own")
             else:
-                found[fields["name"]], fields = QuotaSet(**fields), None
+                found[fields["name"]], fields = (start, QuotaSet(**fields)), None
         except ValueError as error:
             raise BadFile(f"{error} ({place})") from None
     if fields is not None:
@@ -58,19 +74,23 @@ def _read_field(fields: dict[str, Any], name: str, text: str) -> None:
         case "enabled":
             fields["enabled"] = BOOLEAN.parse(text)
         case "limit":
-            fields["rules"] += (_read_rule(text),)
+            fields["rules"] += (read_rule(text),)
         case _:
-            raise ValueError(f'unknown attribute name "{name}"')
+            guess = did_you_mean(name, ("name", *QUOTA_SET.attributes, "limit"))
+            raise ValueError(f'unknown attribute name "{name}"{guess}')
 
 
-def _read_rule(text: str) -> QuotaRule:
+def read_rule(text: str) -> QuotaRule:
     # Blanks may follow a comma or stand inside braces.
     words = re.sub(r" (?=[,}])|(?<=[,{]) ", "", " ".join(text.split())).split()
     given: dict[str, str] = {}
     while len(words) > 2 and words[0].lower() in ("name", *_FILTERS) and words[0].lower() not in given:
         given[words[0].lower()], words = words[1], words[2:]
     if len(words) < 2 or words[0].lower() != "to":
-        raise ValueError(f"a limit is [name NAME] [{'|'.join(_FILTERS)} LIST]... to RESOURCE=VALUE,...")
+        guess = did_you_mean(words[0], _FILTERS) if words and words[0].lower() not in _FILTERS else ""
+        raise ValueError(
+            f"a limit is [name NAME] [{'|'.join(_FILTERS)} LIST]... to RESOURCE=VALUE,...{guess}"
+        )
     filters = {kind: _read_filter(given[kind]) for kind in _FILTERS if kind in given}
     return QuotaRule(filters, PAIRS.parse(" ".join(words[1:])), given.get("name"))
 
@@ -83,7 +103,7 @@ def _read_filter(text: str) -> QuotaFilter:
     return QuotaFilter(tuple(patterns.split(",")), each)
 
 
-def _show_rule(rule: QuotaRule) -> str:
+def show_rule(rule: QuotaRule) -> str:
     filters = [f"{kind} {say_filter(wanted)}" for kind, wanted in rule.filters.items()]
     return " ".join([f"name {rule.name}"] * bool(rule.name) + filters + [f"to {PAIRS.show(rule.limits)}"])
 

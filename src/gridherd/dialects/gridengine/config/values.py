@@ -1,7 +1,8 @@
 """The kinds of value that an attribute can have. `NONE` is an empty one."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from difflib import SequenceMatcher, get_close_matches
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from gridherd.dialects.gridengine.script import Place, clean
 from gridherd.model.patterns import is_number
 
 NONE = "NONE"
+# What `qconf` says in place of an empty list.
+NOTHING_DEFINED = re.compile(r"no [a-z ]+ (defined|found|element)", re.IGNORECASE)
 _PAIR = re.compile(r"(?:[^\s,()]++|\([^()]*+\))++|[()]")
 
 
@@ -26,6 +29,17 @@ def is_none(text: str) -> bool:
     return text.upper() in (NONE, "")
 
 
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of a message, which is empty if no choice is near."""
+    spellings = {choice.lower(): choice for choice in choices}
+    word = word[:50].lower()
+    if not (near := get_close_matches(word, spellings)):
+        return ""
+    # Of two that are equally near, the one that starts alike: `mpl` is `mpi`, not `smp`.
+    best = max(near, key=lambda guess: (SequenceMatcher(None, guess, word).ratio(), guess[:1] == word[:1]))
+    return f'; did you mean "{spellings[best]}"?'
+
+
 def _number(text: str) -> int:
     if not is_number(text) or int(text) >= 2**31:
         raise ValueError(f'error parsing unsigned long value from string "{text}"')
@@ -34,7 +48,7 @@ def _number(text: str) -> int:
 
 def _boolean(text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
-        raise ValueError(f'"{text}" is neither TRUE nor FALSE')
+        raise ValueError(f'"{text}" is neither TRUE nor FALSE{did_you_mean(text, ("true", "false"))}')
     return text.lower() in ("true", "1")
 
 
@@ -58,13 +72,19 @@ def one_of(*choices: str) -> ValueKind:
         for choice in choices:
             if choice.lower() == text.lower():
                 return choice
-        raise ValueError(f'"{text}" is not one of {", ".join(choices)}')
+        raise ValueError(f'"{text}" is not one of {", ".join(choices)}{did_you_mean(text, choices)}')
 
     return ValueKind(parse)
 
 
 def member_of(choices: type[StrEnum]) -> ValueKind:
     return one_of(*choices)
+
+
+def user_name(text: str) -> str:
+    if not (text.isprintable() and re.fullmatch(r"[^\s,@][^\s,]{0,199}", text)):
+        raise ValueError(f"{text!r} is not a user's name")
+    return text
 
 
 TEXT = ValueKind(str)
