@@ -70,13 +70,14 @@ def status(as_json: bool) -> None:
 @click.option(
     "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
 )
+@click.option("--config", metavar="FILE", help="Start with these settings, as `config apply` takes them.")
 @click.argument("command", nargs=-1, required=True)
-def sandbox(hosts: int, slots: int, simulate: bool, command: tuple[str, ...]) -> None:
+def sandbox(hosts: int, slots: int, simulate: bool, config: str | None, command: tuple[str, ...]) -> None:
     """Run COMMAND against a throw-away cluster, and exit with its code."""
     if hosts > MOST_REAL_HOSTS and not simulate:
         raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
     names = [f"node{number + 1}" for number in range(hosts)]
-    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate), command))
+    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate), config, command))
 
 
 def _status_from_locks(home: Home) -> Json:

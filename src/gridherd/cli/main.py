@@ -6,7 +6,7 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, jobs, logs, moves, simulate, wait, why
+from gridherd.cli import cluster, config, importing, jobs, logs, moves, simulate, wait, why
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import ApiError, Unreachable
@@ -18,6 +18,8 @@ from gridherd.client import ApiError, Unreachable
         cluster.down,
         cluster.status,
         cluster.sandbox,
+        config.config,
+        importing.import_,
         jobs.jobs,
         jobs.show,
         logs.logs,

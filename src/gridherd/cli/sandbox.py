@@ -12,8 +12,11 @@ import tempfile
 from contextlib import suppress
 from dataclasses import replace
 
+from gridherd.cli.common import CommandFailed
+from gridherd.cli.config import print_warnings, read_toml
 from gridherd.cli.daemons import CannotStart, up
 from gridherd.cli.sge_root import ARCH
+from gridherd.client import ApiError, Client, Unreachable
 from gridherd.dialects.gridengine import root
 from gridherd.shepherd import processes, scratch
 from gridherd.wire.home import Home
@@ -28,7 +31,11 @@ _PASSED_ON = {signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT}
 _AWAITED = {signal.SIGCHLD, _PARENT_DIED, *_PASSED_ON}
 
 
-def run_in_sandbox(plan: Plan, command: tuple[str, ...]) -> int:
+def run_in_sandbox(plan: Plan, config_path: str | None, command: tuple[str, ...]) -> int:
+    try:
+        config = None if config_path is None else (config_path, read_toml(config_path))
+    except CommandFailed as error:
+        return _fail(error)
     # Blocked and taken one by one, so that none can cut the clean-up short.
     signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -36,23 +43,30 @@ def run_in_sandbox(plan: Plan, command: tuple[str, ...]) -> int:
     if keeper := os.fork():
         return _wait_for(keeper)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _PARENT_DIED, 0, 0, 0)
-    return _keep(plan, command) if os.getppid() == parent else SANDBOX_FAILED
+    return _keep(plan, config, command) if os.getppid() == parent else SANDBOX_FAILED
 
 
-def _keep(plan: Plan, command: tuple[str, ...]) -> int:
+def _keep(plan: Plan, config: tuple[str, str] | None, command: tuple[str, ...]) -> int:
+    """`config` is the path and text of a file of settings."""
     processes.become_subreaper()
     home = Home(os.path.abspath(tempfile.mkdtemp(prefix="gridherd-sandbox-")))
     try:
         os.mkdir(tmp := f"{home.path}/tmp", 0o700)
         write_plan(home, replace(plan, tmp=tmp))
         up(home)
+        if config:
+            print_warnings(Client(home).apply_config(*config))
         return _run(command, home)
-    except CannotStart as error:
-        print(f"gridherd sandbox: {error}", file=sys.stderr)
-        return SANDBOX_FAILED
+    except (ApiError, CannotStart, Unreachable) as error:
+        return _fail(error)
     finally:
         processes.end_descendants()
         scratch.remove(home.path)
+
+
+def _fail(error: Exception) -> int:
+    print(f"gridherd sandbox: {error}", file=sys.stderr)
+    return SANDBOX_FAILED
 
 
 def _run(command: tuple[str, ...], home: Home) -> int:

@@ -55,8 +55,25 @@ class Client:
         (result,) = self._call(f"hosts/{quote(os.fsencode(host), safe='')}/drain", "POST")
         return result
 
+    def config(self) -> str:
+        (shown,) = self._call("config")
+        return str(shown["text"])
+
+    def apply_config(self, path: str, text: str, *, dry_run: bool = False) -> Json:
+        (report,) = self._call("config", "POST", body={"path": path, "text": text, "dry_run": dry_run})
+        return report
+
+    def import_gridengine(self, files: dict[str, str], *, dry_run: bool = False) -> Json:
+        (report,) = self._call("config/gridengine", "POST", body={"files": files, "dry_run": dry_run})
+        return report
+
     def _call(
-        self, route: str, method: str = "GET", timeout: float | None = None, **query: int | None
+        self,
+        route: str,
+        method: str = "GET",
+        timeout: float | None = None,
+        body: Json | None = None,
+        **query: int | None,
     ) -> Iterator[Json]:
         parameters = urlencode({name: value for name, value in query.items() if value is not None})
         try:
@@ -65,7 +82,7 @@ class Client:
                 with ShortPath(self.home.socket) as address:
                     connection.sock.connect(address)
                 connection.sock.settimeout(timeout)
-                connection.request(method, f"/v1/{route}?{parameters}")
+                connection.request(method, f"/v1/{route}?{parameters}", json.dumps(body) if body else None)
                 response = connection.getresponse()
                 if response.status != 200:
                     raise ApiError(response.read().decode())

@@ -5,7 +5,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gridherd.master import api, moves
+from gridherd.master import api, config, moves
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
@@ -43,6 +43,9 @@ def make_app(engine: Engine) -> web.Application:
             web.get("/v1/jobs/{id}/watch", partial(api.watch_job, engine)),
             web.post("/v1/jobs/{id}/checkpoint", partial(moves.checkpoint, engine)),
             web.post("/v1/hosts/{name}/drain", partial(moves.drain, engine)),
+            web.get("/v1/config", partial(config.show, engine)),
+            web.post("/v1/config", partial(config.apply, engine)),
+            web.post("/v1/config/gridengine", partial(config.import_gridengine, engine)),
             # Between gridherd's own programs, and no part of the API.
             *command_routes(engine),
             web.get("/internal/host", partial(serve_host, engine)),

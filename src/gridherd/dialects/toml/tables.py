@@ -1,0 +1,110 @@
+"""Which table holds which settings, and the settings as such tables. These names are public."""
+
+import re
+from collections.abc import Iterator
+
+from gridherd.dialects.gridengine.config import objects
+from gridherd.dialects.gridengine.config.complexes import COMPLEX
+from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
+from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, show_rule
+from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
+from gridherd.model.config_api import Action, TableChange
+from gridherd.model.settings import Manager, Operator, Queue, QuotaSet, Setting, Settings
+
+SECTIONS: dict[str, Form] = {
+    "cluster": objects.CLUSTER,
+    "scheduler": objects.SCHEDULER,
+    "queue": objects.QUEUE,
+    "pe": objects.PARALLEL_ENVIRONMENT,
+    "ckpt": objects.CHECKPOINTING,
+    "hostgroup": objects.HOST_GROUP,
+    "host": objects.HOST,
+    "userset": objects.ACCESS_LIST,
+    "project": objects.PROJECT,
+    "user": objects.USER,
+    "quota": QUOTA_SET,
+    "complex": COMPLEX,
+}
+ROLES_SECTION = "roles"
+ROLES: dict[str, type[Setting]] = {"managers": Manager, "operators": Operator}
+# The keys that are no attributes: a queue's values by host, a quota set's rules, and removal.
+ON, LIMIT, REMOVE = "on", "limit", "remove"
+# The attributes of a queue that can follow each host, and the value that says so.
+AUTOMATIC, AUTO = ("slots", "tmpdir"), "auto"
+
+
+def show_settings(settings: Settings) -> str:
+    return "\n".join(show_table(keys, table) for keys, table in _tables(settings).items())
+
+
+def differences(before: Settings, after: Settings) -> Iterator[TableChange]:
+    old, new = _tables(before), _tables(after)
+    for keys, table in new.items():
+        if keys not in old:
+            form = SECTIONS[keys[0]]
+            defaults = {} if ON in keys[2:] else table_of(form, form.kind(keys[1]))
+            given = {key: value for key, value in table.items() if defaults.get(key) != value}
+            yield TableChange(show_path(keys), Action.ADD, {}, given)
+        elif table != old[keys]:
+            was, now = (
+                {key: value for key, value in one.items() if other.get(key) != value}
+                for one, other in ((old[keys], table), (table, old[keys]))
+            )
+            yield TableChange(show_path(keys), Action.CHANGE, was, now)
+    for keys, table in old.items():
+        if keys not in new:
+            yield TableChange(show_path(keys), Action.REMOVE, table, {})
+
+
+def table_of(form: Form, setting: Setting) -> Table:
+    """An attribute without effect is there only if it was given a value."""
+    table: Table = {}
+    for name, attribute in form.attributes.items():
+        if isinstance(attribute, Attribute):
+            by_host = isinstance(setting, Queue) and varies_by_host(Queue, attribute.field or name)
+            table[name] = _value(
+                setting.values if isinstance(setting, Queue) and by_host else setting, name, attribute
+            )
+        elif name in setting.inert:
+            table[name] = setting.inert[name]
+    if isinstance(setting, Queue):
+        table |= {name: AUTO for name in AUTOMATIC if getattr(setting.values, name) is None}
+    if isinstance(setting, QuotaSet):
+        table[LIMIT] = [show_rule(rule) for rule in setting.rules]
+    return table
+
+
+def _tables(settings: Settings) -> dict[Path, Table]:
+    tables: dict[Path, Table] = {
+        (ROLES_SECTION,): {key: sorted(settings.all(kind)) for key, kind in ROLES.items()}
+    }
+    for section, form in SECTIONS.items():
+        for name, setting in sorted(settings.all(form.kind).items()):
+            keys = (section, name) if form.name_attribute else (section,)
+            tables[keys] = table_of(form, setting)
+            # Not sorted, as the first group that holds a host counts.
+            for place, override in setting.overrides.items() if isinstance(setting, Queue) else ():
+                tables[*keys, ON, place] = {
+                    key: _value(override.values, key, attribute)
+                    for key, attribute in form.attributes.items()
+                    if isinstance(attribute, Attribute) and (attribute.field or key) in override.fields
+                }
+    return tables
+
+
+def _value(record: object, name: str, attribute: Attribute) -> object:
+    match value := getattr(record, attribute.field or name):
+        case int():
+            return value
+        case tuple():
+            return list(value)
+        case dict():
+            return {key: _plain(text) for key, text in value.items()}
+    return attribute.kind.show(value)
+
+
+def _plain(text: str) -> object:
+    """A number or boolean, if it would be written back as the same text."""
+    if re.fullmatch("0|[1-9][0-9]{0,17}", text):
+        return int(text)
+    return {"true": True, "false": False}.get(text, text)
