@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration lint benchmark
+.PHONY: demo test test-integration test-judges lint benchmark
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
@@ -9,8 +9,12 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --maxprocesses 8 tests/unit tests/end_to_end
 
-test-integration: .venv/installed-test
-	$(BIN)/pytest -q -rs tests/integration
+test-integration: .venv/installed-test test-judges
+	$(BIN)/pytest -q -rs tests/integration --ignore tests/integration/judges
+
+# More workers than cores, as the clients mostly sleep between their polls.
+test-judges: .venv/installed-test .venv/judges/installed
+	$(BIN)/pytest -q -rs -n 4 --dist worksteal tests/integration/judges
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
@@ -34,4 +38,10 @@ $(BIN)/pip:
 
 .venv/installed-%: .venv/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
+
+# An environment of their own, so that the clients' pins do not choose what gridherd is tested with.
+.venv/judges/installed: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv .venv/judges
+	.venv/judges/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[judges]'
 	touch $@
