@@ -1,0 +1,56 @@
+"""The real Grid Engine as a peer: how to start it, and what varies in its output."""
+
+import shlex
+from pathlib import Path
+
+from ..judging import Rules, digits_of, documented_differences, moments_of_the_run, path_in, replacing
+from ..running import USER, Pair, Side, sandbox
+
+HERE = Path(__file__).parent
+REPOSITORY = HERE.parents[3]
+SCENARIOS = sorted(HERE.glob("*.txt"))
+
+_SIZE = "--hosts 2 --slots 4"
+_LAUNCHER = shlex.quote(str(REPOSITORY / "tests/peers/gridengine"))
+# The owner of a sandbox is its manager, so the same user is made one here.
+_INSIDE = shlex.quote(f'add_user; qconf -am {USER} >&2; exec "$@"')
+
+PAIR = Pair(
+    peer=Side("Grid Engine", f'exec {_LAUNCHER} {_SIZE} --prompt -- sh -ec {_INSIDE} - "$@"'),
+    gridherd=sandbox(_SIZE),
+    prelude=HERE / "prelude.sh",
+    variables=("SGE_", "GRIDHERD_"),
+)
+
+RULES = Rules(
+    masks=[
+        path_in("HOME"),
+        lambda text, run: text.replace(run.environment["PATH"], "$PATH"),
+        path_in("SGE_ROOT"),
+        moments_of_the_run(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d", "%m/%d/%Y %H:%M:%S"),
+        moments_of_the_run(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "%Y-%m-%dT%H:%M:%S"),
+        moments_of_the_run(r"[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \d{4}", "%a %b %d %H:%M:%S %Y"),
+        moments_of_the_run(r"\b\d{10}\b", "%s"),
+        # The load in `qstat -f`, whose column is nine wide, and in `qstat -g c`.
+        replacing(r"^(\S+@\S+ +[BIPC]+ +\d+/\d+/\d+ +)(?:\d\.\d\d {5}|\d\d\.\d\d {4})", r"\1<load>   "),
+        replacing(r"^(\S+\.q +)[ \d]\d\.\d\d(?=(?: +\d+){6} $)", r"\1<load>"),
+        replacing(r"<(load|load_avg|np_load_avg)>\d+\.\d{5}<", r"<\1>#.#####<"),
+        # A job's `prior`, which in Grid Engine changes with each run of the scheduler.
+        digits_of(r"^ +\d+ (\d\.\d{5}) "),
+        digits_of(r"<JAT_prio>(\d\.\d{5})<"),
+    ],
+    named_masks={
+        "hosts": replacing(r"\bnode[12]\b", "node#"),
+        "job-number": replacing(r"\b([Jj]ob|job-array) \d+", r"\1 #"),
+        # The LOAD, MEMUSE and SWAPUS columns of `qhost`.
+        "host-load": replacing(
+            r"^(node\d +\S+(?: +\d+){4}) [ \d]\d\.\d\d( +\S+) [ \d.]{6}[KMG]( +\S+) [ \d.KMG]{7}$",
+            r"\1 <load>\2 <used>\3 <used>",
+        ),
+        # The end of an advance reservation that began during the run.
+        "ends": digits_of(r"(?!.*2036)(\d[-/\d]{9}[ T]\d\d:\d\d:\d\d)"),
+        # The seven measured columns of a summary by `qacct`.
+        "usage": replacing(r"[ \d]{12}\d(?: [ \d]{8}\d\.\d{3}){3}(?: [ \d]{13}\d\.\d{3}){3}$", "<usage>"),
+    },
+    rows=documented_differences(REPOSITORY / "docs/compatibility.md"),
+)
