@@ -57,7 +57,9 @@ def add_finished(changes: Changes, id: int) -> None:
     grant, usage = Grant((Share("all.q", f"node{id % 99}", 1),)), Usage(60, 50.5, 1.25, 2**30, 900, 1, 8, 8)
     process = Process(id, f"/home/user/job{id}.o{id}", f"/home/user/job{id}.e{id}")
     changes.history.append(
-        PastAttempt(AttemptId(id, 1, 1), grant, NOW - 60, NOW, Outcome(Cause.FINISHED, 0), True, process, usage)
+        PastAttempt(
+            AttemptId(id, 1, 1), grant, NOW - 60, NOW, Outcome(Cause.FINISHED, 0), True, process, usage
+        )
     )
 
 
@@ -108,7 +110,9 @@ def report(master: psutil.Process, command: str, *, rounds: int = 5, probe: bool
     wall = statistics.median(seconds(command, submit if probe else None) for _ in range(rounds))
     busy = (sum(master.cpu_times()[:2]) - before) / rounds
     slowest = f"   slowest qsub meanwhile {max(waits) * 1e3:4.0f} ms" if waits else ""
-    print(f"  {command:32} {wall * 1e3:6.0f} ms   master's processor {busy * 1e3:6.0f} ms{slowest}", flush=True)
+    print(
+        f"  {command:32} {wall * 1e3:6.0f} ms   master's processor {busy * 1e3:6.0f} ms{slowest}", flush=True
+    )
 
 
 def short() -> None:

@@ -236,3 +236,14 @@ def test_qquota_filters(cluster):
         ("queues", "all.*"),
         ("limit", {"resource": "slots", "limit": "9", "value": "1"}),
     ]
+
+
+def test_a_long_deletion_lets_others_in_and_starts_none_of_its_jobs(cluster, monkeypatch):
+    monkeypatch.setattr("gridherd.master.commands.selection.JOBS_A_TURN", 2)
+    cluster.add_hosts()
+    for _ in range(7):
+        cluster.submit()
+    left = []
+    output(cluster, "qdel -u alice", meanwhile=lambda: left.append(len(cluster.state.jobs)))
+    assert left == [5, 3, 1] and not cluster.state.jobs
+    assert [id.job for id in cluster.hosts["node1"].starts] == [1]

@@ -29,7 +29,7 @@ def on_delete(
     """With `force`, running tasks leave the queue at once, without word from their hosts."""
     deletion = Deletion(job.waiting & tasks)
     affected = job.progress.unfinished & tasks
-    for task in sorted(task for task in job.running if task in tasks):
+    for task in sorted(filter(tasks.__contains__, job.running)):
         attempt = job.running[task]
         if (attempt.deleted_by or attempt.cleanup) and not force:
             deletion.already_stopping.append(task)
@@ -44,7 +44,7 @@ def on_delete(
             parts.update(state, attempt)
             deletion.stopping.append(task)
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
-    if not force:
+    if job.spec.request.checkpointing and not force:
         job.progress.in_error -= deletion.dropped
         deletion.stopping += start_cleaning(state, job, deletion.dropped, outcome, now)
         deletion.dropped &= job.waiting

@@ -70,9 +70,8 @@ def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         earlier = job.progress.dropped.get(outcome.cause)
         job.progress.dropped[outcome.cause] = Drop(tasks | earlier.tasks if earlier else tasks, outcome, now)
         job.waiting -= tasks
-        job.progress.legacies = {
-            task: left for task, left in job.progress.legacies.items() if task not in tasks
-        }
+        if legacies := job.progress.legacies:
+            job.progress.legacies = {task: left for task, left in legacies.items() if task not in tasks}
         finish_tasks(state, job, tasks, outcome)
         state.touch(job)
 
@@ -107,8 +106,9 @@ def settle(state: State, now: float) -> None:
             for id in job.successors.pop(After.SUCCESS, ()):
                 cancel_after_failure(state, state.jobs[id], job, now)
                 _unlink(state.jobs[id].awaited, After.SUCCESS, job.id)
-        _offer(state, job, now)
-        if not job.progress.unfinished:
+        if job.progress.unfinished:
+            _offer(state, job, now)
+        else:
             _leave(state, job, now)
 
 
@@ -126,6 +126,8 @@ def _offer(state: State, job: LiveJob, now: float) -> None:
 
 def _leave(state: State, job: LiveJob, now: float) -> None:
     job.progress.ended_at = now
+    job.ready = NO_TASKS
+    state.scheduler.offer(job.submission, 0)
     unindex(state, job)
     del state.jobs[job.id]
     for after, ids in job.successors.items():

@@ -135,6 +135,8 @@ class State:
         """Find a job by its number, or jobs by a pattern for their names and by their owner."""
         if is_number(reference):
             return [job] if (job := self.jobs.get(int(reference))) else []
+        if reference == "*":
+            return [job for job in self.jobs.values() if user in (None, job.submission.owner.user)]
         if is_pattern(reference):
             names = [name for name in self.jobs_by_name if name == reference or fnmatchcase(name, reference)]
         else:

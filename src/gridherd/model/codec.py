@@ -20,6 +20,14 @@ def encode(value: object) -> str:
     return _to_json(msgspec.to_builtins(value))
 
 
+def encode_finite(value: object) -> str:
+    """Several times as quick, for a value that holds no infinity, which msgspec would write as null."""
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return encode(value)
+
+
 @overload
 def decode(text: str | bytes, kind: type[T]) -> T: ...
 @overload

@@ -47,10 +47,12 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self._painted(other, inside=True) if self.bounds else other
 
     def __sub__(self, other: "TaskSet") -> "TaskSet":
-        return self._painted(other, inside=False) if self.bounds else self
+        if self.bounds == other.bounds:
+            return NO_TASKS
+        return self._painted(other, inside=False) if self.bounds and other.bounds else self
 
     def __and__(self, other: "TaskSet") -> "TaskSet":
-        return self - (self - other) if other.bounds else other
+        return self - (self - other) if other.bounds and other.bounds != self.bounds else other
 
     def _painted(self, other: "TaskSet", *, inside: bool) -> "TaskSet":
         """Put the other set's intervals inside or outside this one, and copy the rest in slices."""
@@ -105,6 +107,8 @@ class TaskRange(Record, frozen=True):
 
     def select(self, wanted: "TaskRange") -> TaskSet:
         """Those of these tasks that are also in `wanted`."""
+        if wanted is self:
+            return self.everything()
         if self.step % wanted.step == 0:
             if (self.first - wanted.first) % wanted.step:
                 return NO_TASKS

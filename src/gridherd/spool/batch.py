@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from gridherd.model.accounts import DEFAULT_ACCOUNT
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
-from gridherd.model.codec import encode
+from gridherd.model.codec import encode, encode_finite
 from gridherd.model.jobs import Submission
 from gridherd.spool.text import storable
 
@@ -25,7 +25,10 @@ def to_batch(changes: Changes) -> Batch:
         ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(s.id,) for s in changes.submissions]),
         (
             "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
-            [(id, not job.progress.unfinished, encode(job.progress)) for id, job in changes.progress.items()],
+            [
+                (id, not job.progress.unfinished, encode_finite(job.progress))
+                for id, job in changes.progress.items()
+            ],
         ),
         (
             "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ? AND part = ?",
@@ -42,7 +45,7 @@ def to_batch(changes: Changes) -> Batch:
         ),
         (
             "INSERT INTO interventions VALUES (?, ?)",
-            [(act.job, encode(act)) for act in changes.interventions],
+            [(act.job, encode_finite(act)) for act in changes.interventions],
         ),
         (
             "INSERT OR REPLACE INTO hosts VALUES (?, ?)",

@@ -35,7 +35,7 @@ QRLS = Syntax(f"qrls [options] {_JOBS}", _HOLD_FLAGS, takes_jobs=True)
 async def qdel(call: Call) -> int:
     arguments = QDEL.parse(call.invocation.arguments)
     code = 0
-    for target in targets(call, QDEL, arguments):
+    async for target in targets(call, QDEL, arguments):
         job, (reference, tasks) = target.job, target.selector
         if job and job.progress.unfinished & target.tasks:
             _delete(call, job, target, force="-f" in arguments)
@@ -74,21 +74,21 @@ def _delete(call: Call, job: LiveJob, target: Target, *, force: bool) -> None:
 
 
 async def qhold(call: Call) -> int:
-    return _change_holds(call, QHOLD, control.on_hold)
+    return await _change_holds(call, QHOLD, control.on_hold)
 
 
 async def qrls(call: Call) -> int:
-    return _change_holds(call, QRLS, control.on_release)
+    return await _change_holds(call, QRLS, control.on_release)
 
 
-def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSet]) -> int:
+async def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSet]) -> int:
     arguments = syntax.parse(call.invocation.arguments)
     try:
         holds = parse_holds("".join(arguments.items("-h")) if "-h" in arguments else "u")
     except ValueError as error:
         raise CommandError(f"{syntax.synopsis.split()[0]}: {error}", 7) from None
     code = 0
-    for target in targets(call, syntax, arguments):
+    async for target in targets(call, syntax, arguments):
         if job := target.job:
             changed = change(call.engine.state, job, target.tasks, holds, call.caller, time.time())
             for name in task_names(job, changed):

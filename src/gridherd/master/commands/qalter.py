@@ -27,7 +27,7 @@ async def qalter(call: Call) -> int:
         call.err(f"warning: {warning}")
     finished = await finished_predecessors(call.engine, change.draft.dependencies, call.caller)
     code = 0
-    for target in find_targets(call, change.jobs, change.users):
+    async for target in find_targets(call, change.jobs, change.users):
         if target.job is None:
             call.out(f'denied: job "{target.selector.reference}" does not exist')
             code = 1

@@ -12,14 +12,11 @@ from gridherd.dialects.gridengine.host_listing import HostListing, HostSection
 from gridherd.dialects.gridengine.queue_states import queues_now
 from gridherd.dialects.gridengine.queues import offers_of
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.qquota import qquota
 from gridherd.master.commands.queue_choice import offering, requested_resources
 from gridherd.master.commands.selection import resource_names
 from gridherd.model.patterns import matches_host
 from gridherd.model.settings import GLOBAL, HostSetting
 from gridherd.scheduler.catalog import Level
-
-__all__ = ["qhost", "qquota"]
 
 SYNTAX = Syntax(
     "qhost [options]",

@@ -76,25 +76,28 @@ async def qmod(call: Call) -> int:
             steps[-1][1].append(word)
     if not steps or not all(operands for _, operands in steps):
         raise SYNTAX.error("ERROR! give an option, and the queues or jobs that it is for")
-    return max(_act(call, option, operands, force=force) for option, operands in steps)
+    return max([await _act(call, option, operands, force=force) for option, operands in steps])
 
 
-def _act(call: Call, option: str, operands: list[str], *, force: bool) -> int:
+async def _act(call: Call, option: str, operands: list[str], *, force: bool) -> int:
     if option.endswith("j"):
-        return _on_jobs(call, option, operands, force=force)
+        return await _on_jobs(call, option, operands, force=force)
     names = split_list(",".join(operands))
     if option in _SWITCHES or option == "-rq":
         return max((_on_queues(call, option, name, force=force) for name in names), default=0)
     queues = [name for name in names if not name[0].isdigit() and matching_queues(call.engine.state, [name])]
     codes = [_on_queues(call, f"{option}q", name, force=force) for name in queues]
     return max(
-        [*codes, _on_jobs(call, f"{option}j", [name for name in names if name not in queues], force=force)]
+        [
+            *codes,
+            await _on_jobs(call, f"{option}j", [name for name in names if name not in queues], force=force),
+        ]
     )
 
 
-def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool) -> int:
+async def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool) -> int:
     code = 0
-    for target in find_targets(call, operands, []):
+    async for target in find_targets(call, operands, []):
         if (job := target.job) is None or not job.progress.unfinished & target.tasks:
             call.out(f'invalid queue or job "{target.selector.reference}"')
             code = 1

@@ -1,6 +1,6 @@
 """The jobs, tasks, queues and resources that a command line names."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from gridherd.master.commands.call import Call
 from gridherd.model.patterns import is_number
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
+JOBS_A_TURN = 2500
+
 
 class Target(NamedTuple):
     selector: Selector
@@ -20,28 +22,36 @@ class Target(NamedTuple):
     tasks: TaskSet = NO_TASKS
 
 
-def targets(call: Call, syntax: Syntax, arguments: Arguments) -> Iterator[Target]:
+def targets(call: Call, syntax: Syntax, arguments: Arguments) -> AsyncIterator[Target]:
     if not arguments.operands and not arguments.items("-u"):
         raise syntax.error("ERROR! no option argument")
     return find_targets(call, arguments.operands or ["*"], arguments.items("-u"))
 
 
-def find_targets(call: Call, words: list[str], users: list[str]) -> Iterator[Target]:
+async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncIterator[Target]:
     """A job that has ended by its turn is passed over: deleting one job can cancel another."""
     try:
         selectors = parse_selectors(words)
     except ValueError as error:
         raise CommandError(str(error), 7) from None
     state = call.engine.state
-    named = [(selector, state.find(selector.reference)) for selector in selectors]
-    for selector, jobs in named:
+    found: list[tuple[Selector, LiveJob | None]] = []
+    for selector in selectors:
+        jobs = state.find(selector.reference)
         owners = users or ["*" if is_number(selector.reference) else call.caller.user]
-        owned = [job for job in jobs if any(fnmatchcase(job.owner.user, owner) for owner in owners)]
-        if not owned:
-            yield Target(selector, None)
-        for job in owned:
-            if job.id in state.jobs:
-                yield Target(selector, job, job.tasks.select(selector.tasks or job.tasks))
+        chosen = {user for user in state.job_counts if any(fnmatchcase(user, owner) for owner in owners)}
+        owned = [job for job in jobs if job.submission.owner.user in chosen]
+        found += [(selector, job) for job in owned] or [(selector, None)]
+    if len(found) > JOBS_A_TURN:
+        # Or else, between two turns, a job would start as its predecessor is deleted or its slot is freed.
+        found.sort(key=lambda target: -target[1].id if target[1] else 0)
+    async for turn in call.in_turns(found, JOBS_A_TURN):
+        for selector, job in turn:
+            if job is None:
+                yield Target(selector, None)
+            elif job.id in state.jobs:
+                tasks = job.tasks
+                yield Target(selector, job, tasks.select(selector.tasks or tasks))
 
 
 def matching_queues(state: State, patterns: list[str]) -> dict[str, None]:

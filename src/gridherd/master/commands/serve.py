@@ -13,8 +13,9 @@ from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
 from gridherd.master.commands.qalter import qalter
 from gridherd.master.commands.qconf import qconf
-from gridherd.master.commands.qhost import qhost, qquota
+from gridherd.master.commands.qhost import qhost
 from gridherd.master.commands.qmod import qmod
+from gridherd.master.commands.qquota import qquota
 from gridherd.master.commands.qresub import qresub
 from gridherd.master.commands.qrsh import qlogin, qrsh
 from gridherd.master.commands.qselect import qselect
