@@ -5,7 +5,7 @@ from datetime import datetime
 from xml.etree import ElementTree
 
 import pytest
-from support.live import UNTIL_GO, USER, is_alive, wait_until
+from support.live import BIN, UNTIL_GO, USER, is_alive, wait_until
 
 ENDLESS = "echo $$ > pid; exec sleep 600"
 
@@ -347,3 +347,11 @@ def test_jobs_submit_jobs_and_wait_for_them(live):
     assert live.run("qsub -sync y -cwd -pe smp 2 -t 5 nest.sh 2").returncode == 3
     # -V passes on nothing that describes the submitting job.
     assert live.read("chain") == "1 2 5\n2 1 undefined\n3 1 undefined\n"
+
+
+def test_a_sandboxs_job_has_room_for_sockets_under_its_tmpdir(unstarted):
+    """Dask and Parsl use `multiprocessing`, which adds 32 bytes to $TMPDIR."""
+    unstarted.write("listen.py", "from multiprocessing.connection import Listener\nListener().close()\n")
+    job = "qsub -sync y -cwd -j y -o out -t 1000000 -b y"
+    done = unstarted.run(f"gridherd sandbox -- {job} {BIN}/python listen.py")
+    assert done.returncode == 0, (done, unstarted.read("out"))

@@ -50,8 +50,9 @@ def _keep(plan: Plan, config: tuple[str, str] | None, command: tuple[str, ...]) 
     """`config` is the path and text of a file of settings."""
     processes.become_subreaper()
     home = Home(os.path.abspath(tempfile.mkdtemp(prefix="gridherd-sandbox-")))
+    # Short, and not in the home: jobs make sockets under $TMPDIR, whose paths may have only 107 bytes.
+    tmp = os.path.abspath(tempfile.mkdtemp(prefix="gh"))
     try:
-        os.mkdir(tmp := f"{home.path}/tmp", 0o700)
         write_plan(home, replace(plan, tmp=tmp))
         up(home)
         if config:
@@ -61,6 +62,7 @@ def _keep(plan: Plan, config: tuple[str, str] | None, command: tuple[str, ...]) 
         return _fail(error)
     finally:
         processes.end_descendants()
+        scratch.remove(tmp)
         scratch.remove(home.path)
 
 

@@ -9,7 +9,8 @@ pytestmark = pytest.mark.timeout(300)
 
 TOIL = (
     "env TOIL_HISTORY=False TOIL_GRIDENGINE_PE=smp python with_toil.py ./store --batchSystem grid_engine"
-    " --publishWorkflowMetrics no --retryCount 0 --defaultMemory 1Gi --defaultDisk 1Mi --coordinationDir $TMPDIR"
+    " --publishWorkflowMetrics no --retryCount 0 --defaultMemory 1Gi --defaultDisk 1Mi"
+    " --coordinationDir $TMPDIR"
 )
 
 
