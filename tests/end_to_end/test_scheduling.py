@@ -127,7 +127,8 @@ def test_the_reports_on_queues_and_hosts(pair):
     ]
     host = pair.sh("qhost -q -F mem_free -h node2").splitlines()[3:]
     assert [host[0].split()[index] for index in (0, 2, 7)] == ["node2", "4", "8.0G"]
-    assert [line.split() for line in host[1:]] == [["hc:mem_free=7.000G"], ["all.q", "BIP", "0/1/4", "d"]]
+    assert host[1] == "    Host Resource(s):      hc:mem_free=7.000G"
+    assert [line.split() for line in host[2:]] == [["all.q", "BIP", "0/1/4", "d"]]
     pair.sh("qmod -e '*' && gridherd wait 2")
 
 

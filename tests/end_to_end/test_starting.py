@@ -26,7 +26,8 @@ def test_the_first_command_starts_a_private_cluster_of_this_machine(unstarted):
     (host,) = live.json("status")["hosts"]
     assert (host["name"], host["slots"]) == (host_name(), len(os.sched_getaffinity(0)))
     home = Path(live.home.path)
-    assert [path for path in (home, *home.rglob("*")) if path.stat().st_mode & 0o077] == []
+    # The directory guards the socket, so that the owner can let managers in and show them no file.
+    assert [path.name for path in (home, *home.rglob("*")) if path.stat().st_mode & 0o077] == ["master.sock"]
 
 
 @starts_unasked

@@ -7,12 +7,15 @@ from typing import NamedTuple
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
+from gridherd.master.engine import Engine
 from gridherd.model.invocation import Invocation
 from gridherd.wire import frames
 from support.model import ALICE
 
 
 class FakeEngine:
+    job = Engine.job
+
     def __init__(self, cluster, meanwhile):
         self._cluster, self._meanwhile = cluster, meanwhile
         self.spool = cluster.spool
