@@ -1,12 +1,12 @@
 """Scenario files: shell steps, each run in a new bash in the same directory.
 
-    # A comment.
-    % COMMAND         prepares or waits: it must succeed, and its output is not compared
-    $ COMMAND         is compared: standard output, standard error and exit code
-    > MORE            continues the command on a new line
-    mask: NAME ...    hides more of this step's output, which varies from run to run
-    differs: TOPIC    the step differs on purpose, by this row of the table of differences
-    | LINE            what gridherd then prints, with [stderr] and [exit N] as in a failure's report
+# A comment.
+% COMMAND         prepares or waits: it must succeed, and its output is not compared
+$ COMMAND         is compared: standard output, standard error and exit code
+> MORE            continues the command on a new line
+mask: NAME ...    hides more of this step's output, which varies from run to run
+differs: TOPIC    the step differs on purpose, by this row of the table of differences
+| LINE            what gridherd then prints, with [stderr] and [exit N] as in a failure's report
 """
 
 from dataclasses import dataclass, field

@@ -29,7 +29,9 @@ RULES = Rules(
         path_in("SGE_ROOT"),
         moments_of_the_run(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d", "%m/%d/%Y %H:%M:%S"),
         moments_of_the_run(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "%Y-%m-%dT%H:%M:%S"),
-        moments_of_the_run(r"[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \d{4}", "%a %b %d %H:%M:%S %Y"),
+        moments_of_the_run(
+            r"[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \d{4}", "%a %b %d %H:%M:%S %Y"
+        ),
         moments_of_the_run(r"\b\d{10}\b", "%s"),
         # The load in `qstat -f`, whose column is nine wide, and in `qstat -g c`.
         replacing(r"^(\S+@\S+ +[BIPC]+ +\d+/\d+/\d+ +)(?:\d\.\d\d {5}|\d\d\.\d\d {4})", r"\1<load>   "),

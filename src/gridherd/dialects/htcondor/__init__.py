@@ -1,0 +1,1 @@
+"""HTCondor's text, both ways. Its quirks stay here."""
