@@ -57,6 +57,13 @@ def test_several_names_count_once_at_the_largest_and_only_h_names_set_a_limit(cl
     assert cluster.attempt(cluster.submit("-l mem=1G,s_vmem=1G")).grant.limits.memory is None
 
 
+def test_scratch_space_limits_nothing_until_some_is_offered(cluster):
+    assert cluster.running(cluster.submit("-t 1-2 -l tscratch=50000M,h=node1")) == [1, 2]
+    cluster.configure(HostSetting("node2", complex_values={"tscratch": "100G"}))
+    job = cluster.submit("-t 1-3 -pe smp 2 -l tscratch=60G")
+    assert cluster.running(job) == [1] and cluster.attempt(job).host == "node2"
+
+
 def test_sizes_have_grid_engines_units():
     assert [parse_size(text) for text in ("1K", "1k", "2.0g", "1G", "1GiB", "512")] == [
         1024,

@@ -1,7 +1,7 @@
 """The settings of a new cluster."""
 
 from gridherd.model.layouts import FILL_UP
-from gridherd.model.resources import BUILT_IN, DEFAULT_GPU
+from gridherd.model.resources import BUILT_IN, DEFAULT_GPU, DEFAULT_SCRATCH
 from gridherd.model.settings import (
     GLOBAL,
     ClusterSetting,
@@ -20,6 +20,7 @@ ALL_HOSTS = "@allhosts"
 DEFAULTS: tuple[Setting, ...] = (
     *BUILT_IN.values(),
     DEFAULT_GPU,
+    DEFAULT_SCRATCH,
     SchedulerSetting(GLOBAL),
     ClusterSetting(GLOBAL),
     HostSetting(GLOBAL),

@@ -9,6 +9,9 @@ from gridherd.model.quantities import parse_duration, parse_size
 from gridherd.model.settings import Consumed, Resource, ValueType
 
 SLOTS, MEMORY, EXCLUSIVE, GPU = "slots", "mem_free", "exclusive", "gpu"
+# Snakemake's plugin asks for this much disk with every job, by default 50 GB that it does not need.
+# So it limits nothing until an amount is offered somewhere.
+SCRATCH = "tscratch"
 TIME_LIMITS = ("h_rt", "s_rt")
 MEMORY_LIMITS = ("h_vmem", "h_rss", "h_data")
 # Clients have many names for memory. All draw on the one pool that each host has.
@@ -63,6 +66,7 @@ BUILT_IN = {
     )
 }
 DEFAULT_GPU = _builtin(GPU, ValueType.RSMAP, consumed=Consumed.PER_HOST)
+DEFAULT_SCRATCH = _builtin(SCRATCH, ValueType.MEMORY, consumed=Consumed.PER_JOB)
 
 _TYPE_WORDS = {
     ValueType.TIME: ("a time", "seconds or hours:minutes:seconds"),

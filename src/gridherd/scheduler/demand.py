@@ -16,6 +16,7 @@ from gridherd.model.resources import (
     MEMORY_SPELLINGS,
     PROCESS_LIMITS,
     QUEUE_LIMITS,
+    SCRATCH,
     SLOTS,
     TIME_LIMITS,
     is_consumable,
@@ -195,7 +196,8 @@ class Demand:
                 column.pools[at_index] for column in catalog.columns(name)
             )
 
-        if name in (*QUEUE_LIMITS, *MEMORY_SPELLINGS, SLOTS):
+        unmetered = name == SCRATCH and is_consumable(resource) and not catalog.columns(name)
+        if unmetered or name in (*QUEUE_LIMITS, *MEMORY_SPELLINGS, SLOTS):
             return Condition(catalog.each("all", lambda at: True), "")
         return Condition(
             catalog.each(("offers", name, text), offers),

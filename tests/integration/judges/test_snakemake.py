@@ -17,13 +17,6 @@ PLUGIN = f"{SNAKEMAKE} --executor sge --sge-init-seconds-before-status-checks 1"
 each_executor = pytest.mark.parametrize("snakemake", [PLUGIN, GENERIC], ids=["plugin", "generic"])
 
 
-@pytest.fixture(autouse=True)
-def _offer_scratch_space(site):
-    """The plugin asks for a rule's `disk_mb` under a name of its author's site."""
-    site.sh("(qconf -sc; echo 'tscratch tscratch MEMORY <= YES NO 0 0') > complexes && qconf -Mc complexes")
-    site.sh("qconf -aattr exechost complex_values tscratch=1T global")
-
-
 @each_executor
 def test_a_workflow_runs_as_jobs(site, snakemake):
     site.sh("mkdir numbers; echo 3 > numbers/3; echo 4 > numbers/4")

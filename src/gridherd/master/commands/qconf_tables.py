@@ -9,7 +9,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.qconf_objects import QUOTAS, configure
-from gridherd.model.resources import BUILT_IN, GPU
+from gridherd.model.resources import BUILT_IN, GPU, SCRATCH
 from gridherd.model.settings import GLOBAL, Edits, QuotaRule, QuotaSet, Resource, Setting, putting
 from gridherd.scheduler.quotas import can_be_limited
 from gridherd.wire import frames
@@ -31,7 +31,7 @@ def load_complexes(call: Call, path: str | None = None) -> None:
         call,
         Resource,
         list(resources),
-        [name for name in known if name not in (*BUILT_IN, GPU)],
+        [name for name in known if name not in (*BUILT_IN, GPU, SCRATCH)],
         "complex entry",
     )
     if urgent := [
