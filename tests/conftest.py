@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
+from support.forker import Forker
 from support.live import LiveCluster
 from support.model import Cluster
 
@@ -15,10 +18,16 @@ def cluster():
     return Cluster()
 
 
+@pytest.fixture(scope="session")
+def forker():
+    with closing(Forker()) as forker:
+        yield forker
+
+
 @pytest.fixture
-def unstarted(tmp_path):
+def unstarted(tmp_path, forker):
     """A home for real daemons, none of which runs yet."""
-    live = LiveCluster(tmp_path)
+    live = LiveCluster(tmp_path, forker=forker)
     yield live
     live.close()
 

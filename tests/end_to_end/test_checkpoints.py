@@ -116,7 +116,7 @@ def test_a_periodic_checkpoint_made_while_both_daemons_are_dead_is_not_lost(live
     kill(*live.daemon_pids().values())
     live.write("allowed", "")
     wait_until(lambda: not (live.work / "allowed").exists())
-    live.sh("gridherd up")
+    live.up()
     wait_until(lambda: next(live.client.attempts(job))["checkpoints"] == 1)
     live.sh(f"qmod -rj {job}")
     assert next_lines(live, 1) == ["job resumed 1 1 node1 node1 node1"]
@@ -161,7 +161,7 @@ def test_a_shepherd_whose_execd_reads_nothing_still_enforces_its_limit(live):
             slate = path.with_suffix(".slate")
             wait_until(lambda n=number, s=slate: f'"served": {n},' in s.read_text() or not is_alive(pid))
         wait_until(lambda: not is_alive(pid))
-    live.sh("gridherd up")
+    live.up()
     assert "h_rt allows" in live.wait_for_end(job)["outcome"]
 
 

@@ -26,7 +26,7 @@ def test_kill_drill(unstarted):
         wait_until(lambda target=target: len(live.read("ran")) > target)
         pids = live.daemon_pids()
         kill(*(pids[name] for name in victims))
-        live.sh("gridherd up")
+        live.up()
     live.sh("touch go")
     assert (submitter.wait(), synced.wait()) == (0, 1)
     wait_until(lambda: not live.client.status()["unfinished_jobs"])
@@ -47,11 +47,11 @@ def test_a_running_job_outlives_both_daemons(live, ends):
     pid = int(live.wait_for_line("pid"))
     kill(*live.daemon_pids().values())
     if ends == "after they are back":
-        live.sh("gridherd up")
+        live.up()
         assert live.states() == [(1, "r", "")]
     live.sh("touch go")
     wait_until(lambda: not is_alive(pid))
-    live.sh("gridherd up")
+    live.up()
     assert (synced.wait(), synced.stdout.read()) == (7, "")
     assert synced.stderr.read().endswith("Job 1 exited with exit code 7.\n")
 
@@ -61,7 +61,7 @@ def test_a_result_outlives_its_shepherd(live):
     shepherd = int(live.wait_for_line("pid"))
     live.sh("gridherd down && touch go")
     wait_until(lambda: not is_alive(shepherd))
-    live.sh("gridherd up")
+    live.up()
     assert live.wait_for_end(job)["exit_code"] == 7
 
 
@@ -72,7 +72,7 @@ def test_a_killed_shepherd_takes_its_job_with_it(live, with_its_execd):
     shepherd, leader, tmpdir = live.wait_for_line("pids").split()
     escaped = live.wait_for_line("escaped")
     kill(*[live.daemon_pids()["node1"]] * with_its_execd, int(shepherd))
-    live.sh("gridherd up")
+    live.up()
     assert live.wait_for_end(job)["outcome"].startswith("lost: its shepherd was killed")
     assert not is_alive(int(leader)) and not is_alive(int(escaped)) and not os.path.exists(tmpdir)
     assert live.accounting(job)[0]["exit_status"] != "0"
@@ -97,7 +97,7 @@ def test_a_job_deleted_while_its_execd_is_down_dies_when_it_is_back(live):
     assert "its execd is not running" in live.sh(f"qstat -j {waiting}")
     live.sh(f"qdel {job}")
     assert live.states()[0] == (job, "dr", "")
-    live.sh("gridherd up")
+    live.up()
     assert live.wait_for_end(job)["state"] == "deleted" and not is_alive(pid)
 
 
@@ -106,7 +106,7 @@ def test_after_a_reboot_a_rerunnable_job_runs_again(live):
     kill(*live.daemon_pids().values(), *map(int, live.wait_for_line("pids").split()))
     memory = Path(live.home.host("node1"), "memory.json")
     memory.write_text(memory.read_text().replace('"kernel_boot":"', '"kernel_boot":"earlier-'))
-    live.sh("gridherd up")
+    live.up()
     live.wait_for_end(job)
     assert [attempt["cause"] for attempt in live.client.attempts(job)] == ["host_restarted", "finished"]
 
@@ -120,7 +120,7 @@ def test_a_retried_submission_makes_one_job_even_after_it_has_ended(live):
     assert submit() == submit() == (frames.STDOUT, b"1\n")
     live.wait_for_end(1)
     kill(live.daemon_pids()["master"])
-    live.sh("gridherd up")
+    live.up()
     assert submit() == (frames.STDOUT, b"1\n")
     assert len(live.json("jobs")) == 1
 

@@ -44,7 +44,7 @@ def test_a_session_loses_nothing_when_the_daemons_are_killed(live):
     client = live.spawn("seq 300000 | qrsh 'cat; exit 7'")
     first = client.stdout.readline()
     kill(*live.daemon_pids().values())
-    live.sh("gridherd up")
+    live.up()
     assert first + client.stdout.read() == "".join(f"{number}\n" for number in range(1, 300001))
     assert client.wait() == 7
 

@@ -44,13 +44,13 @@ def kill(*pids):
 
 
 class LiveCluster:
-    def __init__(self, root, home=None):
+    def __init__(self, root, home=None, forker=None):
         self.work, self.user_home, self.tmp = root / "work", root / "user", root / "tmp"
         for directory in self.work, self.user_home, self.tmp:
             directory.mkdir()
         self.env = {"PATH": f"{BIN}:/usr/bin:/bin", "HOME": str(self.user_home), "TZ": "UTC"}
         self.move_to(home or root / "cluster")
-        self._children = []
+        self._children, self._forker = [], forker
 
     def move_to(self, path):
         self.home = Home(str(path))
@@ -60,8 +60,15 @@ class LiveCluster:
     def start(self, hosts=1, slots=4):
         names = [f"node{number + 1}" for number in range(hosts)]
         write_plan(self.home, Plan(names, slots, slots * 2**31, str(self.tmp)))
-        self.sh("gridherd up")
+        self.up()
         return self
+
+    def up(self):
+        """Start the daemons that are missing."""
+        if self._forker:
+            self._forker.up(self.home, self.env)
+        else:
+            self.sh("gridherd up")
 
     def close(self):
         for child in self._children:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -70,6 +70,10 @@ def down(home: Home) -> list[str]:
 
 def is_inside_job_of(home: Home) -> bool:
     return os.environ.get("SGE_BINARY_PATH", "").startswith(home.sge_root + "/")
+
+
+def daemon_environment(callers: Mapping[str, str]) -> dict[str, str]:
+    return {name: callers[name] for name in _KEPT_VARIABLES if name in callers} | _SET_VARIABLES
 
 
 def _daemons(home: Home) -> list[Daemon]:
@@ -157,7 +161,7 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
             stdout=subprocess.PIPE,
             stderr=log,
             cwd="/",
-            env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | _SET_VARIABLES,
+            env=daemon_environment(os.environ),
             start_new_session=True,
         )
 

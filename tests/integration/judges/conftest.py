@@ -40,6 +40,12 @@ def loopback_only():
 
 
 @pytest.fixture
+def forker():
+    """Forked daemons would be outside the test's network."""
+    return
+
+
+@pytest.fixture
 def short_tmp():
     """Parsl and Open MPI make sockets under $TMPDIR, and pytest's directories are too deep for that."""
     with tempfile.TemporaryDirectory() as path:
