@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n auto --maxprocesses 8 tests/unit tests/end_to_end
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal tests/unit tests/end_to_end
 
 test-integration: .venv/installed-test test-judges
 	$(BIN)/pytest -q -rs tests/integration --ignore tests/integration/judges

@@ -53,7 +53,7 @@ def test_memory_is_one_consumable_and_the_built_in_environments_differ(live):
     )
     assert "\ngpu " in live.sh("qconf -sc")
     rows = [line.split() for line in live.sh("qconf -sc").splitlines() if not line.startswith("#")]
-    assert [row[0] for row in rows if row[2] == "MEMORY" and row[5] != "NO"] == ["mem_free"]
+    assert [row[0] for row in rows if row[2] == "MEMORY" and row[5] in ("YES", "JOB")] == ["mem_free"]
     smp, mpi = (dict(map(str.split, live.sh(f"qconf -sp {name}").splitlines())) for name in ("smp", "mpi"))
     keys = "allocation_rule", "control_slaves", "override_allocation_rule"
     assert [[pe[key] for key in keys] for pe in (smp, mpi)] == [

@@ -65,7 +65,8 @@ class LiveCluster:
 
     def up(self):
         """Start the daemons that are missing."""
-        if self._forker:
+        # It is too late to give loaded modules another path.
+        if self._forker and "PYTHONPATH" not in self.env:
             self._forker.up(self.home, self.env)
         else:
             self.sh("gridherd up")

@@ -66,7 +66,8 @@ BUILT_IN = {
     )
 }
 DEFAULT_GPU = _builtin(GPU, ValueType.RSMAP, consumed=Consumed.PER_HOST)
-DEFAULT_SCRATCH = _builtin(SCRATCH, ValueType.MEMORY, consumed=Consumed.PER_JOB)
+# Per slot or per job, Canu would take it for a second kind of memory.
+DEFAULT_SCRATCH = _builtin(SCRATCH, ValueType.MEMORY, consumed=Consumed.PER_HOST)
 
 _TYPE_WORDS = {
     ValueType.TIME: ("a time", "seconds or hours:minutes:seconds"),
