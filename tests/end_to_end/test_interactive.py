@@ -26,6 +26,25 @@ def test_qrsh_carries_the_three_streams_and_the_way_that_the_job_ended(live):
     assert not live.states()
 
 
+def test_streams_that_are_closed_full_or_end_in_half_a_line(live):
+    assert live.outcome("qrsh 'cat; echo lost; echo lost >&2; exit 5' <&- >&- 2>&-")[0] == 5
+    assert live.outcome("qrsh echo hi > /dev/full")[::2] == (
+        1,
+        "qrsh: cannot write the job's output: No space left on device\n",
+    )
+    assert live.outcome("qrsh -pty y wc -c", "abc")[:2] == (0, "abc3\n")
+
+
+def test_a_warning_is_passed_on_and_a_kill_ends_a_qrsh_whose_reader_is_stuck(live):
+    client = live.spawn("""exec qrsh 'trap "exec yes" USR2; echo up; while :; do sleep 0.02; done'""")
+    assert client.stdout.readline() == "up\n"
+    client.send_signal(signal.SIGUSR2)
+    assert client.stdout.readline() == "y\n"
+    wait_until(lambda: struct.unpack("i", fcntl.ioctl(client.stdout, termios.FIONREAD, bytes(4)))[0] > 2**15)
+    client.terminate()
+    assert client.wait(60) == 143
+
+
 def test_a_job_ends_with_its_qrsh_and_a_qrsh_with_its_job(live):
     for end_it in lambda client: kill(client.pid), lambda client: live.sh("qdel -u '*'"):
         client = live.spawn("exec qrsh 'echo $$; exec sleep 600'")
@@ -70,6 +89,11 @@ def test_qlogin_gives_a_terminal_that_follows_resizing_and_interrupts(live):
             type_until(b"stty size\n", b"30 100")
             resize(40, 120)
             type_until(b"until stty size | grep ^40; do sleep 0.02; done\n", b"40 120")
+            kill(live.daemon_pids()["master"])
+            type_until(b"", b"Ctrl-C gives it up")
+            assert termios.tcgetattr(theirs) == modes
+            live.sh("gridherd up")
+            wait_until(lambda: not termios.tcgetattr(theirs)[3] & termios.ECHO)
             type_until(b"sh -c 'echo $((6 * 7))up; exec sleep 600'\n", b"42up")
             type_until(b"\x03", b"^C")
             type_until(b"echo code $?; exit 4\n", b"code 130")

@@ -20,7 +20,8 @@ from gridherd.wire.relay import Relay
 _PASSED_ON = signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2
 # A process that the command has left behind may write for ever. No pipe holds more than this many chunks.
 _LAST_CHUNKS = 32
-_END_OF_FILE = b"\x04"
+# After half a line, the first only hands that over.
+_END_OF_FILE = b"\x04\x04"
 
 
 class Starter:
@@ -59,8 +60,7 @@ class Starter:
             if self._command is None and self._status is None:
                 self._start()
         elif kind == frames.INPUT and self._terminal:
-            with suppress(OSError):
-                os.write(self._input, _END_OF_FILE)
+            self._relay.write(frames.INPUT, _END_OF_FILE)
         elif kind == frames.INPUT:
             os.close(self._input)
         elif kind in (frames.SIGNAL, frames.SIGNALLED) and payload[0] in _PASSED_ON:

@@ -85,15 +85,8 @@ class Sessions:
                         outcome = await self._outcome_of(name)
                         break
                 await changed.wait()
-        code = (
-            outcome.exit_code
-            if outcome.exit_code is not None
-            else 128 + outcome.signal
-            if outcome.signal
-            else 1
-        )
         message = "" if outcome.cause is Cause.FINISHED else say_outcome(outcome)
-        transport.write(frame(relay.OVER, to_bytes(f"{code} {message}")))
+        transport.write(frame(relay.OVER, to_bytes(f"{_exit_code(outcome)} {message}")))
 
     async def _attend_job(self, name: str, caller: Identity) -> None:
         """This ends when the connection does."""
@@ -120,6 +113,12 @@ class Sessions:
         elif job := state.jobs.get(int(name)):
             control.on_delete(state, job, job.tasks.everything(), caller, time.time())
         self._engine.wake()
+
+
+def _exit_code(outcome: Outcome) -> int:
+    if outcome.exit_code is not None:
+        return outcome.exit_code
+    return 128 + outcome.signal if outcome.signal else 1
 
 
 def _job_of(name: str) -> int:

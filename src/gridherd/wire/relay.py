@@ -21,8 +21,9 @@ USER, JOB = "user", "job"
 INPUT, OUTPUT, ERRORS, RESIZE, SIGNAL, STATUS, ACKNOWLEDGE = (bytes([letter]) for letter in b"012wsxa")
 # From the master. The second has an exit code and a message.
 PAIRED, OVER = b"p", b"g"
-# Not frames, but events of this end: a signal has come, or nobody reads a stream any more.
-SIGNALLED, BROKEN = b"!", b"|"
+# Not frames, but events of this end: a signal has come, a stream cannot be written, or the master has gone.
+# The first has the signal's number, and the second the error's.
+SIGNALLED, BROKEN, UNLINKED = b"!", b"|", b"-"
 
 CHUNK_BYTES = 2**16
 # No more is read while so much is unacknowledged, so a slow reader holds up the writer.
@@ -70,6 +71,10 @@ class Relay:
         self._sent += 1
         self._kept_bytes += len(numbered)
         self._unsent += numbered
+
+    def write(self, kind: bytes, data: bytes) -> None:
+        """Add to a stream of this end, after what has arrived for it."""
+        self._unwritten.append((kind, data))
 
     def read_source(self, source: int) -> bool:
         """Return whether it had something."""
@@ -130,6 +135,7 @@ class Relay:
         if not received:
             os.close(link)
             self._link = None
+            self._events.append((UNLINKED, b""))
 
     def _take_frames(self) -> None:
         unread = self._unread
@@ -159,8 +165,8 @@ class Relay:
                 written = os.write(self.sinks[kind], data) if data else 0
             except BlockingIOError:
                 written = 0
-            except OSError:
-                self._events.append((BROKEN, kind))
+            except OSError as error:
+                self._events.append((BROKEN, bytes([error.errno or 0])))
                 continue
             if not data:
                 self._events.append((kind, data))
