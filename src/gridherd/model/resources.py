@@ -9,8 +9,8 @@ from gridherd.model.quantities import parse_duration, parse_size
 from gridherd.model.settings import Consumed, Resource, ValueType
 
 SLOTS, MEMORY, EXCLUSIVE, GPU = "slots", "mem_free", "exclusive", "gpu"
-# Snakemake's plugin asks for this much disk with every job, by default 50 GB that it does not need.
-# So it limits nothing until an amount is offered somewhere.
+# Snakemake's plugin asks for a rule's disk by this name, and with `--default-resources` for 50 GB
+# that no job needs. So it limits nothing until an amount is offered somewhere.
 SCRATCH = "tscratch"
 TIME_LIMITS = ("h_rt", "s_rt")
 MEMORY_LIMITS = ("h_vmem", "h_rss", "h_data")
