@@ -10,8 +10,10 @@ from support.model import ALICE, BOB, START, Cluster
 from gridherd.core import advance
 from gridherd.core.configuring import on_configure
 from gridherd.dialects.gridengine.advance import parse_qrsub
+from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.queue_states import queues_now
+from gridherd.dialects.toml.reading import read_settings
 from gridherd.model.attempts import Cause
 from gridherd.model.invocation import Invocation
 from gridherd.model.reasons import NotBefore, SetAside
@@ -27,6 +29,12 @@ def reserve(cluster, options, after=0):
     granted = advance.on_reserve(cluster.state, wanted, cluster.now)
     cluster.run()
     return granted
+
+
+def configure(cluster, toml):
+    proposal = read_settings(toml, "site.toml", cluster.state.settings, cluster.hosts, "owner")
+    on_configure(cluster.state, proposal.edits(), cluster.now)
+    cluster.run()
 
 
 def remaining(cluster):
@@ -177,3 +185,41 @@ def test_jobs_and_reservations_together_never_overfill_a_host(steps):
             shares = cluster.state.hosts[queue.instance.host].shares.items()
             inside = sum(share.slots for id, share in shares if cluster.state.bookings[id].grant.reservation)
             assert inside <= queue.reserved and queue.reserved + queue.used - inside <= 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        'queue."all.q".slots = 3',
+        'hostgroup."@allhosts".hostlist = ["node2"]',
+        "host.global.complex_values.licence = 1",
+        "host.global.complex_values = {}\ncomplex.licence.remove = true",
+        'queue."all.q".pe_list = []\npe.smp.remove = true',
+        "userset.team.remove = true",
+    ],
+)
+def test_no_change_of_settings_takes_away_what_was_granted(cluster, change):
+    cluster.add_hosts(2, slots=4)
+    configure(cluster, 'complex.licence.consumable = "JOB"\nhost.global.complex_values.licence = 9')
+    configure(cluster, "userset.team.entries = []")
+    for after in 10, 60, 120:
+        reserve(cluster, "-d 60 -q all.q@node1 -pe smp 2 -l licence=1 -u @team", after)
+    configure(cluster, 'queue."all.q".slots = 4\nhost.global.complex_values.licence = 2')
+    with pytest.raises((Refused, BadFile), match="advance reservation"):
+        configure(cluster, change)
+
+
+def test_a_maintenance_window_keeps_its_hosts_when_their_queues_are_replaced(cluster):
+    cluster.add_hosts()
+    reserve(cluster, "-maintenance -d 600")
+    configure(cluster, 'queue."all.q".remove = true\nqueue."new.q".hostlist = ["node1"]')
+    job = cluster.submit()
+    assert not cluster.running(job) and queues_now(cluster.state, cluster.now)[0].used == 0
+    cluster.advance(600)
+    assert cluster.running(job)
+
+
+def test_a_misspelt_access_list_is_refused(cluster):
+    cluster.add_hosts()
+    with pytest.raises(Refused, match='access list "tema" does not exist'):
+        reserve(cluster, "-d 60 -u !@tema")

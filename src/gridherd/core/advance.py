@@ -10,7 +10,7 @@ from gridherd.core.requests import checked_request
 from gridherd.core.state import State
 from gridherd.model.quantities import parse_duration
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.settings import GLOBAL, AdvanceReservation, Edits, LastReservation, putting
+from gridherd.model.settings import GLOBAL, AccessList, AdvanceReservation, Edits, LastReservation, putting
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.scheduler.advance import lay_out
 
@@ -28,6 +28,9 @@ def laid_out(state: State, wanted: AdvanceReservation, now: float) -> AdvanceRes
         raise Refused(Refusal.RESERVATION, "start time is in the past")
     if wanted.end <= wanted.start:
         raise Refused(Refusal.RESERVATION, "start time is later than end time")
+    for entry in wanted.allowed + wanted.barred:
+        if entry.startswith("@") and entry[1:] not in state.settings.all(AccessList):
+            raise Refused(Refusal.RESERVATION, f'access list "{entry[1:]}" does not exist')
     wanted = replace(wanted, request=checked_request(state, wanted.request, wanted.owner))
     if (granted := lay_out(state.scheduler.catalog, wanted, now)) is None:
         raise Refused(Refusal.NO_ROOM_TO_RESERVE)

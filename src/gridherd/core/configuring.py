@@ -7,6 +7,7 @@ from gridherd.core.requests import checked_resources
 from gridherd.core.state import State
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import (
+    AdvanceReservation,
     CheckpointEnvironment,
     Disabled,
     Edits,
@@ -23,7 +24,8 @@ from gridherd.model.settings import (
 )
 from gridherd.model.spec import JobSpec
 from gridherd.model.validation import NOUNS, check_setting, references_of
-from gridherd.scheduler.catalog import instances_of
+from gridherd.scheduler.advance import without_room
+from gridherd.scheduler.catalog import Catalog, instances_of
 
 
 def on_configure(state: State, edits: Edits, now: float) -> None:
@@ -38,6 +40,7 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
             except ValueError as error:
                 raise Refused(Refusal.SETTING, error) from None
         _check_jobs(state, settings, edits)
+        _check_reservations(state, settings)
     limit_changed = settings.cluster.max_aj_instances != state.settings.cluster.max_aj_instances
     apply(state, edits | _instance_states(state, settings))
     if limit_changed:
@@ -89,6 +92,15 @@ def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:
             raise Refused(
                 Refusal.SETTING, f"denied: job {job.id} would no longer be valid: {refusal}"
             ) from None
+
+
+def _check_reservations(state: State, settings: Settings) -> None:
+    if not settings.all(AdvanceReservation):
+        return
+    # One that a host has broken, by coming back smaller, must not stand in the way of all changes.
+    if broken := without_room(Catalog(settings, state.host_facts())) - without_room(state.scheduler.catalog):
+        number = min(broken, key=int)
+        raise Refused(Refusal.SETTING, f"denied: advance reservation {number} would lose what it was granted")
 
 
 def _references_of_job(spec: JobSpec) -> Iterator[tuple[type[Setting], str]]:

@@ -380,9 +380,15 @@ class Settings:
 
     def values_on(self, queue: Queue, host: str) -> QueueValues:
         """A host's own override beats its groups', and of those the first counts."""
+        # Grid Engine's installer gives each host an override, so going through all would cost by the square.
+        groups = [
+            name for name in queue.overrides.keys() & self.all(HostGroup).keys() if host in self.members(name)
+        ]
+        if len(groups) > 1:
+            groups.sort(key=list(queue.overrides).index, reverse=True)
         values = queue.values
-        for place in [*reversed([name for name in queue.overrides if name != host]), host]:
-            if (override := queue.overrides.get(place)) and host in self.members(place):
+        for place in *groups, host:
+            if override := queue.overrides.get(place):
                 values = replace(values, **{name: getattr(override.values, name) for name in override.fields})
         return values
 

@@ -59,6 +59,7 @@ NOUNS: dict[type[Setting], str] = {
 }
 # Names go into paths, patterns and lists, so they hold none of the characters that those give a meaning.
 _NAME = re.compile(r"\w[\w.+-]{0,199}")
+_PATTERN_CHARACTERS = frozenset("*?[]{}")
 _NAMED_BY_FIELD: dict[str, type[Setting]] = {
     "user_lists": AccessList,
     "xuser_lists": AccessList,
@@ -80,7 +81,13 @@ def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
     if isinstance(setting, Queue):
         yield from ((Queue, name) for name in _subordinates_of(setting))
     if isinstance(setting, AdvanceReservation):
-        yield from ((Queue, share.queue) for share in setting.shares)
+        yield from ((Queue, share.queue) for share in setting.shares if not setting.maintenance)
+        yield from ((Resource, name) for name, _ in setting.request.resources)
+        yield from (
+            (AccessList, name[1:]) for name in setting.allowed + setting.barred if name.startswith("@")
+        )
+        if setting.pe:
+            yield ParallelEnvironment, setting.pe
     if isinstance(setting, User) and setting.default_project:
         yield Project, setting.default_project
     for rule in setting.rules if isinstance(setting, QuotaSet) else ():
@@ -98,6 +105,11 @@ def check_setting(setting: Setting, settings: Settings) -> None:
     if setting.name.startswith("@") != is_group or not _NAME.fullmatch(setting.name.removeprefix("@")):
         rule = "an @ and then " * is_group + "letters, digits and . _ + -"
         raise ValueError(f'"{setting.name}" is not a valid name for a {NOUNS[type(setting)]}: use {rule}')
+    for host in getattr(setting, "hostlist", ()):
+        if not _PATTERN_CHARACTERS.isdisjoint(host):
+            raise ValueError(
+                f'"{host}" is not the name of a host; list each in full, without patterns or ranges'
+            )
     match setting:
         case Resource():
             _check_resource(setting)

@@ -1,5 +1,6 @@
 """Advance reservations: holds with fixed dates, which every job outside them must respect."""
 
+from collections import defaultdict
 from dataclasses import replace as replace_way
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from gridherd.model.resources import EXCLUSIVE, SLOTS
 from gridherd.model.settings import AdvanceReservation
 from gridherd.scheduler.catalog import WHOLE_HOST, Catalog
 from gridherd.scheduler.fit import best_of, place
-from gridherd.scheduler.needs import plain_needs, set_aside
+from gridherd.scheduler.needs import plain_needs, promised_to, set_aside
 from gridherd.scheduler.outlook import SOON, Hold, Outlook
 from gridherd.scheduler.shape import Kind, shape_of
 
@@ -36,6 +37,32 @@ def lay_out(catalog: Catalog, wanted: AdvanceReservation, now: float) -> Advance
     shares = tuple(Share(*catalog.instances[number][:2], slots) for number, slots in layout.parts)
     pe = layout.way.pe.name if layout.way.pe else None
     return replace(wanted, shares=shares, amounts=shape.demand.amounts, pe=pe)
+
+
+def without_room(catalog: Catalog) -> set[str]:
+    """The reservations that do not fit these settings. A maintenance window takes whatever there is."""
+    known = catalog.settings.all(AdvanceReservation)
+    promised = {
+        name: promised_to(catalog, kept)
+        for name, kept in known.items()
+        if not (kept.maintenance or kept.closing)
+    }
+    lacking = {
+        name
+        for name in promised
+        for share in known[name].shares
+        if (share.queue, share.host) not in catalog.index
+    }
+    held: defaultdict[int, float] = defaultdict(float)
+    changes = [
+        change for name in promised for change in ((known[name].start, 1, name), (known[name].end, -1, name))
+    ]
+    for _, sign, name in sorted(changes):
+        for pool, amount in promised[name].items():
+            held[pool] += sign * amount
+            if sign > 0 and round(held[pool], 6) > catalog.timeline.size.item(pool):
+                lacking.add(name)
+    return lacking
 
 
 def _with_whole_hosts(catalog: Catalog, wanted: AdvanceReservation) -> AdvanceReservation | None:

@@ -65,11 +65,20 @@ def plain_needs(catalog: Catalog, amounts: tuple[Amount, ...]) -> list[Need]:
     return [Need(amount, column) for amount in amounts for column in catalog.columns(amount.resource)]
 
 
-def set_aside(catalog: Catalog, reservation: AdvanceReservation) -> Charges:
-    def compute() -> Charges:
+def promised_to(catalog: Catalog, reservation: AdvanceReservation) -> Charges:
+    if reservation.maintenance:
+        # Its hosts' queues may have changed since it was granted.
+        hosts = {share.host for share in reservation.shares}
+        parts = [(number, at.slots) for number, at in enumerate(catalog.instances) if at.host in hosts]
+    else:
         places = ((catalog.index.get((share.queue, share.host)), share.slots) for share in reservation.shares)
         parts = [(number, slots) for number, slots in places if number is not None]
-        charges = charges_of(plain_needs(catalog, reservation.amounts), parts)
+    return charges_of(plain_needs(catalog, reservation.amounts), parts)
+
+
+def set_aside(catalog: Catalog, reservation: AdvanceReservation) -> Charges:
+    def compute() -> Charges:
+        charges = promised_to(catalog, reservation)
         # A maintenance window has all the queues of a host, and each would take the whole host.
         return {pool: min(amount, catalog.timeline.size.item(pool)) for pool, amount in charges.items()}
 
