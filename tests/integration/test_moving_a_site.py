@@ -2,8 +2,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
 from support.live import BIN
+from support.needs import lacking
 
 CELL = Path(__file__).parents[1] / "peers" / "gridengine"
 FURNISH_AND_DUMP = r"""
@@ -23,7 +23,7 @@ SHOWN = "-su team", "-sprj p", "-srqs", "-so", "-shgrp @allhosts"
 
 def test_a_real_cell_is_dumped_and_imported(as_root, unstarted):
     if not shutil.which("qconf", path="/usr/bin"):
-        pytest.skip("needs Debian's Grid Engine packages")
+        lacking("Debian's Grid Engine packages")
     cell = ["timeout", "90", CELL, "--hosts", "2", "--", "env", f"OURS={BIN}"]
     subprocess.run([*cell, "sh", "-ec", FURNISH_AND_DUMP, "sh", *SHOWN], cwd=unstarted.work, check=True)
 

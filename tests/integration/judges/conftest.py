@@ -5,7 +5,6 @@ but not all can be: Open MPI and Toil listen on every address, and Dask looks fo
 """
 
 import ctypes
-import os
 import shutil
 import subprocess
 import sys
@@ -13,15 +12,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.needs import lacking
 
 CLIENTS = Path(sys.prefix) / "judges/bin"
 PROGRAMS = Path(__file__).parent / "programs"
 CLONE_NEWNET = 0x40000000
-
-
-def lacking(what):
-    """A judge that cannot run is a failure in CI, where nobody reads the list of skipped tests."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture
