@@ -17,6 +17,9 @@ def test_a_file_is_tried_applied_and_kept_and_a_bad_one_changes_nothing(live):
     )
     assert live.sh("gridherd config apply 'é site.toml'") == difference + "Applied: 1 added\n"
     assert live.output_of("echo $QUEUE", "-q b.q") == "b.q\n"
+    assert (
+        "No mail can be sent" in live.outcome("gridherd config apply -n -", 'cluster.mailer = "mail -t"')[2]
+    )
     assert live.sh("gridherd config show | tee all | gridherd config apply -") == "No changes\n"
     assert tomllib.loads(live.read("all"))["queue"]["b.q"]["slots"] == 2
 

@@ -129,6 +129,22 @@ def test_the_user_is_told_of_values_without_effect_and_of_idle_hosts():
     assert "Jobs will wait" in propose('queue."all.q".hostlist = []', hosts=["node1"]).notes[0]
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('queue."al.q".slots = 3', 'it is new, and has no hosts; did you mean "all.q"?'),
+        ("host.Node1.complex_values.slots = 3", 'nothing runs there yet: Node1; did you mean "node1"?'),
+        ('quota.q.limit = "queues al.q to slots=1"', 'al.q matches no queue; did you mean "all.q"?'),
+        ('quota.q.limit = "users {!@team} to slots=1"', "@team matches no access list"),
+        ('quota.q.limit = "users ann projects * pes m* hosts @allhosts,n7 to slots=1"', None),
+    ],
+)
+def test_a_misspelt_name_that_is_no_error_draws_a_warning(text, words):
+    proposal = propose(text, applied('hostgroup."@allhosts".hostlist = ["node1"]'), ["node1"])
+    said = [*proposal.notes, *(reason for _, reason in proposal.not_honoured)]
+    assert [line.endswith(words) for line in said] == ([True] if words else [])
+
+
 def test_a_file_from_another_editor_is_the_same_file():
     assert propose("\ufeff" + SITE.replace("\n", "\r\n")).edits() == propose(SITE).edits()
 
@@ -158,6 +174,10 @@ def test_a_file_from_another_editor_is_the_same_file():
         ('[complex.x]\nshortcut = "mf"', 'shortcut of "mem_free"', 2),
         ('[quota.q]\nlimit = ["user ann to slots=1"]', 'did you mean "users"?', 2),
         ('[roles]\nmanagers = ["@all"]', "not a user's name", 2),
+        ("[roles]\nmanagers = true", "it takes a list", 2),
+        ('[queue.q.on.a]\nprolog = "/bin/x],[b=/bin/y"', "square bracket", 2),
+        ('[queue.q]\nhostlist = ["node[1-4]"]', "without patterns or ranges", 2),
+        pytest.param("[pe.mpi]\nslots = 0x" + "f" * 5000, "digits", 2, id="huge number"),
         ("[scheduler]\npolicy = easy", "needs straight quotes", 2),
         ('[scheduler]\npolicy = "easy', "not TOML", 2),
     ],

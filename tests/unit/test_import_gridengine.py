@@ -79,6 +79,8 @@ def test_what_cannot_be_honoured_is_listed_and_the_rest_loads(cluster):
         "admin_hosts": "big\n",
         "README": "Saved on Monday by Zo\udceb.\nhostname and all.\n",
         "core": "\0\1\2",
+        "lost.q": "",
+        "so": "",
     }
     settings, listed = load(cluster, DUMP | more)
     expected = {
@@ -91,6 +93,7 @@ def test_what_cannot_be_honoured_is_listed_and_the_rest_loads(cluster):
         "admin_hosts:1": "administrative hosts",
         "README:1": "not recognised",
         "core:1": "not recognised",
+        "lost.q:1": "it is empty",
     }
     assert listed.keys() == expected.keys() and all(expected[place] in listed[place] for place in listed)
     queue = settings.all(Queue)["all.q"]
@@ -123,6 +126,11 @@ def test_a_joined_host_is_found_under_its_full_name(cluster):
     assert settings.values_on(settings.all(Queue)["all.q"], "big").slots == 16
     assert settings.all(HostSetting)["big"].complex_values == {"slots": "16"}
     assert settings.all(QuotaSet)["q"].rules[0].filters["hosts"].patterns == ("big",)
+
+
+def test_hosts_that_differ_only_in_their_domains_stay_apart(cluster):
+    files = {site: f"hostname n1.{site}.org\ncomplex_values slots=4\n" for site in "ab"}
+    assert propose(cluster, files, ["n1"]).checked().all(HostSetting).keys() >= {"n1.a.org", "n1.b.org"}
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from gridherd.dialects.toml.tables import differences, show_settings
 from gridherd.master.api import json_response
 from gridherd.master.commands.qconf_roles import cluster_owner
 from gridherd.master.engine import Engine
+from gridherd.master.mail import find_mailer
 from gridherd.model.codec import decode
 from gridherd.model.config_api import ConfigReport, Dump, NotHonoured, TomlFile
 from gridherd.model.settings import Edits, Queue, Settings
@@ -71,7 +72,7 @@ def _plan(read: Reader, before: Settings, hosts: set[str], dry_run: bool) -> tup
     return edits, ConfigReport(
         list(differences(before, after)),
         [NotHonoured(*place, reason) for place, reason in sorted(proposal.not_honoured)],
-        [*proposal.notes, *_missing_directories(after, edits, hosts)],
+        [*proposal.notes, *_missing_directories(after, edits, hosts), *_missing_mailer(before, after)],
         dry_run,
     )
 
@@ -86,3 +87,8 @@ def _missing_directories(settings: Settings, edits: Edits, joined: Collection[st
                     f"Jobs will wait on the hosts that lack {path}, the tmpdir of {queue.name}, as this "
                     f"machine does. Make it, or: qconf -mattr queue tmpdir /tmp {queue.name}"
                 )
+
+
+def _missing_mailer(before: Settings, after: Settings) -> Iterator[str]:
+    if after.cluster.mailer != before.cluster.mailer and not find_mailer(after):
+        yield f'No mail can be sent, as the mailer "{after.cluster.mailer}" is no program on this machine'

@@ -16,7 +16,6 @@ SCHEMAS = "http://arc.liv.ac.uk/repos/darcs/sge/source/dist/util/resources/schem
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_PLAIN = re.compile("[^ !#-%(-;=?-~]")
-_DATE = re.compile(r"([0-9]{4}|[0-9]{2})?([0-9]{2})([0-9]{2})([0-9]{2})([0-9]{2})(?:\.([0-9]{2}))?")
 
 # An element's name, and its text or its children.
 Element = tuple[str, "object | list[Element]"]
@@ -77,18 +76,6 @@ class Clock:
 
     def iso(self, instant: float) -> str:
         return self._to_the_second(instant, "%Y-%m-%dT%H:%M:")
-
-    def read(self, text: str, now: float) -> float:
-        """Read `[[CC]YY]MMDDhhmm[.SS]`. Raises ValueError."""
-        if not (match := _DATE.fullmatch(text)):
-            raise ValueError("the format is [[CC]YY]MMDDhhmm[.SS]")
-        year = int(match[1] or self.local(now).year)
-        if len(match[1] or "") == 2:
-            year += 2000 if year < 70 else 1900
-        month, day, hour, minute, second = (int(part or 0) for part in match.groups()[1:])
-        if not 1970 <= year <= 9000:
-            raise ValueError(f"year {year} is out of range")
-        return datetime(year, month, day, hour, minute, second, 0, self.zone).timestamp()
 
     def _to_the_second(self, instant: float, up_to_the_minute: str) -> str:
         """`strftime` costs as much as the rest of a row, and the rows of a listing share their minutes."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gridherd.dialects.gridengine.arguments import Arguments
 from gridherd.dialects.gridengine.columns import DEPARTMENT
+from gridherd.dialects.gridengine.dates import parse_date
 from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.text import Clock, one_line
 from gridherd.model.accounts import BLOCK_BYTES, Facet, Selection, Totals, Value
@@ -83,10 +84,7 @@ def _period(arguments: Arguments, clock: Clock, now: float) -> tuple[float | Non
 
 
 def _date(flag: str, text: str | None, clock: Clock, now: float) -> float | None:
-    try:
-        return None if text is None else clock.read(text, now)
-    except ValueError as error:
-        raise ValueError(f'Wrong date/time format "{text}" specified to {flag} option: {error}') from None
+    return None if text is None else parse_date(text, flag, clock, now)
 
 
 def _number(flag: str, text: str) -> int:

@@ -9,6 +9,7 @@ from gridherd.dialects.gridengine.config.complexes import with_memory_consumed
 from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
 from gridherd.dialects.gridengine.config.proposal import Entry, Proposal
 from gridherd.dialects.gridengine.config.quota_sets import read_rule
+from gridherd.dialects.gridengine.config.site_hosts import note_absent_hosts
 from gridherd.dialects.gridengine.config.values import NAMES, NONE, did_you_mean, user_name
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show_value
 from gridherd.dialects.toml.tables import (
@@ -30,6 +31,7 @@ def read_settings(text: str, path: str, before: Settings, hosts: Collection[str]
     """`hosts` are those that have joined. Raises `BadFile`."""
     reader = _Reader(Document(text, path), Proposal(before), owner)
     reader.read()
+    note_absent_hosts(reader.proposal, hosts)
     reader.proposal.review(reader.proposal.checked(), hosts, only_changes=True)
     return reader.proposal
 
@@ -68,6 +70,8 @@ class _Reader:
         for key, value in table.items():
             kind = ROLES[key]
             try:
+                if not isinstance(value, list | str):
+                    raise ValueError("it takes a list")
                 names = set(map(user_name, NAMES.parse(_text(value))))
             except ValueError as error:
                 raise self.document.error((ROLES_SECTION, key), error) from None
@@ -94,7 +98,8 @@ class _Reader:
             if key == ON:
                 for place, values in self._table((*keys, ON), value).items():
                     self._read_override(entry, (*keys, ON, place), values)
-            elif key != REMOVE and (key not in shown or show_value(value) != show_value(shown[key])):
+            # Python's `==` takes `true` for 1.
+            elif key != REMOVE and (value != shown.get(key) or show_value(value) != show_value(shown[key])):
                 self._assign(entry, (*keys, key), value)
         if isinstance(entry.setting, Resource):
             entry.setting = with_memory_consumed(
@@ -136,6 +141,8 @@ class _Reader:
             else:
                 text = _text(value)
                 _check_shape(entry.form, name, value, text)
+                if host and ("[" in text or "]" in text):
+                    raise ValueError("a value for a host cannot hold a square bracket")
                 entry.assign(name, f"[{host}={text}]" if host else text, place)
         except ValueError as error:
             raise self.document.error(keys, error) from None

@@ -28,6 +28,7 @@ class Unused(Enum):
     SHARE_TREE = "share tree: fair share goes by the fshare of users and projects"
     HOST_CONFIGURATION = "a host's own configuration: the global one counts on all hosts"
     QUEUE_INSTANCE = "a queue as it is on one host: only whole queues are loaded"
+    BLANK = "it is empty: qconf had nothing to show, or failed"
     UNKNOWN = "not recognised as output of qconf"
 
 
@@ -65,8 +66,11 @@ def recognise(text: str, path: str) -> Form | Content | Unused:
         raise BadFile(f"{path}: {error}") from None
     lines = [line.strip() for line in re.sub(r"\\[^\S\n]*\n", " ", text).split("\n")]
     lines = [line for line in lines if line and not line.startswith("#")]
-    if not lines or NOTHING_DEFINED.fullmatch(text):
+    if NOTHING_DEFINED.fullmatch(text):
         return Content.EMPTY
+    if not lines:
+        # `qconf` prints nothing for an empty list.
+        return Unused.BLANK if _by_name(path) is Unused.UNKNOWN else Content.EMPTY
     words = [line.split()[0].lower() for line in lines]
     if (owner := re.match(r"#(\S+):\s", text)) and words[0] in objects.CLUSTER.attributes:
         return objects.CLUSTER if owner[1].lower() == GLOBAL else Unused.HOST_CONFIGURATION

@@ -1,5 +1,6 @@
 """Edits that were read from files, each with its place, so that a fault can be traced to its line."""
 
+import fnmatch
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -8,8 +9,12 @@ from gridherd.dialects.gridengine.config.objects import SCHEDULER_PARAMETERS
 from gridherd.dialects.gridengine.config.values import BadFile, did_you_mean
 from gridherd.dialects.gridengine.script import Place
 from gridherd.model.settings import (
+    AccessList,
     Edits,
+    HostGroup,
     HostSetting,
+    ParallelEnvironment,
+    Project,
     Queue,
     QuotaSet,
     Resource,
@@ -19,6 +24,14 @@ from gridherd.model.settings import (
 )
 from gridherd.model.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.quotas import can_be_limited
+
+_NAMED_BY_FILTER: dict[str, type[Setting]] = {
+    "users": AccessList,
+    "projects": Project,
+    "pes": ParallelEnvironment,
+    "queues": Queue,
+    "hosts": HostGroup,
+}
 
 
 @dataclass
@@ -148,3 +161,20 @@ def _without_effect(entry: Entry, former: Setting | None, after: Settings) -> It
         for name in sorted({name for rule in setting.rules for name in rule.limits}):
             if not can_be_limited(after.all(Resource)[name]):
                 yield "limit", f"the limit on {name} has no effect, as only consumables have quotas"
+        for words in dict.fromkeys(_filters_without_match(setting, after)):
+            yield "limit", words
+    if isinstance(setting, Queue) and not (former or setting.hostlist):
+        others = after.all(Queue).keys() - {setting.name}
+        yield "hostlist", f"it is new, and has no hosts{did_you_mean(setting.name, others)}"
+
+
+def _filters_without_match(quotas: QuotaSet, settings: Settings) -> Iterator[str]:
+    """Grid Engine takes these too, but a slip of the pen would lift the limit in silence."""
+    for rule in quotas.rules:
+        for filtered, wanted in rule.filters.items():
+            kind = _NAMED_BY_FILTER[filtered]
+            for word in (pattern.removeprefix("!") for pattern in wanted.patterns):
+                name = word.removeprefix("@") if kind is AccessList else word
+                is_object = word.startswith("@") or kind not in (AccessList, HostGroup)
+                if is_object and name != "*" and not fnmatch.filter(settings.all(kind), name):
+                    yield f"{word} matches no {NOUNS[kind]}{did_you_mean(name, settings.all(kind))}"

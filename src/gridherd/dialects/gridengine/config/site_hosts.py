@@ -1,10 +1,12 @@
-"""Fitting the hosts that a dump names to those that have joined this cluster."""
+"""Fitting the hosts that a file names to those that have joined this cluster."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.config.proposal import Proposal
+from gridherd.dialects.gridengine.config.values import did_you_mean
 from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.settings import GLOBAL, HostGroup, HostSetting, Queue, QuotaFilter, QuotaSet, Setting
 
@@ -14,10 +16,15 @@ MOST_NAMES_SAID = 8
 def fit_to_hosts(proposal: Proposal, joined: Collection[str]) -> None:
     # A host joins under its short name, where Grid Engine has whatever the name service said.
     by_spelling = {host.lower(): host for host in joined}
+    named = dict.fromkeys(
+        name for entry in proposal.entries.values() for name in _hosts_named_by(entry.setting)
+    )
+    domains = Counter(name.partition(".")[0] for name in set(map(str.lower, named)) if "." in name)
+    # Of hosts that differ only in their domains, nothing tells which one has joined.
+    by_start = {short: host for short, host in by_spelling.items() if domains[short] == 1}
     known_as = {
-        name: by_spelling.get(name.lower()) or by_spelling.get(name.lower().partition(".")[0], name)
-        for entry in proposal.entries.values()
-        for name in _hosts_named_by(entry.setting)
+        name: by_spelling.get(name.lower()) or by_start.get(name.lower().partition(".")[0], name)
+        for name in named
     }
     if renamed := {name: own for name, own in known_as.items() if name != own}:
         entries, proposal.entries = proposal.entries, {}
@@ -26,8 +33,17 @@ def fit_to_hosts(proposal: Proposal, joined: Collection[str]) -> None:
             proposal.add(entry)
         proposal.notes.append(f"Renamed: {_some([f'{name} to {own}' for name, own in renamed.items()])}")
     _keep_in_all_hosts(proposal, set(joined).difference(known_as.values()))
-    if absent := set(known_as.values()).difference(joined):
-        proposal.notes.append(f"These hosts have not joined, so nothing runs there yet: {_some(absent)}")
+    note_absent_hosts(proposal, joined)
+
+
+def note_absent_hosts(proposal: Proposal, joined: Collection[str]) -> None:
+    """A host may join later, so a misspelt name is no error."""
+    named = {name for setting in filter(None, proposal.edits().values()) for name in _hosts_named_by(setting)}
+    if absent := named.difference(joined):
+        hint = did_you_mean(min(absent), joined) if len(absent) == 1 else ""
+        proposal.notes.append(
+            f"These hosts have not joined, so nothing runs there yet: {_some(absent)}{hint}"
+        )
 
 
 def _keep_in_all_hosts(proposal: Proposal, strangers: set[str]) -> None:
