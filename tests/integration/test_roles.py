@@ -16,14 +16,17 @@ GUEST, GROUP = pwd.getpwuid(UID).pw_name, grp.getgrgid(UID).gr_name
 # The command is loaded first, as Python and the checkout may be where only root can read.
 AS_GUEST = f"""#!{BIN}/python
 import ctypes, os, sys
-from gridherd.cli.thin import main
+from gridherd.cli import thin
+
+if sys.argv[1] == "gridherd":
+    from gridherd.cli import main as full
 
 os.setgroups([])
 os.setgid({UID})
 os.setuid({UID})
 ctypes.CDLL(None).prctl({PR_SET_DUMPABLE}, 1, 0, 0, 0)
 del sys.argv[0]
-main(sys.argv[0])
+full.main() if sys.argv[0] == "gridherd" else thin.main(sys.argv[0])
 """
 
 CHANGES_TO_SETTINGS = [
@@ -34,7 +37,13 @@ CHANGES_TO_SETTINGS = [
     "qconf -dp mpi",
     "qconf -cq all.q@node1",
 ]
-FOR_MANAGERS = [*CHANGES_TO_SETTINGS, "qalter -N renamed 2", "qhold -h s 2", "qrsub -d 60"]
+FOR_MANAGERS = [
+    "gridherd config apply - <<< pe.mpi.slots=1",
+    *CHANGES_TO_SETTINGS,
+    "qalter -N renamed 2",
+    "qhold -h s 2",
+    "qrsub -d 60",
+]
 FOR_OPERATORS = [
     "qstat -u '*'",
     "qconf -sq all.q",
@@ -84,6 +93,7 @@ def test_an_ordinary_user_can_see_and_change_nothing(site):
 def test_an_operator_steers_jobs_and_queues(site):
     site.sh(f"qconf -ao {GUEST}")
     assert site.sh("./guest qstat -u '*'") == site.sh("qstat")
+    assert site.sh("./guest gridherd config show") == site.sh("gridherd config show")
     assert site.sh("./guest qconf -so") == f"{GUEST}\n"
     site.sh("./guest qmod -d all.q && ./guest qmod -sj 1 && ./guest qrls 2 && ./guest qalter -p -5 2")
     assert site.sh("qselect -qs d") == "all.q@node1\n"

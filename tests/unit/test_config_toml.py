@@ -94,6 +94,14 @@ def test_tables_may_come_in_any_order_and_the_core_takes_them(cluster):
     assert list(settings.all(Manager)) == ["ann"]
 
 
+def test_a_hosts_own_value_wins_and_then_that_of_its_first_group():
+    groups = "".join(f'hostgroup."@{name}".hostlist = ["n1", "n2"]\n' for name in "abc")
+    values = 'on.n2.slots = 9\non."@b".slots = 1\non."@c" = { slots = 2, seq_no = 5 }\non."@a".slots = 3'
+    site = applied(f"{groups}[queue.q]\n{values}")
+    found = [site.values_on(site.all(Queue)["q"], host) for host in ("n1", "n2", "n3")]
+    assert [(on.slots, on.seq_no) for on in found] == [(1, 5), (9, 5), (None, 0)]
+
+
 def test_what_is_shown_changes_nothing_here_and_copies_all_to_a_new_cluster():
     site = applied(SITE)
     shown = show_settings(site)

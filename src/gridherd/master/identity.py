@@ -40,6 +40,8 @@ def role_in(engine: Engine, who: Identity) -> Role:
 
 def _role_for(request: web.Request) -> Role:
     """Each command looks closer."""
+    if (request.method, request.path) == ("GET", "/v1/config"):
+        return Role.OPERATOR
     if request.path.startswith(("/internal/commands/", "/v1/jobs", "/v1/hosts/", "/v1/status")):
         return Role.OPERATOR
     return Role.OWNER if request.path.startswith(("/internal/host", "/internal/sessions/")) else Role.MANAGER
