@@ -31,7 +31,7 @@ def test_qstat_has_grid_engines_columns(busy):
         + "1"
         + " " * 8,
         "      2 0.50000 array      alice        r     MM/DD/YYYY hh:mm:ss all.q@node1" + " " * 24 + "1 1",
-        "      2 0.50000 array      alice        qw    MM/DD/YYYY hh:mm:ss            "
+        "      2 0.00000 array      alice        qw    MM/DD/YYYY hh:mm:ss            "
         + " " * 24
         + "1 3-9:2",
         "      3 0.00000 held       alice        hqw   MM/DD/YYYY hh:mm:ss            "

@@ -46,10 +46,10 @@ class Answer(NamedTuple):
     error: str = ""
 
 
-def answer(cluster, line, caller=ALICE, meanwhile=lambda: None):
+def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", **variables):
     """`meanwhile` is called wherever the command lets others in."""
     name, *arguments = shlex.split(line)
-    invocation = Invocation(tuple(arguments), environment={"TZ": "UTC"})
+    invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables})
     call = RecordedCall(FakeEngine(cluster, meanwhile), None, caller, invocation)
     try:
         code = asyncio.run(COMMANDS[name](call))

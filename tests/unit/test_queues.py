@@ -106,6 +106,16 @@ def test_a_prolog_that_sends_a_job_back_does_not_make_it_spin(cluster):
     assert cluster.running(job)
 
 
+def test_the_mail_for_a_start_is_laid_out_as_grid_engines(cluster):
+    cluster.add_hosts()
+    cluster.submit("-m b")
+    assert cluster.mail[0].body.splitlines()[1:4] == [
+        " User       = alice",
+        " Queue      = all.q",
+        " Host       = node1",
+    ]
+
+
 def test_a_queues_own_prolog_beats_the_clusters(cluster):
     cluster.add_hosts()
     cluster.change(ClusterSetting, prolog="general", epilog="general")
@@ -118,7 +128,7 @@ def test_process_limits_are_the_lower_of_the_jobs_and_the_queues(cluster):
     cluster.add_hosts(slots=2)
     cluster.change_queue(h_core="0", h_stack="64M")
     limits = cluster.attempt(cluster.submit("-pe smp 2 -l h_stack=8M,h_cpu=10")).grant.limits
-    assert limits.of_processes == {"h_core": 0, "h_stack": 8 * 2**20, "h_cpu": 20}
+    assert limits.of_processes == {"h_core": 0, "h_stack": 16 * 2**20, "h_cpu": 20}
     assert "over the queue's limit" in str(cluster.why(cluster.submit("-l h_stack=65M"))[0])
 
 

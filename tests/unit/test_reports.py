@@ -189,8 +189,8 @@ def test_a_job_that_starts_during_a_long_listing_is_listed_once(cluster, monkeyp
 def test_qhost_lists_jobs_and_resources(busy):
     lines = output(busy, "qhost -j -F lic,mem_total -h node2").splitlines()
     assert [line for line in lines if line.startswith(" ")] == [
-        "    Host Resource(s):      gc:lic=2",
-        "    Host Resource(s):      gc:lic=2",
+        "    Host Resource(s):      gc:lic=2.000000",
+        "    Host Resource(s):      gc:lic=2.000000",
         "   hl:mem_total=4.000G",
         "   job-ID  prior   name       user         state submit/start at     queue      master ja-task-ID ",
         "   " + "-" * 94,

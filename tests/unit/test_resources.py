@@ -188,7 +188,7 @@ def test_the_sites_limits_on_jobs(cluster):
     cluster.change(ClusterSetting, max_aj_instances=2, max_aj_tasks=10, max_u_jobs=2)
     cluster.change(SchedulerSetting, maxujobs=3)
     assert [len(cluster.running(cluster.submit("-t 1-5"))) for _ in range(2)] == [2, 1]
-    with pytest.raises(Refused, match="max_u_jobs"):
+    with pytest.raises(Refused, match="2 jobs are allowed per user"):
         cluster.submit()
     with pytest.raises(Refused, match="more than 10 tasks"):
         cluster.submit("-t 1-11", owner=BOB)
@@ -227,7 +227,7 @@ def test_a_dependency_can_be_added_on_a_later_job_but_not_in_a_circle(cluster):
     first, second = cluster.submit("-h"), cluster.submit("-h")
     cluster.alter(first, f"-hold_jid {second}")
     for job, other in (second, first), (first, first):
-        with pytest.raises(Refused, match="cycle"):
+        with pytest.raises(Refused, match=r"cycle|its own"):
             cluster.alter(job, f"-hold_jid {other}")
     cluster.release(first)
     cluster.restart_master()

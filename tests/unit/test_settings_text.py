@@ -90,8 +90,30 @@ def test_a_mistake_is_reported_with_its_line(text, message):
 )
 def test_changing_one_attribute(action, name, value, place, result):
     texts = objects.QUEUE.texts(objects.QUEUE.read(QUEUE, "file"))
-    edit_attribute(objects.QUEUE, texts, action, name, value, place, [])
+    edit_attribute(objects.QUEUE, texts, action, name, value, place, "q")
     assert texts[name] == result
+
+
+@pytest.mark.parametrize(
+    ("before", "action", "value", "after", "notes"),
+    [
+        ("NONE", "m", "a.q=2", "a.q=2", ['"subordinate_list" of "q" is empty - Adding new element(s).']),
+        (
+            "a.q",
+            "m",
+            "b.q",
+            "a.q b.q",
+            ['Unable to find "b.q" in "subordinate_list" of "q" - Adding new element.'],
+        ),
+        ("a.q=2", "a", "b.q", "a.q=2 b.q", []),
+        ("a.q=2,b.q", "d", "a.q", "b.q", []),
+        ("a.q", "m", "slots=4(b.q:1:sr)", "slots=4(b.q:1:sr)", []),
+    ],
+)
+def test_subordinates_are_a_list_unless_they_are_slotwise(before, action, value, after, notes):
+    texts = {"subordinate_list": before}
+    assert edit_attribute(objects.QUEUE, texts, action, "subordinate_list", value, "", "q") == notes
+    assert texts == {"subordinate_list": after}
 
 
 WORDS = "qname slots pe_list complex_values name limit users hosts to { } {*} [ ] = , \\ ( ) 1 a INT YES <="

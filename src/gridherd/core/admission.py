@@ -88,9 +88,10 @@ def _ancestors(state: State, spec: JobSpec, owner: Identity) -> tuple[int, ...]:
 def _check_room(state: State, owner: Identity) -> None:
     limits = state.settings.cluster
     if 0 < limits.max_jobs <= len(state.jobs):
-        raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_jobs} (max_jobs)")
-    if 0 < limits.max_u_jobs <= state.job_counts[owner.user]:
-        raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_u_jobs} for each user (max_u_jobs)")
+        raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_jobs} jobs are allowed per cluster")
+    if 0 < limits.max_u_jobs <= (count := state.job_counts[owner.user]):
+        allowed = f"{limits.max_u_jobs} jobs are allowed per user (current job count: {count})"
+        raise Refused(Refusal.TOO_MANY_JOBS, allowed)
 
 
 def check_text(spec: JobSpec) -> None:

@@ -47,10 +47,13 @@ def _changed_kinds(old: JobSpec, new: JobSpec) -> set[After]:
 
 
 def _check_for_cycle(state: State, job: LiveJob, predecessors: set[int]) -> None:
-    reached, pending = {job.id}, [job.id] if predecessors else []
-    for id in pending:
+    """The refusal names the job's own successor in the cycle, as Grid Engine's does."""
+    if job.id in predecessors:
+        raise Refused(Refusal.OWN_PREDECESSOR, job.id)
+    reached, pending = {job.id}, [(job.id, 0)] if predecessors else []
+    for id, through in pending:
         if id in predecessors:
-            raise Refused(Refusal.CYCLE, id)
+            raise Refused(Refusal.CYCLE, through)
         fresh = {successor for ids in state.jobs[id].successors.values() for successor in ids} - reached
         reached |= fresh
-        pending += fresh
+        pending += [(successor, through or successor) for successor in sorted(fresh)]

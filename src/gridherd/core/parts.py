@@ -10,7 +10,7 @@ from gridherd.core.state import State
 from gridherd.model.attempts import NOT_SENT, Attempt, Grant, Limits, Part, Result, Share, Wishes
 from gridherd.model.hosts import Kill, Launch, Steer
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.resources import MEMORY
+from gridherd.model.resources import LIMITS_BY_SLOT, MEMORY
 
 
 def on_start_part(state: State, job: int, task: int, host: str, part: Part, now: float) -> Attempt:
@@ -109,7 +109,9 @@ def _grant_on(grant: Grant, share: Share) -> Grant:
     own = Limits(
         memory=limits.memory and limits.memory * (scale if by_slot else 1),
         memory_name=limits.memory_name,
-        of_processes={name: n * (scale if "cpu" in name else 1) for name, n in limits.of_processes.items()},
+        of_processes={
+            name: n * (scale if name in LIMITS_BY_SLOT else 1) for name, n in limits.of_processes.items()
+        },
         niceness=limits.niceness,
     )
     pe = grant.parallel and replace(grant.parallel, start=None, stop=None)

@@ -23,11 +23,12 @@ class Refusal(Enum):
     UNKNOWN_PROJECT = 'job rejected: the requested project "{}" does not exist'
     NO_ACCESS = "job rejected: no access to {}"
     PROJECT_NEEDED = "job rejected: no project assigned to job"
-    TOO_MANY_JOBS = "job rejected: the most jobs allowed is {}"
+    TOO_MANY_JOBS = "job rejected: only {}"
     NO_SLOTS = '"job" rejected: pe range must be greater than zero'
     LAYOUT = "job rejected: {}"
     NO_SUITABLE_QUEUE = "error: no suitable queues\n{}"
     CYCLE = "dependency change would generate a dependency cycle with job {}"
+    OWN_PREDECESSOR = 'denied: job "{}" may not be its own jobnet predecessor'
     RESOURCE_VALUE = "attribute {}"
     UNKNOWN_PREDECESSOR = 'job rejected: there is no job "{}" whose success it could wait for'
     NOT_AN_ARRAY = 'Can only specify "-hold_jid_ad" option with an array job (using "-t" option)'

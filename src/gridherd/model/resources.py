@@ -22,6 +22,8 @@ MEMORY_SPELLINGS = (
 )
 # The kernel enforces these, on each process by itself.
 PROCESS_LIMITS = tuple("s_cpu h_cpu s_fsize h_fsize s_stack h_stack s_core h_core".split())
+# Those that are multiplied by the job's slots on the host.
+LIMITS_BY_SLOT = ("s_cpu", "h_cpu", "s_stack", "h_stack")
 # The attributes of a queue that bound the request of the same name.
 QUEUE_LIMITS = (*TIME_LIMITS, *MEMORY_LIMITS, *PROCESS_LIMITS)
 TEXT_TYPES = (ValueType.STRING, ValueType.CSTRING, ValueType.RESTRING, ValueType.HOST)

@@ -11,6 +11,7 @@ from gridherd.model.patterns import matches_host
 from gridherd.model.quantities import parse_duration, say_duration, say_size
 from gridherd.model.resources import (
     EXCLUSIVE,
+    LIMITS_BY_SLOT,
     MEMORY,
     MEMORY_LIMITS,
     MEMORY_SPELLINGS,
@@ -98,7 +99,8 @@ class Demand:
         for name in PROCESS_LIMITS:
             of_queue = number_of(self._known[name], getattr(queue, name))
             if name in self.numbers or of_queue < math.inf:
-                yield name, min(self.numbers.get(name, math.inf), of_queue) * (slots if "cpu" in name else 1)
+                limit = min(self.numbers.get(name, math.inf), of_queue)
+                yield name, limit * (slots if name in LIMITS_BY_SLOT else 1)
 
     def host_of(self, instance: int) -> str:
         return self._catalog.instances[instance].host

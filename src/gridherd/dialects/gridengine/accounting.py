@@ -3,11 +3,11 @@
 import signal
 
 from gridherd.dialects.gridengine.columns import DEPARTMENT
+from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
 from gridherd.model.accounts import BLOCK_BYTES, DEFAULT_ACCOUNT
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
 from gridherd.model.jobs import Drop, Job
-from gridherd.model.layouts import say_ranges
 from gridherd.model.reasons import say_outcome, signal_name
 from gridherd.model.settings import AdvanceReservation, Settings
 
@@ -17,7 +17,7 @@ _AFTER_JOB = 100, "assumedly after job"
 _FAILURES: dict[str, tuple[int, str]] = {
     Cause.FINISHED: _AFTER_JOB,
     Cause.DELETED: _AFTER_JOB,
-    "bad_prolog": (8, "in prolog"),
+    Cause.BAD_PROLOG: (8, "in prolog"),
     Cause.BAD_PROCEDURE: (10, "in pestart"),
     Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
     Cause.LOST: (19, "before writing exit_status"),
@@ -32,7 +32,15 @@ _FAILURES: dict[str, tuple[int, str]] = {
     Cause.ASKED_FOR_ERROR: (30, "application error returned"),
     Cause.TIME_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
 }
-_WILL_BE_RETRIED = {Cause.BAD_FILE, Cause.BAD_COMMAND, Cause.BAD_DIRECTORY, Cause.BAD_PROCEDURE, "bad_prolog"}
+_WILL_BE_RETRIED = {
+    Cause.BAD_FILE,
+    Cause.BAD_COMMAND,
+    Cause.BAD_DIRECTORY,
+    Cause.BAD_PROCEDURE,
+    Cause.BAD_PROLOG,
+    Cause.ASKED_FOR_RERUN,
+    Cause.ASKED_FOR_ERROR,
+}
 
 
 def sync_line(label: str, outcome: Outcome) -> str:
@@ -129,7 +137,7 @@ def _category(job: Job) -> str:
     parts = {
         "-q": ",".join(request.queues),
         "-l": ",".join(map("=".join, sorted(request.resources))),
-        "-pe": request.pe and f"{request.pe} {say_ranges(request.slots)}",
+        "-pe": request.pe and f"{request.pe} {format_slots(request.slots)}",
         "-P": job.spec.project,
         "-ar": request.reservation,
     }

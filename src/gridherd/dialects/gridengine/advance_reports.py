@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Clock, one_line, xml_text
-from gridherd.model.layouts import say_ranges
 from gridherd.model.quantities import say_clock
 from gridherd.model.settings import AdvanceReservation
 
@@ -22,7 +22,7 @@ def details(kept: AdvanceReservation, clock: Clock, now: float) -> str:
     fields = _detail_fields(kept, clock.short, now) | {
         "resource_list": ", ".join(map("=".join, kept.request.resources)),
         "granted_slots_list": ",".join(f"{share.instance}={share.slots}" for share in kept.shares),
-        "granted_parallel_environment": f"{kept.pe} slots {say_ranges(kept.request.slots)}"
+        "granted_parallel_environment": f"{kept.pe} slots {format_slots(kept.request.slots)}"
         if kept.pe
         else "",
         "acl_list": ",".join(kept.allowed),
@@ -67,7 +67,7 @@ def _detail_fields(kept: AdvanceReservation, say_time: Callable[[float], str], n
 
 
 def _lists(kept: AdvanceReservation) -> dict[str, list[str]]:
-    pe = {"parallel_environment": kept.pe, "slots": say_ranges(kept.request.slots)} if kept.pe else {}
+    pe = {"parallel_environment": kept.pe, "slots": format_slots(kept.request.slots)} if kept.pe else {}
     return {
         "resource_list": [
             f"<resource name={_quoted(n)} type={_quoted(v)}/>" for n, v in kept.request.resources

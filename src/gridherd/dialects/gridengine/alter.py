@@ -1,20 +1,24 @@
 """A `qalter` command line as changes to jobs. A list that it gives replaces the job's, except `-v`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.details import linked
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.options import OPTIONS, Draft, Option
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.dialects.gridengine.script import Word
 from gridherd.dialects.gridengine.submit import OptionReader, apply_options, check_name, errors_of
 from gridherd.model.invocation import Invocation
+from gridherd.model.patterns import is_number
+from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import After, JobSpec
 
 _ONLY_AT_SUBMISSION = "-b -C -clear -now -shell -sync -t -terse -verify".split()
-_OPTIONS = {name: option for name, option in OPTIONS.items() if name not in _ONLY_AT_SUBMISSION} | {
+QALTER_OPTIONS = {name: option for name, option in OPTIONS.items() if name not in _ONLY_AT_SUBMISSION} | {
     "-h": Option("u|o|s|U|O|S|n", "add holds, or with capitals remove them; n removes all", None),
     "-u": Option("USER,...", "these users' jobs", None),
 }
@@ -32,7 +36,7 @@ _CHANGES = {
     "soft_resources": "soft resource list",
     "mail_events": "mail options",
     "mail_to": "mail list",
-    "dependencies": "job id hold list",
+    "dependencies": "job id hold{} list",
     "name": "job name",
     "warn_before_kill": "notify behaviour",
     "stdout": "stdout path list",
@@ -85,18 +89,35 @@ class Qalter:
             **self.draft.spec,
         )
 
-    def confirmations(self, job: int, by: str) -> list[str]:
-        lines = [
-            f"modified {words} of job {job}" for field, words in _CHANGES.items() if field in self.fields
-        ]
+    def confirmations(self, job: LiveJob, by: str) -> Iterator[str]:
         if "priority" in self.fields:
-            lines.insert(0, f"{by} sets scheduling priority of job {job} to {self.draft.spec['priority']}")
-        return lines
+            yield f"{by} sets scheduling priority of job {job.id} to {self.draft.spec['priority']}"
+        for field, words in _CHANGES.items():
+            if field == "dependencies":
+                for by_task in sorted({after is After.SAME_TASK for after in self.replaced}):
+                    yield f"modified {words.format(' array' * by_task)} of job {job.id}"
+                    yield from _predecessors(job, by_task=by_task)
+            elif field in self.fields:
+                yield f"modified {words} of job {job.id}"
+
+
+def _predecessors(job: LiveJob, *, by_task: bool) -> Iterator[str]:
+    blocking = dict.fromkeys(map(str, linked(job.awaited, by_task=by_task)))
+    asked = [each.reference for each in job.spec.dependencies if (each.after is After.SAME_TASK) == by_task]
+    exited = [reference for reference in asked if is_number(reference) and reference not in blocking]
+    yield f"   blocking jobs: {','.join(blocking) or 'NONE'}"
+    yield f"   exited jobs:   {','.join(exited) or 'NONE'}"
+
+
+def say_refusal(refusal: Refused, job: int) -> str:
+    if refusal.refusal in (Refusal.UNKNOWN_PE, Refusal.UNKNOWN_CHECKPOINTING):
+        return str(refusal).replace("job rejected: the requested", "denied:", 1)
+    return f"job {job} {refusal}" if refusal.refusal is Refusal.CYCLE else str(refusal)
 
 
 @errors_of("qalter")
 def parse_qalter(invocation: Invocation, hosts: Collection[str], now: float) -> Qalter:
-    reader = OptionReader(invocation, "qalter [options] JOB... [-- ARGUMENT...]", _OPTIONS)
+    reader = OptionReader(invocation, "qalter [options] JOB... [-- ARGUMENT...]", QALTER_OPTIONS)
     words = list(invocation.arguments)
     split = words.index("--") if "--" in words else len(words)
     remaining = [Word(word) for word in reversed(words[:split])]
@@ -104,7 +125,7 @@ def parse_qalter(invocation: Invocation, hosts: Collection[str], now: float) -> 
     while remaining:
         jobs.append(remaining.pop().text)
         options += reader.options(remaining)
-    draft = apply_options(options, invocation, hosts, now, _OPTIONS)
+    draft = apply_options(options, invocation, hosts, now, QALTER_OPTIONS)
     if split < len(words):
         draft.spec["arguments"] = tuple(words[split + 1 :])
     if "name" in draft.spec:

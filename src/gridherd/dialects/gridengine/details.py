@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from gridherd.core.state import LiveJob
+from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
+from gridherd.model.accounts import DEFAULT_ACCOUNT
 from gridherd.model.attempts import Cause, Outcome, PastAttempt
-from gridherd.model.layouts import say_ranges
 from gridherd.model.reasons import Reason, say_outcome
+from gridherd.model.settings import CheckpointEnvironment
 from gridherd.model.spec import After, HostPaths, Identity, JobSpec
 
 # A label and its value. One without a value is left out.
@@ -35,8 +39,13 @@ def job_details(
     clock: Clock,
     *,
     binding: bool = True,
+    checkpointing: CheckpointEnvironment | None = None,
 ) -> str:
-    spec = job.spec
+    spec = replace(
+        job.spec,
+        account=job.spec.account or DEFAULT_ACCOUNT,
+        checkpoint_occasions=job.spec.checkpoint_occasions or (checkpointing.when if checkpointing else None),
+    )
     fields: list[Field] = [
         ("job_number", job.id),
         ("exec_file", f"job_scripts/{job.id}"),
@@ -44,6 +53,7 @@ def job_details(
         *_requested(spec, job.owner, clock),
         ("env_list", _joined(f"{name}={value or 'NONE'}" for name, value in spec.environment.items())),
         ("job_args", _joined(spec.arguments)),
+        ("master hard queue_list", _joined(spec.request.master_queues)),
         ("script_file", spec.command),
         *_parallel(spec),
         ("project", spec.project),
@@ -73,6 +83,7 @@ def verification(spec: JobSpec, owner: Identity, clock: Clock) -> str:
         ("verify", "-verify"),
         ("env_list", _joined(variables)),
         ("job_args", _joined(spec.arguments)),
+        ("master hard queue_list", _joined(spec.request.master_queues)),
         ("script_size", spec.script and len(spec.script.encode(errors="surrogateescape"))),
         ("script_file", spec.command),
     ]
@@ -89,9 +100,10 @@ def verification(spec: JobSpec, owner: Identity, clock: Clock) -> str:
 
 
 def error_reason(outcome: Outcome) -> str:
-    if outcome.cause is Cause.ASKED_FOR_ERROR:
-        return f"exit_status of job start = {outcome.exit_code}"
-    return f"error: {outcome.detail}"
+    if outcome.cause is not Cause.ASKED_FOR_ERROR:
+        return f"error: {outcome.detail}"
+    # With a detail, it was a prolog or an epilog that asked.
+    return outcome.detail or f"exit_status of job start = {outcome.exit_code}"
 
 
 def recipients(spec: JobSpec, owner: Identity) -> list[tuple[str, str]]:
@@ -109,6 +121,7 @@ def linked(links: dict[After, set[int]], *, by_task: bool = False) -> list[int]:
 
 def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
     origin = spec.origin
+    occasions = "".join(letter for letter in "msxr" if letter in (spec.checkpoint_occasions or ""))
     return [
         ("owner", owner.user),
         ("uid", owner.uid),
@@ -118,9 +131,9 @@ def _requested(spec: JobSpec, owner: Identity, clock: Clock) -> list[Field]:
         ("sge_o_workdir", origin.directory),
         ("sge_o_host", origin.host),
         ("execution_time", spec.not_before and clock.long(spec.not_before)),
-        ("account", spec.account or "sge"),
+        ("account", spec.account),
         ("checkpoint_object", spec.request.checkpointing),
-        ("checkpoint_attr", spec.checkpoint_occasions),
+        ("checkpoint_attr", f"{occasions}    " if occasions else None),
         ("checkpoint_interval", spec.checkpoint_interval and f"{spec.checkpoint_interval:g} seconds"),
         ("cwd", spec.directory),
         ("stderr_path_list", _paths(spec.stderr)),
@@ -163,8 +176,7 @@ def _history(job: LiveJob, pasts: Sequence[PastAttempt]) -> Iterator[Field]:
 def _parallel(spec: JobSpec) -> list[Field]:
     request = spec.request
     return [
-        ("master hard queue_list", _joined(request.master_queues)),
-        (_PE_LABEL, request.pe and f"{request.pe} range: {say_ranges(request.slots)}"),
+        (_PE_LABEL, request.pe and f"{request.pe} range: {format_slots(request.slots)}"),
         ("allocation rule", request.rule),
     ]
 

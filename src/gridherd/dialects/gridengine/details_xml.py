@@ -10,6 +10,7 @@ from gridherd.model.spec import HostPaths, JobSpec, Pairs
 
 NO_REASONS = "There are no messages available"
 _LISTED_JOB = "".join(xml_lines([("ulong_sublist", [("ULNG_value", "{}")])], 5))
+_ORIGIN = "__SGE_PREFIX__O_"
 _RUNNING, _IDLE = 128, 0
 _BINARY, _NO_SHELL = 64, 256
 
@@ -96,9 +97,9 @@ def _job(job: LiveJob) -> list[Element]:
         _numbers("JB_ja_ad_predecessor_list", "job_predecessors_ad", linked(job.awaited, by_task=True)),
         ("JB_pe", spec.request.pe),
         _list("JB_pe_range", "ranges", slots if spec.request.pe else []),
+        ("JB_execution_time", int(spec.not_before or 0)),
         ("JB_reserve", bool(spec.reserve)),
         ("JB_mail_options", sum(bit for letter, bit in MAIL_BITS.items() if letter in spec.mail_events)),
-        ("JB_execution_time", int(spec.not_before or 0)),
         _paths("JB_stdin_path_list", spec.stdin),
         ("JB_priority", spec.priority + 1024),
         ("JB_restart", {None: 0, True: 1, False: 2}[spec.rerunnable]),
@@ -123,9 +124,9 @@ def _tasks(job: LiveJob) -> list[list[Element]]:
 
 
 def _variables(spec: JobSpec) -> list[list[Element]]:
-    origin = {**spec.origin.variables, "HOST": spec.origin.host, "WORKDIR": spec.origin.directory}
-    variables = {f"__SGE_PREFIX__O_{name}": value for name, value in origin.items()} | spec.environment
-    return _pairs(variables)
+    variables = {f"{_ORIGIN}{name}": value for name, value in spec.origin.variables.items()}
+    variables |= {"TERM": "", f"{_ORIGIN}HOST": spec.origin.host, f"{_ORIGIN}WORKDIR": spec.origin.directory}
+    return _pairs(variables | spec.environment)
 
 
 def _pairs(variables: dict[str, str]) -> list[list[Element]]:

@@ -65,7 +65,7 @@ def job_environment(
         "LOGNAME": job.owner.user,
         "NHOSTS": str(len({share.host for share in shares})),
         "NQUEUES": str(len(shares)),
-        "NSLOTS": str(attempt.grant.slots),
+        "NSLOTS": spec.environment["NSLOTS"] if attempt.part else str(attempt.grant.slots),
         "PATH": f"{scratch}:{path}",
         "PWD": directory,
         "QUEUE": shares[0].queue,

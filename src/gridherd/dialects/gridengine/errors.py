@@ -9,8 +9,12 @@ class CommandError(Exception):
         self.code = code
 
 
-def cannot_run(reason: object) -> CommandError:
-    return CommandError(f"Unable to run job: {reason}\nExiting.")
+class CannotRun(CommandError):
+    """A refused job, as `qsub` words it. The other commands give only the reason."""
+
+    def __init__(self, reason: object, code: int = 1) -> None:
+        super().__init__(f"Unable to run job: {reason}\nExiting.", code)
+        self.reason = str(reason)
 
 
 def cannot_read_script(reason: object, code: int) -> CommandError:

@@ -10,6 +10,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.options import OPTIONS, Draft, Option, switches
 from gridherd.dialects.gridengine.script import Word
 from gridherd.dialects.gridengine.submit import Given, OptionReader, apply_options, read_script, to_spec
+from gridherd.model.attempts import Grant
 from gridherd.model.invocation import Invocation
 from gridherd.model.patterns import is_number
 from gridherd.model.spec import JobSpec, Session
@@ -69,13 +70,15 @@ def calling_task(invocation: Invocation) -> tuple[int, int]:
     return int(job), int(task) if is_number(task) else 1
 
 
-def as_part_of(job: JobSpec, part: JobSpec) -> JobSpec:
+def as_part_of(job: JobSpec, grant: Grant, part: JobSpec, host: str) -> JobSpec:
     """It starts from the variables that its job was given, and unless told otherwise in its directory."""
+    # On the script's host it is told of all the job's slots, and elsewhere only of that host's.
+    slots = next((share.slots for share in grant.shares[1:] if share.host == host), grant.slots)
     return replace(
         part,
         name=job.name,
         directory=part.directory or job.directory,
-        environment=job.environment | part.environment,
+        environment=job.environment | part.environment | {"NSLOTS": str(slots)},
         array=job.array,
         account=job.account,
         origin=job.origin,

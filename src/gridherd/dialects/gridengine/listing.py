@@ -7,6 +7,7 @@ from itertools import chain
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.columns import Columns
 from gridherd.dialects.gridengine.details import linked, requested_predecessors
+from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.queue_states import QueueNow
 from gridherd.dialects.gridengine.queues import QUEUE_HEADER, Offer, queue_elements, queue_line
 from gridherd.dialects.gridengine.rows import FINISHED, Row
@@ -19,7 +20,6 @@ from gridherd.dialects.gridengine.text import (
     xml_lines,
     xml_text,
 )
-from gridherd.model.layouts import say_ranges
 
 _PENDING_TITLE = " - PENDING JOBS" * 5
 _FINISHED_TITLE = f" --  {'  -  '.join(['FINISHED JOBS'] * 4)}  --  "
@@ -135,7 +135,7 @@ def _requests(row: Row) -> Iterator[tuple[str, str]]:
     fields = {
         "Full jobname": job.spec.name,
         "Master Queue": grant and grant.shares[0].instance,
-        "Requested PE": request.pe and f"{request.pe} {say_ranges(request.slots)}",
+        "Requested PE": request.pe and f"{request.pe} {format_slots(request.slots)}",
         "Requested rule": request.rule,
         "Granted PE": grant and grant.parallel and f"{grant.parallel.name} {grant.slots}",
         "Hard Resources": ", ".join(f"{name}={value} (0.000000)" for name, value in request.resources),
@@ -153,13 +153,15 @@ def _request_elements(row: Row) -> Iterator[Element]:
     request, grant = row.job.spec.request, row.attempt and row.attempt.grant
     yield "full_job_name", row.job.spec.name
     if request.pe:
-        yield f'requested_pe name="{xml_attribute(request.pe)}"', say_ranges(request.slots)
+        yield f'requested_pe name="{xml_attribute(request.pe)}"', format_slots(request.slots)
     if grant and grant.parallel:
         yield f'granted_pe name="{grant.parallel.name}"', grant.slots
     for name, value in request.resources:
         yield f'hard_request name="{name}" resource_contribution="0.000000"', value
     yield from ((f'soft_request name="{name}"', value) for name, value in request.soft_resources)
     yield from (("hard_req_queue", queue) for queue in request.queues)
+    yield from (("soft_req_queue", queue) for queue in request.soft_queues)
+    yield from (("master_hard_req_queue", queue) for queue in request.master_queues)
     yield from (("predecessor_jobs_req", name) for name in requested_predecessors(row.job.spec))
     yield from (("predecessor_jobs", id) for id in _predecessors(row))
 

@@ -32,7 +32,7 @@ def mail_for(notice: Notice) -> Mail | None:
     clock, share = Clock(Invocation((), environment=zone)), attempt.grant.shares[0]
     fields: dict[str, object] = {
         "User": job.owner.user,
-        "Queue": share.instance,
+        "Queue": share.instance if isinstance(attempt, PastAttempt) else share.queue,
         "Host": share.host,
         "Start Time": clock.short(attempt.started_at),
     }
@@ -47,11 +47,14 @@ def mail_for(notice: Notice) -> Mail | None:
             "Max vmem": say_size(usage.peak_memory),
             "Exit Status": 128 + outcome.signal if outcome.signal else outcome.exit_code,
             "Signal": outcome.signal and signal_name(outcome.signal).removeprefix("SIG"),
-            "Outcome": say_outcome(outcome),
+            "Outcome": None if event == "Complete" else say_outcome(outcome),
         }
     kind = "Job-array task" if job.spec.array else "Job"
     subject = f"{kind} {job.label(attempt.id.task)} ({job.spec.name}) {event}"
-    lines = [f" {name:16} = {one_line(str(value))}\n" for name, value in fields.items() if value is not None]
+    width = 16 if isinstance(attempt, PastAttempt) else 10
+    lines = [
+        f" {name:{width}} = {one_line(str(value))}\n" for name, value in fields.items() if value is not None
+    ]
     return Mail(subject, f"{subject}\n{''.join(lines)}", job.spec.mail_to or (job.owner.user,))
 
 

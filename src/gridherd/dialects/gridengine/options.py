@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from gridherd.dialects.gridengine.dates import parse_date
-from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.errors import CannotRun, CommandError
 from gridherd.dialects.gridengine.parallel import parse_slots
 from gridherd.dialects.gridengine.ranges import parse_range, split_list
 from gridherd.dialects.gridengine.text import Clock
@@ -20,6 +20,7 @@ from gridherd.model.patterns import is_number
 from gridherd.model.quantities import parse_duration
 from gridherd.model.spec import After, Dependency, HostPaths
 
+NO_EFFECT = "has no effect"
 _VARIABLE = re.compile(r"""([^=,]+)(?:=(?:'([^']*)'(?=,|\Z)|"([^"]*)"(?=,|\Z)|([^,]*)))?""")
 
 
@@ -113,7 +114,7 @@ def _without_effect(flag: str, value: str, why: str, harmless: str = "") -> Opti
         if text != harmless:
             draft.warnings.append(f"{flag} has no effect: {why}")
 
-    return Option(value, "has no effect", apply)
+    return Option(value, NO_EFFECT, apply)
 
 
 def _host_paths(text: str, hosts: Collection[str]) -> HostPaths:
@@ -180,7 +181,7 @@ def _checkpointing(draft: Draft, name: str) -> None:
 
 def _checkpoint_when(draft: Draft, text: str) -> None:
     if text.lower() == "n":
-        raise CommandError('job rejected: checkpointing with "-c n" requested')
+        raise CannotRun('job rejected: checkpointing with "-c n" requested')
     if text and not set(text.lower()) - set(OCCASIONS):
         draft.spec["checkpoint_occasions"] = text.lower()
     elif (interval := parse_duration(text)) < math.inf:

@@ -24,5 +24,12 @@ def parse_slots(text: str) -> SlotRanges:
     return tuple(ranges)
 
 
+def format_slots(ranges: SlotRanges) -> str:
+    """As with tasks, a range of two is written as a list."""
+    return ",".join(
+        str(low) if low == high else f"{low}{',' if high == low + 1 else '-'}{high}" for low, high in ranges
+    )
+
+
 def host_file(grant: Grant) -> str:
     return "".join(f"{share.host} {share.slots} {share.instance} UNDEFINED\n" for share in grant.shares)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from gridherd.core.state import Host, State
@@ -53,9 +54,18 @@ def queue_elements(queue: QueueNow, offers: Iterable[Offer], *, with_error: bool
 
 
 def offers_of(
-    state: State, queue: QueueNow, wanted: Collection[str], levels: Collection[Level] = tuple(Level)
+    state: State,
+    queue: QueueNow,
+    wanted: Collection[str],
+    levels: Collection[Level] = tuple(Level),
+    *,
+    decimals: int = 0,
 ) -> Iterator[Offer]:
-    """What a job could ask of the instance now, as these levels offer it. No names means all."""
+    """What a job could ask of the instance now, as these levels offer it. No names means all.
+
+    `decimals` is for integers, which `qhost` prints as it does other numbers.
+    """
+    say = partial(say_value, decimals=decimals)
     catalog, known = state.scheduler.catalog, state.settings.all(Resource)
     values = {level: texts for level, texts in catalog.offers(queue.instance).items() if level in levels}
     for name, resource in sorted(known.items()):
@@ -73,17 +83,17 @@ def offers_of(
             if left:
                 amount, level, pool = min(left)
                 idle = not catalog.timeline.used[pool]
-                yield Offer(f"{level[0]}c", name, say_value(resource, idle if name == EXCLUSIVE else amount))
+                yield Offer(f"{level[0]}c", name, say(resource, idle if name == EXCLUSIVE else amount))
         elif Level.QUEUE in levels and name in QUEUE_LIMITS:
-            yield Offer("qf", name, say_value(resource, catalog.queue_limit(name)[queue.number]))
+            yield Offer("qf", name, say(resource, catalog.queue_limit(name)[queue.number]))
         elif found := [(level, texts[name]) for level, texts in values.items() if name in texts]:
             level, text = found[0]
             measured = level is Level.HOST and name not in queue.instance.host_setting.complex_values
-            value = text if resource.type in TEXT_TYPES else say_value(resource, capacity_of(resource, text))
+            value = text if resource.type in TEXT_TYPES else say(resource, capacity_of(resource, text))
             yield Offer(level[0] + ("l" if measured else "f"), name, value)
 
 
-def say_value(resource: Resource, number: float) -> str:
+def say_value(resource: Resource, number: float, decimals: int = 0) -> str:
     if number == math.inf:
         return "infinity"
     match resource.type:
@@ -92,7 +102,7 @@ def say_value(resource: Resource, number: float) -> str:
         case ValueType.TIME:
             return f"{number // 3600:02.0f}:{number // 60 % 60:02.0f}:{number % 60:02.0f}"
         case ValueType.INT | ValueType.RSMAP:
-            return f"{number:.0f}"
+            return f"{number:.{decimals}f}"
     return f"{number:f}"
 
 

@@ -1,5 +1,6 @@
 """The rows of `qstat`: one for each running task, and one for a job's waiting tasks in each state."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -75,6 +76,12 @@ def parse_holds(letters: str) -> set[Hold]:
     return {_HOLD_LETTERS[letter] for letter in letters}
 
 
+def shows_running(job: LiveJob, attempt: Attempt, wanted: StateFilter) -> bool:
+    if wanted.suspended if attempt.wishes.suspended else wanted.running:
+        return True
+    return bool(wanted.holds) and attempt.id.task in _held(job, wanted)
+
+
 def running_row(job: LiveJob, attempt: Attempt) -> Row:
     task = attempt.id.task
     marks = {
@@ -135,10 +142,19 @@ def waiting_groups(
     return [(job, letters + ("q" if "R" in letters else "qw"), tasks) for letters, tasks in groups if tasks]
 
 
-def waiting_rows(groups: Iterable[Group], *, each_task: bool) -> Iterator[Row]:
+def is_in_line(state: State, job: LiveJob) -> bool:
+    """Whether one of its tasks would start if there were room."""
+    if not job.ready.bounds:
+        return False
+    return not job.running or len(job.running) < (state.max_running(job) or math.inf)
+
+
+def waiting_rows(state: State, groups: Iterable[Group], *, each_task: bool) -> Iterator[Row]:
     for job, letters, tasks in groups:
         submitted, array = job.submission.submitted_at, job.submission.spec.array
-        priority, slots = 0 if "h" in letters else priority_of(job), _least_slots(job)
+        # A task in error keeps the priority that it started with.
+        ranked = "h" not in letters and ("E" in letters or is_in_line(state, job))
+        priority, slots = priority_of(job) if ranked else 0, _least_slots(job)
         if array and each_task:
             for task in array.each(tasks):
                 yield Row(job, letters, priority, submitted, str(task), slots=slots)
@@ -167,11 +183,16 @@ def _least_slots(job: Job) -> int:
     return 1
 
 
-def _with_holds(job: LiveJob, depending: TaskSet, wanted: StateFilter, now: float) -> TaskSet:
+def _held(job: LiveJob, wanted: StateFilter) -> TaskSet:
     tasks = NO_TASKS
     for letter, hold in _HOLD_LETTERS.items():
         if f"h{letter}" in wanted.holds:
             tasks |= job.progress.holds.get(hold, NO_TASKS)
+    return tasks
+
+
+def _with_holds(job: LiveJob, depending: TaskSet, wanted: StateFilter, now: float) -> TaskSet:
+    tasks = _held(job, wanted)
     if wanted.holds & {"hd" if after is After.SAME_TASK else "hj" for after in job.awaited}:
         tasks |= depending
     return job.waiting if "ha" in wanted.holds and now < (job.spec.not_before or 0) else tasks

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from gridherd.dialects.gridengine import script as scripts
 from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
-from gridherd.dialects.gridengine.errors import CommandError, cannot_read_script, cannot_run
+from gridherd.dialects.gridengine.errors import CannotRun, CommandError, cannot_read_script
 from gridherd.dialects.gridengine.options import OPTIONS, UNSUPPORTED, BadValue, Draft, Option
 from gridherd.dialects.gridengine.script import Place, Word
 from gridherd.model.invocation import Invocation
@@ -79,6 +79,8 @@ def errors_of(command: str) -> Iterator[None]:
     """For the commands that share `qsub`'s options, and so its messages."""
     try:
         yield
+    except CannotRun as error:
+        raise CommandError(error.reason, error.code) from None
     except CommandError as error:
         raise CommandError(str(error).replace("qsub: ", f"{command}: ", 1), error.code) from None
 
@@ -86,10 +88,10 @@ def errors_of(command: str) -> Iterator[None]:
 def check_name(name: str) -> None:
     if name[:1].isdigit():
         hint = "Give the job another name with -N."
-        raise cannot_run(f'denied: "{name}" is not a valid object name (cannot start with a digit)\n{hint}')
+        raise CannotRun(f'denied: "{name}" is not a valid object name (cannot start with a digit)\n{hint}')
     for character, called in _FORBIDDEN_IN_NAMES.items():
         if character in name:
-            raise cannot_run(f"{called} not allowed in objectname")
+            raise CannotRun(f"{called} not allowed in objectname")
 
 
 class OptionReader:
@@ -192,7 +194,7 @@ def read_script(invocation: Invocation, path: str) -> str:
     if not script and path == STDIN:
         raise cannot_read_script("no input read from stdin", 4)
     if not script:
-        raise cannot_run("job rejected: no script in your request")
+        raise CannotRun("job rejected: no script in your request")
     return script
 
 
@@ -218,6 +220,8 @@ def apply_options(
                 raise _error(f'invalid option argument "{flag} {" ".join(values)}"', 7, place) from None
             except ValueError as error:
                 raise _error(error, 7, place) from None
+            except CannotRun:
+                raise
             except CommandError as error:
                 raise _error(error, error.code, place) from None
     return draft

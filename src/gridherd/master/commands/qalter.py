@@ -5,17 +5,17 @@ import time
 from gridherd.core import admission, control
 from gridherd.core.altering import on_alter
 from gridherd.core.state import LiveJob
-from gridherd.dialects.gridengine.alter import Qalter, parse_qalter
+from gridherd.dialects.gridengine.alter import Qalter, parse_qalter, say_refusal
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_names
 from gridherd.master.commands.rights import require_manager
 from gridherd.master.commands.selection import Target, find_targets
-from gridherd.master.commands.verifying import verify, warn_if_it_never_fits
+from gridherd.master.commands.verifying import FITS, objections, warn_if_it_never_fits
 from gridherd.master.submission import finished_predecessors
 from gridherd.model.jobs import Job
-from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.refusals import Refused
 from gridherd.scheduler.shape import Kind
 
 
@@ -37,7 +37,7 @@ async def qalter(call: Call) -> int:
         try:
             code |= _alter(call, change, target.job, target, finished)
         except Refused as refusal:
-            call.out(f"job {target.job.id} " * (refusal.refusal is Refusal.CYCLE) + str(refusal))
+            call.out(say_refusal(refusal, target.job.id))
             code = 1
     return code
 
@@ -49,12 +49,14 @@ def _alter(call: Call, change: Qalter, job: LiveJob, target: Target, finished: d
         return 1
     spec = admission.checked(state, change.applied_to(job.spec), job.owner) if change.fields else job.spec
     if validation in "vp":
-        return verify(call, Kind.of(spec, job.owner), f"Job {job.id}", as_it_is=validation == "p")
+        found = objections(call, Kind.of(spec, job.owner), validation)
+        call.out(f"Job {job.id}: {found}" if found else FITS)
+        return 1 if found else 0
     if validation == "e":
         admission.check_fit(state, spec, job.owner)
     if change.fields:
         on_alter(state, job, spec, call.caller, finished, time.time())
-        call.out("\n".join(change.confirmations(job.id, call.who)))
+        call.out("\n".join(change.confirmations(job, call.who)))
     if validation == "w" and change.fields and job.id in state.jobs:
         warn_if_it_never_fits(call, job)
     added, removed = [c for c in change.holds if c in "uos"], [c for c in change.holds if c in "UOS"]

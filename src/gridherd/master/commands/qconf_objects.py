@@ -1,7 +1,8 @@
 """`qconf` on the objects that have names: queues, hosts, groups, parallel environments and the like."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
@@ -91,7 +92,8 @@ def show_names(kind: Kind, call: Call) -> None:
         {GLOBAL} if kind.form.kind is HostSetting else set()
     )
     if not names:
-        raise CommandError(f"no {kind.noun} list defined")
+        nothing = "ckpt interface definition" if kind is KINDS["ckpt"] else f"{kind.noun} list"
+        raise CommandError(f"no {nothing} defined")
     call.out("\n".join(sorted(names)))
 
 
@@ -134,8 +136,9 @@ def delete(kind: Kind, call: Call, names: str) -> None:
     if kind.form.kind is HostSetting and GLOBAL in found:
         raise CommandError(f'denied: the host "{GLOBAL}" cannot be deleted')
     configure(call, {(kind.form.kind, name): None for name in found})
+    noun = "host group entry" if kind is KINDS["hgrp"] else kind.noun
     for name in found:
-        call.err(f'{call.who} removed "{name}" from {kind.noun} list')
+        call.err(f'{call.who} removed "{name}" from {noun} list')
 
 
 def change_members(call: Call, users: str, lists: str, *, adding: bool) -> None:
@@ -190,7 +193,7 @@ def _change_attributes(
         raise CommandError(f'Modification of object "{word}" not supported')
     kind = KINDS[_BY_WORD[word]] if word in _BY_WORD else QUOTAS
     changed: dict[str, Setting] = {}
-    notes: list[str] = []
+    notes: dict[str, list[str]] = defaultdict(list)
     targets = [name for listed in names for name in split_list(listed)]
     for target, (attribute, value, source) in product(targets, changes):
         name, _, place = target.partition({"queue": "@", "resource_quota": "/"}.get(word, " "))
@@ -200,7 +203,8 @@ def _change_attributes(
                 changed[name] = edit_quota_attribute(former, action, attribute, value, place)
                 continue
             texts = _texts(kind.form, call, former)
-            edit_attribute(kind.form, texts, action, attribute, value, place, notes)
+            called = name if word == "queue" else word
+            notes[name] += edit_attribute(kind.form, texts, action, attribute, value, place, called)
             changed[name] = _keep_automatic(call, kind.form.build(texts), former, unless=attribute)
         except ValueError as error:
             raise CommandError(
@@ -219,7 +223,7 @@ def purge_overrides(call: Call, word: str, attributes: str, instance: str) -> No
         purge(texts, split_list(attributes), place)
     except ValueError as error:
         raise CommandError(f"error: {error}") from None
-    _confirm_changes(KINDS["q"], call, [_keep_automatic(call, objects.QUEUE.build(texts), former)], [])
+    _confirm_changes(KINDS["q"], call, [_keep_automatic(call, objects.QUEUE.build(texts), former)], {})
 
 
 def configure(call: Call, edits: Edits, form: Form | None = None) -> None:
@@ -231,13 +235,12 @@ def configure(call: Call, edits: Edits, form: Form | None = None) -> None:
             call.err(f"warning: stored, but without effect in gridherd: {', '.join(ignored)}")
 
 
-def _confirm_changes(kind: Kind, call: Call, settings: list[Setting], notes: list[str]) -> None:
+def _confirm_changes(kind: Kind, call: Call, settings: list[Setting], notes: Mapping[str, list[str]]) -> None:
     configure(call, putting(*settings), kind.form)
-    for line in (
-        *notes,
-        *(f'{call.who} modified "{setting.name}" in {kind.noun} list' for setting in settings),
-    ):
-        call.out(line)
+    for setting in settings:
+        for note in notes.get(setting.name, ()):
+            call.out(note)
+        call.out(f'{call.who} modified "{setting.name}" in {kind.noun} list')
 
 
 def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:

@@ -158,6 +158,7 @@ def _replace_all(
             if name in known
             else 'added "{}" to'
         )
-        say(f"{call.who} {words.format(name)} {noun} list")
+        listed = noun if setting else noun.removesuffix(" entry")
+        say(f"{call.who} {words.format(name)} {listed} list")
     if not edits:
         say(f"the {noun} list has not been changed")

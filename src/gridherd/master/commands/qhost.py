@@ -79,7 +79,11 @@ def _sections(state: State, names: list[str], arguments: Arguments) -> Iterator[
         own = [current[number] for number in state.scheduler.catalog.on_host.get(name, ())]
         # Pools are found through a queue instance, and any of them leads to the global ones.
         through, levels = (current, [Level.GLOBAL]) if name == GLOBAL else (own, [Level.HOST, Level.GLOBAL])
-        offers = list(offers_of(state, through[0], wanted, levels)) if through and "-F" in arguments else []
+        offers = (
+            list(offers_of(state, through[0], wanted, levels, decimals=6))
+            if through and "-F" in arguments
+            else []
+        )
         offers.sort(key=lambda offer: (offer.source[0], offer.source[1] == "c"))
         queues = [(queue, running.get(queue.instance.name, [])) for queue in own]
         yield HostSection(name, state.hosts.get(name), offers, queues)

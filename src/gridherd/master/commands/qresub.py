@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gridherd.core import control
 from gridherd.dialects.gridengine.arguments import Flag, Syntax
-from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.errors import CannotRun, CommandError
 from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
@@ -36,13 +36,12 @@ async def qresub(call: Call) -> int:
             call.out(f'job "{selector.reference}" does not exist')
             code = 4
         for original in originals:
-            held = bool(holds) if letters else original.spec.held and bool(original.held)
-            await _submit_copy(
-                call,
-                replace(_copy_of(original, selector), held=held),
-                f"{call.invocation.key} {original.id} {selector}",
-                holds,
-            )
+            spec = replace(_copy_of(original, selector), held=bool(holds))
+            try:
+                await _submit_copy(call, spec, f"{call.invocation.key} {original.id} {selector}", holds)
+            except CannotRun as refusal:
+                call.out(refusal.reason)
+                code = refusal.code
     return code
 
 

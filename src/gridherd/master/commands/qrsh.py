@@ -16,23 +16,24 @@ from gridherd.wire import frames
 
 
 async def qrsh(call: Call) -> int:
-    return await _start("qrsh", call)
+    with errors_of("qrsh"):
+        return await _start("qrsh", call)
 
 
 async def qlogin(call: Call) -> int:
-    return await _start("qlogin", call)
+    with errors_of("qlogin"):
+        return await _start("qlogin", call)
 
 
 async def _start(name: str, call: Call) -> int:
-    with errors_of(name):
-        parsed = parse_interactive(name, call.invocation, call.engine.state.hosts, time.time())
+    parsed = parse_interactive(name, call.invocation, call.engine.state.hosts, time.time())
     spec, draft = parsed.spec, parsed.draft
     for warning in draft.warnings:
         call.err(f"warning: {warning}")
     if parsed.host is not None:
         return await _inherit(call, spec, parsed.host, verbose="verbose" in draft.switches)
-    if (code := check_only(call, spec, draft.validation, show="verify" in draft.switches)) is not None:
-        return code
+    if check_only(call, spec, draft.validation, show="verify" in draft.switches):
+        return 0
     job = await accept(call, spec, draft.validation)
     verbose = name == "qlogin" or "verbose" in draft.switches
     if verbose:
@@ -50,8 +51,6 @@ async def _inherit(call: Call, spec: JobSpec, host: str, *, verbose: bool) -> in
     state, (id, task) = call.engine.state, calling_task(call.invocation)
     try:
         check_text(spec)
-        if job := state.jobs.get(id):
-            spec = as_part_of(job.spec, spec)
         # Launchers may spell a host in full, or in other letters.
         short = host.partition(".")[0].lower()
         host = (
@@ -59,6 +58,8 @@ async def _inherit(call: Call, spec: JobSpec, host: str, *, verbose: bool) -> in
             if host in state.hosts
             else next((known for known in state.hosts if known.lower() == short), host)
         )
+        if (job := state.jobs.get(id)) and (whole := job.running.get(task)):
+            spec = as_part_of(job.spec, whole.grant, spec, host)
         part = on_start_part(state, id, task, host, Part(spec, call.invocation.key), time.time())
     except Refused as refusal:
         raise CommandError(f"error: executing task of job {id} failed: {refusal}") from None

@@ -103,7 +103,7 @@ async def _list(call: Call, arguments: Arguments) -> None:
     groups = await _waiting_groups(call, jobs, wanted, Candidates(state, queues) if narrowed else None)
 
     others = chain(
-        rows.waiting_rows(groups, each_task=_is_grouped(arguments, "d")),
+        rows.waiting_rows(state, groups, each_task=_is_grouped(arguments, "d")),
         [rows.finished_row(job) for job in recent if job.owner.user in owners],
     )
     if by_queue:
@@ -151,7 +151,7 @@ def _running_rows(
         for job in jobs
         if job.running
         for _, attempt in sorted(job.running.items())
-        if (wanted.suspended if attempt.wishes.suspended else wanted.running)
+        if rows.shows_running(job, attempt, wanted)
     ]
     if by_queue or roles:
         running = [part for row in running for part in rows.share_rows(state, row, roles=roles)]
@@ -189,6 +189,6 @@ async def _waiting_groups(
     async for turn in call.in_turns(zip(jobs, waiting, strict=True), JOBS_A_TURN):
         for job, tasks in turn:
             if tasks.bounds and (candidates is None or job in candidates):
-                rank = not job.ready.bounds, -job.submission.spec.priority
+                rank = not rows.is_in_line(state, job), -job.submission.spec.priority
                 by_rank.setdefault(rank, []).extend(rows.waiting_groups(state, job, tasks, wanted, now))
     return list(chain.from_iterable(by_rank[rank] for rank in sorted(by_rank)))

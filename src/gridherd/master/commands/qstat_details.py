@@ -11,6 +11,7 @@ from gridherd.dialects.gridengine.text import one_line
 from gridherd.master.commands.call import Call
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.reasons import Reason
+from gridherd.model.settings import CheckpointEnvironment
 
 ATTEMPTS_SHOWN = 20
 JOBS_A_TURN = 500
@@ -26,7 +27,16 @@ async def show_in_full(call: Call, arguments: Arguments) -> None:
         await call.out_all(xml_details(explained) if jobs else [unknown_jobs(references)])
     elif jobs:
         await call.out_all(
-            job_details(job, reasons, pasts.get(job.id, []), call.clock, binding="-ncb" not in arguments)
+            job_details(
+                job,
+                reasons,
+                pasts.get(job.id, []),
+                call.clock,
+                binding="-ncb" not in arguments,
+                checkpointing=state.settings.all(CheckpointEnvironment).get(
+                    job.spec.request.checkpointing or ""
+                ),
+            )
             for job, reasons in explained
         )
     else:

@@ -26,10 +26,8 @@ async def qsub(call: Call) -> int:
     parsed = parse_qsub(call.invocation, call.engine.state.hosts, time.time())
     for warning in parsed.warnings:
         call.err(f"warning: {warning}")
-    if (
-        code := check_only(call, parsed.spec, parsed.validation, show="verify" in parsed.switches)
-    ) is not None:
-        return code
+    if check_only(call, parsed.spec, parsed.validation, show="verify" in parsed.switches):
+        return 0
     job = await accept(call, parsed.spec, parsed.validation)
     call.out(terse_id(job) if parsed.switches.get("terse") else announcement(job))
     if job.spec.request.immediate:

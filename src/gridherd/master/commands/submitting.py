@@ -3,32 +3,38 @@
 from gridherd.core import admission
 from gridherd.core.admission import Submit
 from gridherd.dialects.gridengine.details import verification
-from gridherd.dialects.gridengine.errors import cannot_run
+from gridherd.dialects.gridengine.errors import CannotRun
 from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.verifying import verify, warn_if_it_never_fits
+from gridherd.master.commands.verifying import FITS, objections, warn_if_it_never_fits
 from gridherd.master.mail import find_mailer
 from gridherd.master.submission import submit
 from gridherd.model.attempts import Cause
 from gridherd.model.jobs import Job
-from gridherd.model.refusals import Refused
+from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.shape import Kind
 from gridherd.wire import frames
 
+# The exit code that tells a caller to try again later.
+TRY_AGAIN = 25
 
-def check_only(call: Call, spec: JobSpec, validation: str, *, show: bool) -> int | None:
-    """Serve `-verify`, `-w v` and `-w p`, and return the exit code. None if the job is to be submitted."""
+
+def check_only(call: Call, spec: JobSpec, validation: str, *, show: bool) -> bool:
+    """Serve `-verify`, `-w v` and `-w p`. False if the job is to be submitted."""
     if not show and validation not in "vp":
-        return None
+        return False
     try:
         spec = admission.checked(call.engine.state, spec, call.caller)
     except Refused as refusal:
-        raise cannot_run(refusal) from None
-    if validation in "vp":
-        return verify(call, Kind.of(spec, call.caller), "Unable to run job", as_it_is=validation == "p")
-    call.put(frames.STDOUT, verification(spec, call.caller, call.clock))
-    return 0
+        raise _cannot_run(refusal) from None
+    if validation not in "vp":
+        call.put(frames.STDOUT, verification(spec, call.caller, call.clock))
+    elif found := objections(call, Kind.of(spec, call.caller), validation):
+        raise CannotRun(found)
+    else:
+        call.out(FITS)
+    return True
 
 
 async def accept(call: Call, spec: JobSpec, validation: str, key: str | None = None) -> Job:
@@ -38,7 +44,7 @@ async def accept(call: Call, spec: JobSpec, validation: str, key: str | None = N
             call.engine, Submit(spec, call.caller, key or call.invocation.key, must_fit=validation == "e")
         )
     except Refused as refusal:
-        raise cannot_run(refusal) from None
+        raise _cannot_run(refusal) from None
     state = call.engine.state
     if validation == "w" and job.id in state.jobs:
         warn_if_it_never_fits(call, job)
@@ -47,6 +53,10 @@ async def accept(call: Call, spec: JobSpec, validation: str, key: str | None = N
     if spec.mail_events and not find_mailer(state.settings):
         call.err(f"warning: no mail can be sent, as there is no mailer {state.settings.cluster.mailer}")
     return job
+
+
+def _cannot_run(refusal: Refused) -> CannotRun:
+    return CannotRun(refusal, TRY_AGAIN if refusal.refusal is Refusal.TOO_MANY_JOBS else 1)
 
 
 def terse_id(job: Job) -> str:

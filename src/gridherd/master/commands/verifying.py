@@ -4,18 +4,14 @@ from gridherd.master.commands.call import Call
 from gridherd.model.jobs import Job
 from gridherd.scheduler.shape import Kind
 
+FITS = "verification: found suitable queue(s)"
 
-def verify(call: Call, kind: Kind, label: str, *, as_it_is: bool) -> int:
-    """Check against the cluster as it is now, or as if it were empty. Return the exit code."""
+
+def objections(call: Call, kind: Kind, validation: str) -> str | None:
+    """`-w p` checks against the cluster as it is now, and `-w v` as if it were empty."""
     scheduler = call.engine.state.scheduler
-    reasons = scheduler.why_not_now(kind) if as_it_is else scheduler.why_never(kind)
-    if not reasons:
-        call.out("verification: found suitable queue(s)")
-        return 0
-    for reason in reasons:
-        call.err(f"{label}: {reason}")
-    call.err("verification: no suitable queues")
-    return 1
+    reasons = scheduler.why_not_now(kind) if validation == "p" else scheduler.why_never(kind)
+    return "\n".join([*map(str, reasons), "verification: no suitable queues"]) if reasons else None
 
 
 def warn_if_it_never_fits(call: Call, job: Job) -> None:
