@@ -91,7 +91,7 @@ def _broke(step: Step, outcome: Outcome) -> bool:
 def _fault(step: Step, theirs: list[str], ours: list[str], rules: Rules) -> str | None:
     if not step.rows:
         if theirs != ours:
-            return _difference("peer", theirs, ours)
+            return "\n".join(difflib.unified_diff(theirs, ours, "peer", "gridherd", lineterm=""))
         # A mistake in a step tends to look like this, and would pass for ever.
         if all(line.startswith("[exit ") for line in ours) or any("[stderr] bash: " in line for line in ours):
             return _listing("This shows nothing about either scheduler:", ours)
@@ -100,14 +100,17 @@ def _fault(step: Step, theirs: list[str], ours: list[str], rules: Rules) -> str 
         return f"The table of differences has no row {unknown[0]!r}."
     if theirs == ours:
         return _listing("It is marked as differing, but both print:", ours)
-    # Editors strip the blanks at the ends of a scenario's lines.
-    if (stripped := [line.rstrip() for line in ours]) != step.pinned:
-        return _difference("pinned", step.pinned, stripped) + _listing("\nThe peer prints:", theirs)
+    if (found := list(differences(theirs, ours))) != step.pinned:
+        return "\n".join(["It should differ by:", *step.pinned, "It differs by:", *found])
     return None
 
 
-def _difference(source: str, expected: list[str], ours: list[str]) -> str:
-    return "\n".join(difflib.unified_diff(expected, ours, source, "gridherd", lineterm=""))
+def differences(theirs: list[str], ours: list[str]) -> Iterator[str]:
+    """As a scenario pins them: without the blanks at the ends of lines, which editors strip."""
+    for tag, start, end, our_start, our_end in difflib.SequenceMatcher(None, theirs, ours).get_opcodes():
+        if tag != "equal":
+            yield from (f"- {line}".rstrip() for line in theirs[start:end])
+            yield from (f"+ {line}".rstrip() for line in ours[our_start:our_end])
 
 
 def _listing(title: str, lines: list[str]) -> str:

@@ -18,7 +18,7 @@ from pathlib import Path
 from .scenario import Step
 
 USER, UID = "alice", 2001
-STEP_SECONDS, SCENARIO_SECONDS = 90, 600
+STEP_SECONDS, SCENARIO_SECONDS = 60, 600
 DRIVER = Path(__file__).with_name("driver.py")
 
 

@@ -1,12 +1,15 @@
 """Scenario files: shell steps, each run in a new bash in the same directory.
 
-# A comment.
-% COMMAND         prepares or waits: it must succeed, and its output is not compared
-$ COMMAND         is compared: standard output, standard error and exit code
-> MORE            continues the command on a new line
-mask: NAME ...    hides more of this step's output, which varies from run to run
-differs: TOPIC    the step differs on purpose, by this row of the table of differences
-| LINE            what gridherd then prints, with [stderr] and [exit N] as in a failure's report
+A line begins with one of these signs:
+
+    # A comment.
+    % COMMAND         prepares or waits: it must succeed, and its output is not compared
+    $ COMMAND         is compared: standard output, standard error and exit code
+    > MORE            continues the command on a new line
+    mask: NAME ...    hides more of this step's times, hosts, paths or loads
+    differs: TOPIC    the step differs on purpose, by this row of the table of differences
+    - LINE            then only the peer prints this, with [stderr] and [exit N] as in a failure's report
+    + LINE            and only gridherd this. All other lines must still agree.
 """
 
 from dataclasses import dataclass, field
@@ -36,8 +39,8 @@ def parse(text: str, name: str) -> list[Step]:
             last.masks += rest.split()
         elif sign == "differs:" and last and last.compared:
             last.rows.append(rest)
-        elif sign == "|" and last and last.rows:
-            last.pinned.append(rest)
+        elif sign in ("-", "+") and last and last.rows:
+            last.pinned.append(line.rstrip())
         elif line and not line.startswith("#"):
             raise ValueError(f"{name}:{number}: this line means nothing here: {line}")
     return steps

@@ -12,8 +12,13 @@ SCENARIOS = sorted(HERE.glob("*.txt"))
 
 _SIZE = "--hosts 2 --slots 4"
 _LAUNCHER = shlex.quote(str(REPOSITORY / "tests/peers/gridengine"))
-# The owner of a sandbox is its manager, so the same user is made one here.
-_INSIDE = shlex.quote(f'add_user; qconf -am {USER} >&2; exec "$@"')
+# The owner of a sandbox is its manager, and a sandbox's `prior` follows only `-p`.
+_INSIDE = shlex.quote(f"""
+    add_user; qconf -am {USER} >&2
+    qconf -ssconf | sed -E '/^weight_(ticket|urgency) /s/ .*/ 0/; /^weight_priority/s/ .*/ 1/' >$SGE_ROOT/s
+    qconf -Msconf $SGE_ROOT/s >&2
+    exec "$@"
+""")
 
 PAIR = Pair(
     peer=Side("Grid Engine", f'exec {_LAUNCHER} {_SIZE} --prompt -- sh -ec {_INSIDE} - "$@"'),
@@ -37,18 +42,19 @@ RULES = Rules(
         replacing(r"^(\S+@\S+ +[BIPC]+ +\d+/\d+/\d+ +)(?:\d\.\d\d {5}|\d\d\.\d\d {4})", r"\1<load>   "),
         replacing(r"^(\S+\.q +)[ \d]\d\.\d\d(?=(?: +\d+){6} $)", r"\1<load>"),
         replacing(r"<(load|load_avg|np_load_avg)>\d+\.\d{5}<", r"<\1>#.#####<"),
-        # A job's `prior`, which in Grid Engine changes with each run of the scheduler.
-        digits_of(r"^ +\d+ (\d\.\d{5}) "),
-        digits_of(r"<JAT_prio>(\d\.\d{5})<"),
     ],
     named_masks={
         "hosts": replacing(r"\bnode[12]\b", "node#"),
-        "job-number": replacing(r"\b([Jj]ob|job-array) \d+", r"\1 #"),
-        # The LOAD, MEMUSE and SWAPUS columns of `qhost`.
-        "host-load": replacing(
-            r"^(node\d +\S+(?: +\d+){4}) [ \d]\d\.\d\d( +\S+) [ \d.]{6}[KMG]( +\S+) [ \d.KMG]{7}$",
-            r"\1 <load>\2 <used>\3 <used>",
+        # What `qhost` measures. A sandbox's hosts do not have the machine's size.
+        "hardware": replacing(
+            r"^(node\d +\S+ {5})(?:[ \d]{3}\d ){4}[ \d]\d\.\d\d(?: [ \d.KMGT]{7}){4}$"
+            r"|^( +<hostvalue name='\w+'>)\d[\d.]*[KMGT]?(?=<)|^(processors +|.*:num_proc=)\d+",
+            r"\1\2\3<measured>",
         ),
+        "tmpdir": replacing(r"^(tmpdir +)\S+$", r"\1<path>"),
+        "scratch-file": replacing(r"/tmp/pid-\d+-\w+", "<path>"),
+        # What a running job has used so far, in `qstat -j` and `qstat -ext`.
+        "use": replacing(r"cpu=[\d:]{8}, mem=.*|\d:\d\d:\d\d:\d\d \d\.\d{5} \d\.\d{5}", "<use>"),
         # The end of an advance reservation that began during the run.
         "ends": digits_of(r"(?!.*2036)(\d[-/\d]{9}[ T]\d\d:\d\d:\d\d)"),
         # The seven measured columns of a summary by `qacct`.

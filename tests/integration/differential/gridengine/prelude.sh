@@ -45,10 +45,11 @@ finish() { qsub -cwd -sync y "$@" >/dev/null 2>&1 || true; }
 # idle OPTION...: submit a job that runs until it is deleted.
 idle() { qsub -cwd -j y -o /dev/null -b y "$@" sleep 3000; }
 
+# asked JOB...: `qstat -j` without what changes while the job waits or runs.
+asked() { qstat -j "$1" | grep -vE '^(usage |binding +[0-9]|scheduling info:| )'; }
+
 # populate: jobs 1 to 3 run in known places, 4 waits for slots, 5 waits for job 1 and 6 is held.
-# Without urgency, Grid Engine does not rank jobs by their slots.
 populate() {
-    qconf -ssconf | with weight_urgency=0.000000 >sconf && qconf -Msconf sconf &&
     qconf -mattr pe allocation_rule 2 mpi &&
     idle -N lone -l h_rt=900 -q all.q@node1 && reaches 1 r &&
     idle -N spread_over_two -pe mpi 4 -masterq all.q@node1 && reaches 2 r &&
