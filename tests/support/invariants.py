@@ -27,6 +27,18 @@ def validate_state(state, now):
     assert (booked == timeline.used).all()
     for job in state.jobs.values():
         _validate_job(state, job, now)
+    for job in state.queue():
+        if job.spec.ads:
+            _validate_procs(job)
+    assert all(job.kept and not job.progress.unfinished for job in state.lingering.values())
+
+
+def _validate_procs(job):
+    assert all(task in job.queued for task in job.procs) and not job.progress.in_error
+    assert {task for task, proc in job.procs.items() if proc.hold} == set(job.tasks.each(job.held))
+    assert {task for task, proc in job.procs.items() if proc.ended} == set(job.tasks.each(job.kept))
+    assert not job.lots.tasks - job.ready and (job.spec.max_running or job.lots.tasks == job.ready)
+    assert sum(count for _, count in job.lots.counts()) == job.tasks.count(job.lots.tasks)
 
 
 def _validate_job(state, job, now):

@@ -5,8 +5,10 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from gridherd.classad import parse
 from gridherd.core import control
 from gridherd.core.admission import Submit, on_submit
+from gridherd.core.ads import ad_of
 from gridherd.core.altering import on_alter
 from gridherd.core.attempts import on_reports
 from gridherd.core.configuring import on_configure
@@ -18,13 +20,18 @@ from gridherd.dialects.gridengine.alter import parse_qalter
 from gridherd.dialects.gridengine.mail import mail_for
 from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
+from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.host.ledger import Ledger
+from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Cause, Outcome, Result
+from gridherd.model.codec import decode
 from gridherd.model.hosts import Ended, Hello, HostFacts, Kill, Launch, Steer
 from gridherd.model.invocation import Invocation
+from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Hold
+from gridherd.model.procs import Proc
 from gridherd.model.settings import GLOBAL, Queue, SchedulerSetting, putting
-from gridherd.model.spec import Identity
+from gridherd.model.spec import Identity, Origin
 from gridherd.spool.batch import to_batch
 from gridherd.spool.store import Spool
 from support.invariants import validate_state
@@ -78,7 +85,7 @@ class Cluster:
         self.spool = Spool(":memory:")
         self.state = restore(self.spool.take_over(), self.now)
         self.hosts = {}
-        self.mail = []
+        self.mail, self.events = [], []
         self._keys = count()
         # With no margin, dates are round numbers.
         self.change(SchedulerSetting, params={"DURATION_OFFSET": "0"})
@@ -130,6 +137,7 @@ class Cluster:
         self.next_alarm = on_tick(self.state, self.now)
         changes = self.state.take_changes()
         self.spool.commit(to_batch(changes))
+        self.events += changes.events
         self.mail += filter(None, map(mail_for, changes.notices))
         for name, instruction in changes.instructions:
             if self.hosts[name].linked:
@@ -169,6 +177,34 @@ class Cluster:
         stored = {d.reference: self.spool.latest_jobs(d.reference, owner.user) for d in spec.dependencies}
         finished = {name: [j for j in jobs if not j.progress.unfinished] for name, jobs in stored.items()}
         return on_submit(self.state, Submit(spec, owner, key or str(next(self._keys)), finished), self.now).id
+
+    def queue(self, count=1, owner=ALICE, **attributes):
+        """Submit a cluster. Each attribute is an expression, or a list of them with one for each proc."""
+        texts = {"Cmd": '"/bin/job"', "UserLog": '"/work/log"'} | attributes
+        common = {name: parse(str(text)).text for name, text in texts.items() if not isinstance(text, list)}
+        varying = {
+            name: tuple(map(str, column)) for name, column in texts.items() if isinstance(column, list)
+        }
+        spec = spec_of(ProcAds(count, common, varying), Origin("node1"))
+        job = on_submit(self.state, Submit(spec, owner, str(next(self._keys))), self.now).id
+        self.run()
+        return job
+
+    def ad(self, job, proc=0):
+        """Of a proc in the queue or in the history."""
+        if (live := self.state.queued(job)) and proc + 1 in live.queued:
+            return ad_of(live, proc + 1)
+        query = "SELECT record FROM procs WHERE job = ? AND task = ? AND in_history"
+        (record,) = self.spool._database.execute(query, (job, proc + 1)).fetchone()
+        return JobAd(self.spool.job(job), proc + 1, decode(record, Proc))
+
+    def values(self, job, names, proc=0):
+        return tuple(self.ad(job, proc).value(name, self.now) for name in names.split())
+
+    def happenings(self, job, proc=0):
+        return " ".join(
+            e.happening.name for e in self.events if e.job.id == job and proc + 1 in e.tasks
+        ).lower()
 
     def submit(self, options="", **details):
         job = self.accept(options, **details)

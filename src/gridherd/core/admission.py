@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gridherd.core import advance, jobs
+from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
 from gridherd.core.requests import completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
@@ -30,6 +31,8 @@ class Submit:
     finished: Mapping[str, Sequence[Job]] = field(default_factory=dict)
     # Refuse it, if it could never run on the cluster as it is.
     must_fit: bool = False
+    # The number that was reserved for this request.
+    id: int | None = None
 
 
 def on_submit(state: State, event: Submit, now: float) -> LiveJob:
@@ -43,14 +46,19 @@ def on_submit(state: State, event: Submit, now: float) -> LiveJob:
         check_fit(state, spec, owner)
     predecessors = find_predecessors(state, spec, owner, event.finished)
 
-    state.last_job_id += 1
+    if spec.ads:
+        check_cluster(state, spec, owner, now)
+    id = on_reserve_id(state, owner, event.request_key)
+    del state.reserved_ids[owner.uid, event.request_key]
+    if event.id not in (None, id):
+        raise Refused(Refusal.AD, f"job rejected: the number {event.id} is no longer reserved for it")
     ancestors = _ancestors(state, spec, owner)
-    submission = Submission(
-        state.last_job_id, owner, now, spec, event.request_key, ids_of(predecessors), ancestors
-    )
+    submission = Submission(id, owner, now, spec, event.request_key, ids_of(predecessors), ancestors)
     tasks = (spec.array or SINGLE).everything()
     job = jobs.enter(state, Job(submission, Progress(tasks, {Hold.USER: tasks} if spec.held else {})))
     jobs.index(state, job)
+    if spec.ads:
+        note_submitted(state, job, now)
     state.changes.submissions.append(submission)
     state.touch(job)
     for predecessor in predecessors.get(After.SUCCESS, {}).values():

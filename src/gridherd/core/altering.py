@@ -8,12 +8,21 @@ from gridherd.core import admission, jobs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.resources import SLOTS
 from gridherd.model.spec import After, Identity, JobSpec
+
+_WHERE_AND_WITH_WHAT = "resources queues soft_resources soft_queues master_queues reservation".split()
+_LABELS_AND_TIMES = (
+    *"name project account context mail_events mail_to".split(),
+    *"max_running dependencies not_before priority reserve".split(),
+)
 
 
 def on_alter(
     state: State, job: LiveJob, spec: JobSpec, by: Identity, finished: Mapping[str, Sequence[Job]], now: float
 ) -> None:
+    if spec.ads:
+        _check_for_cluster(job.spec, spec)
     spec = admission.checked(state, spec, job.owner)
     if job.running and spec.request.reservation != job.spec.request.reservation:
         raise Refused(Refusal.RESERVATION, "the advance reservation of a running job cannot be changed")
@@ -39,6 +48,16 @@ def on_alter(
     for predecessor in found.get(After.SUCCESS, {}).values():
         jobs.cancel_after_failure(state, job, predecessor, now)
     jobs.settle(state, now)
+
+
+def _check_for_cluster(old: JobSpec, new: JobSpec) -> None:
+    """What its procs run is in their ads."""
+    where = {name: getattr(new.request, name) for name in _WHERE_AND_WITH_WHAT}
+    allowed = replace(
+        old, request=replace(old.request, **where), **{name: getattr(new, name) for name in _LABELS_AND_TIMES}
+    )
+    if new != allowed or SLOTS in dict(new.request.resources):
+        raise Refused(Refusal.AD, "that is in the ad of an HTCondor job; condor_qedit changes it")
 
 
 def _changed_kinds(old: JobSpec, new: JobSpec) -> set[After]:

@@ -7,18 +7,19 @@ An attempt's number is never used twice, so a report about any but the running o
 
 from collections.abc import Iterable
 from enum import Enum, auto
-from heapq import heappush
+from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, jobs, parts
+from gridherd.core import configuring, jobs, parts, proc_attempts, procs
 from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, Outcome, PastAttempt, Result
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
-from gridherd.model.hosts import Acknowledge, Ended, Launch, Report
-from gridherd.model.jobs import Act, Intervention, TaskOutcome
+from gridherd.model.hosts import Acknowledge, Ended, Launch, Report, Started
+from gridherd.model.jobs import Act, Hold, Intervention, TaskOutcome
+from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.reasons import say_outcome
 from gridherd.model.settings import Faulty, putting
 from gridherd.model.spec import JobSpec
@@ -54,38 +55,54 @@ FATES = {
     Cause.BAD_DIRECTORY: Fate.ERROR_STATE,
     Cause.BAD_FILE: Fate.ERROR_STATE,
     Cause.BAD_COMMAND: Fate.ERROR_STATE,
+    Cause.BAD_TRANSFER: Fate.ERROR_STATE,
 }
 
 
-def start(state: State, booking: Booking, now: float) -> None:
-    """Start the job's first ready task on what the scheduler has booked for it."""
+def start(state: State, booking: Booking, now: float) -> bool:
+    """Start the first ready task of the lot that the booking is for. Return False if it is held instead."""
     job = state.jobs[booking.job.id]
-    task = job.ready.first
+    task = job.ready.first if job.lots is None else job.lots.take_first(booking.lot)
     job.ready -= job.tasks.only(task)
     job.ready_count = job.ready_count and job.ready_count - 1
-    launch(state, booking, task, now)
+    try:
+        launch(state, booking, task, now)
+    except proc_attempts.CannotStart as error:
+        state.changes.usage |= state.scheduler.release(booking, now)
+        only = job.tasks.only(task)
+        procs.note_held(state, job, only, HoldReason(str(error), HoldCode.UNSPECIFIED), now)
+        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
+        state.changes.progress[job.id] = job
+        return False
     state.notify(job, Occasion.STARTED, job.running[task])
+    return True
 
 
 def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
     job, host = state.jobs[booking.job.id], state.hosts[booking.grant.shares[0].host]
     assert host.boot, "the scheduler used a host that is down"
     progress = job.progress
-    if task in progress.legacies:
-        state.changes.progress[job.id] = job
     attempt = Attempt(
         AttemptId(job.id, task, progress.attempts[task] + 1),
         booking.grant,
         host.boot,
         now,
         progress.runs[task],
-        legacy=progress.legacies.pop(task, NO_LEGACY),
+        legacy=progress.legacies.get(task, NO_LEGACY),
         classic_restarted=state.settings.cluster.restarted_variable == "classic",
         cleanup=cleanup,
     )
+    if job.spec.ads:
+        attempt = proc_attempts.for_host(state, job, attempt, now)
+    if progress.legacies.pop(task, None):
+        state.changes.progress[job.id] = job
+    attempt = replace(attempt, slot=heappop(host.free_slots) if host.free_slots else host.last_slot + 1)
     enter(state, attempt, booking)
     state.changes.running[attempt.id] = attempt
     state.changes.instructions.append((attempt.host, Launch(attempt)))
+    if job.spec.ads:
+        procs.note_changed(state, job, job.tasks.only(task))
+        parts.start_nodes(state, attempt, list(proc_attempts.nodes_of(attempt.grant))[1:], now)
 
 
 def launch_cleanup(state: State, job: LiveJob, task: int, like: Grant, cleanup: Cleanup, now: float) -> None:
@@ -101,6 +118,7 @@ def enter(state: State, attempt: Attempt, booking: Booking) -> None:
     job = state.jobs[attempt.id.job]
     job.running[attempt.id.task] = attempt
     job.waiting -= job.tasks.only(attempt.id.task)
+    state.hosts[attempt.host].last_slot = max(state.hosts[attempt.host].last_slot, attempt.slot)
     if attempt.result is None:
         state.hosts[attempt.host].running.add(attempt.id)
     for share in attempt.grant.shares:
@@ -113,6 +131,7 @@ def _leave(state: State, attempt: Attempt, now: float) -> None:
     del state.jobs[attempt.id.job].running[attempt.id.task]
     for share in attempt.grant.shares:
         del state.hosts[share.host].shares[attempt.id]
+    heappush(state.hosts[attempt.host].free_slots, attempt.slot)
     state.changes.usage |= state.scheduler.release(state.bookings.pop(attempt.id), now)
     state.changes.running[attempt.id] = None
     _note_change_of_use(state, attempt)
@@ -133,21 +152,37 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
             continue
         if isinstance(report, Ended):
             end(state, attempt, report.result, now)
-        elif attempt.process is None or report.checkpoints.is_later_than(attempt.checkpoints):
-            update(state, replace(attempt, process=report.process, checkpoints=report.checkpoints))
+        else:
+            _on_started(state, attempt, report, now)
     jobs.settle(state, now)
+
+
+def _on_started(state: State, before: Attempt, report: Started, now: float) -> None:
+    attempt = replace(before, peak_memory=max(before.peak_memory, report.peak_memory))
+    if before.process is None or report.checkpoints.is_later_than(before.checkpoints):
+        attempt = replace(
+            attempt, process=report.process, checkpoints=report.checkpoints, executing_since=now
+        )
+    if attempt != before:
+        update(state, attempt)
+        if attempt.proc:
+            proc_attempts.note_report(state, state.jobs[attempt.id.job], before, attempt, now)
 
 
 def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: bool = False) -> None:
     """With `forced`, the attempt may still be running."""
     if attempt.part:
-        attempt = parts.leave(state, attempt, result)
+        part, attempt = attempt, parts.leave(state, attempt, result)
+        if part.proc and not part.deleted_by:
+            attempt = proc_attempts.note_node_end(state, attempt, part, result, now)
         if attempt.result is None:
             return
     state.hosts[attempt.host].running.discard(attempt.id)
     result = attempt.result or result
     if attempt.parts_started:
-        for part in parts.parts_of(state, attempt):
+        for part in (
+            () if proc_attempts.awaits_nodes(state, attempt, result, now) else parts.parts_of(state, attempt)
+        ):
             parts.kill(state, part, "the end of its job")
             if forced or state.hosts[part.host].silent:
                 parts.leave(state, part, Result(Outcome(Cause.LOST)))
@@ -168,10 +203,13 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
     if attempt.cleanup:
         _after_cleanup(state, job, attempt.id.task, attempt.cleanup, result.outcome, now)
         return
-    outcome = _interpret(result.outcome, job.spec, attempt)
+    outcome = _interpret(attempt.failed_node or result.outcome, job.spec, attempt)
     if result.checkpoints.is_later_than(attempt.checkpoints):
         attempt = replace(attempt, checkpoints=result.checkpoints)
     fate = _fate_of(job.spec, attempt, outcome)
+    if attempt.proc:
+        outcome, final = proc_attempts.note_end(state, job, attempt, replace(result, outcome=outcome), now)
+        fate = Fate.ENDS if final else Fate.WAITS_AGAIN
     if fate is not Fate.ENDS:
         _requeue(state, job, attempt, outcome, fate, now)
     elif not forced and _is_to_be_cleaned(state, attempt, outcome):
@@ -182,7 +220,7 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
         cleanup = Cleanup(outcome, process.pid if (process := result.process or attempt.process) else 0)
         launch_cleanup(state, job, attempt.id.task, attempt.grant, cleanup, now)
     else:
-        _finish(state, job, attempt.id.task, outcome)
+        _finish(state, job, attempt.id.task, outcome, now)
 
     if outcome.cause is Cause.HOST_UNFIT:
         # The job had no part in this, so it stays out of the job's history.
@@ -216,10 +254,10 @@ def _fate_of(spec: JobSpec, attempt: Attempt, outcome: Outcome) -> Fate:
     return fate
 
 
-def _finish(state: State, job: LiveJob, task: int, outcome: Outcome) -> None:
+def _finish(state: State, job: LiveJob, task: int, outcome: Outcome, now: float) -> None:
     job.progress.succeeded += outcome.succeeded
     job.progress.failed += not outcome.succeeded
-    jobs.finish_tasks(state, job, job.tasks.only(task), outcome)
+    jobs.finish_tasks(state, job, job.tasks.only(task), outcome, now)
 
 
 def _is_to_be_cleaned(state: State, attempt: Attempt, outcome: Outcome) -> bool:
@@ -236,7 +274,7 @@ def _after_cleanup(state: State, job: LiveJob, task: int, cleanup: Cleanup, how:
     if cleanup.job_pid is None:
         jobs.drop_waiting(state, job, job.tasks.only(task), cleanup.outcome, now)
     else:
-        _finish(state, job, task, cleanup.outcome)
+        _finish(state, job, task, cleanup.outcome, now)
 
 
 def _interpret(outcome: Outcome, spec: JobSpec, attempt: Attempt) -> Outcome:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, jobs, parts
+from gridherd.core import attempts, jobs, parts, procs
 from gridherd.core.cleaning import start_cleaning
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.hosts import Kill
 from gridherd.model.jobs import Act, Hold, Intervention
+from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
@@ -24,11 +25,21 @@ class Deletion:
 
 
 def on_delete(
-    state: State, job: LiveJob, tasks: TaskSet, by: Identity, now: float, *, force: bool = False
+    state: State,
+    job: LiveJob,
+    tasks: TaskSet,
+    by: Identity,
+    now: float,
+    *,
+    force: bool = False,
+    reason: str = "",
 ) -> Deletion:
     """With `force`, running tasks leave the queue at once, without word from their hosts."""
     deletion = Deletion(job.waiting & tasks)
     affected = job.progress.unfinished & tasks
+    if job.spec.ads:
+        again = TaskSet.of_each(task for task, attempt in job.running.items() if attempt.deleted_by)
+        procs.note_removal(state, job, affected - again, reason or f"via qdel (by user {by.user})", now)
     for task in sorted(filter(tasks.__contains__, job.running)):
         attempt = job.running[task]
         if (attempt.deleted_by or attempt.cleanup) and not force:
@@ -42,6 +53,7 @@ def on_delete(
             deletion.forced.append(task)
         else:
             parts.update(state, attempt)
+            parts.kill_outlasting(state, attempt, by.user)
             deletion.stopping.append(task)
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
     if job.spec.request.checkpointing and not force:
@@ -54,10 +66,19 @@ def on_delete(
 
 
 def on_hold(
-    state: State, job: LiveJob, tasks: TaskSet, holds: set[Hold], by: Identity, now: float
+    state: State,
+    job: LiveJob,
+    tasks: TaskSet,
+    holds: set[Hold],
+    by: Identity,
+    now: float,
+    why: HoldReason | None = None,
 ) -> TaskSet:
     """Return the tasks that gained a hold. On a running task it counts if the task is requeued."""
     tasks &= job.progress.unfinished
+    if job.spec.ads and holds:
+        why = why or HoldReason(f"via qhold (by user {by.user})", HoldCode.USER_REQUEST)
+        procs.note_held(state, job, tasks - job.held, why, now)
     changed = NO_TASKS
     for hold in holds:
         held = job.progress.holds.get(hold, NO_TASKS)
@@ -69,7 +90,7 @@ def on_hold(
 
 
 def on_release(
-    state: State, job: LiveJob, tasks: TaskSet, holds: set[Hold], by: Identity, now: float
+    state: State, job: LiveJob, tasks: TaskSet, holds: set[Hold], by: Identity, now: float, reason: str = ""
 ) -> TaskSet:
     """Return the tasks that lost a hold."""
     changed = NO_TASKS
@@ -78,6 +99,8 @@ def on_release(
         changed |= held & tasks
         if rest := held - tasks:
             job.progress.holds[hold] = rest
+    if job.spec.ads:
+        procs.note_released(state, job, changed - job.held, reason or f"via qrls (by user {by.user})", now)
     _conclude(state, job, Act.RELEASED, changed, by, now)
     return changed
 

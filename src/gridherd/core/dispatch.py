@@ -2,7 +2,8 @@
 
 from heapq import heappop
 
-from gridherd.core import advance, attempts, jobs
+from gridherd.core import advance, attempts, jobs, policy
+from gridherd.core.local import start_local
 from gridherd.core.state import State
 from gridherd.core.suspension import settle_suspensions
 from gridherd.core.why import why_waiting
@@ -19,16 +20,20 @@ def on_tick(state: State, now: float) -> float:
             host.trouble = None
             state.scheduler.set_host(host.facts, host.why_closed)
     reservation_ends = advance.on_time_passed(state, now)
+    policy.enforce(state, now)
+    start_local(state, now)
     jobs.settle(state, now)
     settle_suspensions(state, now)
     plan = state.scheduler.plan(now)
     for booking in plan.starts:
-        attempts.start(state, booking, now)
+        if not attempts.start(state, booking, now):
+            # Its slots are free again.
+            plan.wake_at = now
     settle_suspensions(state, now)
     _turn_away_immediate(state, now)
     jobs.settle(state, now)
     alarms = (heap[0][0] for heap in (state.job_alarms, state.host_alarms) if heap)
-    return min(plan.wake_at, reservation_ends, *alarms)
+    return min(plan.wake_at, policy.next_due(state, now), reservation_ends, *alarms)
 
 
 def _turn_away_immediate(state: State, now: float) -> None:

@@ -2,7 +2,11 @@
 
 from heapq import heappush
 
+from gridherd.core import procs
+from gridherd.core.lots import Lots
+from gridherd.core.offering import offer_procs
 from gridherd.core.state import LiveJob, State
+from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Drop, Job, TaskOutcome
 from gridherd.model.reasons import say_outcome
@@ -15,6 +19,8 @@ def enter(state: State, record: Job) -> LiveJob:
     job = state.jobs[record.id] = LiveJob(
         record.submission, record.progress, waiting=record.progress.unfinished
     )
+    if ads := job.spec.ads:
+        job.lots, job.has_policy = Lots(), ads.has(*POLICY_ATTRIBUTES)
     return job
 
 
@@ -34,6 +40,7 @@ def index(state: State, job: LiveJob) -> None:
     if job.spec.request.immediate and not job.progress.runs.groups:
         state.immediate.add(job.id)
     state.unsettled.add(job.id)
+    procs.note_changed(state, job, job.progress.unfinished)
 
 
 def unindex(state: State, job: LiveJob) -> None:
@@ -50,9 +57,11 @@ def unindex(state: State, job: LiveJob) -> None:
     job.awaited = {}
 
 
-def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome) -> None:
+def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, now: float) -> None:
     """End tasks for good. None of them may still be running or waiting."""
     progress = job.progress
+    if job.lots is not None:
+        procs.note_ended(state, job, tasks, outcome, now)
     progress.unfinished -= tasks
     progress.in_error -= tasks
     if progress.holds:
@@ -72,7 +81,7 @@ def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         job.waiting -= tasks
         if legacies := job.progress.legacies:
             job.progress.legacies = {task: left for task, left in legacies.items() if task not in tasks}
-        finish_tasks(state, job, tasks, outcome)
+        finish_tasks(state, job, tasks, outcome, now)
         state.touch(job)
 
 
@@ -121,15 +130,24 @@ def _offer(state: State, job: LiveJob, now: float) -> None:
     count = job.ready_count
     if limit := state.max_running(job):
         count = max(min(count, limit - len(job.running)), 0)
-    state.scheduler.offer(job.submission, count)
+    _offer_count(state, job, count, now)
+
+
+def _offer_count(state: State, job: LiveJob, count: int, now: float) -> None:
+    if job.lots is None:
+        state.scheduler.offer(job.submission, count)
+    else:
+        offer_procs(state, job, count, now)
 
 
 def _leave(state: State, job: LiveJob, now: float) -> None:
     job.progress.ended_at = now
     job.ready = NO_TASKS
-    state.scheduler.offer(job.submission, 0)
+    _offer_count(state, job, 0, now)
     unindex(state, job)
     del state.jobs[job.id]
+    if job.kept:
+        state.lingering[job.id] = job
     for after, ids in job.successors.items():
         for id in ids:
             _unlink(state.jobs[id].awaited, after, job.id)

@@ -9,11 +9,12 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, parts
+from gridherd.core import configuring, parts, procs
 from gridherd.core.state import State
 from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import AT_SUSPENSION
+from gridherd.model.events import Happening
 from gridherd.model.hosts import Steer
 from gridherd.model.jobs import Act, Intervention
 from gridherd.model.refusals import Refusal, Refused
@@ -115,12 +116,19 @@ def _wish(
 ) -> Verdict:
     wishes = replace(wishes, suspended=bool(suspenders))
     changed, job = replace(attempt, wishes=wishes, suspended_by=suspenders), state.jobs[attempt.id.job]
+    if wishes.evict:
+        parts.kill_outlasting(state, attempt, by)
     if changed == attempt or attempt.deleted_by or attempt.cleanup or attempt.result:
         return Verdict.ALREADY
     parts.update(state, changed)
     state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
     state.changes.interventions.append(Intervention(job.id, now, act, by, job.tasks.only(attempt.id.task)))
     if wishes.suspended != attempt.wishes.suspended:
+        only = job.tasks.only(attempt.id.task)
+        procs.change(state, job, only, lambda ad: replace(ad.proc, since=now))
+        procs.log(
+            state, job, only, Happening.SUSPENDED if wishes.suspended else Happening.RESUMED, now, changed
+        )
         parts.follow_suspension(state, changed)
         state.notify(job, Occasion.SUSPENDED if wishes.suspended else Occasion.RESUMED, changed)
     return Verdict.DONE

@@ -11,6 +11,8 @@ from gridherd.model.attempts import NOT_SENT, Attempt, Grant, Limits, Part, Resu
 from gridherd.model.hosts import Kill, Launch, Steer
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import LIMITS_BY_SLOT, MEMORY
+from gridherd.model.spec import JobSpec
+from gridherd.scheduler.matching import added_at
 
 
 def on_start_part(state: State, job: int, task: int, host: str, part: Part, now: float) -> Attempt:
@@ -23,21 +25,40 @@ def on_start_part(state: State, job: int, task: int, host: str, part: Part, now:
     # An execd that only restarts gets the launch when it is back.
     if (target := state.hosts[host]).silent:
         raise Refused(Refusal.PART, f'host "{host}" cannot be reached, as {target.why_closed}')
+    attempt = _start(state, whole, share, part, now)
+    follow_suspension(state, whole)
+    return attempt
+
+
+def start_nodes(state: State, whole: Attempt, shares: list[Share], now: float) -> None:
+    """The nodes after the first of a parallel-universe job. A node's number is that of its part."""
+    job, catalog = state.jobs[whole.id.job], state.scheduler.catalog
+    part = Part(JobSpec(job.spec.name, job.spec.command), "node")
+    for share in shares:
+        machine = added_at(catalog, catalog.instances[catalog.index[share.queue, share.host]])
+        _start(state, job.running[whole.id.task], share, part, now, machine)
+
+
+def _start(
+    state: State, whole: Attempt, share: Share, part: Part, now: float, machine: dict[str, str] | None = None
+) -> Attempt:
+    """Only a node has a `machine`, and runs what the ad says."""
     update(state, whole := replace(whole, parts_started=whole.parts_started + 1))
     attempt = Attempt(
         whole.id._replace(part=whole.parts_started),
         _grant_on(whole.grant, share),
-        target.boot or NOT_SENT,
+        state.hosts[share.host].boot or NOT_SENT,
         now,
         whole.restarts,
         classic_restarted=whole.classic_restarted,
         legacy=whole.legacy,
         part=part,
+        proc=None if machine is None else whole.proc,
+        machine=machine or {},
     )
     enter(state, attempt)
     state.changes.running[attempt.id] = attempt
-    state.changes.instructions.append((host, Launch(attempt)))
-    follow_suspension(state, whole)
+    state.changes.instructions.append((share.host, Launch(attempt)))
     return attempt
 
 
@@ -77,6 +98,12 @@ def kill(state: State, part: Attempt, by: str) -> None:
     if not part.deleted_by:
         update(state, replace(part, deleted_by=by))
         state.changes.instructions.append((part.host, Kill(part.id)))
+
+
+def kill_outlasting(state: State, whole: Attempt, by: str) -> None:
+    """Nodes that were allowed to outlast the first are all that is left to stop."""
+    for part in parts_of(state, whole) if whole.result else ():
+        kill(state, part, by)
 
 
 def follow_suspension(state: State, whole: Attempt) -> None:

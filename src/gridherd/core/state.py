@@ -1,17 +1,20 @@
 """All that the master keeps in memory: unfinished jobs, running attempts and hosts."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from gridherd.core.alarms import Alarms
+from gridherd.core.lots import Lots
 from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Share
 from gridherd.model.changes import Changes, Notice, Occasion
 from gridherd.model.hosts import HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number, is_pattern
+from gridherd.model.procs import Proc
 from gridherd.model.settings import Settings
-from gridherd.model.spec import After
+from gridherd.model.spec import After, Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
 from gridherd.scheduler.bookings import Booking
 from gridherd.scheduler.scheduler import Scheduler
@@ -35,6 +38,15 @@ class LiveJob(Job, gc=False):
     # The unfinished jobs that it depends on, and those that depend on it.
     awaited: dict[After, set[int]] = {}
     successors: dict[After, set[int]] = {}
+    # The rest is for a cluster: the records of the procs in the queue, and those that have ended among them.
+    procs: dict[int, Proc] = {}
+    kept: TaskSet = NO_TASKS
+    lots: Lots | None = None
+    has_policy: bool = False
+
+    @property
+    def queued(self) -> TaskSet:
+        return self.progress.unfinished | self.kept
 
 
 @dataclass(slots=True)
@@ -52,6 +64,9 @@ class Host:
     silent: bool = False
     lease: float = 0
     leaving: bool = False
+    # The numbers that attempts have had here and left, as a heap, and the highest so far.
+    free_slots: list[int] = field(default_factory=list)
+    last_slot: int = 0
     # The attempts and parts that its execd minds, and the slots that any attempt has here.
     running: set[AttemptId] = field(default_factory=set)
     shares: dict[AttemptId, Share] = field(default_factory=dict)
@@ -87,6 +102,17 @@ class State:
     unsettled: set[int] = field(default_factory=set)
     # Hosts whose queues may have to be suspended or resumed.
     unsettled_hosts: set[str] = field(default_factory=set)
+    # Clusters that have ended, while `LeaveJobInQueue` keeps some of their procs.
+    lingering: dict[int, LiveJob] = field(default_factory=dict)
+    reserved_ids: dict[tuple[int, str], int] = field(default_factory=dict)
+    # Procs whose policy must be judged now, when the others' must, and when time changes what they ask for.
+    unjudged: OrderedDict[int, list[TaskSet]] = field(default_factory=OrderedDict)
+    alarms: Alarms = field(default_factory=Alarms)
+    match_alarms: Alarms = field(default_factory=Alarms)
+    # An owner, a constraint for those of their jobs that are to be removed, and whose removal causes that.
+    orphans: list[tuple[Identity, str, int]] = field(default_factory=list)
+    # How many procs are ready, by job and lot, in the lots that need no scheduling.
+    local_lots: dict[tuple[int, int], int] = field(default_factory=dict)
     changes: Changes = field(default_factory=Changes)
 
     def take_changes(self) -> Changes:
@@ -110,6 +136,14 @@ class State:
             if job := self.jobs.get(id):
                 job.ready_count = None
                 self.unsettled.add(id)
+
+    def queued(self, id: int) -> LiveJob | None:
+        return self.jobs.get(id) or self.lingering.get(id)
+
+    def queue(self) -> list[LiveJob]:
+        """All that `condor_q` shows, by number."""
+        jobs = self.jobs | self.lingering
+        return [jobs[id] for id in sorted(jobs)]
 
     def host_facts(self) -> dict[str, HostFacts]:
         return {name: host.facts for name, host in self.hosts.items()}

@@ -1,6 +1,7 @@
 """What this machine has, and how busy it is."""
 
 import os
+import platform
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,9 @@ import pynvml  # type: ignore[import-untyped]
 from gridherd.dialects.gridengine.root import arch_name
 from gridherd.model.hosts import HostFacts, Load
 from gridherd.wire.plan import Plan
+
+# HTCondor's names for those that it does not simply capitalise.
+_SYSTEMS = {"rhel": "RedHat", "centos": "CentOS", "almalinux": "AlmaLinux", "amzn": "AmazonLinux"}
 
 
 def find_facts(name: str, plan: Plan) -> HostFacts:
@@ -25,7 +29,18 @@ def find_facts(name: str, plan: Plan) -> HostFacts:
         # A sandbox's hosts are all this one machine, and a GPU must not be given out twice.
         gpus=find_gpus() if name == plan.hosts[0] else (),
         tmp=plan.tmp,
+        disk=psutil.disk_usage(plan.tmp if os.path.isdir(plan.tmp) else "/").total,
+        system=find_system(),
+        machine=os.uname().nodename.partition(".")[0],
     )
+
+
+def find_system() -> tuple[str, str]:
+    try:
+        release = platform.freedesktop_os_release()
+    except OSError:
+        return "Linux", ""
+    return _SYSTEMS.get(release["ID"], release["ID"].title()), release.get("VERSION_ID", "")
 
 
 def find_gpus() -> tuple[str, ...]:

@@ -2,7 +2,10 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from gridherd.core.state import State
+from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Changes
 from gridherd.model.hosts import Describe, Forget, Launch, ToHost
 from gridherd.model.jobs import Submission
@@ -20,6 +23,13 @@ class Link:
     def close(self) -> None:
         self.open = False
         self.outbox.put_nowait(None)
+
+
+def _for_hosts(submission: Submission) -> Submission:
+    """Each attempt brings its own proc's attributes."""
+    if (ads := submission.spec.ads) and ads.varying:
+        return replace(submission, spec=replace(submission.spec, ads=ProcAds(ads.count, ads.common)))
+    return submission
 
 
 class Links:
@@ -61,7 +71,7 @@ class Links:
                 holders = self._described.setdefault(submission.id, {})
                 if holders.get(link) is not submission:
                     holders[link] = submission
-                    batch.append(Describe(submission))
+                    batch.append(Describe(_for_hosts(submission)))
             batch.append(instruction)
         for job in changes.progress:
             if job not in state.jobs:

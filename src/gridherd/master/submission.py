@@ -8,7 +8,7 @@ from gridherd.core.admission import Submit, on_submit
 from gridherd.master.engine import Engine
 from gridherd.model.jobs import Job
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.spec import After, Dependency, Identity
+from gridherd.model.spec import After, Dependency, Identity, JobSpec
 
 
 async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> Job | None:
@@ -22,12 +22,17 @@ async def submit(engine: Engine, event: Submit) -> Job:
     """Return the job once it is committed."""
     job = await find_submitted(engine, event.owner, event.request_key)
     if job is None:
-        if not await engine.read(engine.spool.ballast.has_room_for, len(event.spec.script or "")):
+        if not await engine.read(engine.spool.ballast.has_room_for, _size_of(event.spec)):
             raise Refused(Refusal.NO_ROOM, engine.spool.path)
         finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
         job = on_submit(engine.state, replace(event, finished=finished), time.time())
     await engine.commit()
     return job
+
+
+def _size_of(spec: JobSpec) -> int:
+    columns = spec.ads.varying.values() if spec.ads else ()
+    return len(spec.script or "") + sum(len(text or "") for column in columns for text in column)
 
 
 async def finished_predecessors(

@@ -8,6 +8,7 @@ from msgspec.structs import astuple, replace
 
 from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
 from gridherd.model.codec import Record
+from gridherd.model.procs import HoldCode, Proc
 from gridherd.model.spec import JobSpec
 
 
@@ -75,6 +76,9 @@ class Parallel(Record, frozen=True):
     # Whether the job may start processes on its hosts, and whether its script takes a slot of those.
     controls_hosts: bool = False
     script_takes_slot: bool = True
+    # For the parallel universe: its slots are nodes of so many each, or this program starts its processes.
+    node_slots: int = 0
+    mpi_script: str | None = None
 
 
 class Grant(Record, frozen=True):
@@ -109,12 +113,22 @@ class Grant(Record, frozen=True):
         return sum(share.slots for share in self.shares)
 
 
+class Transfer(Record, frozen=True):
+    """Files moved into a sandbox, or out of it."""
+
+    started_at: float
+    ended_at: float
+    bytes: int
+
+
 class Process(Record, frozen=True):
     """What a host reports of an attempt that it has started."""
 
     pid: int
     stdout: str
     stderr: str
+    scratch: str | None = None
+    inputs: Transfer | None = None
 
 
 class Cause(StrEnum):
@@ -131,6 +145,7 @@ class Cause(StrEnum):
     BAD_DIRECTORY = "bad_directory"
     BAD_FILE = "bad_file"
     BAD_COMMAND = "bad_command"
+    BAD_TRANSFER = "bad_transfer"
     HOST_UNFIT = "host_unfit"
     MIGRATED = "migrated"
     RESCHEDULED = "rescheduled"
@@ -165,6 +180,9 @@ class Outcome(Record, frozen=True):
     exit_code: int | None = None
     signal: int | None = None
     detail: str = ""
+    # For a proc that must be held for it: HTCondor's code, and the errno.
+    hold_code: HoldCode | None = None
+    hold_subcode: int = 0
 
     @property
     def succeeded(self) -> bool:
@@ -212,6 +230,9 @@ class Result(Record, frozen=True):
     checkpoints: CheckpointLog = NO_LOG
     # How its queue's prolog or epilog failed.
     queue_fault: str | None = None
+    outputs: Transfer | None = None
+    # The bytes in its sandbox at the end.
+    disk: int = 0
 
 
 # In place of a boot, while the host is away.
@@ -248,6 +269,17 @@ class Attempt(Record, frozen=True):
     parts_usage: Usage = Usage()
     # Its script has ended, and it keeps its slots until its parts are dead too.
     result: Result | None = None
+    # Its number among the attempts on its first host.
+    slot: int = 1
+    # When its program was last started, and the most resident bytes that its host has told of.
+    executing_since: float | None = None
+    peak_memory: int = 0
+    # For a proc. Its host builds the job ad from the cluster's common attributes and this record, whose
+    # edits also hold what differs from proc to proc, and the machine ad from its facts and `machine`.
+    proc: Proc | None = None
+    machine: dict[str, str] = {}
+    # How another node of a parallel-universe job failed. The whole is stopped, and ends with this.
+    failed_node: Outcome | None = None
 
     @property
     def is_leaving(self) -> bool:

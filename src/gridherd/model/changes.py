@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import Record
+from gridherd.model.events import JobEvent
 from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
+from gridherd.model.procs import Proc
 from gridherd.model.settings import Edits, Setting
 
 
@@ -46,13 +48,16 @@ class Changes:
     hosts: list[KnownHost] = field(default_factory=list)
     settings: Edits = field(default_factory=dict)
     usage: dict[str, PastUsage] = field(default_factory=dict)
+    # By job and task.
+    procs: dict[int, dict[int, Proc]] = field(default_factory=dict)
+    events: list[JobEvent] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 
     @property
     def has_records(self) -> bool:
         # The other kinds of record change only along with one of these.
-        return bool(self.progress or self.running or self.hosts or self.settings)
+        return bool(self.progress or self.running or self.procs or self.hosts or self.settings)
 
 
 @dataclass(slots=True)
@@ -62,6 +67,7 @@ class Stored:
     last_job_id: int = 0
     jobs: list[Job] = field(default_factory=list)
     running: list[Attempt] = field(default_factory=list)
+    procs: dict[int, dict[int, Proc]] = field(default_factory=dict)
     hosts: list[KnownHost] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     usage: dict[str, PastUsage] = field(default_factory=dict)

@@ -20,6 +20,12 @@ class HostFacts(Record, frozen=True):
     swap: int = 0
     gpus: tuple[str, ...] = ()
     tmp: str = "/tmp"
+    # The size of the file system that holds `tmp`.
+    disk: int = 0
+    # The distribution and its version.
+    system: tuple[str, str] = ("Linux", "")
+    # The machine's own name, which a sandbox's hosts share.
+    machine: str = ""
 
 
 class KnownHost(Record, frozen=True):
@@ -38,6 +44,8 @@ class Started(Message, frozen=True):
     attempt: AttemptId
     process: Process
     checkpoints: CheckpointLog = NO_LOG
+    # For a proc, whose policy may look at it. It is sent again as this grows.
+    peak_memory: int = 0
 
 
 class Ended(Message, frozen=True):

@@ -45,6 +45,7 @@ _OUTCOME_WORDS = {
     Cause.BAD_DIRECTORY: "could not start",
     Cause.BAD_FILE: "could not start",
     Cause.BAD_COMMAND: "could not start",
+    Cause.BAD_TRANSFER: "its files could not be transferred",
     Cause.HOST_UNFIT: "its host could not start it",
     Cause.MIGRATED: "stopped in order to migrate",
     Cause.RESCHEDULED: "stopped in order to start again",
@@ -65,6 +66,37 @@ class Held(Reason, frozen=True):
 
     def __str__(self) -> str:
         return f"it is held ({', '.join(self.holds)}); qrls releases it"
+
+
+class HeldFor(Reason, frozen=True):
+    reason: str
+    code: int
+    procs: int
+
+    def __str__(self) -> str:
+        who = "it is" if self.procs == 1 else f"{self.procs} of its procs are"
+        return f"{who} held ({self.reason}); condor_release releases {'it' if self.procs == 1 else 'them'}"
+
+
+class Unmatched(Reason, frozen=True):
+    """A clause of its requirements that some hosts fail, each clause judged by itself."""
+
+    clause: str
+    failing: int
+    hosts: int
+
+    def __str__(self) -> str:
+        hosts = f"{self.hosts} host{'s' * (self.hosts != 1)}"
+        return f"its requirement {self.clause} fails on {self.failing} of {hosts}"
+
+
+class Blocked(Reason, frozen=True):
+    """Something that does not depend on the host."""
+
+    cause: str
+
+    def __str__(self) -> str:
+        return f"it cannot start while {self.cause}"
 
 
 class InError(Reason, frozen=True):

@@ -39,7 +39,7 @@ class Refusal(Enum):
     UNKNOWN_RESERVATION = "the advance reservation id {} is invalid"
     OUTLASTS_RESERVATION = "the job duration is longer than duration of the advance reservation id {}"
     NO_ROOM_TO_RESERVE = "advance_reservation: no suitable queues"
-    SETTING = RESERVATION = PART = "{}"
+    SETTING = RESERVATION = PART = AD = "{}"
     MAIL_ADDRESS = '"{}" is not a mail address'
     NO_ROOM = "job rejected: the disk that holds {} is full"
 

@@ -175,6 +175,12 @@ class HostSetting(Setting, frozen=True):
     xprojects: tuple[str, ...] = ()
 
 
+class MachineAd(Setting, frozen=True):
+    """ClassAd expressions to add to the ad of a host, of a group's hosts or, as `global`, of all."""
+
+    attributes: dict[str, str] = {}
+
+
 class HostGroup(Setting, frozen=True):
     hostlist: tuple[str, ...] = ()
 
@@ -266,6 +272,8 @@ class SchedulerSetting(Setting, frozen=True):
 
 class ClusterSetting(Setting, frozen=True):
     mailer: str = "/usr/bin/mail"
+    # It starts the parallel-universe jobs that ask for it.
+    mpi_script: str | None = None
     # For the queues that have none of their own.
     prolog: str | None = None
     epilog: str | None = None
@@ -299,6 +307,7 @@ AnySetting = (
     | Manager
     | Operator
     | HostSetting
+    | MachineAd
     | HostGroup
     | ParallelEnvironment
     | CheckpointEnvironment

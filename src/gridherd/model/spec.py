@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
 from gridherd.model.tasks import TaskRange
 
@@ -43,6 +44,32 @@ class Dependency(Record, frozen=True):
     reference: str
 
 
+class Clause(Record, frozen=True):
+    """A ClassAd expression about hosts, with the job's attributes that it reads."""
+
+    text: str
+    attributes: Pairs = ()
+    # The time to evaluate it at, if it reads the clock.
+    at: float = 0
+
+
+class Match(Record, frozen=True):
+    """What a proc's ad asks for. Amounts are for each of its nodes."""
+
+    requirements: tuple[Clause, ...] = ()
+    rank: Clause | None = None
+    cpus: int = 1
+    memory: int = 0
+    memory_is_limit: bool = False
+    resources: tuple[tuple[str, float], ...] = ()
+    # Taken once for the job. A name that is no consumable has no limit.
+    concurrency: tuple[tuple[str, float], ...] = ()
+    # It runs where it was submitted, and takes no slot.
+    local: bool = False
+    # Why no host will do, whatever it offers.
+    unmet: tuple[str, ...] = ()
+
+
 class Request(Record, frozen=True):
     """What decides where a job can run."""
 
@@ -63,6 +90,8 @@ class Request(Record, frozen=True):
     reservation: int | None = None
     # It starts at once, in an interactive queue, or not at all.
     immediate: bool = False
+    # Never stored: it is worked out for each proc as that becomes ready.
+    match: Match | None = None
 
 
 class Session(Record, frozen=True):
@@ -117,6 +146,8 @@ class JobSpec(Record, frozen=True):
     mail_events: str = ""
     mail_to: tuple[str, ...] = ()
     session: Session | None = None
+    # For an HTCondor cluster. These say what each proc runs; the fields above only describe the first.
+    ads: ProcAds | None = None
 
     @property
     def context_variables(self) -> dict[str, str]:

@@ -30,6 +30,10 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
                 bounds += (start, end)
         return cls(tuple(bounds))
 
+    @classmethod
+    def of_each(cls, tasks: Iterable[int], step: int = 1) -> "TaskSet":
+        return cls.of((task, task + step) for task in sorted(tasks))
+
     def intervals(self) -> Iterator[tuple[int, int]]:
         return zip(self.bounds[::2], self.bounds[1::2], strict=True)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from gridherd.model.host_ad import check_attributes
 from gridherd.model.patterns import compile_expression
 from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import (
@@ -29,6 +30,7 @@ from gridherd.model.settings import (
     Consumed,
     HostGroup,
     HostSetting,
+    MachineAd,
     ParallelEnvironment,
     Project,
     Queue,
@@ -99,6 +101,8 @@ def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
 
 def check_setting(setting: Setting, settings: Settings) -> None:
     """Raises ValueError. All that the setting names must exist."""
+    if isinstance(setting, MachineAd):
+        check_attributes(setting.attributes)
     if type(setting) not in NOUNS:
         return
     is_group = isinstance(setting, HostGroup)

@@ -12,9 +12,10 @@ from gridherd.model.checkpoints import COMMAND_INTERFACES, PERIODIC, Checkpointi
 from gridherd.model.jobs import Submission
 from gridherd.model.quantities import parse_duration
 from gridherd.model.resources import GPU
-from gridherd.model.settings import CheckpointEnvironment, QueueValues, Settings
+from gridherd.model.settings import CheckpointEnvironment, ParallelEnvironment, QueueValues, Settings
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.catalog import Catalog, Instance
+from gridherd.scheduler.demand import Demand
 from gridherd.scheduler.fit import Layout
 from gridherd.scheduler.needs import charges_of, needs_of, total_of
 from gridherd.scheduler.quotas import Claimant
@@ -31,6 +32,8 @@ class Booking:
     charges: Charges = field(default_factory=dict)
     span: list[int] = field(default_factory=list)
     devices: list[tuple[str, str, str]] = field(default_factory=list)
+    # The number of the lot that it was made for.
+    lot: int = 0
 
 
 class Bookings:
@@ -106,9 +109,7 @@ class Bookings:
             values.rerun if spec.rerunnable is None else spec.rerunnable,
             demand.amounts,
             spec.project,
-            Parallel(pe.name, pe.start_proc_args, pe.stop_proc_args, pe.control_slaves, pe.job_is_first_task)
-            if pe
-            else None,
+            _parallel(pe, demand) if pe else None,
             values.tmpdir,
             checkpointing_for(settings, spec, values),
             values.prolog or settings.cluster.prolog,
@@ -133,12 +134,18 @@ class Bookings:
                 for name, offered in Counter(found[1]).items():
                     key = found[0], amount.resource, name
                     count = max(
-                        min(offered - self._devices_taken[key] - picked[key], int(wanted) - len(chosen)), 0
+                        min(offered - self._devices_taken[key] - picked[key], round(wanted) - len(chosen)), 0
                     )
                     chosen += [name] * count
                     picked[key] += count
                 devices[amount.resource] = tuple(chosen)
         return devices
+
+
+def _parallel(pe: ParallelEnvironment, demand: Demand) -> Parallel:
+    procedures = pe.start_proc_args, pe.stop_proc_args
+    node_slots = demand.node_slots if demand.request.match else 0
+    return Parallel(pe.name, *procedures, pe.control_slaves, pe.job_is_first_task, node_slots)
 
 
 def checkpointing_for(settings: Settings, spec: JobSpec, queue: QueueValues) -> Checkpointing | None:

@@ -36,6 +36,7 @@ from gridherd.model.settings import (
 )
 from gridherd.model.spec import Pairs, Request
 from gridherd.scheduler.catalog import WHOLE_HOST, Catalog, Instance, Mask
+from gridherd.scheduler.matching import meets
 from gridherd.scheduler.needs import total_of
 from gridherd.scheduler.quotas import Claimant
 
@@ -48,6 +49,8 @@ class Condition(NamedTuple):
     met: Mask
     # Why not, in words.
     failure: str
+    # Whether those words are a clause of the job's requirements.
+    is_clause: bool = False
 
 
 class Demand:
@@ -61,7 +64,9 @@ class Demand:
             if is_consumable(self._known[name]) or name in QUEUE_LIMITS
         }
         slots = int(self.numbers.pop(SLOTS, 1))
-        self.sizes: SlotRanges = request.slots if request.pe else ((slots, slots),)
+        self.sizes: SlotRanges = request.slots if request.pe or request.match else ((slots, slots),)
+        # A node of a parallel-universe job is never split between hosts.
+        self.node_slots = request.match.cpus if request.match and request.pe else 1
         self.exclusive = bool(self.numbers.pop(EXCLUSIVE, 0))
         self.amounts = self._amounts()
         self._limits: dict[tuple[object, ...], Limits] = {}
@@ -82,6 +87,8 @@ class Demand:
             sizes = [
                 (total_of(self._amount_of(n, finite[n]), slots), n) for n in MEMORY_LIMITS if n in finite
             ]
+            if (match := self.request.match) and match.memory_is_limit and match.memory:
+                sizes.append((match.memory * slots / match.cpus, "request_memory"))
             memory, name = min(sizes, default=(None, ""))
             self._limits[key] = Limits(
                 finite.get("s_rt"),
@@ -147,6 +154,10 @@ class Demand:
                     catalog.queue_limit(name) >= wanted, f"{name} of {said} is over the queue's limit"
                 )
         yield from self._forced()
+        for clause in request.match.requirements if request.match else ():
+            yield Condition(meets(catalog, clause), clause.text, is_clause=True)
+        for name, number in self._matched(request.match.resources if request.match else ()):
+            yield self._offers(name, str(int(number)))
 
     def wishes(self) -> Iterator[Mask]:
         if self.request.soft_queues:
@@ -159,7 +170,7 @@ class Demand:
             consumables = (resource for resource in self._known.values() if is_consumable(resource))
             return {r.name: r.default for r in consumables if r.default != "NONE" and number_of(r, r.default)}
 
-        asked = {pool_name(name) for name, _ in resources}
+        asked = {pool_name(name) for name, _ in resources} | {a.resource for a in self._amounts_of_ad()}
         unasked = self._catalog.remember("defaults", defaults).items()
         return {name: text for name, text in unasked if pool_name(name) not in asked} | dict(resources)
 
@@ -177,10 +188,34 @@ class Demand:
             for name, n in self.numbers.items()
             if is_consumable(self._known[name]) and 0 < n < math.inf
         ]
+        taken += self._amounts_of_ad()
         amounts.update(
             (amount.resource, amount) for amount in sorted(taken, key=lambda a: total_of(a, least))
         )
         return tuple(amounts.values())
+
+    def _amounts_of_ad(self) -> Iterator[Amount]:
+        if (match := self.request.match) is None:
+            return
+        for name, number in (*self._matched(match.resources), *[(MEMORY, match.memory)] * bool(match.memory)):
+            by_slot = math.floor(number / match.cpus / QUANTUM) * QUANTUM
+            yield (
+                Amount(pool_name(name), by_slot)
+                if self.request.pe
+                else Amount(pool_name(name), per_job=number)
+            )
+        for name, number in self._matched(match.concurrency):
+            yield Amount(pool_name(name), per_job=math.floor(number / QUANTUM) * QUANTUM)
+
+    def _matched(self, amounts: tuple[tuple[str, float], ...]) -> list[tuple[str, float]]:
+        """Those that are counted here, under their names in the settings. ClassAds ignore letter case."""
+        counted = self._catalog.remember(
+            "consumables",
+            lambda: {name.lower(): name for name, known in self._known.items() if is_consumable(known)},
+        )
+        return [
+            (counted[name], n) for name, n in amounts if name in counted and name not in (SLOTS, EXCLUSIVE)
+        ]
 
     def _offers(self, name: str, text: str) -> Condition:
         catalog, resource = self._catalog, self._known[name]
@@ -211,7 +246,8 @@ class Demand:
         forced = catalog.remember(
             "forced", lambda: [r.name for r in self._known.values() if r.requestable is Requestable.FORCED]
         )
-        for name in set(forced) - {name for name, _ in self.request.resources}:
+        asked = {name for name, _ in self.request.resources} | {a.resource for a in self._amounts_of_ad()}
+        for name in set(forced) - asked:
 
             def lacks(at: Instance, name: str = name) -> bool:
                 everywhere = name in QUEUE_LIMITS or pool_name(name) == MEMORY

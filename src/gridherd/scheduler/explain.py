@@ -6,7 +6,7 @@ import numpy as np
 
 from gridherd.model.layouts import MOST_SLOTS, ONE_HOST
 from gridherd.model.quantities import say_size
-from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unsuitable
+from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unmatched, Unsuitable
 from gridherd.model.resources import EXCLUSIVE, MEMORY, SLOTS
 from gridherd.scheduler.catalog import Catalog, Level
 from gridherd.scheduler.fit import place, place_shape
@@ -31,10 +31,17 @@ def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
     if place_shape(shape, lambda way: size):
         return []
     if shape.ways:
-        return shortages(catalog, shape, size, TooLarge)
+        return shortages(catalog, shape, size, TooLarge) + narrowing(catalog, shape)
     return list(dict.fromkeys(_unsuitable(catalog, shape))) or [
         Unsuitable((), "no queue that it may use has a host")
     ]
+
+
+def narrowing(catalog: Catalog, shape: Shape) -> list[Reason]:
+    """The clauses of its requirements that keep it off some hosts."""
+    if shape.kind.request.match is None:
+        return []
+    return [reason for reason in _unsuitable(catalog, shape) if isinstance(reason, Unmatched)]
 
 
 def why_closed(catalog: Catalog, shape: Shape, reason_of: Callable[[str, str], str | None]) -> list[Reason]:
@@ -62,8 +69,12 @@ def _unsuitable(catalog: Catalog, shape: Shape) -> Iterator[Reason]:
             yield Unsuitable((), reason)
     for conditions in shape.conditions:
         left = np.ones(len(catalog.instances), bool)
-        for met, failure in conditions:
-            if names := tuple(catalog.instances[at].name for at in np.flatnonzero(left & ~met).tolist()):
+        for met, failure, is_clause in conditions:
+            if is_clause:
+                suiting = {catalog.instances[at].host for at in np.flatnonzero(met).tolist()}
+                if failing := len(catalog.on_host) - len(suiting):
+                    yield Unmatched(failure, failing, len(catalog.on_host))
+            elif names := tuple(catalog.instances[at].name for at in np.flatnonzero(left & ~met).tolist()):
                 yield Unsuitable(names, failure)
             left &= met
         if left.any():

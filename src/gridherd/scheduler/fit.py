@@ -168,7 +168,9 @@ class _Walk:
         return room
 
     def take(self, instance: int, least: int, most: int, *, leads: bool, new_host: bool) -> int:
+        """Take a multiple of `least`."""
         slots = int(min(self.room(instance, leads=leads, new_host=new_host), most))
+        slots -= slots % least
         if slots < least:
             return 0
         for amount, column in self._needs:

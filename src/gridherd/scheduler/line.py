@@ -1,6 +1,6 @@
 """The jobs that wait only for the scheduler, in cohorts of like requests.
 
-If a cohort's oldest job does not fit, none of the others does, so a pass costs by the cohort.
+If a cohort's first job does not fit, none of the others does, so a pass costs by the cohort.
 """
 
 from bisect import bisect_left, insort
@@ -8,7 +8,27 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gridherd.model.jobs import Submission
+from gridherd.model.spec import Request
 from gridherd.scheduler.shape import Kind, Shape
+
+
+class Lot(NamedTuple):
+    """Tasks of one job that ask for the same. Only an HTCondor cluster can have several."""
+
+    number: int = 0
+    # In place of the job's.
+    request: Request | None = None
+    # It orders an owner's own jobs.
+    precedence: int = 0
+
+
+WHOLE_JOB = Lot()
+# Minus the precedence, the job's number and the lot's: the lowest is served first.
+Ticket = tuple[int, int, int]
+
+
+def ticket_of(job: Submission, lot: Lot) -> Ticket:
+    return -lot.precedence, job.id, lot.number
 
 
 class CohortKey(NamedTuple):
@@ -21,8 +41,7 @@ class CohortKey(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Cohort:
     key: CohortKey
-    # Their numbers, so oldest first.
-    jobs: list[int] = field(default_factory=list)
+    tickets: list[Ticket] = field(default_factory=list)
     # Set at the start of a pass, and dropped with the catalog that it was compiled against.
     compiled: Shape | None = None
     last_start: float = 0
@@ -36,6 +55,8 @@ class Cohort:
 @dataclass(eq=False, slots=True)
 class Entry:
     job: Submission
+    lot: Lot
+    ticket: Ticket
     cohort: Cohort
     # How many of its tasks may start.
     count: int
@@ -44,25 +65,26 @@ class Entry:
 class Line:
     def __init__(self) -> None:
         self.cohorts: dict[CohortKey, Cohort] = {}
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[Ticket, Entry] = {}
 
-    def offer(self, job: Submission, count: int) -> None:
-        entry = self.entries.get(job.id)
+    def offer(self, job: Submission, lot: Lot, count: int) -> None:
+        entry = self.entries.get(ticket := ticket_of(job, lot))
         if entry and count and entry.job is job:
             entry.count = count
             return
         if entry:
             self._withdraw(entry)
         if count:
-            key = CohortKey(Kind.of(job.spec, job.owner), job.spec.priority, job.spec.reserve, job.ancestors)
+            kind = Kind.of(job.spec, job.owner, lot.request)
+            key = CohortKey(kind, job.spec.priority, job.spec.reserve, job.ancestors)
             if (cohort := self.cohorts.get(key)) is None:
                 cohort = self.cohorts[key] = Cohort(key)
-            insort(cohort.jobs, job.id)
-            self.entries[job.id] = Entry(job, cohort, count)
+            insort(cohort.tickets, ticket)
+            self.entries[ticket] = Entry(job, lot, ticket, cohort, count)
 
     def _withdraw(self, entry: Entry) -> None:
-        del self.entries[entry.job.id]
-        jobs = entry.cohort.jobs
-        del jobs[bisect_left(jobs, entry.job.id)]
-        if not jobs:
+        del self.entries[entry.ticket]
+        tickets = entry.cohort.tickets
+        del tickets[bisect_left(tickets, entry.ticket)]
+        if not tickets:
             del self.cohorts[entry.cohort.key]

@@ -17,7 +17,7 @@ from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fair_share import FairShare
 from gridherd.scheduler.fit import Layout, place_many, place_shape
-from gridherd.scheduler.line import Cohort, Entry, Line
+from gridherd.scheduler.line import Cohort, Entry, Line, Ticket
 from gridherd.scheduler.outlook import Outlook
 from gridherd.scheduler.reserving import Reservation, Reserver
 from gridherd.scheduler.shape import Shape
@@ -42,8 +42,8 @@ class Memory:
 
     line: Line
     fair_share: FairShare
-    # By job, senior first.
-    reservations: dict[int, Reservation] = field(default_factory=dict)
+    # Senior first.
+    reservations: dict[Ticket, Reservation] = field(default_factory=dict)
     # Counts the events after which a reservation might move up.
     freed: int = 0
 
@@ -62,6 +62,7 @@ class Pass:
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
         self._reserved: Counter[bool] = Counter()
         self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)
+        self._by_precedence = False
         self._plan = Plan()
 
     def run(self) -> Plan:
@@ -128,12 +129,16 @@ class Pass:
         """Return whether jobs of lower priority may start."""
         entries = self._memory.line.entries
         rivals = self._setting.policy is Policy.FAIR_SHARE and len({c.key.kind[1:3] for c in cohorts}) > 1
+        # Precedence must not take a job past those of other owners.
+        self._by_precedence = rivals or len({c.key.kind.owner for c in cohorts}) == 1
         # The last two are the position in the cohort of the job whose turn it is, and the cohort.
-        heap = [(self._rank(entries[c.jobs[0]], rivals), 0, c) for c in cohorts if c.jobs and c.shape.ways]
+        heap = [
+            (self._rank(entries[c.tickets[0]], rivals), 0, c) for c in cohorts if c.tickets and c.shape.ways
+        ]
         heapq.heapify(heap)
         while heap:
             rank, position, cohort = heapq.heappop(heap)
-            entry = entries[cohort.jobs[position]]
+            entry = entries[cohort.tickets[position]]
             if rivals and (current := self._rank(entry, rivals)) != rank:
                 heapq.heappush(heap, (current, position, cohort))
                 continue
@@ -144,23 +149,26 @@ class Pass:
                 if not (self._reserve(entry) and cohort.key.reserve):
                     continue
                 position += 1
-            if position < len(cohort.jobs):
-                heapq.heappush(heap, (self._rank(entries[cohort.jobs[position]], rivals), position, cohort))
+            if position < len(cohort.tickets):
+                heapq.heappush(
+                    heap, (self._rank(entries[cohort.tickets[position]], rivals), position, cohort)
+                )
         return True
 
     def _rank(self, entry: Entry, by_usage: bool) -> tuple[float, ...]:
-        job = entry.job
+        job, (first, id, lot) = entry.job, entry.ticket
+        first *= self._by_precedence
         if by_usage:
-            return *self._memory.fair_share.rank(job.owner.user, job.spec.project, self._now), job.id
+            return *self._memory.fair_share.rank(job.owner.user, job.spec.project, self._now), first, id, lot
         if self._setting.policy is Policy.RESPONSIVE and self._now - job.submitted_at < LONG_WAIT:
-            return entry.cohort.shape.area, entry.cohort.shape.least, job.id
-        return 0, 0, job.id
+            return first, entry.cohort.shape.area, entry.cohort.shape.least, id, lot
+        return first, 0, 0, id, lot
 
     def _try_start(self, entry: Entry, count: int) -> bool:
         if entry.cohort.shape.least > self._free_slots:
             return False
         # An array's reservation is for one task, which is not the one to start here.
-        if entry.job.id in self._memory.reservations:
+        if entry.ticket in self._memory.reservations:
             count = min(count, entry.count - 1)
         layouts = self._layouts(entry.cohort.shape, self._reserver.view_for(entry), count) if count else []
         self._start(entry, layouts)
@@ -186,13 +194,14 @@ class Pass:
         job, slots = entry.job, 0
         for layout in layouts:
             booking = self._bookings.start(job, layout, self._now)
+            booking.lot = entry.lot.number
             self._reserver.outlook.note_start(booking.charges, booking.end)
             self._plan.starts.append(booking)
             slots += layout.slots
         self._free_slots -= slots
         self._memory.fair_share.run(job.owner.user, job.spec.project, slots, self._now)
         entry.cohort.last_start = self._now
-        self._memory.line.offer(job, entry.count - len(layouts))
+        self._memory.line.offer(job, entry.lot, entry.count - len(layouts))
         # It may have passed a reservation that waits for its ancestor, which then needs a new date.
         if job.ancestors and self._reserver.claims:
             self._wake_by(self._now)
@@ -200,7 +209,7 @@ class Pass:
     def _reserve(self, entry: Entry) -> bool:
         """Return whether the job has a reservation now."""
         wish = entry.cohort.key.reserve
-        if entry.job.id in self._memory.reservations:
+        if entry.ticket in self._memory.reservations:
             return True
         if wish is False or not self._may_reserve(wish is True):
             return False
@@ -217,12 +226,12 @@ class Pass:
         if not (claim := self._reserver.plan(reservation, self._reserver.view_for(entry))):
             return False
         self._reserver.enter(reservation, claim)
-        self._memory.reservations[entry.job.id] = reservation
+        self._memory.reservations[entry.ticket] = reservation
         self._reserved[reservation.asked_for] += 1
         return True
 
     def _end(self, reservation: Reservation) -> None:
-        del self._memory.reservations[reservation.entry.job.id]
+        del self._memory.reservations[reservation.entry.ticket]
         self._memory.freed += 1
         if reservation in self._reserver.claims:
             self._reserver.leave(reservation)

@@ -11,7 +11,7 @@ from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fair_share import FairShare
 from gridherd.scheduler.fit import place_shape
-from gridherd.scheduler.line import Cohort, Entry, Line
+from gridherd.scheduler.line import WHOLE_JOB, Cohort, Entry, Line, Lot, ticket_of
 from gridherd.scheduler.needs import set_aside
 from gridherd.scheduler.outlook import Hold
 from gridherd.scheduler.planner import Memory, Pass, Plan
@@ -89,12 +89,12 @@ class Scheduler:
             return f"{fault.reason} (qmod -cq clears that)"
         return self._closed_hosts.get(host) or self._giving_way.get(host, {}).get(queue)
 
-    def offer(self, job: Submission, count: int) -> None:
+    def offer(self, job: Submission, count: int, lot: Lot = WHOLE_JOB) -> None:
         """Say how many of a job's tasks may start now."""
         memory = self._memory
-        memory.line.offer(job, count)
-        if reservation := memory.reservations.get(job.id):
-            entry = memory.line.entries.get(job.id)
+        memory.line.offer(job, lot, count)
+        if memory.reservations and (reservation := memory.reservations.get(ticket := ticket_of(job, lot))):
+            entry = memory.line.entries.get(ticket)
             if (
                 entry
                 and entry.cohort.key.kind == reservation.entry.cohort.key.kind
@@ -102,7 +102,7 @@ class Scheduler:
             ):
                 reservation.entry = entry
             else:
-                del memory.reservations[job.id]
+                del memory.reservations[ticket]
                 memory.freed += 1
         self._explained.clear()
 
@@ -131,7 +131,11 @@ class Scheduler:
     def claims(self) -> dict[int, Claim]:
         """The reservations by job, senior first."""
         _ = self.catalog
-        return {job: kept.claim for job, kept in self._memory.reservations.items() if kept.claim}
+        claims: dict[int, Claim] = {}
+        for kept in self._memory.reservations.values():
+            if kept.claim:
+                claims.setdefault(kept.entry.job.id, kept.claim)
+        return claims
 
     def why_never(self, kind: Kind) -> list[Reason]:
         catalog = self.catalog
@@ -147,12 +151,13 @@ class Scheduler:
             return []
         closed = explain.why_closed(catalog, shape, self.why_closed)
         could_run = place_shape(shape, lambda way: catalog.timeline.capacity)
-        return (explain.shortages(catalog, shape, free, Busy) if could_run else []) + closed
+        busy = explain.shortages(catalog, shape, free, Busy) if could_run else []
+        return busy + closed + explain.narrowing(catalog, shape)
 
-    def why_waiting(self, job: Submission, now: float) -> list[Reason]:
+    def why_waiting(self, job: Submission, now: float, lot: Lot = WHOLE_JOB) -> list[Reason]:
         self._compiled()
-        entry = self._memory.line.entries[job.id]
-        if claim := self.claims().get(job.id):
+        entry = self._memory.line.entries[ticket_of(job, lot)]
+        if (kept := self._memory.reservations.get(entry.ticket)) and (claim := kept.claim):
             return [*self._obstacles(entry, now)[0], Reserved(claim.date, tuple(claim.hosts))]
         if entry.cohort not in self._explained:
             obstacles, reserver = self._obstacles(entry, now)
@@ -165,14 +170,14 @@ class Scheduler:
     def _obstacles(self, entry: Entry, now: float) -> tuple[list[Reason], Reserver]:
         timeline, reservations = self._catalog.timeline, self._memory.reservations
         reserver = Reserver(self._catalog, self._bookings, now)
-        for job, claim in self.claims().items():
-            if reservations[job].entry.job.spec.priority >= entry.job.spec.priority:
+        for kept in reservations.values():
+            if (claim := kept.claim) and kept.entry.job.spec.priority >= entry.job.spec.priority:
                 if claim.hold.start < now:
                     claim.hold.start = now
-                reserver.enter(reservations[job], claim)
+                reserver.enter(kept, claim)
         if reasons := self.why_not_now(entry.cohort.key.kind):
             return reasons, reserver
-        view, shape = reserver.view_for(entry, reservations.get(entry.job.id)), entry.cohort.shape
+        view, shape = reserver.view_for(entry, reservations.get(entry.ticket)), entry.cohort.shape
         if place_shape(shape, lambda way: view.least_free(now, way.duration)):
             return [], reserver
         layout = place_shape(shape, lambda way: timeline.free_now())
@@ -197,9 +202,12 @@ class Scheduler:
         """Only under `fifo` does a job that fits wait for longer than the next pass."""
         capacity = self._catalog.timeline.capacity
         cohorts = sorted(
-            self._memory.line.cohorts.values(), key=lambda cohort: (-cohort.key.priority, cohort.jobs[0])
+            self._memory.line.cohorts.values(),
+            key=lambda cohort: (-cohort.key.priority, cohort.tickets[0][1]),
         )
-        first = next(cohort.jobs[0] for cohort in cohorts if place_shape(cohort.shape, lambda way: capacity))
+        first = next(
+            cohort.tickets[0][1] for cohort in cohorts if place_shape(cohort.shape, lambda way: capacity)
+        )
         return None if first == entry.job.id else first
 
     def _compiled(self) -> Catalog:

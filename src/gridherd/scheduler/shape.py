@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridherd.model.layouts import ONE_HOST, SlotRanges, least_slots, step_of
+from gridherd.model.layouts import FILL_UP, ONE_HOST, SlotRanges, least_slots, step_of
 from gridherd.model.patterns import compile_expression
 from gridherd.model.quantities import parse_duration
 from gridherd.model.settings import ParallelEnvironment, RuleOverride, Settings
 from gridherd.model.spec import Identity, JobSpec, Request
 from gridherd.scheduler.catalog import Catalog, Mask
 from gridherd.scheduler.demand import QUANTUM, Condition, Demand
+from gridherd.scheduler.matching import places_by
 from gridherd.scheduler.needs import Need, needs_of
 from gridherd.scheduler.quotas import Claimant
 from gridherd.scheduler.timeline import Amounts, Indexes
@@ -29,8 +30,8 @@ class Kind(NamedTuple):
     warn_before_kill: bool
 
     @classmethod
-    def of(cls, spec: JobSpec, owner: Identity) -> "Kind":
-        return cls(spec.request, owner, spec.project, spec.warn_before_kill)
+    def of(cls, spec: JobSpec, owner: Identity, request: Request | None = None) -> "Kind":
+        return cls(request or spec.request, owner, spec.project, spec.warn_before_kill)
 
 
 @dataclass(eq=False)
@@ -42,7 +43,7 @@ class Way:
     rule: str
     needs: list[Need]
     instances: Indexes
-    # For each of those: lower is better, by wishes missed and then by `seq_no`.
+    # For each of those: lower is better, by the job's own rank, by wishes missed and then by `seq_no`.
     rank: Indexes
     can_lead: Mask
     # From the start until its processes are surely gone.
@@ -52,7 +53,7 @@ class Way:
     least: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.step = step_of(self.rule)
+        self.step = step_of(self.rule) if self.rule.isdigit() else self.demand.node_slots
         self.least = least_slots(self.sizes, self.step)
         self.pools: Indexes = np.array([need.column.array[self.instances] for need in self.needs])
         amounts = [need.amount for need in self.needs]
@@ -107,6 +108,8 @@ class Shape:
         rank = catalog.each("seq_no", lambda at: at.values.seq_no, np.intp)
         for met in demand.wishes():
             rank = rank + ~met * 2**32
+        if request.match and request.match.rank:
+            rank = rank + places_by(catalog, request.match.rank) * 2**40
         can_lead = catalog.matching(request.master_queues or ("*",))
         grace = catalog.each("notify", lambda at: parse_duration(at.values.notify), float)
         durations = np.minimum(
@@ -117,6 +120,8 @@ class Shape:
         if within := catalog.settings.reservation(request.reservation):
             durations = np.minimum(durations, within.end - within.start)
         rule = (request.rule or pe.allocation_rule) if pe else ONE_HOST
+        if pe and request.match:
+            rule = FILL_UP
         margin = start_margin(catalog.settings)
         # The limits are those of the queue that runs the script. Other hosts may allow more.
         for duration in sorted(set(durations[suitable & can_lead].tolist())):

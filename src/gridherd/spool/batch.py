@@ -11,6 +11,7 @@ from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
 from gridherd.model.jobs import Submission
+from gridherd.model.procs import Proc
 from gridherd.spool.text import storable
 
 Batch = list[tuple[str, Sequence[Sequence[object]]]]
@@ -43,6 +44,7 @@ def to_batch(changes: Changes) -> Batch:
             " FROM jobs WHERE id = ?",
             list(map(_history_row, changes.history)),
         ),
+        ("INSERT OR REPLACE INTO procs VALUES (NULL, ?, ?, ?, ?)", _proc_rows(changes.procs)),
         (
             "INSERT INTO interventions VALUES (?, ?)",
             [(act.job, encode_finite(act)) for act in changes.interventions],
@@ -76,6 +78,14 @@ def _job_row(job: Submission) -> Sequence[object]:
     owner, account = job.owner, job.spec.account or DEFAULT_ACCOUNT
     group = storable(owner.group)
     return job.id, owner.uid, job.request_key, owner.user, group, account, job.spec.name, encode(job)
+
+
+def _proc_rows(procs: dict[int, dict[int, Proc]]) -> list[Sequence[object]]:
+    shared = {id(proc): proc for changed in procs.values() for proc in changed.values()}
+    encoded = {key: (proc.in_history, encode_finite(proc)) for key, proc in shared.items()}
+    return [
+        (job, task, *encoded[id(proc)]) for job, changed in procs.items() for task, proc in changed.items()
+    ]
 
 
 def _history_row(past: PastAttempt) -> Sequence[object]:

@@ -70,6 +70,17 @@ MIGRATIONS = [
     );
     CREATE INDEX history_by_job ON history (job);
 
+    -- Each change gives a row a new position, so those in the history are in the order that they got there.
+    CREATE TABLE procs (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        job INTEGER NOT NULL,
+        task INTEGER NOT NULL,
+        in_history INTEGER NOT NULL,
+        record TEXT NOT NULL,
+        UNIQUE (job, task)
+    );
+    CREATE INDEX queued_procs ON procs (job) WHERE NOT in_history;
+
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX interventions_by_job ON interventions (job);
     """,

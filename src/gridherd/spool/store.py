@@ -8,6 +8,7 @@ import secrets
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.changes import PastUsage, Stored
@@ -15,6 +16,7 @@ from gridherd.model.codec import decode
 from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
+from gridherd.model.procs import Proc
 from gridherd.model.settings import AnySetting
 from gridherd.spool.accounts import Accounts
 from gridherd.spool.ballast import Ballast
@@ -144,8 +146,10 @@ class Spool:
         try:
             return Stored(
                 self._database.execute("SELECT last_job_id FROM cluster").fetchone()[0],
-                self._jobs("NOT finished"),
+                self._jobs("NOT finished")
+                + self._jobs("finished AND job IN (SELECT job FROM procs WHERE NOT in_history)"),
                 [decode(record, Attempt) for record in self._records("running")],
+                self._queued_procs(),
                 [decode(record, KnownHost) for record in self._records("hosts")],
                 [decode(record, AnySetting) for record in self._records("settings")],
                 {
@@ -155,6 +159,14 @@ class Spool:
             )
         except ValueError as error:
             raise UnusableSpool(f"a record is damaged ({error})") from None
+
+    def _queued_procs(self) -> dict[int, dict[int, Proc]]:
+        procs: dict[int, dict[int, Proc]] = {}
+        shared = cache(lambda record: decode(record, Proc))
+        rows = self._database.execute("SELECT job, task, record FROM procs WHERE NOT in_history")
+        for job, task, record in rows:
+            procs.setdefault(job, {})[task] = shared(record)
+        return procs
 
     def _records(self, table: str) -> Iterable[str]:
         return (record for (record,) in self._database.execute(f"SELECT record FROM {table}"))

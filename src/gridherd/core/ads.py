@@ -1,0 +1,90 @@
+"""Asking one question of many tasks' ads, at the cost of one for each class that it cannot tell apart."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import TypeVar
+
+from gridherd.classad import Expr, Value
+from gridherd.core.state import LiveJob
+from gridherd.model.job_ad import JobAd
+from gridherd.model.procs import UNTOUCHED
+from gridherd.model.tasks import TaskSet
+
+T = TypeVar("T")
+
+# These differ from task to task in every job.
+_NUMBERING = frozenset({"procid", "globaljobid", "sgetaskid"})
+
+
+def ad_of(job: LiveJob, task: int) -> JobAd:
+    return JobAd(job, task, job.procs.get(task, UNTOUCHED), job.running.get(task))
+
+
+def classify(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Iterator[tuple[T, TaskSet]]:
+    """Yield verdicts, each with tasks that share it and a record. The job must not change meanwhile."""
+    for alike in in_like_states(job, tasks):
+        if job.tasks.count(alike) == 1:
+            yield judge(ad_of(job, alike.first)), alike
+        else:
+            yield from _classify_alike(job, alike, judge)
+
+
+def matching(job: LiveJob, tasks: TaskSet, constraint: Expr, now: float) -> TaskSet:
+    found = classify(job, tasks, lambda ad: constraint.holds(ad, now=now))
+    return TaskSet.of(sorted(span for holds, alike in found if holds for span in alike.intervals()))
+
+
+def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:
+    """Split tasks into sets whose ads differ only as they were submitted."""
+    numbering, progress = job.tasks, job.progress
+    if numbering.count(tasks) < 2:
+        yield from filter(None, [tasks])
+        return
+    apart = {task for task in (*job.running, *(error.task for error in progress.errors)) if task in tasks}
+    yield from map(numbering.only, sorted(apart))
+    sets = [tasks - TaskSet.of_each(apart, numbering.step)]
+    for marked in (job.held, progress.in_error, *(counted for _, counted in progress.runs.groups)):
+        sets = [part for whole in sets for part in (whole & marked, whole - marked) if part]
+    for whole in sets:
+        if not job.procs:
+            yield whole
+            continue
+        by_record: dict[int, list[int]] = {}
+        for task in numbering.each(whole):
+            by_record.setdefault(id(job.procs.get(task)), []).append(task)
+        yield from map(TaskSet.of_each, by_record.values())
+
+
+class _Watched(JobAd):
+    __slots__ = ("read",)
+
+    def __init__(self, job: LiveJob, task: int, read: set[str]) -> None:
+        super().__init__(job, task, job.procs.get(task, UNTOUCHED))
+        self.read = read
+
+    def get(self, name: str) -> Expr | Value | None:
+        self.read.add(name)
+        return super().get(name)
+
+
+def _classify_alike(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Iterator[tuple[T, TaskSet]]:
+    """Two procs get the same verdict if they agree in all that was read in order to reach it."""
+    read: set[str] = set()
+    verdict = judge(_Watched(job, tasks.first, read))
+    if not read.isdisjoint(_NUMBERING):
+        yield from ((judge(ad_of(job, task)), job.tasks.only(task)) for task in job.tasks.each(tasks))
+        return
+    submitted = job.spec.ads.by_name if job.spec.ads else {}
+    if not (columns := [column for name in read if isinstance(column := submitted.get(name), tuple)]):
+        yield verdict, tasks
+        return
+    classes: dict[Hashable, list[int]] = {}
+    for task in job.tasks.each(tasks):
+        classes.setdefault(tuple([column[task - 1] for column in columns]), []).append(task)
+    first, *others = classes.values()
+    yield verdict, TaskSet.of_each(first)
+    for members in others:
+        # With other values, the judge may go on to read other attributes.
+        if len(members) == 1:
+            yield judge(ad_of(job, members[0])), job.tasks.only(members[0])
+        else:
+            yield from _classify_alike(job, TaskSet.of_each(members), judge)

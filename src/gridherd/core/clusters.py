@@ -1,0 +1,72 @@
+"""Admitting an HTCondor cluster: its number, and the states that its procs start in."""
+
+from gridherd.classad import parse
+from gridherd.core import procs
+from gridherd.core.ads import classify
+from gridherd.core.state import LiveJob, State
+from gridherd.model.events import Happening
+from gridherd.model.job_ad import JobAd
+from gridherd.model.jobs import Hold, Progress, Submission
+from gridherd.model.matching import wanted_by
+from gridherd.model.procs import UNTOUCHED, HoldCode, HoldReason, Status
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import Identity, JobSpec
+from gridherd.model.tasks import SINGLE, TaskSet
+
+# A scheduling pass costs by their number.
+MOST_REQUESTS = 10_000
+IDS_KEPT = 10_000
+_ON_HOLD = "submitted on hold at user's request"
+
+
+def on_reserve_id(state: State, owner: Identity, request_key: str) -> int:
+    """The number that this request's job will get. It is not stored, as nobody has been told it."""
+    reserved = state.reserved_ids
+    if (owner.uid, request_key) not in reserved:
+        if len(reserved) >= IDS_KEPT:
+            del reserved[next(iter(reserved))]
+        state.last_job_id = reserved[owner.uid, request_key] = state.last_job_id + 1
+    return reserved[owner.uid, request_key]
+
+
+def check_cluster(state: State, spec: JobSpec, owner: Identity, now: float) -> None:
+    """Raises `Refused`."""
+    tasks = (spec.array or SINGLE).everything()
+    job = LiveJob(Submission(0, owner, now, spec, ""), Progress(tasks))
+    for count, ((universe, wants_script, _), _) in enumerate(classify(job, tasks, lambda ad: _asks(ad, now))):
+        if count >= MOST_REQUESTS:
+            raise Refused(
+                Refusal.AD, f"the procs of one cluster may make at most {MOST_REQUESTS} different requests"
+            )
+        if universe != JobAd(job, 1).value("JobUniverse", now):
+            raise Refused(Refusal.AD, "the procs of one cluster must be of one universe")
+        if wants_script and not (spec.request.pe and state.settings.cluster.mpi_script):
+            raise Refused(
+                Refusal.AD, "WantMpiScript needs the parallel universe, and the cluster's mpi_script"
+            )
+
+
+def note_submitted(state: State, job: LiveJob, now: float) -> None:
+    assert job.spec.ads
+    ads, tasks = job.spec.ads, job.progress.unfinished
+    procs.log(state, job, tasks, Happening.SUBMITTED, now)
+    by_texts: dict[tuple[str | None, ...], list[int]] = {}
+    for proc in range(ads.count) if ads.text("JobStatus", 0) == "5" or "JobStatus" in ads.varying else ():
+        if ads.text("JobStatus", proc) == str(Status.HELD.value):
+            by_texts.setdefault((ads.text("HoldReason", proc), ads.text("HoldReasonCode", proc)), []).append(
+                proc + 1
+            )
+    for (reason, code), members in by_texts.items():
+        held, text = TaskSet.of_each(members), parse(reason or "0").constant
+        spooling = code == str(HoldCode.SPOOLING_INPUT.value)
+        why = HoldReason(
+            text if isinstance(text, str) else _ON_HOLD,
+            HoldCode.SPOOLING_INPUT if spooling else HoldCode.SUBMITTED_ON_HOLD,
+            None,
+        )
+        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, held) | held
+        procs.store(state, job, held, procs.held(UNTOUCHED, why))
+
+
+def _asks(ad: JobAd, now: float) -> tuple[object, object, object]:
+    return ad.value("JobUniverse", now), ad.number("WantMpiScript", now), wanted_by(ad, now)

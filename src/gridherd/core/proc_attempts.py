@@ -1,0 +1,197 @@
+"""A proc's attempts: what its host is told, and what each way of ending means for it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gridherd.core import parts, procs
+from gridherd.core.ads import ad_of
+from gridherd.core.state import LiveJob, State
+from gridherd.core.verdicts import Action, Verdict, exit_verdict, more_memory
+from gridherd.model.attempts import Attempt, Cause, Grant, Outcome, Result, Share
+from gridherd.model.events import Happening
+from gridherd.model.host_ad import host_ad
+from gridherd.model.hosts import Steer
+from gridherd.model.job_ad import JobAd
+from gridherd.model.job_attributes import slot_name
+from gridherd.model.jobs import Hold
+from gridherd.model.match_macros import expand
+from gridherd.model.procs import HoldCode, HoldReason, Runs, Status
+from gridherd.model.reasons import say_outcome
+from gridherd.scheduler.matching import added_at
+
+_HOLD_CODES = {
+    Cause.BAD_COMMAND: HoldCode.FAILED_TO_CREATE_PROCESS,
+    Cause.BAD_DIRECTORY: HoldCode.IWD_ERROR,
+    Cause.BAD_FILE: HoldCode.UNABLE_TO_OPEN_OUTPUT,
+    Cause.BAD_TRANSFER: HoldCode.TRANSFER_INPUT_ERROR,
+    Cause.BAD_PROCEDURE: HoldCode.STARTD_HELD_JOB,
+    Cause.ASKED_FOR_ERROR: HoldCode.STARTD_HELD_JOB,
+    Cause.TIME_LIMIT: HoldCode.STARTD_HELD_JOB,
+    Cause.MEMORY_LIMIT: HoldCode.JOB_OUT_OF_RESOURCES,
+}
+
+
+class CannotStart(Exception):
+    pass
+
+
+class Ending(NamedTuple):
+    outcome: Outcome
+    final: bool
+
+
+def for_host(state: State, job: LiveJob, attempt: Attempt, now: float) -> Attempt:
+    """The attempt with all that its host needs for the two ads. Raises `CannotStart`."""
+    assert job.spec.ads
+    ads, ad, catalog = job.spec.ads, ad_of(job, attempt.id.task), state.scheduler.catalog
+    share, grant = attempt.grant.shares[0], attempt.grant
+    instance = catalog.instances[catalog.index[share.queue, share.host]]
+    added = added_at(catalog, instance)
+    edits = {name.lower(): (name, text) for name, text in ads.own(ad.proc_id).items()} | ad.proc.edits
+    for name, text in (*ads.common.items(), *edits.values()):
+        if "$$(" in text and edits.get(name.lower(), (name, text))[1] == text:
+            try:
+                edits[name.lower()] = name, expand(text, ad, host_ad(instance.facts, added), now)
+            except ValueError as error:
+                raise CannotStart(error) from None
+    if grant.parallel and ad.number("WantMpiScript", now):
+        if (script := state.settings.cluster.mpi_script) is None:
+            raise CannotStart("The job wants the MPI script, and the cluster's mpi_script is not set.")
+        grant = replace(grant, parallel=replace(grant.parallel, node_slots=0, mpi_script=script))
+    return replace(attempt, grant=grant, proc=replace(ad.proc, edits=edits), machine=added)
+
+
+def nodes_of(grant: Grant) -> Iterator[Share]:
+    """The share of each node of a parallel-universe job, in order."""
+    size = grant.parallel.node_slots if grant.parallel else 0
+    for share in grant.shares if size else ():
+        count = share.slots // size
+        for node in range(count):
+            devices = {name: all[node::count] for name, all in share.devices.items()}
+            yield replace(share, slots=size, devices=devices)
+
+
+def note_report(state: State, job: LiveJob, before: Attempt, attempt: Attempt, now: float) -> None:
+    only = job.tasks.only(attempt.id.task)
+    if attempt.process and not before.process:
+        procs.log(state, job, only, Happening.EXECUTING, now, attempt)
+    if attempt.part:
+        return
+    if attempt.peak_memory > before.peak_memory:
+        procs.log(state, job, only, Happening.GREW, now, attempt)
+    if attempt.checkpoints.succeeded > before.checkpoints.succeeded:
+        procs.log(state, job, only, Happening.CHECKPOINTED, now, attempt)
+    procs.note_changed(state, job, only)
+
+
+def note_node_end(state: State, whole: Attempt, node: Attempt, result: Result, now: float) -> Attempt:
+    """A node that could not run takes the whole job with it."""
+    job = state.jobs[whole.id.job]
+    only = job.tasks.only(whole.id.task)
+    job.ended_parts.pop(node.id, None)
+    if result.outcome.cause is Cause.FINISHED:
+        if node.process is None:
+            node = replace(node, process=result.process)
+            procs.log(state, job, only, Happening.EXECUTING, result.started_at or now, node)
+        procs.log(state, job, only, Happening.TERMINATED, now, node, result)
+    elif not whole.failed_node:
+        wishes = replace(whole.wishes, evict=Cause.RESCHEDULED)
+        parts.update(state, whole := replace(whole, wishes=wishes, failed_node=result.outcome))
+        state.changes.instructions.append((whole.host, Steer(whole.id, wishes)))
+    return whole
+
+
+def awaits_nodes(state: State, whole: Attempt, result: Result, now: float) -> bool:
+    """Whether the other nodes may run on, now that the first has ended."""
+    if not whole.proc or whole.deleted_by or whole.wishes.evict or result.outcome.cause is not Cause.FINISHED:
+        return False
+    policy = ad_of(state.jobs[whole.id.job], whole.id.task).string("ParallelShutdownPolicy", now)
+    return (policy or "").upper() == "WAIT_FOR_ALL"
+
+
+def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: float) -> Ending:
+    """Decide whether the task ends, and hold it if it is to be held. The attempt has left the job."""
+    outcome, task = result.outcome, attempt.id.task
+    only, proc = job.tasks.only(task), ad_of(job, task).proc
+    if result.process and not attempt.process and outcome.ran:
+        attempt = replace(attempt, process=result.process)
+        procs.log(state, job, only, Happening.EXECUTING, result.started_at or now, attempt)
+    proc = replace(proc, runs=_summed(proc.runs, attempt, result, now))
+    verdict = _verdict(JobAd(job, task, proc, replace(attempt, process=None)), attempt, outcome, now)
+    if verdict is None:
+        procs.store(state, job, only, proc)
+        procs.log(state, job, only, Happening.TERMINATED, now, attempt, result)
+        return Ending(outcome, True)
+    action, _, why = verdict
+    if action is Action.REMOVE:
+        outcome = replace(
+            outcome, cause=Cause.DELETED, detail=outcome.detail if attempt.deleted_by else why.text
+        )
+        proc = procs.entering(
+            replace(proc, remove_reason=proc.remove_reason or why.text), Status.RUNNING, now
+        )
+    elif not (proc.hold and attempt.wishes.evict):
+        proc = procs.entering(proc, Status.RUNNING, now)
+    if outcome.cause is Cause.MEMORY_LIMIT and (more := more_memory(JobAd(job, task, proc), now)):
+        action, proc = (
+            Action.REQUEUE,
+            replace(proc, edits=proc.edits | {"requestmemory": ("RequestMemory", str(more))}),
+        )
+    if action is Action.HOLD and not proc.hold:
+        proc = procs.held(proc, why)
+        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
+    procs.store(state, job, only, proc)
+    again = action is Action.REQUEUE and outcome.cause is Cause.FINISHED
+    procs.log(
+        state, job, only, Happening.REQUEUED if again else Happening.EVICTED, now, attempt, result, why.text
+    )
+    if proc.hold and action is not Action.REMOVE:
+        procs.log(state, job, only, Happening.HELD, now, reason=proc.hold.text)
+    return Ending(outcome, action is Action.REMOVE)
+
+
+def _verdict(ad: JobAd, attempt: Attempt, outcome: Outcome, now: float) -> Verdict | None:
+    if outcome.cause is Cause.FINISHED:
+        verdict = exit_verdict(ad, now)
+        return verdict and verdict._replace(action=Action.REMOVE) if attempt.deleted_by else verdict
+    if attempt.deleted_by or outcome.cause is Cause.DELETED:
+        return Verdict(Action.REMOVE, now)
+    if (code := outcome.hold_code or _HOLD_CODES.get(outcome.cause)) is None:
+        text = "" if outcome.cause is Cause.RESCHEDULED else say_outcome(outcome)
+        return Verdict(Action.REQUEUE, now, HoldReason(text, HoldCode.UNSPECIFIED))
+    if outcome.cause is Cause.BAD_TRANSFER:
+        return Verdict(Action.HOLD, now, HoldReason(outcome.detail, code, outcome.hold_subcode))
+    text, subcode = outcome.detail if outcome.hold_code else say_outcome(outcome), outcome.hold_subcode
+    if outcome.cause is Cause.MEMORY_LIMIT:
+        limit, used = int(attempt.grant.limits.memory or 0) >> 20, ad.number("MemoryUsage", now)
+        text = f"Job has gone over memory limit of {limit} megabytes. Peak usage: {used or limit} megabytes."
+        subcode = 102
+    return Verdict(Action.HOLD, now, HoldReason(f"Error from {slot_name(attempt)}: {text}", code, subcode))
+
+
+def _summed(runs: Runs, attempt: Attempt, result: Result, now: float) -> Runs:
+    usage, outcome, wall = result.usage, result.outcome, max(now - attempt.started_at, 0)
+    completed, process = outcome.cause is Cause.FINISHED, result.process or attempt.process
+    return Runs(
+        matches=runs.matches + 1,
+        starts=runs.starts + bool(attempt.process or outcome.ran),
+        completions=runs.completions + completed,
+        checkpoints=runs.checkpoints + attempt.checkpoints.succeeded,
+        first_start=runs.first_start or attempt.started_at,
+        last_start=attempt.started_at,
+        last_host=slot_name(attempt),
+        wall_s=runs.wall_s + wall,
+        last_wall_s=wall,
+        user_s=runs.user_s + usage.user_s,
+        system_s=runs.system_s + usage.system_s,
+        last_user_s=usage.user_s,
+        last_system_s=usage.system_s,
+        peak_memory=max(runs.peak_memory, attempt.peak_memory, usage.peak_memory),
+        disk=max(runs.disk, result.disk),
+        received=runs.received + (process.inputs.bytes if process and process.inputs else 0),
+        sent=runs.sent + (result.outputs.bytes if result.outputs else 0),
+        exit_code=outcome.exit_code if completed else runs.exit_code,
+        signal=outcome.signal if completed else runs.signal,
+    )

@@ -1,0 +1,72 @@
+"""HTCondor's ways of controlling the queue. Each takes tasks of any job, and returns those it changed."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from gridherd.core import control, jobs, moving, procs
+from gridherd.core.state import LiveJob, State
+from gridherd.model.job_ad import is_kept_by_server
+from gridherd.model.jobs import Act, Hold, Intervention
+from gridherd.model.procs import HoldReason
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import Identity
+from gridherd.model.tasks import TaskSet
+
+# Admission acted on these, for the whole cluster.
+_FIXED = ("jobuniverse", "userlog", "dagmannodeslog", "jobnotification", "notifyuser")
+
+
+def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Identity, now: float) -> TaskSet:
+    """A running task is stopped. One that could not start again is left alone."""
+    tasks = (tasks & job.progress.unfinished) - job.progress.in_error - (job.held & job.waiting)
+    for attempt in [attempt for task, attempt in job.running.items() if task in tasks]:
+        only = job.tasks.only(attempt.id.task)
+        already = attempt.wishes.evict and attempt.id.task in job.held
+        if attempt.deleted_by or already or not attempt.grant.can_move or job.spec.session:
+            tasks -= only
+        else:
+            moving.on_reschedule(state, attempt, by, now)
+    control.on_hold(state, job, tasks, {Hold.USER}, by, now, why)
+    return tasks
+
+
+def on_release(state: State, job: LiveJob, tasks: TaskSet, reason: str, by: Identity, now: float) -> TaskSet:
+    released = control.on_release(state, job, tasks, {Hold.USER}, by, now, reason)
+    return released | control.on_clear_error(state, job, tasks, by, now)
+
+
+def on_remove(
+    state: State, job: LiveJob, tasks: TaskSet, reason: str, by: Identity, now: float, *, force: bool = False
+) -> TaskSet:
+    """With `force`, only those that were removed before and are still there."""
+    stopping = TaskSet.of_each((task for task, at in job.running.items() if at.deleted_by), job.tasks.step)
+    unfinished = tasks & stopping if force else (tasks & job.progress.unfinished) - stopping
+    if kept := tasks & job.kept:
+        procs.note_left(state, job, kept)
+    if unfinished:
+        control.on_delete(state, job, unfinished, by, now, force=force, reason=reason)
+    return unfinished | kept
+
+
+def check_edits(job: LiveJob, edits: Mapping[str, str]) -> None:
+    """Raises `Refused`."""
+    if job.spec.ads is None:
+        raise Refused(Refusal.AD, f"Job {job.id} came through qsub; qalter changes it.")
+    for name in edits:
+        if is_kept_by_server(name) or name.lower() in _FIXED:
+            raise Refused(Refusal.AD, f'Update of immutable attribute "{name}" is not allowed.')
+
+
+def on_edit(
+    state: State, job: LiveJob, tasks: TaskSet, edits: Mapping[str, str], by: Identity, now: float
+) -> TaskSet:
+    """The values are expressions in canonical text. A running attempt keeps what it was started with."""
+    check_edits(job, edits)
+    added = {name.lower(): (name, text) for name, text in edits.items()}
+    if tasks := tasks & job.queued:
+        job.has_policy = True
+        procs.change(state, job, tasks, lambda ad: replace(ad.proc, edits=ad.proc.edits | added))
+        state.changes.interventions.append(Intervention(job.id, now, Act.ALTERED, by.user, tasks))
+        jobs.settle(state, now)
+    return tasks

@@ -1,0 +1,43 @@
+"""What a job's event log is told. Each is committed with the change that it tells of."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gridherd.model.attempts import Attempt, Result
+from gridherd.model.jobs import Job
+from gridherd.model.procs import Proc
+from gridherd.model.tasks import TaskSet
+
+# A job's events are noted if it has one of these attributes.
+LOG_ATTRIBUTES = ("userlog", "dagmannodeslog")
+
+
+class Happening(Enum):
+    SUBMITTED = auto()
+    # These two are also told of each other node of a parallel job, whose attempt has a `part`.
+    EXECUTING = auto()
+    TERMINATED = auto()
+    # A running attempt has made a checkpoint, or reports more memory.
+    CHECKPOINTED = auto()
+    GREW = auto()
+    # The attempt was cut short or could not start. `HELD` or `ABORTED` follows, unless it waits again.
+    EVICTED = auto()
+    # The program ended by itself, and policy sends it back to the queue.
+    REQUEUED = auto()
+    SUSPENDED = auto()
+    RESUMED = auto()
+    HELD = auto()
+    RELEASED = auto()
+    ABORTED = auto()
+
+
+class JobEvent(NamedTuple):
+    happening: Happening
+    at: float
+    job: Job
+    # It happened to each of these, which then all had this record.
+    tasks: TaskSet
+    proc: Proc
+    attempt: Attempt | None = None
+    result: Result | None = None
+    reason: str = ""

@@ -1,0 +1,93 @@
+"""Any task as a job ad: a view of the records, so that nothing is kept twice."""
+
+from collections.abc import Callable, Iterator
+
+from gridherd.classad import Expr, Value, parse
+from gridherd.model.attempts import Attempt
+from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED
+from gridherd.model.jobs import Job
+from gridherd.model.procs import UNTOUCHED, Proc, Status
+
+Getter = Callable[["JobAd"], Expr | Value | None]
+
+
+def _by_name(getters: dict[str, Getter]) -> dict[str, Getter]:
+    return {name.lower(): getter for name, getter in getters.items()}
+
+
+_KEPT_BY_SERVER, _MEASURED, _FROM_SPEC = map(_by_name, (KEPT_BY_SERVER, MEASURED, FROM_SPEC))
+_DEFAULTS = {name.lower(): value for name, value in DEFAULTS.items()}
+
+
+def is_kept_by_server(name: str) -> bool:
+    return name.lower() in _KEPT_BY_SERVER
+
+
+class JobAd:
+    """The record and the attempt are fixed, but holds are read from the job as it is at the time."""
+
+    __slots__ = ("attempt", "job", "proc", "task")
+
+    def __init__(self, job: Job, task: int, proc: Proc = UNTOUCHED, attempt: Attempt | None = None) -> None:
+        self.job: Job = job
+        self.task: int = task
+        self.proc: Proc = proc
+        self.attempt: Attempt | None = attempt
+
+    @property
+    def proc_id(self) -> int:
+        tasks = self.job.tasks
+        return (self.task - tasks.first) // tasks.step
+
+    @property
+    def status(self) -> Status:
+        if self.proc.ended:
+            return self.proc.ended
+        progress, attempt = self.job.progress, self.attempt
+        held = any(self.task in tasks for tasks in progress.holds.values())
+        if attempt is None:
+            return Status.HELD if held or self.task in progress.in_error else Status.IDLE
+        if attempt.deleted_by:
+            return Status.REMOVED
+        if held and attempt.wishes.evict:
+            return Status.HELD
+        return Status.SUSPENDED if attempt.wishes.suspended else Status.RUNNING
+
+    def get(self, name: str) -> Expr | Value | None:
+        """The name is in lower case."""
+        if getter := _KEPT_BY_SERVER.get(name):
+            return getter(self)
+        if edit := self.proc.edits.get(name):
+            return parse(edit[1])
+        if (getter := _MEASURED.get(name)) and (measured := getter(self)) is not None:
+            return measured
+        if ads := self.job.submission.spec.ads:
+            held = ads.by_name.get(name)
+            if (text := held[self.task - 1] if isinstance(held, tuple) else held) is not None:
+                return parse(text)
+        elif getter := _FROM_SPEC.get(name):
+            return getter(self)
+        return _DEFAULTS.get(name)
+
+    def value(self, name: str, now: float) -> Value | None:
+        """The attribute evaluated, or None if there is none."""
+        found = self.get(name.lower())
+        return found.evaluate(self, now=now) if isinstance(found, Expr) else found
+
+    def number(self, name: str, now: float) -> float | None:
+        found = self.value(name, now)
+        return found if isinstance(found, int | float) and abs(found) < 2**63 else None
+
+    def string(self, name: str, now: float) -> str | None:
+        found = self.value(name, now)
+        return found if isinstance(found, str) else None
+
+    def items(self) -> Iterator[tuple[str, Expr | Value]]:
+        """All its attributes, in no order."""
+        ads = self.job.spec.ads
+        submitted = (*ads.common, *ads.varying) if ads else FROM_SPEC
+        edited = (name for name, _ in self.proc.edits.values())
+        spellings = (*DEFAULTS, *submitted, *edited, *MEASURED, *KEPT_BY_SERVER)
+        for lower, name in {name.lower(): name for name in spellings}.items():
+            if (found := self.get(lower)) is not None:
+                yield name, found

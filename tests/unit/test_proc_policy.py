@@ -1,0 +1,222 @@
+import random
+
+import pytest
+from support.model import ALICE, START
+
+from gridherd.classad import parse
+from gridherd.core import queueing
+from gridherd.core.ads import ad_of, matching
+from gridherd.model.attempts import Cause, Outcome, Usage
+from gridherd.model.procs import HoldCode, HoldReason
+
+BY_HAND = HoldReason("by hand", HoldCode.USER_REQUEST)
+OUTGROWN = {"outcome": Outcome(Cause.MEMORY_LIMIT, signal=9), "usage": Usage(peak_memory=300 << 20)}
+
+
+def control(cluster, event, job, *arguments, task=1):
+    live = cluster.state.queued(job)
+    changed = event(cluster.state, live, live.tasks.only(task), *arguments, ALICE, cluster.now)
+    cluster.run()
+    return bool(changed)
+
+
+def test_a_deadline_costs_no_wake_up_before_it(cluster):
+    job = cluster.queue(1000, PeriodicRemove="JobStatus == 1 && time() - QDate > 86400")
+    assert cluster.next_alarm == START + 86401
+    cluster.restart_master()
+    cluster.advance(86401)
+    assert not cluster.state.jobs and cluster.happenings(job, 999) == "submitted aborted"
+    assert cluster.values(job, "JobStatus RemoveReason", 999) == (
+        3,
+        "The job attribute PeriodicRemove expression 'JobStatus == 1 && time() - QDate > 86400'"
+        " evaluated to TRUE",
+    )
+
+
+def test_other_uses_of_time_are_checked_each_minute(cluster):
+    job = cluster.queue(PeriodicHold="(time() - QDate) % 1000 > 100")
+    cluster.advance(60)
+    assert cluster.next_alarm == START + 120
+    cluster.advance(60)
+    assert cluster.values(job, "JobStatus") == (5,)
+
+
+def test_each_proc_may_have_its_own_deadline(cluster, monkeypatch):
+    monkeypatch.setattr("gridherd.core.policy.VERDICTS_A_TURN", 3)
+    job = cluster.queue(10, PeriodicRemove="time() - QDate > ProcId")
+    cluster.advance(5)
+    assert cluster.state.jobs[job].waiting.bounds == (6, 11)
+
+
+def test_a_running_proc_is_stopped_held_once_and_released(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(
+        PeriodicHold="JobStatus == 2 && time() - EnteredCurrentStatus > 10",
+        PeriodicHoldReason='"too slow"',
+        PeriodicHoldSubCode=42,
+        PeriodicRelease="time() - EnteredCurrentStatus >= 30",
+    )
+    cluster.advance(11)
+    assert cluster.values(job, "JobStatus HoldReason HoldReasonCode HoldReasonSubCode NumHolds") == (
+        5,
+        "too slow",
+        3,
+        42,
+        1,
+    )
+    assert "too slow" in str(cluster.why(job)[0]) and not cluster.running()
+    cluster.advance(30)
+    assert cluster.values(job, "JobStatus LastHoldReason NumJobMatches") == (2, "too slow", 2)
+    assert cluster.happenings(job) == "submitted evicted held released"
+
+
+def test_policy_does_not_release_what_a_person_held(cluster):
+    job = cluster.queue(PeriodicRelease="true")
+    assert control(cluster, queueing.on_hold, job, BY_HAND) and not control(
+        cluster, queueing.on_hold, job, BY_HAND
+    )
+    cluster.advance(100)
+    assert cluster.values(job, "JobStatus") == (5,)
+
+
+def test_a_proc_that_flaps_is_slowed_down(cluster):
+    job = cluster.queue(PeriodicHold="true", PeriodicRelease="true")
+    for _ in range(30):
+        cluster.advance(1)
+    assert cluster.values(job, "NumHolds") == (11,)
+
+
+def test_retries_end_at_the_limit(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(OnExitRemove="NumJobCompletions > 1 || ExitCode =?= 0")
+    cluster.finish(job, code=1)
+    cluster.finish(job, code=2)
+    assert cluster.values(job, "JobStatus ExitCode NumJobStarts NumJobCompletions") == (4, 2, 2, 2)
+    assert cluster.happenings(job) == "submitted requeued terminated"
+
+
+def test_an_exit_can_hold(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(OnExitHold="ExitBySignal", OnExitHoldReason='strcat("signal ", ExitSignal)')
+    cluster.finish(job, outcome=Outcome(Cause.FINISHED, signal=11))
+    assert cluster.values(job, "JobStatus HoldReason HoldReasonCode") == (5, "signal 11", 3)
+
+
+def test_exit_codes_99_and_100_mean_nothing(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(2)
+    cluster.finish(job, code=99)
+    cluster.finish(job, code=100)
+    assert not cluster.state.jobs
+
+
+def test_an_allowed_duration_holds(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(AllowedJobDuration=3700)
+    cluster.advance(3701)
+    assert cluster.values(job, "HoldReasonCode HoldReason") == (
+        46,
+        "The job exceeded allowed job duration of 01:01:40",
+    )
+
+
+def test_a_proc_that_outgrows_its_memory_retries_with_more_and_is_then_held(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(RequestMemory=100, RetryRequestMemory="{200}")
+    cluster.finish(job, **OUTGROWN)
+    assert cluster.attempt(job).grant.limits.memory == 200 << 20
+    cluster.finish(job, **OUTGROWN)
+    assert cluster.values(job, "JobStatus HoldReasonCode MemoryUsage") == (5, 34, 300)
+
+
+def test_the_default_request_is_no_limit(cluster):
+    cluster.add_hosts()
+    default = "ifThenElse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)"
+    assert cluster.attempt(cluster.queue(RequestMemory=default, ImageSize=1)).grant.limits.memory is None
+
+
+def test_a_kept_proc_outlasts_a_restart_and_then_leaves(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(2, LeaveJobInQueue="JobStatus == 4 && time() - CompletionDate < 100")
+    cluster.finish(job)
+    cluster.finish(job)
+    cluster.restart_master()
+    assert not cluster.state.jobs and cluster.state.lingering[job].kept.bounds == (1, 3)
+    assert control(cluster, queueing.on_remove, job, "done with it")
+    cluster.advance(100)
+    assert not cluster.state.queue() and cluster.values(job, "JobStatus", 1) == (4,)
+
+
+def test_a_lost_host_sends_its_procs_back(cluster):
+    cluster.add_hosts()
+    job = cluster.queue()
+    cluster.reboot("node1")
+    cluster.link("node1")
+    cluster.run()
+    assert cluster.attempt(job).id.number == 2
+
+
+def test_a_removed_manager_takes_its_jobs_along(cluster):
+    manager = cluster.queue(OtherJobRemoveRequirements='"DAGManJobId =?= 1"')
+    node, other = cluster.queue(DAGManJobId=manager), cluster.queue()
+    cluster.delete(manager)
+    assert list(cluster.state.jobs) == [other] and cluster.values(node, "JobStatus") == (3,)
+
+
+def test_a_node_that_cannot_start_holds_its_parallel_job(cluster):
+    cluster.add_hosts(2)
+    job = cluster.queue(JobUniverse=11, MinHosts=2)
+    (node,) = cluster.state.jobs[job].parts
+    cluster.hosts["node2"].end(node, Outcome(Cause.BAD_COMMAND, detail="no such program"))
+    cluster.run()
+    assert cluster.values(job, "JobStatus HoldReasonCode") == (5, 6) and not cluster.running()
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_a_parallel_job_can_wait_for_all_its_nodes(cluster, removed):
+    cluster.add_hosts(2)
+    job = cluster.queue(JobUniverse=11, MinHosts=2, ParallelShutdownPolicy='"WAIT_FOR_ALL"')
+    cluster.finish(job)
+    (node,) = cluster.hosts["node2"].processes
+    cluster.delete(job) if removed else cluster.hosts["node2"].end(node, Outcome(Cause.FINISHED, 0))
+    cluster.run()
+    assert not cluster.state.jobs and not cluster.running()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_treatment_keeps_the_records_whole_and_classes_agree_with_each_ad(cluster, seed):
+    dice = random.Random(seed)
+    cluster.add_hosts(2, slots=2)
+    job = cluster.queue(
+        30,
+        RequestCpus=[dice.choice([1, 1, 2]) for _ in range(30)],
+        Size=[dice.randrange(3) for _ in range(30)],
+        JobPrio="Size",
+        PeriodicHold="JobStatus == 2 && time() - EnteredCurrentStatus > 20 * Size",
+        PeriodicRelease="NumHolds < 3",
+        OnExitRemove="ExitCode =?= 0",
+        LeaveJobInQueue="Size == 1",
+    )
+    constraint = parse("JobStatus == 1 ? Size == 1 && RequestCpus == 2 : NumHolds > 1")
+    for _ in range(60):
+        task = dice.randint(1, 30)
+        dice.choice(
+            [
+                lambda: control(cluster, queueing.on_hold, job, BY_HAND, task=task),  # noqa: B023
+                lambda: control(cluster, queueing.on_release, job, "", task=task),  # noqa: B023
+                lambda: control(cluster, queueing.on_remove, job, "no", task=task),  # noqa: B023
+                lambda: control(cluster, queueing.on_edit, job, {"Size": "1"}, task=task),  # noqa: B023
+                lambda: cluster.hold(job, f"{task}-30:7"),  # noqa: B023
+                lambda: cluster.release(job),
+                lambda: cluster.finish(job, code=dice.choice([0, 1, 1])),
+                lambda: cluster.advance(15),
+                cluster.restart_master,
+            ]
+        )()
+        live = cluster.state.queued(job)
+        ads = {task: ad_of(live, task) for task in live.tasks.each(live.queued)}
+        expected = [task for task, ad in ads.items() if constraint.holds(ad, now=cluster.now)]
+        assert list(live.tasks.each(matching(live, live.queued, constraint, cluster.now))) == expected
+    for proc in range(30):
+        told = cluster.happenings(job, proc).split()
+        assert told.count("terminated") + told.count("aborted") == bool(cluster.ad(job, proc).proc.ended)
