@@ -13,6 +13,7 @@ from gridherd.dialects.toml.tables import SECTIONS, differences, show_settings
 from gridherd.model.defaults import DEFAULTS
 from gridherd.model.settings import (
     Disabled,
+    MachineAd,
     Manager,
     ParallelEnvironment,
     Queue,
@@ -113,7 +114,7 @@ def test_what_is_shown_changes_nothing_here_and_copies_all_to_a_new_cluster():
 
 def test_each_kind_of_setting_has_a_table_and_states_have_none():
     kinds = {kind.__name__ for kind in Setting.__subclasses__() if kind is not RunState}
-    assert kinds == {form.kind.__name__ for form in SECTIONS.values()} | {"Manager", "Operator"}
+    assert kinds == {form.kind.__name__ for form in SECTIONS.values()} | {"Manager", "Operator", "MachineAd"}
     assert show_settings(NEW.edited(putting(Disabled("all.q@node1")))) == show_settings(NEW)
 
 
@@ -226,3 +227,27 @@ def test_any_value_is_refused_with_its_place_or_shown_again(data):
             assert "(site.toml:" in str(error)
         else:
             assert tomllib.loads(shown)[section]
+
+
+def test_a_machine_ad_takes_values_and_expressions_and_shows_them_again():
+    site = applied(
+        '[machine.global]\nSite = "a \\"b\\""\nSpeed = 1.5\nRacks = [1, "b"]\n'
+        'Big = { expression = "Memory>9" }\n'
+    )
+    assert site.all(MachineAd)["global"].attributes == {
+        "Site": '"a \\"b\\""',
+        "Speed": "1.5",
+        "Racks": '{ 1,"b" }',
+        "Big": "Memory > 9",
+    }
+    assert propose(show_settings(site), site).edits() == {}
+    (changed,) = propose("[machine.global]\nspeed = 2\nSite = { remove = true }", site).edits().values()
+    assert list(changed.attributes) == ["Racks", "Big", "speed"]
+
+
+@pytest.mark.parametrize(
+    "line", ["Start = false", 'A = { expression = "TARGET.Owner" }', 'A = { expression = "1 +" }']
+)
+def test_a_machine_attribute_that_would_not_work_is_refused_with_its_line(line):
+    with pytest.raises(BadFile, match=":2"):
+        applied(f"[machine.global]\n{line}")

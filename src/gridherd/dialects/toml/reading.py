@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gridherd.classad import parse, unparse
 from gridherd.dialects.gridengine.config.complexes import with_memory_consumed
 from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
 from gridherd.dialects.gridengine.config.proposal import Entry, Proposal
@@ -15,7 +16,9 @@ from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show
 from gridherd.dialects.toml.tables import (
     AUTO,
     AUTOMATIC,
+    EXPRESSION,
     LIMIT,
+    MACHINE_SECTION,
     ON,
     REMOVE,
     ROLES,
@@ -23,8 +26,19 @@ from gridherd.dialects.toml.tables import (
     SECTIONS,
     table_of,
 )
+from gridherd.model.host_ad import check_attributes
 from gridherd.model.resources import BUILT_IN, TEXT_TYPES
-from gridherd.model.settings import GLOBAL, HostSetting, Manager, Queue, QuotaSet, Resource, Settings
+from gridherd.model.settings import (
+    GLOBAL,
+    HostGroup,
+    HostSetting,
+    MachineAd,
+    Manager,
+    Queue,
+    QuotaSet,
+    Resource,
+    Settings,
+)
 
 
 def read_settings(text: str, path: str, before: Settings, hosts: Collection[str], owner: str) -> Proposal:
@@ -43,9 +57,14 @@ class _Reader:
         self.owner = owner
 
     def read(self) -> None:
-        for section, content in self._table((), self.document.root, [*SECTIONS, ROLES_SECTION]).items():
+        for section, content in self._table(
+            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION]
+        ).items():
             if section == ROLES_SECTION:
                 self._read_roles(self._table((section,), content, ROLES))
+            elif section == MACHINE_SECTION:
+                for name, table in self._table((section,), content).items():
+                    self._read_machine((section, name), self._table((section, name), table))
             elif SECTIONS[section].name_attribute is None:
                 self._read_object(SECTIONS[section], (section,), GLOBAL, content)
             else:
@@ -78,6 +97,24 @@ class _Reader:
             names -= {self.owner} if kind is Manager else set()
             for name in names.union(self.proposal.before.all(kind)):
                 self.proposal.plain_edits[kind, name] = kind(name) if name in names else None
+
+    def _read_machine(self, keys: Path, table: Table) -> None:
+        name, former = keys[1], self.proposal.before.all(MachineAd).get(keys[1])
+        attributes = dict(former.attributes) if former else {}
+        for key, value in {} if self._is_removal(keys, table) else table.items():
+            attributes = {known: text for known, text in attributes.items() if known.lower() != key.lower()}
+            try:
+                if key != REMOVE and value != {REMOVE: True}:
+                    check_attributes({key: _expression(value)})
+                    attributes[key] = parse(_expression(value)).text
+            except ValueError as error:
+                raise self.document.error((*keys, key), error) from None
+        if name not in (GLOBAL, *self.proposal.before.all(HostSetting), *self.proposal.before.all(HostGroup)):
+            self.proposal.notes.append(
+                f"[{show_path(keys)}] has no effect until there is such a host or group"
+            )
+        kept = attributes and not table.get(REMOVE)
+        self.proposal.plain_edits[MachineAd, name] = MachineAd(name, attributes=attributes) if kept else None
 
     def _read_object(self, form: Form, keys: Path, name: str, content: object) -> None:
         more = [ON] * (form.kind is Queue) + [LIMIT] * (form.kind is QuotaSet) + [REMOVE] * (len(keys) > 1)
@@ -155,6 +192,16 @@ def _completed(resource: Resource, given: Table) -> Resource:
         defaults |= {} if "relop" in given else {"relation": "=="}
         defaults |= {} if "default" in given else {"default": NONE}
     return replace(resource, **defaults)
+
+
+def _expression(value: object) -> str:
+    if isinstance(value, list):
+        return f"{{{', '.join(map(_expression, value))}}}"
+    if isinstance(value, int | float | str):
+        return unparse(value)
+    if isinstance(value, dict) and isinstance(text := value.get(EXPRESSION), str) and len(value) == 1:
+        return text
+    raise ValueError(f'it takes a string, number, boolean or list, or {{ {EXPRESSION} = "..." }}')
 
 
 def _text(value: object) -> str:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from gridherd.classad import parse
 from gridherd.dialects.gridengine.config import objects
 from gridherd.dialects.gridengine.config.complexes import COMPLEX
 from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
 from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, show_rule
 from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
 from gridherd.model.config_api import Action, TableChange
-from gridherd.model.settings import Manager, Operator, Queue, QuotaSet, Setting, Settings
+from gridherd.model.settings import MachineAd, Manager, Operator, Queue, QuotaSet, Setting, Settings
 
 SECTIONS: dict[str, Form] = {
     "cluster": objects.CLUSTER,
@@ -25,10 +26,12 @@ SECTIONS: dict[str, Form] = {
     "quota": QUOTA_SET,
     "complex": COMPLEX,
 }
-ROLES_SECTION = "roles"
+ROLES_SECTION, MACHINE_SECTION = "roles", "machine"
 ROLES: dict[str, type[Setting]] = {"managers": Manager, "operators": Operator}
 # The keys that are no attributes: a queue's values by host, a quota set's rules, and removal.
 ON, LIMIT, REMOVE = "on", "limit", "remove"
+# In a machine ad, a string is a string. This key marks an expression.
+EXPRESSION = "expression"
 # The attributes of a queue that can follow each host, and the value that says so.
 AUTOMATIC, AUTO = ("slots", "tmpdir"), "auto"
 
@@ -41,8 +44,8 @@ def differences(before: Settings, after: Settings) -> Iterator[TableChange]:
     old, new = _tables(before), _tables(after)
     for keys, table in new.items():
         if keys not in old:
-            form = SECTIONS[keys[0]]
-            defaults = {} if ON in keys[2:] else table_of(form, form.kind(keys[1]))
+            form = None if ON in keys[2:] else SECTIONS.get(keys[0])
+            defaults = table_of(form, form.kind(keys[1])) if form else {}
             given = {key: value for key, value in table.items() if defaults.get(key) != value}
             yield TableChange(show_path(keys), Action.ADD, {}, given)
         elif table != old[keys]:
@@ -89,7 +92,14 @@ def _tables(settings: Settings) -> dict[Path, Table]:
                     for key, attribute in form.attributes.items()
                     if isinstance(attribute, Attribute) and (attribute.field or key) in override.fields
                 }
+    for name, ad in sorted(settings.all(MachineAd).items()):
+        tables[MACHINE_SECTION, name] = {key: _attribute(text) for key, text in ad.attributes.items()}
     return tables
+
+
+def _attribute(text: str) -> object:
+    constant = parse(text).constant
+    return constant if isinstance(constant, int | float | str) else {EXPRESSION: text}
 
 
 def _value(record: object, name: str, attribute: Attribute) -> object:

@@ -8,7 +8,9 @@ from aiohttp import web
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
+from gridherd.master.commands import condor_control
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.condor_qedit import condor_prio, condor_qedit
 from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
 from gridherd.master.commands.qalter import qalter
@@ -37,6 +39,8 @@ COMMANDS: dict[str, Command] = {
     for command in (
         *(qsub, qresub, qrsh, qlogin, qalter, qdel, qhold, qrls, qmod),
         *(qstat, qacct, qhost, qquota, qselect, qconf, qrsub, qrstat, qrdel),
+        *(condor_control.COMMANDS),
+        *(condor_qedit, condor_prio),
     )
 }
 

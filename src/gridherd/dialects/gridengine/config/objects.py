@@ -284,6 +284,7 @@ CLUSTER = Form(
         "reprioritize": Inert("0"),
         "jsv_url": Inert("none"),
         "jsv_allowed_mod": Inert("none", matters=False),
+        "mpi_script": Attribute(optional(str, "none")),
         "restarted_variable": Attribute(one_of("count", "classic")),
     },
 )

@@ -1,0 +1,105 @@
+"""HTCondor's command lines: options by their beginnings, and jobs by number, owner or constraint."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gridherd.classad import BadExpression, Expr, parse
+from gridherd.dialects.gridengine.arguments import HelpWanted
+from gridherd.dialects.gridengine.errors import CommandError
+
+_JOB = re.compile(r"([0-9]{1,18})(?:\.([0-9]{1,18}))?")
+# They name another daemon, and a gridherd cluster has one queue.
+ELSEWHERE = ("name", "pool", "addr")
+
+
+class Option(NamedTuple):
+    name: str
+    help: str
+    # The names of its arguments.
+    takes: str = ""
+    # The fewest letters that stand for it.
+    least: int = 1
+
+
+class Word(NamedTuple):
+    # The option's full name, or "" for an operand.
+    option: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Syntax:
+    synopsis: str
+    options: Sequence[Option]
+    unsupported: Sequence[str] = ELSEWHERE
+
+    @property
+    def usage(self) -> str:
+        lines = (f"  {f'-{option.name} {option.takes}':26} {option.help}" for option in self.options)
+        return "\n".join([f"Usage: {self.synopsis}", *lines])
+
+    def error(self, message: str) -> CommandError:
+        return CommandError(f"{message}\n{self.usage}")
+
+    def find(self, word: str) -> Option:
+        """The first that the word is the beginning of, after one dash or two."""
+        given = word[1:].removeprefix("-")
+        for option in self.options:
+            if option.name.startswith(given) and len(given) >= option.least:
+                return option
+        if given and "help".startswith(given):
+            raise HelpWanted(self.usage)
+        if name := next((name for name in self.unsupported if given and name.startswith(given)), None):
+            raise CommandError(f"{self.synopsis.split()[0]}: -{name} is not supported")
+        raise self.error(f"Unrecognized option: {word}")
+
+    def words(self, arguments: Sequence[str]) -> Iterator[Word]:
+        """A negative number is an operand."""
+        rest = iter(arguments)
+        for word in rest:
+            if not word.startswith("-") or word[1:2].isdigit():
+                yield Word("", (word,))
+                continue
+            option = self.find(word)
+            values = tuple(value for _, value in zip(option.takes.split(), rest, strict=False))
+            if len(values) < len(option.takes.split()):
+                raise self.error(f"{self.synopsis.split()[0]}: -{option.name} requires another argument")
+            yield Word(option.name, values)
+
+
+@dataclass
+class Selection:
+    """Any of the procs, clusters and owners, or every job if none is named, that meets all constraints."""
+
+    procs: list[tuple[int, int]] = field(default_factory=list)
+    clusters: list[int] = field(default_factory=list)
+    owners: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+
+    @property
+    def names_jobs(self) -> bool:
+        return bool(self.procs or self.clusters or self.owners)
+
+    def add(self, word: str) -> None:
+        if (job := _JOB.fullmatch(word)) is None:
+            self.owners.append(word.partition("@")[0])
+        elif job[2] is None:
+            self.clusters.append(int(job[1]))
+        else:
+            self.procs.append((int(job[1]), int(job[2])))
+
+    def constraint(self) -> Expr | None:
+        """Raises `CommandError`."""
+        parsed = []
+        for text in self.constraints:
+            try:
+                parsed.append(f"({parse(text, old=True).text})")
+            except BadExpression as error:
+                raise CommandError(f"Error: invalid constraint ({text}): {error}") from None
+        return parse(" && ".join(parsed)) if parsed else None
+
+
+def is_job(word: str) -> bool:
+    return bool(_JOB.fullmatch(word))
