@@ -30,6 +30,7 @@ class Conversation:
         self._route = f"/internal/commands/{name}"
         self._home = home
         self._files: dict[str, dict[str, object]] = {}
+        self._answers: dict[str, list[str]] = {}
         self._cursor: str | None = None
         self._edited: str | None = None
         self._can_start_again = True
@@ -41,7 +42,9 @@ class Conversation:
             "host": os.uname().nodename.partition(".")[0],
             "environment": original_environment(),
             "utc_offset": time.localtime().tm_gmtoff,
+            "started": int(time.time()),
             "files": self._files,
+            "answers": self._answers,
             "terminal": os.isatty(2),
             "keyboard": os.isatty(0),
         }
@@ -96,7 +99,7 @@ class Conversation:
             exchange.post(self._route, {**self._request, "cursor": self._cursor})
             while True:
                 kind, payload = exchange.next_frame()
-                if kind in (frames.NEED_FILE, frames.NEED_EDIT):
+                if kind in (frames.NEED_FILE, frames.NEED_EDIT, frames.NEED_ANSWERS):
                     self._provide(kind, payload)
                     return None
                 if kind == frames.EXIT:
@@ -131,6 +134,11 @@ class Conversation:
 
             self._edited = edit(payload)
             self._files[frames.EDITED] = _read(_exact(self._edited))
+        elif kind == frames.NEED_ANSWERS:
+            from gridherd.wire.questions import answer
+
+            name, *questions = frames.to_text(payload).split("\0")
+            self._answers[name] = [answer(question) for question in questions]
         elif len(self._files) < MAX_FILES:
             self._files[frames.to_text(payload)] = _read(frames.to_text(payload))
         else:
@@ -159,12 +167,23 @@ def main(name: str) -> None:
 def _print(held: list[tuple[bytes, bytes]]) -> None:
     try:
         for kind, payload in held:
+            if kind == frames.SAVE:
+                _save(*payload.split(b"\0", 1))
+                continue
             rest = memoryview(payload)
             while rest:
                 rest = rest[os.write(1 if kind == frames.STDOUT else 2, rest) :]
     except BrokenPipeError:
         os._exit(128 + _signal.SIGPIPE)
     held.clear()
+
+
+def _save(path: bytes, content: bytes) -> None:
+    try:
+        with open(path, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise Failure(f"cannot write {os.fsdecode(path)}: {error.strerror}") from None
 
 
 def _read(path: str) -> dict[str, object]:

@@ -1,9 +1,158 @@
-"""Completing a cluster's ads at admission, in the same way for every client."""
+"""Completing a cluster's ads at admission, in the same way for every client.
 
+Completing them again changes nothing, so a client may send back ads that it has read.
+"""
+
+import math
+from functools import partial
+
+from gridherd.classad import BadExpression, parse, quote
+from gridherd.core.implied import Platform, imply_requirements
 from gridherd.model.ads import ProcAds
-from gridherd.model.settings import Settings
+from gridherd.model.columns import Columns
+from gridherd.model.procs import HoldCode
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.rounding import rounded_up
+
+STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
+
+# None of these is ever a string, so a string is the text of an expression.
+_EXPRESSIONS = """
+    Requirements Rank PeriodicHold PeriodicRelease PeriodicRemove PeriodicHoldSubCode
+    OnExitHold OnExitRemove OnExitHoldSubCode LeaveJobInQueue AllowedJobDuration AllowedExecuteDuration
+    RequestCpus RequestMemory RequestDisk RequestGPUs RetryRequestMemory MinHosts MaxHosts
+    JobUniverse JobStatus HoldReasonCode JobPrio JobNotification JobMaxRetries JobSuccessExitCode
+    SuccessCheckpointExitCode JobMaxVacateTime KillSigTimeout JobMaterializeLimit DeferralTime DeferralWindow
+    DiskUsage ImageSize ExecutableSize TransferInputSizeMB TransferExecutable TransferIn TransferOut
+    TransferErr StreamIn StreamOut StreamErr PreserveRelativePaths UserLogUseXML
+""".lower().split()
+_CHOICES = {
+    "ShouldTransferFiles": ("IF_NEEDED", "YES", "NO"),
+    "WhenToTransferOutput": ("ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS"),
+}
+_DEFAULTS = {
+    "JobUniverse": "5",
+    "JobPrio": "0",
+    "JobNotification": "0",
+    "Rank": "0.0",
+    "MinHosts": "1",
+    "MaxHosts": "1",
+    "LeaveJobInQueue": "false",
+    "ShouldTransferFiles": '"IF_NEEDED"',
+    "ExecutableSize": "0",
+    **dict.fromkeys(("In", "Out", "Err"), '"/dev/null"'),
+}
+# For each request: what it is when absent, and when it is `undefined`.
+_REQUESTS = {
+    "RequestCpus": ("1", "1"),
+    # The scheduler knows by `ImageSize` that nobody chose this, and so that it must not kill.
+    "RequestMemory": ("ifthenelse(MemoryUsage =!= undefined,MemoryUsage,(ImageSize + 1023) / 1024)",) * 2,
+    "RequestDisk": ("MAX({ 1024,(TransferInputSizeMB + 1) * 1.25 }) * 1024", "DiskUsage"),
+}
 
 
-def complete(ads: ProcAds, settings: Settings, submit_host: str) -> ProcAds:
+def complete(ads: ProcAds, platform: Platform) -> ProcAds:
     """Raises `Refused`."""
-    return ads
+    columns = _filled_in(ads, platform)
+    for name in "DiskUsage", "ImageSize", "ExecutableSize":
+        columns.derive(f"{name}_RAW", [f"{name}_RAW", name], lambda raw, given: raw or given)
+        columns.derive(name, [f"{name}_RAW"], _rounded)
+    return columns.ads()
+
+
+def preview(ads: ProcAds, platform: Platform) -> ProcAds:
+    """The same but for the rounding, as `condor_submit -dry-run` shows it."""
+    return _filled_in(ads, platform).ads()
+
+
+def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
+    columns = Columns(ads)
+    for name in columns.names:
+        if name.lower() in _EXPRESSIONS:
+            columns.derive(name, [name], partial(_as_expression, name))
+    if None in (commands if isinstance(commands := ads.by_name.get("cmd"), tuple) else (commands,)):
+        raise Refused(Refusal.AD, "a job needs a Cmd")
+    for name in _CHOICES:
+        columns.derive(name, [name], partial(_as_choice, name))
+    for name, default in _DEFAULTS.items():
+        columns.fill(name, default)
+    for name, defaults in _REQUESTS.items():
+        columns.derive(name, [name], partial(_request, *defaults))
+    for name in "ImageSize", "DiskUsage":
+        columns.derive(name, [name, "ExecutableSize"], lambda given, executable: given or executable)
+    columns.derive("TransferInputSizeMB", ["TransferInputSizeMB", "DiskUsage"], _input_size)
+    for name, default, needless_if in (
+        ("WhenToTransferOutput", '"ON_EXIT"', '"NO"'),
+        ("FileSystemDomain", quote(platform.file_system), '"YES"'),
+    ):
+        columns.derive(name, [name, "ShouldTransferFiles"], partial(_by_transfer, default, needless_if))
+    if ads.text("HoldReasonCode", 0) == str(HoldCode.SPOOLING_INPUT.value):
+        _rename_streams(columns)
+    imply_requirements(columns, platform)
+    return columns
+
+
+def _as_expression(name: str, text: str | None) -> str | None:
+    # A string may hold a string.
+    while text and text[0] == '"' and isinstance(source := parse(text).constant, str):
+        try:
+            text = parse(source, old=True).text if source.strip() else None
+        except BadExpression as error:
+            raise Refused(Refusal.AD, f"{name} is not an expression: {error}") from None
+    return text
+
+
+def _as_choice(name: str, text: str | None) -> str | None:
+    if text and text.upper()[1:-1] not in _CHOICES[name]:
+        raise Refused(Refusal.AD, f"{name} must be one of {', '.join(map(quote, _CHOICES[name]))}")
+    return text and text.upper()
+
+
+def _request(if_absent: str, if_undefined: str, text: str | None) -> str:
+    return if_undefined if text == "undefined" else text or if_absent
+
+
+def _input_size(given: str | None, disk: str) -> str:
+    return given or (str(math.ceil(int(disk) / 1024)) if disk.isdigit() else "(DiskUsage + 1023) / 1024")
+
+
+def _by_transfer(default: str, needless_if: str, given: str | None, should: str) -> str | None:
+    return given or (None if should == needless_if else default)
+
+
+def _rounded(text: str) -> str:
+    return str(rounded_up(int(text))) if text.isdigit() else text
+
+
+def _rename_streams(columns: Columns) -> None:
+    """A spooled job's directory is flat. Its streams get fixed names there, and their own on the way back."""
+    streams = ["Out", "TransferOut", "Err", "TransferErr"]
+    columns.derive("TransferOutputRemaps", ["TransferOutputRemaps", *streams], _remaps)
+    columns.derive("Err", streams, lambda *texts: _safe_names(*texts)[1])
+    columns.derive("Out", streams, lambda *texts: _safe_names(*texts)[0])
+
+
+def _safe_names(out: str, sends_out: str | None, err: str, sends_err: str | None) -> tuple[str, str]:
+    def safe(name: str, text: str, is_sent: str | None) -> str:
+        path = parse(text).constant
+        is_elsewhere = isinstance(path, str) and "/" in path and path != "/dev/null"
+        return quote(name) if is_elsewhere and is_sent != "false" else text
+
+    safe_out = safe(STDOUT, out, sends_out)
+    return safe_out, safe_out if err == out else safe(STDERR, err, sends_err)
+
+
+def _remaps(
+    given: str | None, out: str, sends_out: str | None, err: str, sends_err: str | None
+) -> str | None:
+    renamed = dict(zip(_safe_names(out, sends_out, err, sends_err), (out, err), strict=True))
+    remaps = [f"{_string(safe)}={_escaped(_string(own))}" for safe, own in renamed.items() if safe != own]
+    return quote(";".join(filter(None, [*remaps, _string(given)]))) if remaps else given
+
+
+def _string(text: str | None) -> str:
+    return value if text and isinstance(value := parse(text).constant, str) else ""
+
+
+def _escaped(path: str) -> str:
+    return path.replace("\\", "\\\\").replace(";", "\\;").replace("=", "\\=")

@@ -1,5 +1,8 @@
 """A command as the user typed it, sent to the master to be parsed there."""
 
+from collections.abc import Sequence
+from hashlib import blake2b
+
 from gridherd.model.codec import Record
 
 
@@ -18,6 +21,14 @@ class InputNeeded(Exception):
         self.to_edit = to_edit
 
 
+class AnswersNeeded(Exception):
+    """The command must send its request again, with the answers under this name. See `wire.questions`."""
+
+    def __init__(self, name: str, questions: Sequence[str]) -> None:
+        self.name = name
+        self.questions = questions
+
+
 class Invocation(Record, frozen=True):
     arguments: tuple[str, ...]
     # The same for each retry of one command.
@@ -27,6 +38,9 @@ class Invocation(Record, frozen=True):
     host: str = ""
     environment: dict[str, str] = {}
     utc_offset: int = 0
+    # When it was typed, which no retry changes.
+    started: int = 0
+    answers: dict[str, list[str]] = {}
     files: dict[str, FileContent] = {}
     # The paths among `files` that may hold default options, weakest first.
     defaults: tuple[str, ...] = ()
@@ -41,3 +55,10 @@ class Invocation(Record, frozen=True):
         if path not in self.files:
             raise InputNeeded(path)
         return self.files[path]
+
+    def ask(self, questions: Sequence[str]) -> Sequence[str]:
+        """The same questions are put only once, so a command in them runs only once."""
+        name = blake2b(ascii(list(questions)).encode(), digest_size=16).hexdigest()
+        if name not in self.answers:
+            raise AnswersNeeded(name, questions)
+        return self.answers[name]

@@ -1,6 +1,6 @@
 """The reply to a Grid Engine command: frames of a kind byte, a four-byte length and a payload.
 
-A reply ends with `EXIT` or `SESSION`, or with `NEED_FILE` or `NEED_EDIT`, upon which the command sends
+A reply ends with `EXIT` or `SESSION`, or with one of the `NEED_` kinds, upon which the command sends
 its request again with that input added. A reply that ends in any other way was cut off.
 """
 
@@ -9,6 +9,10 @@ STDERR = b"e"
 EXIT = b"x"
 NEED_FILE = b"f"
 NEED_EDIT = b"v"
+# A name for the answers, and then questions as in `wire.questions`, all parted by NULs.
+NEED_ANSWERS = b"q"
+# A path, a NUL, and what the command is to write there.
+SAVE = b"w"
 # The command goes on as one end of a session. This has its name, and `terminal` and `input` if it has those.
 SESSION = b"s"
 # Output up to here is complete. A request with this cursor carries on after it.

@@ -6,7 +6,7 @@ from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import QHOLD
 from gridherd.master.identity import role_in
 
-_SUBMITTING = ("qsub", "qresub", "qrsh", "qlogin")
+_SUBMITTING = ("qsub", "qresub", "qrsh", "qlogin", "condor_submit")
 
 
 def check_rights(command: str, call: Call) -> None:

@@ -11,6 +11,7 @@ from gridherd.master import sessions
 from gridherd.master.commands import condor_control
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_qedit import condor_prio, condor_qedit
+from gridherd.master.commands.condor_submit import condor_submit
 from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
 from gridherd.master.commands.qalter import qalter
@@ -28,7 +29,7 @@ from gridherd.master.commands.rights import check_rights
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_of
 from gridherd.model.codec import decode
-from gridherd.model.invocation import InputNeeded, Invocation
+from gridherd.model.invocation import AnswersNeeded, InputNeeded, Invocation
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
 
@@ -41,6 +42,7 @@ COMMANDS: dict[str, Command] = {
         *(qstat, qacct, qhost, qquota, qselect, qconf, qrsub, qrstat, qrdel),
         *(condor_control.COMMANDS),
         *(condor_qedit, condor_prio),
+        condor_submit,
     )
 }
 
@@ -62,6 +64,9 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
             call.put(frames.NEED_FILE, needed.path)
         else:
             call.put(frames.NEED_EDIT, needed.to_edit)
+    except AnswersNeeded as wanted:
+        call.discard()
+        call.put(frames.NEED_ANSWERS, "\0".join([wanted.name, *wanted.questions]))
     return await call.finish()
 
 
