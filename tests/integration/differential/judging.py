@@ -53,9 +53,10 @@ def moments_of_the_run(pattern: str, layout: str) -> Mask:
     return mask
 
 
-def documented_differences(page: Path) -> list[str]:
-    """The first cell of each row in the tables whose first column is "Topic"."""
-    tables = re.findall(r"^\| Topic \|.*\n\|[-|]+\n((?:\|.*\n)+)", page.read_text(), re.MULTILINE)
+def documented_differences(page: Path, part: str) -> list[str]:
+    """The first cell of each row in that part's tables whose first column is "Topic"."""
+    text = page.read_text().partition(f"\n## {part}\n")[2].partition("\n## ")[0]
+    tables = re.findall(r"^\| Topic \|.*\n\|[-|]+\n((?:\|.*\n)+)", text, re.MULTILINE)
     return [row.split("|")[1].strip() for table in tables for row in table.splitlines()]
 
 
