@@ -4,6 +4,7 @@ A proc is judged when its ad changes, and again at the time when its expressions
 So a proc that waits for a deadline costs nothing until then.
 """
 
+from itertools import chain
 import math
 
 from msgspec.structs import replace
@@ -47,16 +48,18 @@ def next_due(state: State, now: float) -> float:
 def _judge(state: State, job: LiveJob, tasks: TaskSet, budget: int, now: float) -> int:
     """Return how many verdicts that took."""
     due: dict[tuple[Action, HoldReason], list[int]] = {}
-    judged: list[int] = []
+    later: dict[float, list[int]] = {}
     count = 0
     for count, (verdict, alike) in enumerate(classify(job, tasks, lambda ad: periodic_verdict(ad, now)), 1):
-        judged += (members := list(job.tasks.each(alike)))
-        state.alarms.set(job.id, members, verdict.at if verdict.at > now else math.inf)
+        members = list(job.tasks.each(alike))
+        later.setdefault(verdict.at if verdict.at > now else math.inf, []).extend(members)
         if verdict.at <= now:
             due.setdefault((verdict.action, verdict.why), []).extend(members)
         if count == budget:
-            state.unjudged[job.id] = [tasks - TaskSet.of_each(judged)]
+            state.unjudged[job.id] = [tasks - TaskSet.of_each(chain(*later.values()))]
             break
+    for at, members in later.items():
+        state.alarms.set(job.id, members, at)
     for (action, why), members in due.items():
         _act(state, job, TaskSet.of_each(members), action, why, now)
     return count
