@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar
 
-from gridherd.classad import Expr, Value
+from gridherd.classad import Expr
 from gridherd.core.state import LiveJob
-from gridherd.model.job_ad import JobAd
+from gridherd.model.job_ad import JobAd, Watched
 from gridherd.model.procs import UNTOUCHED
 from gridherd.model.tasks import TaskSet
 
@@ -54,22 +54,10 @@ def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:
         yield from map(TaskSet.of_each, by_record.values())
 
 
-class _Watched(JobAd):
-    __slots__ = ("read",)
-
-    def __init__(self, job: LiveJob, task: int, read: set[str]) -> None:
-        super().__init__(job, task, job.procs.get(task, UNTOUCHED))
-        self.read = read
-
-    def get(self, name: str) -> Expr | Value | None:
-        self.read.add(name)
-        return super().get(name)
-
-
 def _classify_alike(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Iterator[tuple[T, TaskSet]]:
     """Two procs get the same verdict if they agree in all that was read in order to reach it."""
-    read: set[str] = set()
-    verdict = judge(_Watched(job, tasks.first, read))
+    watched = Watched(ad_of(job, tasks.first))
+    verdict, read = judge(watched), watched.read
     if not read.isdisjoint(_NUMBERING):
         yield from ((judge(ad_of(job, task)), job.tasks.only(task)) for task in job.tasks.each(tasks))
         return

@@ -7,7 +7,6 @@ from gridherd.core.state import LiveJob, State
 from gridherd.model.events import Happening
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Hold, Progress, Submission
-from gridherd.model.matching import wanted_by
 from gridherd.model.procs import UNTOUCHED, HoldCode, HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity, JobSpec
@@ -33,7 +32,9 @@ def check_cluster(state: State, spec: JobSpec, owner: Identity, now: float) -> N
     """Raises `Refused`."""
     tasks = (spec.array or SINGLE).everything()
     job = LiveJob(Submission(0, owner, now, spec, ""), Progress(tasks))
-    for count, ((universe, wants_script, _), _) in enumerate(classify(job, tasks, lambda ad: _asks(ad, now))):
+    for count, ((universe, wants_script, _), _) in enumerate(
+        classify(job, tasks, lambda ad: _asks(state, ad, now))
+    ):
         if count >= MOST_REQUESTS:
             raise Refused(
                 Refusal.AD, f"the procs of one cluster may make at most {MOST_REQUESTS} different requests"
@@ -68,5 +69,5 @@ def note_submitted(state: State, job: LiveJob, now: float) -> None:
         procs.store(state, job, held, procs.held(UNTOUCHED, why))
 
 
-def _asks(ad: JobAd, now: float) -> tuple[object, object, object]:
-    return ad.value("JobUniverse", now), ad.number("WantMpiScript", now), wanted_by(ad, now)
+def _asks(state: State, ad: JobAd, now: float) -> tuple[object, object, object]:
+    return ad.value("JobUniverse", now), ad.number("WantMpiScript", now), state.wants.of(ad, now)

@@ -5,7 +5,6 @@ from itertools import islice
 from gridherd.core.ads import classify
 from gridherd.core.state import LiveJob, State
 from gridherd.model.job_ad import JobAd
-from gridherd.model.matching import wanted_by
 from gridherd.model.spec import Match, Request
 from gridherd.model.tasks import TaskSet
 from gridherd.scheduler.line import Lot
@@ -45,7 +44,7 @@ def _sorted(state: State, job: LiveJob, tasks: TaskSet, now: float) -> dict[tupl
         task: n for n, alike in classify(job, tasks, precedence) if n for task in job.tasks.each(alike)
     }
     groups: dict[tuple[Request, int], list[int]] = {}
-    for (request, until), alike in classify(job, tasks, lambda ad: wanted_by(ad, now)):
+    for (request, until), alike in classify(job, tasks, lambda ad: state.wants.of(ad, now)):
         members = list(job.tasks.each(alike))
         state.match_alarms.set(job.id, members, until)
         by_precedence: dict[int, list[int]] = {}

@@ -4,8 +4,8 @@ A proc is judged when its ad changes, and again at the time when its expressions
 So a proc that waits for a deadline costs nothing until then.
 """
 
-from itertools import chain
 import math
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from gridherd.model.procs import HoldReason
 from gridherd.model.tasks import TaskSet
 
 # So many verdicts are reached in one turn of the master's loop.
-VERDICTS_A_TURN = 2000
+VERDICTS_A_TURN = 1000
 
 
 def enforce(state: State, now: float) -> None:

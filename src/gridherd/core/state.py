@@ -11,6 +11,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Sh
 from gridherd.model.changes import Changes, Notice, Occasion
 from gridherd.model.hosts import HostFacts, Launch, Load
 from gridherd.model.jobs import Job
+from gridherd.model.matching import Wants
 from gridherd.model.patterns import is_number, is_pattern
 from gridherd.model.procs import Proc
 from gridherd.model.settings import Settings
@@ -109,6 +110,7 @@ class State:
     unjudged: OrderedDict[int, list[TaskSet]] = field(default_factory=OrderedDict)
     alarms: Alarms = field(default_factory=Alarms)
     match_alarms: Alarms = field(default_factory=Alarms)
+    wants: Wants = field(default_factory=Wants)
     # An owner, a constraint for those of their jobs that are to be removed, and whose removal causes that.
     orphans: list[tuple[Identity, str, int]] = field(default_factory=list)
     # How many procs are ready, by job and lot, in the lots that need no scheduling.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from gridherd.classad import Expr, Value, parse
+from gridherd.classad import Expr, Value, parse, reach
 from gridherd.model.attempts import Attempt
 from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED
 from gridherd.model.jobs import Job
@@ -82,6 +82,9 @@ class JobAd:
         found = self.value(name, now)
         return found if isinstance(found, str) else None
 
+    def reads_clock(self, name: str) -> bool:
+        return isinstance(found := self.get(name), Expr) and reach(found, self).reads_clock
+
     def items(self) -> Iterator[tuple[str, Expr | Value]]:
         """All its attributes, in no order."""
         ads = self.job.spec.ads
@@ -91,3 +94,18 @@ class JobAd:
         for lower, name in {name.lower(): name for name in spellings}.items():
             if (found := self.get(lower)) is not None:
                 yield name, found
+
+
+class Watched(JobAd):
+    """It notes which attributes are looked up. An ad that agrees in those would give the same answer."""
+
+    __slots__ = ("_ad", "read")
+
+    def __init__(self, ad: JobAd) -> None:
+        super().__init__(ad.job, ad.task, ad.proc, ad.attempt)
+        self._ad = ad
+        self.read: set[str] = set()
+
+    def get(self, name: str) -> Expr | Value | None:
+        self.read.add(name)
+        return self._ad.get(name)

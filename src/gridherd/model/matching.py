@@ -1,13 +1,13 @@
 """What a job ad asks of the scheduler."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gridherd.classad import Expr, next_check, parse, reach, unparse
-from gridherd.model.job_ad import JobAd
+from gridherd.model.job_ad import JobAd, Watched
 from gridherd.model.layouts import MOST_SLOTS
 from gridherd.model.procs import Universe
 from gridherd.model.resources import GPU, SLOTS
@@ -16,6 +16,7 @@ from gridherd.model.spec import Clause, Match, Request
 PARALLEL_ENVIRONMENT = "mpi"
 # How often an expression is looked at whose next change cannot be worked out.
 RECHECK = 60
+_MOST_REMEMBERED = 1000
 _NOT_CUSTOM = ("requestcpus", "requestmemory", "requestdisk", "requestedchroot")
 
 
@@ -23,6 +24,28 @@ class Wanted(NamedTuple):
     request: Request
     # When time alone may change it.
     until: float
+
+
+class Wants:
+    """`wanted_by`, remembered. Workflow tools submit thousands of clusters that ask for the same."""
+
+    def __init__(self) -> None:
+        self._last_read: tuple[str, ...] = ()
+        self._known: dict[Hashable, Wanted] = {}
+
+    def of(self, ad: JobAd, now: float) -> Wanted:
+        if wanted := self._known.get(self._key(ad)):
+            return wanted
+        wanted = wanted_by(watched := Watched(ad), now)
+        if len(self._known) >= _MOST_REMEMBERED:
+            self._known.clear()
+        if wanted.until == math.inf:
+            self._last_read = tuple(sorted(watched.read))
+            wanted = self._known.setdefault(self._key(ad), wanted)
+        return wanted
+
+    def _key(self, ad: JobAd) -> Hashable:
+        return ad.job.spec.request, _custom(ad), self._last_read, tuple(map(ad.get, self._last_read))
 
 
 def wanted_by(ad: JobAd, now: float) -> Wanted:
@@ -43,6 +66,8 @@ def wanted_by(ad: JobAd, now: float) -> Wanted:
             unmet.append(f"{expression.text} is not true")
             until = min(until, next_check(expression, ad, now=now))
     rank = ad.get("rank")
+    if any(map(ad.reads_clock, ("rank", "requestcpus", "requestmemory"))):
+        until = min(until, now + RECHECK)
     match = Match(
         tuple(clauses),
         _closed(rank, ad, now) if isinstance(rank, Expr) and rank.constant is None else None,
@@ -73,8 +98,8 @@ def _conditions(ad: JobAd, now: float) -> Iterator[Expr]:
 
 
 def deferral_time(ad: JobAd) -> int | None:
-    found = ad.number("DeferralTime", ad.job.submission.submitted_at)
-    return None if found is None else int(found)
+    found = ad.get("deferraltime") and ad.number("DeferralTime", ad.number("QDate", 0) or 0)
+    return int(found) if isinstance(found, int | float) else None
 
 
 def _closed(expression: Expr, ad: JobAd, now: float) -> Clause:
@@ -95,11 +120,16 @@ def _count(ad: JobAd, name: str, now: float, unmet: list[str], most: int = MOST_
     return math.ceil(number)
 
 
-def _resources(ad: JobAd, now: float, unmet: list[str]) -> Iterator[tuple[str, float]]:
+def _custom(ad: JobAd) -> tuple[str, ...]:
     assert ad.job.spec.ads, "only a cluster's procs are matched"
-    for name in sorted({*ad.job.spec.ads.by_name, *ad.proc.edits}):
+    names = {name for name in (*ad.job.spec.ads.by_name, *ad.proc.edits) if name.startswith("request")}
+    return tuple(sorted(names.difference(_NOT_CUSTOM)))
+
+
+def _resources(ad: JobAd, now: float, unmet: list[str]) -> Iterator[tuple[str, float]]:
+    for name in _custom(ad):
         # A request in words only adds to the requirements.
-        if name.startswith("request") and name not in _NOT_CUSTOM and ad.number(name, now):
+        if ad.number(name, now):
             resource = name.removeprefix("request")
             yield GPU if resource == "gpus" else resource, _count(ad, name, now, unmet, most=2**50)
 
