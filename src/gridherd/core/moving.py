@@ -57,11 +57,11 @@ def resume(state: State, attempt: Attempt, suspender: Suspender, by: str, now: f
 
 
 def on_reschedule(
-    state: State, attempt: Attempt, by: Identity, now: float, *, force: bool = False
+    state: State, attempt: Attempt, by: Identity, now: float, *, force: bool = False, held: bool = False
 ) -> Verdict:
     if state.jobs[attempt.id.job].spec.session or not (force or attempt.grant.can_move):
         return Verdict.NOT_RERUNNABLE
-    return _evict(state, attempt, Cause.RESCHEDULED, by.user, now)
+    return _evict(state, attempt, Cause.RESCHEDULED, by.user, now, held=held)
 
 
 def on_checkpoint_wanted(state: State, attempt: Attempt, by: Identity, now: float) -> int:
@@ -97,12 +97,14 @@ def on_drain(state: State, host: str, by: Identity, now: float) -> Drained:
     return drained
 
 
-def _evict(state: State, attempt: Attempt, cause: Cause, by: str, now: float) -> Verdict:
+def _evict(
+    state: State, attempt: Attempt, cause: Cause, by: str, now: float, *, held: bool = False
+) -> Verdict:
     # A migration that hangs can be cut short by a plain rescheduling, but not the other way round.
     if attempt.wishes.evict is Cause.RESCHEDULED:
         return Verdict.ALREADY
     act = Act.MIGRATED if cause is Cause.MIGRATED else Act.RESCHEDULED
-    return _wish(state, attempt, replace(attempt.wishes, evict=cause), frozenset(), act, by, now)
+    return _wish(state, attempt, replace(attempt.wishes, evict=cause, held=held), frozenset(), act, by, now)
 
 
 def _wish(

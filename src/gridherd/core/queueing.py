@@ -26,7 +26,7 @@ def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Ide
         if attempt.deleted_by or already or not attempt.grant.can_move or job.spec.session:
             tasks -= only
         else:
-            moving.on_reschedule(state, attempt, by, now)
+            moving.on_reschedule(state, attempt, by, now, held=True)
     control.on_hold(state, job, tasks, {Hold.USER}, by, now, why)
     return tasks
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from gridherd.client.host_link import HostLink
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.gridengine.launch import make_order
+from gridherd.dialects.htcondor.launch import ProcLaunch
 from gridherd.execd.facts import measure_load
 from gridherd.execd.memory import recall, remember
 from gridherd.execd.pool import Pool
@@ -33,6 +35,7 @@ from gridherd.model.hosts import (
     Welcome,
 )
 from gridherd.model.jobs import Submission
+from gridherd.model.procs import HoldCode
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes
 
@@ -86,6 +89,8 @@ class Execd:
         match message:
             case Launch() | Kill() | Steer() | Acknowledge() if not self._ledger.on_instruction(message):
                 pass
+            case Launch(attempt) if attempt.proc:
+                self._launch_proc(attempt)
             case Launch(attempt):
                 self._launch(attempt)
             case Acknowledge(id):
@@ -126,6 +131,16 @@ class Execd:
                 return
             self._scripts_written.add(job.id)
         self.pool.start(attempt.id, lambda brand: make_order(job, attempt, site, brand, self._lease_ends))
+
+    def _launch_proc(self, attempt: Attempt) -> None:
+        try:
+            launch = ProcLaunch(self._jobs[attempt.id.job], attempt, self._site, self._facts, time.time())
+        except ValueError as error:
+            code = HoldCode.FAILED_TO_CREATE_PROCESS
+            outcome = Outcome(Cause.BAD_COMMAND, detail=str(error)[:2000], hold_code=code)
+            self._on_report(Ended(attempt.id, Result(outcome)))
+            return
+        self.pool.start(attempt.id, lambda brand: launch.order(brand, self._lease_ends))
 
     def _forget(self, job: int) -> None:
         self._jobs.pop(job, None)

@@ -8,8 +8,10 @@ from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, 
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import decode
 from gridherd.model.hosts import Ended, Report, Started
+from gridherd.model.procs import HoldCode
 
 _Instant = Annotated[float, msgspec.Meta(ge=0, le=2**37)]
+_Size = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _SHEPHERDS_CAUSES = {
     Cause.FINISHED,
     Cause.DELETED,
@@ -44,6 +46,10 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     checkpoints: CheckpointLog = NO_LOG
     migrates_at_shutdown: bool = False
     queue_fault: str | None = None
+    scratch: str | None = None
+    peak_memory: _Size = 0
+    hold_code: HoldCode | None = None
+    hold_subcode: _Size = 0
 
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
@@ -65,10 +71,12 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     def report(self) -> Report | None:
         if (id := self.id) is None:
             return None
-        process = Process(self.pid, *self.paths[1:]) if self.pid and self.paths else None
+        process = Process(self.pid, *self.paths[1:], self.scratch) if self.pid and self.paths else None
         if self.ended_at is None:
-            return Started(id, process, self.checkpoints) if process else None
-        outcome = Outcome(self.cause, self.exit_code, self.signal, self.detail)
+            return Started(id, process, self.checkpoints, self.peak_memory) if process else None
+        outcome = Outcome(
+            self.cause, self.exit_code, self.signal, self.detail, self.hold_code, self.hold_subcode
+        )
         return Ended(
             id,
             Result(

@@ -164,6 +164,8 @@ class Wishes(Record, frozen=True, omit_defaults=False):
     evict: Cause | None = None
     # How many checkpoints have been asked for.
     checkpoints: int = 0
+    # Whether it is evicted for a hold, for which a proc may want another signal.
+    held: bool = False
 
 
 NO_WISHES = Wishes()

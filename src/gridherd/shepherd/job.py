@@ -36,6 +36,8 @@ class RunningJob:
         self.order = order
         self.record = record
         self.is_over = False
+        # Whether the record has changed in a way that the master should hear of.
+        self.has_news = False
         self.limits = Limits(order)
         self.checkpointer = Checkpointer(order, plan, record) if (plan := order["checkpointing"]) else None
         self._steps = list(order["commands"])
@@ -71,6 +73,8 @@ class RunningJob:
         job = self._pid if self._step == "job" and not self._stopped_for else None
         if self.checkpointer and self.checkpointer.advance(job, paused=self._is_paused):
             self.stop("migrated", at_once=True)
+        if self.checkpointer and self.checkpointer.has_news:
+            self.checkpointer.has_news, self.has_news = False, True
         if time.monotonic() >= self._next_suspension:
             self._suspend_at = NEVER
             processes.stop_descendants()
@@ -107,8 +111,11 @@ class RunningJob:
         if at_once or not self.order["warn_before_kill"]:
             self._signal(signal.SIGKILL)
         elif first:
-            self._signal(signal.SIGUSR2)
-            self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
+            self._warn()
+
+    def _warn(self) -> None:
+        self._signal(signal.SIGUSR2)
+        self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
 
     @property
     def _next_suspension(self) -> float:
@@ -138,7 +145,7 @@ class RunningJob:
         self._suspended, self._suspend_at = wanted, NEVER
         if not wanted:
             processes.send(processes.descendants(), signal.SIGCONT)
-        elif self.order["warn_before_kill"]:
+        elif self.order["warn_before_kill"] and "proc" not in self.order:
             self._signal(signal.SIGUSR1)
             self._suspend_at = time.monotonic() + self.order["grace"]
         else:
@@ -186,12 +193,7 @@ class RunningJob:
             try:
                 self._pid, paths = spawn(self.order, self.order["commands"][step], self.record.get("pid", 0))
             except CannotStart as failure:
-                if step in _EPILOGUES:
-                    self.record["detail"] = (
-                        self.record.get("detail") or f"{_EPILOGUES[step]}: {failure}"[:2000]
-                    )
-                else:
-                    self._fail(failure.cause, str(failure))
+                self._cannot_start(step, failure)
                 continue
             self._step = step
             if step == "job":
@@ -200,6 +202,15 @@ class RunningJob:
                 self.limits.keep_only_the_lease()
                 self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
+        self._end()
+
+    def _cannot_start(self, step: str, failure: CannotStart) -> None:
+        if step in _EPILOGUES:
+            self.record["detail"] = self.record.get("detail") or f"{_EPILOGUES[step]}: {failure}"[:2000]
+        else:
+            self._fail(failure.cause, str(failure))
+
+    def _end(self) -> None:
         self._orphan_cpu += processes.end_descendants()
         if usage := self.record.get("usage"):
             usage["user_s"] += self._orphan_cpu
@@ -216,7 +227,7 @@ class RunningJob:
             "wall_s": self.limits.elapsed,
             "user_s": usage.ru_utime,
             "system_s": usage.ru_stime,
-            "peak_memory": max(usage.ru_maxrss * 1024, self.limits.peak_memory),
+            "peak_memory": self._peak_memory(usage),
             "minor_faults": usage.ru_minflt,
             "major_faults": usage.ru_majflt,
             "blocks_in": usage.ru_inblock,
@@ -233,6 +244,9 @@ class RunningJob:
         if self.checkpointer and self.checkpointer.caused(status):
             self.record["cause"] = "migrated"
         self.record.update(self._stopped_for)
+
+    def _peak_memory(self, usage: resource.struct_rusage) -> int:
+        return max(usage.ru_maxrss * 1024, self.limits.peak_memory)
 
     def _signal(self, number: int) -> None:
         # The group's id cannot have been reused, as its leader is not yet reaped.

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 NEVER = float("inf")
 SAMPLE_SECONDS = 0.2
+# A proc with no limit is watched only for its policy's sake, and less often as it ages.
+SLOWEST_SAMPLE_SECONDS = 5.0
 # Timers stand still while the machine sleeps, and a lease does not.
 LEASE_CHECK_SECONDS = 1.0
 
@@ -28,7 +30,9 @@ class Limits:
         self._started = time.monotonic()
         self._soft_at = self._started + (order["soft_limit"] or NEVER)
         self._hard_at = self._started + (order["hard_limit"] or NEVER)
-        self._sample_at = self._started + SAMPLE_SECONDS if order["memory_limit"] else NEVER
+        self._sample_at = (
+            self._started + SAMPLE_SECONDS if order["memory_limit"] or "proc" in order else NEVER
+        )
         self._lease_ends: float | None = None
         self.peak_memory = 0
 
@@ -77,8 +81,9 @@ class Limits:
         began, limit = time.monotonic(), self._order["memory_limit"] or NEVER
         used = memory.resident(processes.descendants(), limit)
         self.peak_memory = max(self.peak_memory, used)
+        pause = 0 if self._order["memory_limit"] else min(self.elapsed / 4, SLOWEST_SAMPLE_SECONDS)
         # On a host with very many processes, looking takes no more than a twentieth of the time.
-        self._sample_at = began + max(SAMPLE_SECONDS, 20 * (time.monotonic() - began))
+        self._sample_at = began + max(SAMPLE_SECONDS, pause, 20 * (time.monotonic() - began))
         if used <= limit:
             return None
         name = self._order["memory_name"]

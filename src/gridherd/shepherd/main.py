@@ -19,6 +19,7 @@ import time
 from gridherd.shepherd import processes, scratch
 from gridherd.shepherd.job import RunningJob
 from gridherd.shepherd.limits import NEVER
+from gridherd.shepherd.proc import RunningProc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class Shepherd:
         self._scratch_roots.add(order["scratch"].rpartition("/")[0])
         if (plan := order["checkpointing"]) and plan["at_shutdown"]:
             self._record["migrates_at_shutdown"] = True
-        self._job = RunningJob(order, self._record)
+        self._job = (RunningProc if "proc" in order else RunningJob)(order, self._record)
         self._announce_at = time.monotonic() + QUIET_SECONDS
         if self._job.is_over:
             self._finish(order)
@@ -138,8 +139,8 @@ class Shepherd:
         if job.is_over:
             self._finish(job.order)
             return
-        if job.checkpointer and job.checkpointer.has_news:
-            job.checkpointer.has_news, self._announce_at = False, 0
+        if job.has_news:
+            job.has_news, self._announce_at = False, 0
         if time.monotonic() >= self._announce_at and "pid" in self._record:
             self._announce_at = NEVER
             self._write_slate()

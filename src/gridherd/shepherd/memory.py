@@ -14,6 +14,11 @@ def resident(pids: list[int], limit: float) -> int:
     return sum(_proportional_size(pid, size) for pid, size in sizes.items())
 
 
+def own_peak() -> int:
+    with open("/proc/self/status", "rb") as file:
+        return int(file.read().partition(b"VmHWM:")[2].split(None, 1)[0]) * 1024
+
+
 def say_size(size: float) -> str:
     power = min(max(int(size).bit_length() - 1, 0) // 10, 4)
     return f"{size / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"

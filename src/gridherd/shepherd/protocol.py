@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         path: str
         # The file to use if `path` is a directory.
         name: str
-        # The variable in which the job finds the path.
+        # The variable in which the job finds the path, if any.
         variable: str
 
     class Command(TypedDict):
@@ -43,6 +43,16 @@ if TYPE_CHECKING:
         # The soft and the hard limit, or None to leave one as it is, by names such as `RLIMIT_STACK`.
         rlimits: NotRequired[dict[str, list[float | None]]]
         niceness: NotRequired[int]
+        # Whether the output files are emptied first.
+        truncate: NotRequired[bool]
+        # In place of the order's.
+        environment: NotRequired[dict[str, str]]
+
+    class ProcPlan(TypedDict):
+        # What asks it to stop, for `vacate`, `hold` and `remove`.
+        signals: dict[str, int]
+        # Files to write in the scratch directory.
+        ads: dict[str, str]
 
     class Checkpointing(TypedDict):
         commands: dict[Literal["save", "migrate"], Command]
@@ -76,6 +86,7 @@ if TYPE_CHECKING:
         # Whether it dies with the host's lease, and when that ends on `CLOCK_BOOTTIME`.
         leased: bool
         lease_ends: float | None
+        proc: NotRequired[ProcPlan]
 
     Cause = Literal[
         "deleted",
@@ -98,6 +109,7 @@ if TYPE_CHECKING:
         suspended: bool
         evict: Cause | None
         checkpoints: int
+        held: bool
 
     class Event(TypedDict):
         at: float
@@ -125,3 +137,8 @@ if TYPE_CHECKING:
         checkpoints: Log
         migrates_at_shutdown: bool
         queue_fault: str
+        # Of a proc.
+        scratch: str
+        peak_memory: int
+        hold_code: int
+        hold_subcode: int

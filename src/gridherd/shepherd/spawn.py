@@ -15,30 +15,45 @@ if TYPE_CHECKING:
 
 _SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}]
 _SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.ENFILE)
+_FAILURES: dict[str, tuple[Cause, str]] = {
+    "scratch": ("host_unfit", "can't make a job directory in {}, the queue's tmpdir"),
+    "directory": ("bad_directory", "can't chdir to {}"),
+    "input": ("bad_file", 'can\'t open input file "{}"'),
+    "output": ("bad_file", 'can\'t open output file "{}"'),
+    "error": ("bad_file", 'can\'t open output file "{}"'),
+    "program": ("bad_command", "can't run {}"),
+}
 
 
 class CannotStart(Exception):
-    def __init__(self, cause: Cause, action: str, error: OSError | ValueError) -> None:
-        super().__init__(f"{action}: {getattr(error, 'strerror', None) or error}")
-        self.cause: Cause = "host_unfit" if getattr(error, "errno", None) in _SHORTAGES else cause
+    def __init__(self, subject: str, path: str, error: OSError | ValueError) -> None:
+        cause, action = _FAILURES[subject]
+        self.subject, self.path = subject, path
+        self.errno: int = getattr(error, "errno", None) or errno.EINVAL
+        self.error: str = getattr(error, "strerror", None) or str(error)
+        self.cause: Cause = "host_unfit" if self.errno in _SHORTAGES else cause
+        super().__init__(f"{action.format(path)}: {self.error}")
 
 
 def spawn(order: Order, command: Command, job_pid: int) -> tuple[int, list[str]]:
     """Start a command in a session of its own. Return its pid and the paths of its streams."""
     try:
         os.chdir(order["directory"])
-    except OSError as error:
-        raise CannotStart("bad_directory", f"can't chdir to {order['directory']}", error) from None
+    except (OSError, ValueError) as error:
+        raise CannotStart("directory", order["directory"], error) from None
     descriptors: list[int] = []
     try:
         paths = [_path_of(stream) for stream in command["streams"]]
-        descriptors.append(_open(paths[0], os.O_RDONLY))
-        descriptors.append(_open(paths[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+        writing = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if command.get("truncate") else 0)
+        descriptors.append(_open("input", paths[0], os.O_RDONLY))
+        descriptors.append(_open("output", paths[1], writing))
         if command["merge"]:
             paths[2] = paths[1]
-        descriptors.append(_open(paths[2], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
-        environment = order["environment"]
-        environment.update(zip((stream["variable"] for stream in command["streams"]), paths, strict=True))
+        descriptors.append(_open("error", paths[2], writing))
+        environment = command.get("environment", order["environment"])
+        for stream, path in zip(command["streams"], paths, strict=True):
+            if stream["variable"]:
+                environment[stream["variable"]] = path
         argv = [str(job_pid) if word == JOB_PID else word for word in command["argv"]]
         return _execute(command, argv, environment, descriptors), paths
     finally:
@@ -57,13 +72,17 @@ def make_directories(order: Order) -> None:
     try:
         scratch.make_root(root := order["scratch"].rpartition("/")[0])
         os.mkdir(order["scratch"], 0o700)
-        for name, text in order["files"].items():
-            with open(os.path.join(root, name), "w") as file:
-                file.write(text)
+        _write_files(root, order["files"])
+        if "proc" in order:
+            _write_files(order["scratch"], order["proc"]["ads"])
     except OSError as error:
-        raise CannotStart(
-            "host_unfit", f"can't make a job directory in {order['tmp']}, the queue's tmpdir", error
-        ) from None
+        raise CannotStart("scratch", order["tmp"], error) from None
+
+
+def _write_files(directory: str, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        with open(f"{directory}/{name}", "wb") as file:
+            file.write(os.fsencode(text))
 
 
 def _path_of(stream: Stream) -> str:
@@ -71,13 +90,12 @@ def _path_of(stream: Stream) -> str:
     return os.path.join(path, stream["name"]) if stream["name"] and os.path.isdir(path) else path
 
 
-def _open(path: str, flags: int) -> int:
+def _open(subject: str, path: str, flags: int) -> int:
     try:
         # A blocking open of a named pipe could leave the shepherd deaf to `qdel` for good.
         descriptor = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY, 0o666)
-    except OSError as error:
-        direction = "input" if flags == os.O_RDONLY else "output"
-        raise CannotStart("bad_file", f'can\'t open {direction} file "{path}"', error) from None
+    except (OSError, ValueError) as error:
+        raise CannotStart(subject, path, error) from None
     os.set_blocking(descriptor, True)
     return descriptor
 
@@ -103,4 +121,4 @@ def _execute(command: Command, argv: list[str], environment: dict[str, str], des
             setsigdef=_SIGNALS,
         )
     except (OSError, ValueError) as error:
-        raise CannotStart("bad_command", f"can't run {argv[0]}", error) from None
+        raise CannotStart("program", argv[0], error) from None

@@ -49,7 +49,7 @@ def job_environment(
     }
     environment |= {f"SGE_O_{name}": value for name, value in spec.origin.variables.items()}
     environment |= root.variables(site.cluster, site.arch) | _task_variables(spec, attempt.id.task)
-    environment |= _device_variables(shares[0].devices) | _history_variables(attempt)
+    environment |= device_variables(shares[0].devices) | _history_variables(attempt)
     if pe := attempt.grant.parallel:
         environment |= {"PE": pe.name, "PE_HOSTFILE": f"{os.path.dirname(scratch)}/{parallel.HOST_FILE}"}
     if spec.directory:
@@ -90,7 +90,7 @@ def _task_variables(spec: JobSpec, task: int) -> dict[str, str]:
     return dict(zip(names, map(str, (task, spec.array.first, spec.array.last, spec.array.step)), strict=True))
 
 
-def _device_variables(devices: dict[str, tuple[str, ...]]) -> dict[str, str]:
+def device_variables(devices: dict[str, tuple[str, ...]]) -> dict[str, str]:
     variables = {f"SGE_HGR_{resource}": " ".join(names) for resource, names in devices.items() if names}
     if GPU in devices:
         # Without the second, CUDA numbers devices by speed, and not as NVML does.

@@ -12,7 +12,7 @@ from gridherd.dialects.gridengine import parallel
 from gridherd.dialects.gridengine.environment import Site, job_environment
 from gridherd.dialects.gridengine.procedures import in_place_of_shell, procedure, signal_number
 from gridherd.dialects.gridengine.script import interpreter
-from gridherd.model.attempts import Attempt
+from gridherd.model.attempts import Attempt, Limits
 from gridherd.model.checkpoints import AT_SHUTDOWN
 from gridherd.model.jobs import Submission
 from gridherd.model.spec import HostPaths
@@ -55,6 +55,16 @@ def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_
     }
 
 
+def confined(command: Command, limits: Limits) -> Command:
+    if limits.of_processes or limits.niceness:
+        command["niceness"] = limits.niceness
+        command["rlimits"] = {
+            f"RLIMIT_{kind.upper()}": [limits.of_processes.get(f"{side}_{kind}") for side in "sh"]
+            for kind in {name[2:] for name in limits.of_processes}
+        }
+    return command
+
+
 class _Commands:
     def __init__(self, job: Submission, attempt: Attempt, site: Site, scratch: str) -> None:
         self._job, self._attempt, self._site, self._scratch = job, attempt, site, scratch
@@ -77,7 +87,8 @@ class _Commands:
             steps["before"] = self._command(self._procedure(pe.start), "p")
         resumes = how and attempt.legacy.checkpoints and how.restart
         argv = self._procedure(resumes, is_job=True) if resumes else self._own_argv()
-        steps["job"] = self._confined(self._command(self._attended(argv), stdin=self._job.spec.stdin))
+        command = self._command(self._attended(argv), stdin=self._job.spec.stdin)
+        steps["job"] = confined(command, attempt.grant.limits)
         if pe and pe.stop:
             steps["after"] = self._command(self._procedure(pe.stop), "p")
         if attempt.grant.epilog:
@@ -123,16 +134,6 @@ class _Commands:
         id = self._attempt.id
         mode = "terminal" if session.terminal else "pipes"
         return [*self._site.starter, self._site.cluster.path, str(id if id.part else id.job), mode, *argv]
-
-    def _confined(self, command: Command) -> Command:
-        limits = self._attempt.grant.limits
-        if limits.of_processes or limits.niceness:
-            command["niceness"] = limits.niceness
-            command["rlimits"] = {
-                f"RLIMIT_{kind.upper()}": [limits.of_processes.get(f"{side}_{kind}") for side in "sh"]
-                for kind in {name[2:] for name in limits.of_processes}
-            }
-        return command
 
     def _procedure(self, text: str, *, is_job: bool = False) -> list[str]:
         how = self._attempt.grant.checkpointing

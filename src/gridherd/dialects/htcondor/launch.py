@@ -1,0 +1,167 @@
+"""How a proc starts, by its ad. No shell takes part."""
+
+from __future__ import annotations
+
+import os.path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from gridherd.classad import Value, unparse
+from gridherd.dialects.gridengine import parallel, root
+from gridherd.dialects.gridengine.environment import Site, device_variables, job_environment
+from gridherd.dialects.gridengine.launch import STOP_PROCEDURE_SECONDS, confined
+from gridherd.dialects.gridengine.procedures import procedure, signal_number
+from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
+from gridherd.model.attempts import Attempt
+from gridherd.model.host_ad import host_ad
+from gridherd.model.hosts import HostFacts
+from gridherd.model.job_attributes import slot_name
+from gridherd.model.jobs import Submission
+from gridherd.model.resources import GPU
+from gridherd.shepherd.protocol import scratch_root
+
+if TYPE_CHECKING:
+    from gridherd.shepherd.protocol import Command, Order, ProcPlan, Step
+
+# HTCondor's default for `MachineMaxVacateTime`.
+VACATE_SECONDS = 600
+JOB_AD, MACHINE_AD = ".job.ad", ".machine.ad"
+_THREAD_COUNTS = (
+    "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
+    "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS "
+    "TF_NUM_THREADS"
+).split()
+_SCRATCH_NAMES = "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR", "TEMP", "TMP", "TMPDIR"
+
+
+class ProcLaunch:
+    def __init__(self, job: Submission, attempt: Attempt, site: Site, facts: HostFacts, now: float) -> None:
+        """Raises ValueError if the ad cannot be run."""
+        self._job, self._attempt, self._site = job, attempt, site
+        self._ad = ad = LaunchedAd(job, attempt, now)
+        self._machine = host_ad(facts, attempt.machine)
+        new_arguments, new_environment = ad.text("Arguments"), ad.text("Environment")
+        self._arguments = split_arguments(new_arguments or ad.text("Args"), new=bool(new_arguments))
+        self._variables = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
+        self._signals = {
+            "vacate": (usual := self._signal("KillSig") or signal_number("TERM")),
+            "remove": self._signal("RemoveKillSig") or usual,
+            "hold": self._signal("HoldKillSig") or usual,
+        }
+        pe, share = attempt.grant.parallel, attempt.grant.shares[0]
+        self._cpus = pe.node_slots if pe and pe.node_slots else share.slots
+        # The whole attempt is also the first of the nodes that divide its share.
+        self._devices = {name: all[:: share.slots // self._cpus] for name, all in share.devices.items()}
+
+    def order(self, brand: int, lease_ends: float | None) -> Order:
+        attempt, grant, ad = self._attempt, self._attempt.grant, self._ad
+        tmp = grant.tmp or self._site.tmp
+        scratch = f"{scratch_root(tmp, brand)}/dir_{self._job.id}.{ad.proc_id}"
+        directory = ad.text("Iwd") or self._site.user_home
+        vacate = ad.number("JobMaxVacateTime")
+        return {
+            "attempt": str(attempt.id),
+            "commands": self._steps(directory, scratch),
+            "checkpointing": None,
+            "environment": self._environment(directory, scratch),
+            "directory": directory,
+            "tmp": tmp,
+            "scratch": scratch,
+            "files": {parallel.HOST_FILE: parallel.host_file(grant)} if grant.parallel else {},
+            "soft_limit": grant.limits.soft_time,
+            "hard_limit": grant.limits.hard_time,
+            "memory_limit": grant.limits.memory,
+            "memory_name": grant.limits.memory_name,
+            "epilogue_limit": STOP_PROCEDURE_SECONDS,
+            "grace": VACATE_SECONDS if vacate is None else max(vacate, 0),
+            "warn_before_kill": True,
+            "leased": grant.leased,
+            "lease_ends": lease_ends,
+            "proc": self._plan(),
+        }
+
+    def _plan(self) -> ProcPlan:
+        return {
+            "signals": self._signals,
+            "ads": {JOB_AD: self._ad.written(), MACHINE_AD: self._machine_ad()},
+        }
+
+    def _signal(self, name: str) -> int | None:
+        found = self._ad.text(name) or self._ad.number(name)
+        try:
+            return signal_number(str(found)) if found else None
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+
+    def _machine_ad(self) -> str:
+        """As of a slot, it tells what this proc was given."""
+        gpus = self._devices.get(GPU, ())
+        own: dict[str, Value] = {"Name": slot_name(self._attempt), "Cpus": self._cpus, "GPUs": len(gpus)}
+        own |= {name: int(n) for name in ("Memory", "Disk") if (n := self._ad.number(f"Request{name}"))}
+        own |= {"AssignedGPUs": ",".join(gpus)} if gpus else {}
+        texts = self._machine.texts | {name: unparse(value) for name, value in own.items()}
+        return "".join(f"{name} = {text}\n" for name, text in texts.items())
+
+    def _steps(self, directory: str, scratch: str) -> dict[Step, Command]:
+        grant, pe = self._attempt.grant, self._attempt.grant.parallel
+        paths = [os.path.join(directory, self._ad.stream(name)) for name in ("In", "Out", "Err")]
+        argv = [os.path.join(directory, self._ad.text("Cmd")), *self._arguments]
+
+        def of_site(text: str | None) -> Command | None:
+            if not text:
+                return None
+            variables = self._grid_engine_variables(directory, scratch)
+            command = _command(procedure(text, variables, {}), [os.devnull, *paths[1:]])
+            command["streams"][1]["variable"] = "SGE_STDOUT_PATH"
+            command["streams"][2]["variable"] = "SGE_STDERR_PATH"
+            command["environment"] = variables
+            return command
+
+        script = [pe.mpi_script] if pe and pe.mpi_script else []
+        wanted: dict[Step, Command | None] = {
+            "prolog": of_site(grant.prolog),
+            "before": of_site(pe.start if pe else None),
+            "job": confined(_command([*script, *argv], paths), grant.limits),
+            "after": of_site(pe.stop if pe else None),
+            "epilog": of_site(grant.epilog),
+        }
+        steps = {step: command for step, command in wanted.items() if command}
+        next(iter(steps.values()))["truncate"] = not self._ad.proc.runs.checkpoints
+        return steps
+
+    def _environment(self, directory: str, scratch: str) -> dict[str, str]:
+        site, pe = self._site, self._attempt.grant.parallel
+        variables = dict.fromkeys(_THREAD_COUNTS, str(self._cpus)) | dict.fromkeys(_SCRATCH_NAMES, scratch)
+        variables |= (
+            self._grid_engine_variables(directory, scratch) if pe and pe.mpi_script else self._variables
+        )
+        variables |= {n: v for n, v in device_variables(self._devices).items() if n.startswith("CUDA_")}
+        if pe:
+            variables["_CONDOR_PROCNO"] = str(self._attempt.id.part)
+            variables["_CONDOR_NPROCS"] = str(int(self._ad.number("MinHosts") or 1))
+        return variables | {
+            "BATCH_SYSTEM": "HTCondor",
+            "GRIDHERD_HOME": site.cluster.path,
+            "_CONDOR_BIN": root.commands_directory(site.cluster, site.arch),
+            "_CONDOR_JOB_AD": f"{scratch}/{JOB_AD}",
+            "_CONDOR_JOB_IWD": directory,
+            "_CONDOR_JOB_PIDS": "",
+            "_CONDOR_MACHINE_AD": f"{scratch}/{MACHINE_AD}",
+            "_CONDOR_SCRATCH_DIR": scratch,
+            "_CONDOR_SLOT": slot_name(self._attempt).partition("@")[0],
+        }
+
+    def _grid_engine_variables(self, directory: str, scratch: str) -> dict[str, str]:
+        """For the site's procedures and its MPI script, which serve jobs of both kinds."""
+        job = replace(self._job, spec=replace(self._job.spec, environment=self._variables))
+        return job_environment(job, self._attempt, self._site, directory, scratch)
+
+
+def _command(argv: list[str], paths: list[str]) -> Command:
+    return {
+        "argv": argv,
+        "streams": [{"path": path, "name": "", "variable": ""} for path in paths],
+        "merge": False,
+    }

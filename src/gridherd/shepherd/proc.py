@@ -1,0 +1,82 @@
+"""A running HTCondor proc: a job that is asked to stop before it is killed, and that is held if it fails."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from gridherd.shepherd import memory, processes
+from gridherd.shepherd.job import RunningJob
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import resource
+
+    from gridherd.shepherd.protocol import Order, Record, Wishes
+    from gridherd.shepherd.spawn import CannotStart
+
+# Memory is reported again once it has grown by this factor.
+GROWTH = 1.05
+# For each thing that can keep a program from starting: the code of the hold, and its reason.
+_HOLDS = {
+    "directory": (14, "Cannot access initial working directory {path}: {error}"),
+    "input": (8, "Failed to open '{path}' as standard input: {error} (errno {errno})"),
+    "output": (7, "Failed to open '{path}' as standard output: {error} (errno {errno})"),
+    "error": (7, "Failed to open '{path}' as standard error: {error} (errno {errno})"),
+    "program": (6, "Failed to execute '{path}'{arguments}: (errno={errno}: '{error}')"),
+}
+
+
+class RunningProc(RunningJob):
+    def __init__(self, order: Order, record: Record) -> None:
+        self._plan = order["proc"]
+        self._held = False
+        record["scratch"] = order["scratch"]
+        super().__init__(order, record)
+
+    def attend(self) -> None:
+        super().attend()
+        if self.limits.peak_memory > self.record.get("peak_memory", 0) * GROWTH:
+            self.record["peak_memory"], self.has_news = self.limits.peak_memory, True
+
+    def obey(self, wishes: Wishes) -> None:
+        self._held = wishes["held"]
+        super().obey(wishes)
+
+    def _warn(self) -> None:
+        """As in HTCondor, only the first process is told. It may pass the signal on."""
+        occasion = "remove" if self._stopped_for["cause"] == "deleted" else "hold" if self._held else "vacate"
+        if self._pid:
+            processes.send([self._pid], self._plan["signals"][occasion])
+        self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
+
+    def _cannot_start(self, step: str, failure: CannotStart) -> None:
+        if step != "job" or failure.cause == "host_unfit":
+            super()._cannot_start(step, failure)
+            return
+        code, reason = _HOLDS[failure.subject]
+        arguments = " ".join(self.order["commands"]["job"]["argv"][1:])[:500]
+        self.record.update({"hold_code": code, "hold_subcode": failure.errno})
+        self._fail(
+            failure.cause,
+            reason.format(
+                path=failure.path,
+                error=failure.error,
+                errno=failure.errno,
+                arguments=arguments and f" with arguments {arguments}",
+            ),
+        )
+
+    def _peak_memory(self, usage: resource.struct_rusage) -> int:
+        """The kernel's figure starts from the size of the shepherd, so below that only samples count."""
+        largest = usage.ru_maxrss * 1024
+        return max(largest if largest > memory.own_peak() else 0, self.limits.peak_memory)
+
+    def _end(self) -> None:
+        super()._end()
+        # An empty directory is removed without starting `rm`.
+        for name in self._plan["ads"]:
+            try:
+                os.unlink(f"{self.order['scratch']}/{name}")
+            except OSError:
+                return
