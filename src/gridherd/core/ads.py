@@ -1,12 +1,13 @@
 """Asking one question of many tasks' ads, at the cost of one for each class that it cannot tell apart."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeVar
 
 from gridherd.classad import Expr
 from gridherd.core.state import LiveJob
 from gridherd.model.job_ad import JobAd, Watched
-from gridherd.model.procs import UNTOUCHED
+from gridherd.model.procs import UNTOUCHED, Status
 from gridherd.model.tasks import TaskSet
 
 T = TypeVar("T")
@@ -31,6 +32,43 @@ def classify(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Itera
 def matching(job: LiveJob, tasks: TaskSet, constraint: Expr, now: float) -> TaskSet:
     found = classify(job, tasks, lambda ad: constraint.holds(ad, now=now))
     return TaskSet.of(sorted(span for holds, alike in found if holds for span in alike.intervals()))
+
+
+def tabulate(
+    job: LiveJob, tasks: TaskSet, cells_of: Callable[[JobAd], Sequence[Callable[[JobAd], T]]]
+) -> list[list[T]]:
+    """A row for each task, in order. A cell is worked out once for the tasks that it cannot tell apart."""
+    if job.tasks.count(tasks) == 1:
+        ad = ad_of(job, tasks.first)
+        return [[cell(ad) for cell in cells_of(ad)]]
+    submitted = job.spec.ads.by_name if job.spec.ads else {}
+    rows: dict[int, list[T]] = {}
+    for alike in in_like_states(job, tasks):
+        first = ad_of(job, alike.first)
+        if job.tasks.count(alike) == 1:
+            rows[first.task] = [cell(first) for cell in cells_of(first)]
+            continue
+        shared, varying = [], []
+        for place, cell in enumerate(cells_of(first)):
+            shared.append(cell(watched := Watched(first)))
+            if any(name in _NUMBERING or isinstance(submitted.get(name), tuple) for name in watched.read):
+                varying.append((place, cell))
+        for task in job.tasks.each(alike):
+            row = rows[task] = shared.copy()
+            ad = JobAd(job, task, first.proc)
+            for place, cell in varying:
+                row[place] = cell(ad)
+    return [rows[task] for task in sorted(rows)]
+
+
+def count_by_status(job: LiveJob, tasks: TaskSet) -> dict[Status, int]:
+    """Tasks that only wait cost nothing."""
+    if (waiting := job.tasks.count(tasks)) == 1:
+        return {ad_of(job, tasks.first).status: 1}
+    others = [*(task for task in job.running if task in tasks), *job.tasks.each(job.kept & tasks)]
+    counts = Counter(ad_of(job, task).status for task in others)
+    held = job.tasks.count((job.held | job.progress.in_error) & job.waiting & tasks)
+    return {**counts, Status.HELD: counts[Status.HELD] + held, Status.IDLE: waiting - len(others) - held}
 
 
 def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:

@@ -1,12 +1,13 @@
 """Any task as a job ad: a view of the records, so that nothing is kept twice."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from gridherd.classad import Expr, Value, parse, reach
-from gridherd.model.attempts import Attempt
+from gridherd.classad import Expr, Value, parse, reach, unparse
+from gridherd.model.attempts import Attempt, Cause, PastAttempt
 from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED
 from gridherd.model.jobs import Job
-from gridherd.model.procs import UNTOUCHED, Proc, Status
+from gridherd.model.procs import UNTOUCHED, Proc, Runs, Status
+from gridherd.model.reasons import say_outcome
 
 Getter = Callable[["JobAd"], Expr | Value | None]
 
@@ -85,15 +86,16 @@ class JobAd:
     def reads_clock(self, name: str) -> bool:
         return isinstance(found := self.get(name), Expr) and reach(found, self).reads_clock
 
-    def items(self) -> Iterator[tuple[str, Expr | Value]]:
-        """All its attributes, in no order."""
+    def names(self) -> Iterable[str]:
+        """All the attributes that it may have, in no order."""
         ads = self.job.spec.ads
         submitted = (*ads.common, *ads.varying) if ads else FROM_SPEC
         edited = (name for name, _ in self.proc.edits.values())
         spellings = (*DEFAULTS, *submitted, *edited, *MEASURED, *KEPT_BY_SERVER)
-        for lower, name in {name.lower(): name for name in spellings}.items():
-            if (found := self.get(lower)) is not None:
-                yield name, found
+        return {name.lower(): name for name in spellings}.values()
+
+    def items(self) -> Iterator[tuple[str, Expr | Value]]:
+        return ((name, found) for name in self.names() if (found := self.get(name.lower())) is not None)
 
 
 class Watched(JobAd):
@@ -109,3 +111,38 @@ class Watched(JobAd):
     def get(self, name: str) -> Expr | Value | None:
         self.read.add(name)
         return self._ad.get(name)
+
+
+def ad_of_past(job: Job, past: PastAttempt) -> JobAd:
+    """For a task that came through `qsub`, from its final attempt."""
+    outcome, usage = past.outcome, past.usage
+    completed = outcome.cause is Cause.FINISHED
+    runs = Runs(
+        matches=past.restarts + 1,
+        starts=past.restarts + outcome.ran,
+        completions=int(completed),
+        checkpoints=past.checkpoints.succeeded,
+        last_start=past.started_at,
+        last_host=f"slot1@{past.grant.shares[0].host}",
+        wall_s=usage.wall_s,
+        last_wall_s=usage.wall_s,
+        user_s=usage.user_s,
+        system_s=usage.system_s,
+        last_user_s=usage.user_s,
+        last_system_s=usage.system_s,
+        peak_memory=usage.peak_memory,
+        exit_code=outcome.exit_code if completed else None,
+        signal=outcome.signal if completed else None,
+    )
+    known: dict[str, Value] = {"RequestCpus": past.grant.slots}
+    if past.process:
+        known |= {"Out": past.process.stdout, "Err": past.process.stderr}
+    proc = Proc(
+        since=past.ended_at,
+        last_status=Status.RUNNING,
+        remove_reason=None if completed else say_outcome(outcome),
+        ended=Status.COMPLETED if completed else Status.REMOVED,
+        runs=runs,
+        edits={name.lower(): (name, unparse(value)) for name, value in known.items()},
+    )
+    return JobAd(job, past.id.task, proc)

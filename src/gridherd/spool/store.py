@@ -6,9 +6,10 @@ memory, which makes it safe on NFS, and every commit is synced.
 
 import secrets
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.changes import PastUsage, Stored
@@ -40,7 +41,10 @@ class Spool:
         self.token = secrets.token_hex(16)
         self.known_tokens: set[str] = set()
         self._connect()
-        self.accounts = Accounts(lambda query, values: self._database.execute(query, values).fetchall())
+        self.accounts = Accounts(self.fetch)
+
+    def fetch(self, query: str, values: Sequence[object]) -> list[Any]:
+        return self._database.execute(query, values).fetchall()
 
     def take_over(self) -> Stored:
         """Become the master that may write, and read what is unfinished."""

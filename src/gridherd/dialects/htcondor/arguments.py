@@ -1,8 +1,10 @@
 """HTCondor's command lines: options by their beginnings, and jobs by number, owner or constraint."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from gridherd.classad import BadExpression, Expr, parse
@@ -17,10 +19,16 @@ ELSEWHERE = ("name", "pool", "addr")
 class Option(NamedTuple):
     name: str
     help: str
-    # The names of its arguments.
+    # The names of its arguments. One that ends in "..." stands for all up to the next option.
     takes: str = ""
     # The fewest letters that stand for it.
     least: int = 1
+    # The name of what may follow a colon. That is then the first of its values, or else "" is.
+    suffix: str = ""
+
+    @property
+    def synopsis(self) -> str:
+        return f"-{self.name}{f'[:{self.suffix}]' if self.suffix else ''} {self.takes}"
 
 
 class Word(NamedTuple):
@@ -37,7 +45,7 @@ class Syntax:
 
     @property
     def usage(self) -> str:
-        lines = (f"  {f'-{option.name} {option.takes}':26} {option.help}" for option in self.options)
+        lines = (f"  {option.synopsis:26} {option.help}" for option in self.options)
         return "\n".join([f"Usage: {self.synopsis}", *lines])
 
     def error(self, message: str) -> CommandError:
@@ -57,16 +65,23 @@ class Syntax:
 
     def words(self, arguments: Sequence[str]) -> Iterator[Word]:
         """A negative number is an operand."""
-        rest = iter(arguments)
-        for word in rest:
+        rest = deque(arguments)
+        while rest:
+            word = rest.popleft()
             if not word.startswith("-") or word[1:2].isdigit():
                 yield Word("", (word,))
                 continue
-            option = self.find(word)
-            values = tuple(value for _, value in zip(option.takes.split(), rest, strict=False))
-            if len(values) < len(option.takes.split()):
+            name, colon, suffix = word.partition(":")
+            option = self.find(name)
+            if colon and not option.suffix:
+                raise self.error(f"Unrecognized option: {word}")
+            count = least = len(option.takes.split())
+            if option.takes.endswith("..."):
+                count = sum(1 for _ in takewhile(lambda word: not word.startswith("-"), rest))
+            if min(count, len(rest)) < least:
                 raise self.error(f"{self.synopsis.split()[0]}: -{option.name} requires another argument")
-            yield Word(option.name, values)
+            values = tuple(rest.popleft() for _ in range(count))
+            yield Word(option.name, (suffix, *values) if option.suffix else values)
 
 
 @dataclass
@@ -103,3 +118,10 @@ class Selection:
 
 def is_job(word: str) -> bool:
     return bool(_JOB.fullmatch(word))
+
+
+def number_in(word: Word) -> int:
+    """The option's last value, which must be a whole number."""
+    if not re.fullmatch("-?[0-9]{1,18}", text := word.values[-1]):
+        raise CommandError(f"Error: Unable to convert ({text}) to a number for -{word.option}.")
+    return int(text)

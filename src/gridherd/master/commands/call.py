@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from aiohttp import web
 
+from gridherd.core.state import State
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.engine import Engine
@@ -87,11 +88,15 @@ class Call:
         while turn := list(islice(remaining, size)):
             yield turn
             if len(turn) == size:
-                await self.engine.commit()
-                await asyncio.sleep(0)
-                if self.engine.state is not state:
-                    # The items belong to a state that has been rolled back.
-                    raise CommitFailed(f"cannot write to {self.engine.spool.path}")
+                await self.let_others_in(state)
+
+    async def let_others_in(self, state: State) -> None:
+        """`state` is the one that the caller goes on with."""
+        await self.engine.commit()
+        await asyncio.sleep(0)
+        if self.engine.state is not state:
+            # It has been rolled back.
+            raise CommitFailed(f"cannot write to {self.engine.spool.path}")
 
     async def flush_if_full(self) -> None:
         if len(self._unsent) >= CHUNK_BYTES:

@@ -10,6 +10,8 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
 from gridherd.master.commands import condor_control
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.condor_history import condor_history
+from gridherd.master.commands.condor_q import condor_q
 from gridherd.master.commands.condor_qedit import condor_prio, condor_qedit
 from gridherd.master.commands.condor_submit import condor_submit
 from gridherd.master.commands.control import qdel, qhold, qrls
@@ -43,6 +45,7 @@ COMMANDS: dict[str, Command] = {
         *(condor_control.COMMANDS),
         *(condor_qedit, condor_prio),
         condor_submit,
+        *(condor_q, condor_history),
     )
 }
 

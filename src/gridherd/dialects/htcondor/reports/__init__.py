@@ -1,0 +1,1 @@
+"""The text of `condor_q`, `condor_history` and `condor_status`."""

@@ -1,0 +1,85 @@
+"""Long HTCondor listings, which are sent as they are made and let other commands in."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Generic
+
+from gridherd.core.ads import matching
+from gridherd.core.state import LiveJob
+from gridherd.dialects.htcondor.arguments import Selection
+from gridherd.dialects.htcondor.reports.printers import A, Printer, Row
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.condor_selection import selected
+from gridherd.model.tasks import TaskSet
+
+# Turns go by time, as a user's expression can make one row cost as much as thousands.
+TURN_S = 0.02
+FIRST_SLICE = 16
+ROWS_SENT_TOGETHER = 500
+
+
+class Turns:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._state = call.engine.state
+        self._began = time.perf_counter()
+
+    @property
+    def is_over(self) -> bool:
+        return time.perf_counter() - self._began >= TURN_S
+
+    async def next(self) -> None:
+        await self._call.let_others_in(self._state)
+        self._began = time.perf_counter()
+
+
+class Listing(Generic[A]):
+    def __init__(self, call: Call, printer: Printer[A]) -> None:
+        self._call = call
+        self._printer = printer
+        self._rows: list[Row] = []
+
+    async def add(self, rows: list[Row]) -> None:
+        self._rows += rows
+        if len(self._rows) >= ROWS_SENT_TOGETHER:
+            rows, self._rows = self._rows, []
+            await self._call.out_all([self._printer.text(rows)])
+
+    async def end(self) -> None:
+        await self._call.out_all([self._printer.text(self._rows), self._printer.end()])
+
+
+async def in_slices(
+    call: Call, selection: Selection, now: float, limit: int | None = None
+) -> AsyncIterator[tuple[LiveJob, TaskSet]]:
+    """The selected tasks in order, a part of a job at a time. A part is still queued when yielded."""
+    turns, constraint = Turns(call), selection.constraint()
+    for job, tasks in selected(call.engine.state, replace(selection, constraints=[]), now):
+        rest, size = tasks, FIRST_SLICE
+        while rest:
+            began = time.perf_counter()
+            part = _first(job, rest, size)
+            rest -= part
+            part &= job.queued
+            if part and constraint:
+                part = matching(job, part, constraint, now)
+            if part and limit is not None:
+                part = _first(job, part, limit)
+                limit -= job.tasks.count(part)
+            if part:
+                yield job, part
+            if limit == 0:
+                return
+            size = size * 2 if time.perf_counter() - began < TURN_S / 2 else max(size // 2, 1)
+            if turns.is_over:
+                await turns.next()
+
+
+def _first(job: LiveJob, tasks: TaskSet, count: int) -> TaskSet:
+    bounds, left = tasks.bounds, count * job.tasks.step
+    for place in range(0, len(bounds), 2):
+        if (length := bounds[place + 1] - bounds[place]) >= left:
+            return TaskSet((*bounds[: place + 1], bounds[place] + left))
+        left -= length
+    return tasks

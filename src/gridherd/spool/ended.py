@@ -1,0 +1,111 @@
+"""The procs and `qsub` tasks that have left the queue, as job ads.
+
+Procs are in `procs`, and a `qsub` task is its final attempt in `history`. The two are merged by when
+they ended. Commits share the spool's one thread, so each call reads a bounded number of rows.
+"""
+
+import heapq
+import json
+import sys
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from gridherd.model.attempts import PastAttempt
+from gridherd.model.codec import decode
+from gridherd.model.job_ad import JobAd, ad_of_past
+from gridherd.model.jobs import Job, Progress, Submission
+from gridherd.model.procs import Proc
+from gridherd.model.tasks import NO_TASKS
+from gridherd.spool.store import PAGE, Spool
+
+# Of stored submissions. A cluster's procs are scattered over the history, and its record may be large.
+BYTES_KEPT = 2**25
+
+# When it ended, and its ad unless it is not wanted.
+Entry = tuple[float, JobAd | None]
+
+
+class Named(NamedTuple):
+    """Jobs that an index finds. `procs` are pairs of a cluster and a proc."""
+
+    clusters: Collection[int]
+    procs: Collection[tuple[int, int]] = ()
+
+
+class EndedTasks:
+    def __init__(
+        self, spool: Spool, named: Named | None, is_wanted: Callable[[Job, int], bool], *, forwards: bool
+    ) -> None:
+        self._fetch = spool.fetch
+        self._named = named
+        self._is_wanted = is_wanted
+        self._forwards = forwards
+        self._jobs: OrderedDict[int, tuple[Job, int]] = OrderedDict()
+        self._bytes_kept = 0
+        self._entries = heapq.merge(self._procs(), self._tasks(), key=itemgetter(0), reverse=not forwards)
+
+    def read(self, most: int) -> list[JobAd] | None:
+        """Those that are wanted among the next so many, or None if there are no more."""
+        entries = list(islice(self._entries, most))
+        return [ad for _, ad in entries if ad] if entries else None
+
+    def _procs(self) -> Iterator[Entry]:
+        shared = lru_cache(lambda record: decode(record, Proc))
+        for _, id, task, record in self._proc_rows():
+            job, proc = self._job(id), shared(record)
+            yield proc.since or 0, JobAd(job, task, proc) if self._is_wanted(job, task) else None
+
+    def _proc_rows(self) -> Iterator[Any]:
+        query = "SELECT position, job, task, record FROM procs WHERE in_history"
+        if self._named is None:
+            yield from self._in_order(query)
+            return
+        # The index has a cluster's rows in the order of its tasks, so sorting is done once, here.
+        found = self._fetch(
+            "SELECT position FROM procs WHERE job IN (SELECT value FROM json_each(?)) UNION"
+            " SELECT position FROM json_each(?) CROSS JOIN procs"
+            " ON job = json_extract(value, '$[0]') AND task = json_extract(value, '$[1]') + 1",
+            [json.dumps(list(ids)) for ids in self._named],
+        )
+        positions = sorted((position for (position,) in found), reverse=not self._forwards)
+        for start in range(0, len(positions), PAGE):
+            page = json.dumps(positions[start : start + PAGE])
+            rows = self._fetch(f"{query} AND position IN (SELECT value FROM json_each(?))", [page])
+            yield from sorted(rows, reverse=not self._forwards)
+
+    def _tasks(self) -> Iterator[Entry]:
+        of_qsub = "NOT EXISTS (SELECT 1 FROM procs WHERE procs.job = {})"
+        record = f"CASE WHEN {of_qsub.format('history.job')} THEN record END"
+        query = f"SELECT position, job, task, ended_at, {record} FROM history WHERE"
+        if self._named is None:
+            rows = self._in_order(f"{query} true")
+        else:
+            ids = json.dumps([*self._named.clusters, *(cluster for cluster, _ in self._named.procs)])
+            jobs = f"SELECT value FROM json_each(?) WHERE {of_qsub.format('value')}"
+            rows = self._in_order(f"{query} job IN ({jobs})", ids)
+        for _, id, task, ended_at, text in rows:
+            past = decode(text, PastAttempt) if text and self._is_wanted(self._job(id), task) else None
+            yield ended_at, ad_of_past(self._job(id), past) if past and past.final else None
+
+    def _in_order(self, query: str, *values: object) -> Iterator[Any]:
+        relation, order, last = (">", "ASC", 0) if self._forwards else ("<", "DESC", sys.maxsize)
+        paged = f"{query} AND position {relation} ? ORDER BY position {order} LIMIT {PAGE}"
+        while rows := self._fetch(paged, [*values, last]):
+            last = rows[-1][0]
+            yield from rows
+
+    def _job(self, id: int) -> Job:
+        if id in self._jobs:
+            self._jobs.move_to_end(id)
+        else:
+            while self._bytes_kept > BYTES_KEPT:
+                self._bytes_kept -= self._jobs.popitem(last=False)[1][1]
+            ((record,),) = self._fetch("SELECT record FROM jobs WHERE id = ?", [id])
+            # The ad of a task that has ended reads nothing of the job's progress.
+            self._jobs[id] = Job(decode(record, Submission), Progress(NO_TASKS)), len(record)
+            self._bytes_kept += len(record)
+        return self._jobs[id][0]
