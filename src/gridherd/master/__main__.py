@@ -35,7 +35,7 @@ def listen(path: str) -> socket.socket:
 
 
 async def serve(home: Home) -> None:
-    engine = Engine(Spool(home.spool), f"{home.sge_root}/default/common/schedule")
+    engine = Engine(Spool(home.spool), f"{home.sge_root}/default/common/schedule", home.journals)
     runner = web.AppRunner(make_app(engine), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()

@@ -18,12 +18,14 @@ from gridherd.core.dispatch import on_tick
 from gridherd.core.leases import on_watch, terms_of
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
+from gridherd.master.event_logs import EventLogs
 from gridherd.master.links import Links
 from gridherd.master.mail import Post
 from gridherd.model.changes import Changes
 from gridherd.model.hosts import Ping
-from gridherd.model.jobs import Job
+from gridherd.model.jobs import Intervention, Job
 from gridherd.spool.batch import to_batch
+from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed, Spool
 
 T = TypeVar("T")
@@ -35,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, spool: Spool, schedule_file: str) -> None:
+    def __init__(self, spool: Spool, schedule_file: str, journals: str) -> None:
         self.spool = spool
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
@@ -52,6 +54,8 @@ class Engine:
         self._this_commit: list[asyncio.Future[None]] | None = None
         self._next_commit: list[asyncio.Future[None]] = []
         self._watchers: dict[int, set[asyncio.Event]] = {}
+        self.logs = EventLogs(journals, spool.epoch, self.wake, self._note)
+        self.logs.recover(spool.outbox())
 
     def wake(self) -> None:
         self._woken.set()
@@ -103,9 +107,12 @@ class Engine:
             changes = self.state.take_changes()
             deliveries = self.links.address(changes, self.state)
             self._this_commit, self._next_commit = self._next_commit, []
+            turn = self.logs.take_turn(changes.events)
             try:
-                if changes.has_records:
-                    await self.read(self.spool.commit, to_batch(changes))
+                if changes.has_records or turn.added or turn.finished:
+                    await self.read(
+                        self.spool.commit, to_batch(changes) + outbox_batch(turn.added, turn.finished)
+                    )
             except CommitFailed as failure:
                 await self._roll_back(failure)
                 continue
@@ -120,13 +127,18 @@ class Engine:
                 self.links.send_to_all(Ping())
             for link, messages in deliveries.items():
                 link.send(messages)
+            self.logs.send(turn)
             self._post.send(changes.notices, self.state.settings)
             self._announce(changes)
             await self._woken.wait()
             self._woken.clear()
 
     async def close(self) -> None:
+        self.logs.close()
         await self.read(self.spool.close)
+
+    def _note(self, intervention: Intervention) -> None:
+        self.state.changes.interventions.append(intervention)
 
     def _watch_hosts(self, now: float) -> float:
         """Return the time at which to do so again."""
@@ -162,7 +174,9 @@ class Engine:
     async def _roll_back(self, failure: CommitFailed) -> None:
         """Go on from what the disk holds, as after a crash. Hosts reconnect and report again."""
         log.error("%s; reloading the spool", failure)
-        self.state = restore(await self.read(self.spool.reload), time.time())
+        stored = await self.read(self.spool.reload)
+        self.logs.recover(await self.read(self.spool.outbox))
+        self.state = restore(stored, time.time())
         self.links.drop_all()
         self._watch_hosts_at = 0
         for waiter in (*(self._this_commit or ()), *self._next_commit):

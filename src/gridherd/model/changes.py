@@ -57,7 +57,7 @@ class Changes:
     @property
     def has_records(self) -> bool:
         # The other kinds of record change only along with one of these.
-        return bool(self.progress or self.running or self.procs or self.hosts or self.settings)
+        return any((self.progress, self.running, self.procs, self.hosts, self.settings, self.interventions))
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gridherd.model.attempts import Attempt, Result
+from gridherd.model.codec import Record
 from gridherd.model.jobs import Job
 from gridherd.model.procs import Proc
 from gridherd.model.tasks import TaskSet
@@ -41,3 +42,29 @@ class JobEvent(NamedTuple):
     attempt: Attempt | None = None
     result: Result | None = None
     reason: str = ""
+
+
+# An event's time, and its text in three pieces: the proc's number and then the time go between them.
+Entry = tuple[float, str, str, str]
+
+
+class Posting(Record, frozen=True):
+    """Events as a scribe is told to write them."""
+
+    position: int
+    job: int
+    # The submitter's `TZ`.
+    zone: str | None
+    xml: bool
+    entries: list[Entry]
+    # For each path, the procs that the entries are repeated for.
+    logs: dict[str, list[int]]
+
+
+class Parcel(NamedTuple):
+    """A posting as the outbox holds it, with its owner."""
+
+    position: int
+    uid: int
+    gid: int
+    record: str

@@ -112,6 +112,7 @@ class Act(StrEnum):
     CLEARED = "cleared"
     ALTERED = "altered"
     NOT_CLEANED = "not cleaned up"
+    NOT_LOGGED = "not logged"
     SUSPENDED = "suspended"
     RESUMED = "resumed"
     MIGRATED = "told to migrate"

@@ -81,6 +81,11 @@ MIGRATIONS = [
     );
     CREATE INDEX queued_procs ON procs (job) WHERE NOT in_history;
 
+    -- Events on their way to users' logs.
+    CREATE TABLE outbox (
+        position INTEGER PRIMARY KEY, uid INTEGER NOT NULL, gid INTEGER NOT NULL, record TEXT NOT NULL
+    );
+
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX interventions_by_job ON interventions (job);
     """,

@@ -14,6 +14,7 @@ from typing import Any
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.changes import PastUsage, Stored
 from gridherd.model.codec import decode
+from gridherd.model.events import Parcel
 from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
@@ -131,6 +132,9 @@ class Spool:
             "SELECT record FROM interventions WHERE job = ? ORDER BY rowid DESC LIMIT ?", [job, PAGE]
         )
         return [decode(record, Intervention) for (record,) in rows][::-1]
+
+    def outbox(self) -> list[Parcel]:
+        return list(map(Parcel._make, self._database.execute("SELECT * FROM outbox ORDER BY position")))
 
     def _connect(self) -> None:
         self._database = sqlite3.connect(self.path, isolation_level=None, timeout=1, check_same_thread=False)

@@ -15,6 +15,7 @@ class Home:
         self.master_log = f"{path}/master.log"
         self.start_lock = f"{path}/start.lock"
         self.hosts = f"{path}/hosts"
+        self.journals = f"{path}/journals"
         self.sge_root = f"{path}/sge"
 
     def host(self, name: str) -> str:

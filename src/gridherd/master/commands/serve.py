@@ -75,10 +75,12 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
 
 async def _run_durably(command: Command, call: Call) -> None:
     """A failed commit may have reached the disk, and it frees the ballast. So the command runs again."""
+    mark = call.engine.logs.mark()
     for last_try in False, True:
         try:
             code = await _run(command, call)
             await call.engine.commit()
+            await call.engine.logs.written_since(mark)
         except CommitFailed as failure:
             call.discard()
             if call.has_replied:
