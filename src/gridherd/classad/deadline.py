@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from gridherd.classad import tree, trends
 from gridherd.classad.expr import Expr
 from gridherd.classad.limits import MAX_STEPS
+from gridherd.classad.operators import BINARY, UNARY
 from gridherd.classad.scope import FAILURES, NOTHING, Scope, Work
 from gridherd.classad.tree import Node
 from gridherd.classad.trends import Trend, steady
@@ -85,7 +86,9 @@ class _Forecast:
             return self.chain(node)
         if isinstance(node, tree.Unary):
             operand = self.trend(node.parts[0])
-            return trends.unary(node.operator, operand) or self.unsolved(node, operand.lasts)
+            return trends.unary(node.operator, operand) or self.guess(
+                UNARY[node.operator](operand.value), operand
+            )
         if tree.is_choice(node):
             return self.choice(node.parts)
         return self.call(node) if isinstance(node, tree.Call) else self.unsolved(node)
@@ -118,9 +121,9 @@ class _Forecast:
             right = self.trend(part)
             if isinstance(left.value, str) and isinstance(right.value, str):
                 self.scope.pay_for((left.value, right.value))
-            if (result := trends.binary(sign, left, right)) is None:
-                return self.unsolved(node, min(left.lasts, right.lasts))
-            left = result
+            left = trends.binary(sign, left, right) or self.guess(
+                BINARY[sign](left.value, right.value), left, right
+            )
         return left
 
     def choice(self, parts: Sequence[Node]) -> Trend:
@@ -137,19 +140,18 @@ class _Forecast:
             return trends.clock(self.scope.now)
         if node.key in trends.FOLLOWED_FUNCTIONS and len(node.parts) == 1:
             argument = self.trend(node.parts[0])
-            return trends.function(node.key, self.value(node), argument)
+            value = Expr(tree.Call(node.name, [tree.Literal(argument.value)])).code(self.scope)
+            return trends.function(node.key, value, argument) or self.guess(value, argument)
         return self.unsolved(node)
 
-    def unsolved(self, node: Node, lasts: float = math.inf) -> Trend:
-        value = self.value(node)
-        if self.scope.work.varies:
-            self.guessed = True
-            lasts = min(lasts, POLL_SECONDS)
-        return steady(value, lasts)
-
-    def value(self, node: Node) -> Value:
+    def unsolved(self, node: Node) -> Trend:
         work = self.scope.work
         work.varies = False
         # An attribute that is already known would not show that it reads the clock.
         work.known.clear()
-        return (node.code or Expr(node).code)(self.scope)
+        value = (node.code or Expr(node).code)(self.scope)
+        return self.guess(value) if work.varies else steady(value)
+
+    def guess(self, value: Value, *operands: Trend) -> Trend:
+        self.guessed = True
+        return steady(value, min([POLL_SECONDS, *(operand.lasts for operand in operands)]))

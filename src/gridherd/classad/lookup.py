@@ -21,24 +21,36 @@ class WholeAd(Ad):
 
 
 def compile_name(node: tree.Name) -> Code:
-    """The closures answer for a plain value where it is first looked for, and leave the rest to `look_up`."""
+    """The closures answer the common cases themselves, and leave the rest to `look_up`."""
     key, where = node.key, node.scope
+    if where == "root":
+        return lambda scope: look_up(scope, where, key)
+    return _in_target(key) if where == "target" else _in_my(where, key)
 
+
+def _in_my(where: str, key: str) -> Code:
     def in_my(scope: Scope) -> Value:
         found = scope.my.get(key)
         if isinstance(found, Expr):
             return scope.follow(key, found) if found.constant is None else found.constant
+        if found is None and not where and scope.outer is None:
+            found = scope.target.get(key)
+            if isinstance(found, Expr):
+                return scope.other_side().follow(key, found) if found.constant is None else found.constant
+            return _absent(scope, where, key) if found is None else found
         return look_up(scope, where, key) if found is None else found
 
+    return in_my
+
+
+def _in_target(key: str) -> Code:
     def in_target(scope: Scope) -> Value:
         found = scope.target.get(key)
         if isinstance(found, Expr):
             return scope.other_side().follow(key, found) if found.constant is None else found.constant
-        return look_up(scope, where, key) if found is None else found
+        return _absent(scope, "target", key) if found is None else found
 
-    if where == "root":
-        return lambda scope: look_up(scope, where, key)
-    return in_target if where == "target" else in_my
+    return in_target
 
 
 def find(scope: Scope, where: str, key: str) -> tuple[Scope, Expr | Value] | None:
@@ -48,7 +60,8 @@ def find(scope: Scope, where: str, key: str) -> tuple[Scope, Expr | Value] | Non
         while home is not None:
             if (found := home.my.get(key)) is not None:
                 return home, found
-            home = home.outer
+            if (home := home.outer) is not None:
+                scope.spend(1)
     if where in ("", "target") and (found := scope.target.get(key)) is not None:
         return scope.other_side(), found
     return None
@@ -60,6 +73,10 @@ def look_up(scope: Scope, where: str, key: str) -> Value:
         if isinstance(found, Expr):
             return home.follow(key, found) if found.constant is None else found.constant
         return found
+    return _absent(scope, where, key)
+
+
+def _absent(scope: Scope, where: str, key: str) -> Value:
     if key == "currenttime":
         return scope.read_clock()
     return _whole_ad(scope, key) if key in tree.AD_NAMES and not where else UNDEFINED

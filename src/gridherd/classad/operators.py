@@ -14,6 +14,7 @@ from gridherd.classad.values import (
     Ad,
     RelTime,
     Value,
+    is_number,
     truncated,
     truth,
     wrapped,
@@ -113,13 +114,13 @@ def _subtract_times(left: Value, right: Value) -> Value:
 def _multiply_times(left: Value, right: Value) -> Value:
     if isinstance(right, RelTime):
         left, right = right, left
-    if isinstance(left, RelTime) and isinstance(right, (int, float)):
+    if isinstance(left, RelTime) and is_number(right):
         return RelTime(left.seconds * right)
     return _failure(left, right)
 
 
 def _divide_times(left: Value, right: Value) -> Value:
-    if isinstance(left, RelTime) and isinstance(right, (int, float)):
+    if isinstance(left, RelTime) and is_number(right):
         return RelTime(_real_quotient(left.seconds, right))
     return _failure(left, right)
 

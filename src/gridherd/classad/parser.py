@@ -121,8 +121,11 @@ class _Parser:
 
     def operand(self) -> Node:
         """`a ?: b` binds tighter than any other operator, the unary ones included."""
-        signs = self.signs()
-        fallbacks = [self.suffixed(self.primary())]
+        signs = self.signs() if self.tokens[self.at] in _UNARY else []
+        node = self.primary()
+        if not signs and self.tokens[self.at] not in ("[", ".", "?"):
+            return node
+        fallbacks = [self.suffixed(node)]
         while self.tokens[self.at] == "?" and self.tokens[self.at + 1] == ":":
             self.at += 2
             fallbacks.append(_signed(self.signs(), self.suffixed(self.primary())))
@@ -142,15 +145,18 @@ class _Parser:
             if self.take("["):
                 node = tree.Subscript((node, self.expression()))
                 self.expect("]")
-            elif not self.take("."):
+            elif _is_number(self.tokens[self.at - 1]) or not self.take("."):
                 return node
-            elif type(node) is tree.Name and not node.prefix and node.key in ("my", "target"):
+            elif type(node) is tree.Name and not node.prefix and node.key in ("my", "target", "other"):
                 node = tree.Name(self.name(), f"{node.name}.")
             else:
                 node = tree.Select(node, self.name())
 
     def primary(self) -> Node:
         token = self.tokens[self.at]
+        if is_name(token) and self.tokens[self.at + 1] != "(":
+            self.at += 1
+            return tree.Name(token)
         if token == "-" or _is_number(token):
             return tree.Literal(self.number())
         if token.startswith('"'):

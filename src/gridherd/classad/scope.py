@@ -112,8 +112,13 @@ class Scope:
         elif isinstance(value, (tuple, Ad)):
             if depth > MAX_NESTING:
                 raise OverLimit
-            self.spend(1)
-            for item in value if isinstance(value, tuple) else (x for pair in value.items() for x in pair):
-                self.pay_for(item, depth + 1)
+            items = value if isinstance(value, tuple) else [part for pair in value.items() for part in pair]
+            characters = 0
+            for item in items:
+                if type(item) is str:
+                    characters += len(item)
+                elif type(item) is not int:
+                    self.pay_for(item, depth + 1)
+            self.spend(1 + len(items) + characters // CHARACTERS_PER_STEP)
         else:
             self.spend(value.survey.steps)

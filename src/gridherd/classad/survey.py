@@ -1,5 +1,6 @@
 """What can be told of an expression without evaluating it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gridherd.classad import tree
@@ -23,36 +24,42 @@ class Survey:
     def __init__(self, root: Node) -> None:
         self.depth = self.steps = 0
         self.is_random = self.opaque = self.reads_clock = False
-        references: set[Reference] = set()
+        references: set[tuple[str, str]] = set()
         # `ad.name` falls back on the ads around `ad`, so these names may be looked up on either side.
         selected: set[str] = set()
-        pending: list[tuple[Node, int, tuple[frozenset[str], ...]]] = [(root, 1, ())]
+        # Siblings, their depth, and the names that each nested ad around them defines.
+        pending: list[tuple[Sequence[Node], int, tuple[frozenset[str], ...]]] = [((root,), 1, ())]
+        characters = 0
         while pending:
-            node, depth, records = pending.pop()
+            nodes, depth, records = pending.pop()
             self.depth = max(self.depth, depth)
-            self.steps += 1 + _characters(node) // CHARACTERS_PER_STEP
-            if isinstance(node, tree.Name):
-                if node.scope in ("target", "root") or not any(node.key in names for names in records):
-                    references.update(self._note_name(node))
-            elif isinstance(node, tree.Call):
-                self._note_call(node)
-            elif isinstance(node, tree.Select):
-                selected.add(node.name.lower())
-            elif isinstance(node, tree.Record):
-                records = (*records, frozenset(name.lower() for name in node.names))
-            depth += type(node) is not tree.Brackets
-            pending.extend((part, depth, records) for part in node.parts)
-        self.references = frozenset(references)
+            self.steps += len(nodes)
+            for node in nodes:
+                within = records
+                if type(node) is tree.Name:
+                    characters += len(node.key)
+                    if not (records and _is_defined(node, records)):
+                        references.add((node.scope, node.key))
+                elif type(node) is tree.Literal:
+                    characters += len(node.value) if type(node.value) is str else 0
+                elif type(node) is tree.Call:
+                    characters += len(node.key)
+                    self._note_call(node)
+                elif type(node) is tree.Select:
+                    characters += len(node.name)
+                    selected.add(node.name.lower())
+                elif type(node) is tree.Record:
+                    characters += sum(map(len, node.names))
+                    within = (*records, frozenset(map(str.lower, node.names)))
+                if node.parts:
+                    pending.append((node.parts, depth + (type(node) is not tree.Brackets), within))
+        self.steps += characters // CHARACTERS_PER_STEP
+        self.references = frozenset(
+            Reference("my" if scope == "root" else scope, name) for scope, name in references
+        )
         self.selected = tuple(selected)
-        self.reads_clock |= "currenttime" in selected
-
-    def _note_name(self, node: tree.Name) -> list[Reference]:
-        self.reads_clock |= node.key == "currenttime"
-        if not node.scope and node.key in tree.AD_NAMES:
-            self.opaque = True
-            if node.key in ("my", "target"):
-                return []
-        return [Reference("my" if node.scope == "root" else node.scope, node.key)]
+        self.reads_clock |= "currenttime" in selected or any(name == "currenttime" for _, name in references)
+        self.opaque |= any(not scope and name in tree.AD_NAMES for scope, name in references)
 
     def _note_call(self, node: tree.Call) -> None:
         self.opaque |= node.key in _OPAQUE
@@ -60,9 +67,5 @@ class Survey:
         self.reads_clock |= node.key in _CLOCKS or (node.key in _CLOCKS_WITHOUT_ARGUMENTS and not node.parts)
 
 
-def _characters(node: Node) -> int:
-    if isinstance(node, tree.Literal):
-        return len(node.value) if isinstance(node.value, str) else 0
-    if isinstance(node, tree.Record):
-        return sum(map(len, node.names))
-    return len(node.name) if isinstance(node, (tree.Name, tree.Call, tree.Select)) else 0
+def _is_defined(name: tree.Name, records: Sequence[frozenset[str]]) -> bool:
+    return name.scope in ("", "my") and any(name.key in names for names in records)

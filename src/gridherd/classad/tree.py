@@ -17,7 +17,8 @@ Code: TypeAlias = Callable[["Scope"], "Value"]
 # Names that stand for a whole ad, unless an attribute is so named.
 OWN_AD = frozenset(["my", "self"])
 OUTERMOST_AD = frozenset(["root", "toplevel"])
-AD_NAMES = OWN_AD | OUTERMOST_AD | {"target", "parent"}
+AD_NAMES = OWN_AD | OUTERMOST_AD | {"target", "other", "parent"}
+SCOPES = {"": "", ".": "root", "my.": "my", "target.": "target", "other.": "target"}
 
 
 class Node:
@@ -46,7 +47,7 @@ class Name(Node):
         self.name = name
         self.prefix = prefix
         self.key = name.lower()
-        self.scope = "root" if prefix == "." else prefix[:-1].lower()
+        self.scope = SCOPES[prefix.lower()]
 
 
 class Brackets(Node):

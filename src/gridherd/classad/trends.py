@@ -83,7 +83,10 @@ def first_defined(options: Iterable[Trend]) -> Trend:
     lasts = math.inf
     for option in options:
         if option.value is not UNDEFINED:
-            return option.cut(lasts)
+            first = option.cut(lasts)
+            # What is never true may yet turn undefined, and give way to an option that is.
+            first.untrue = 0
+            return first
         lasts = min(lasts, option.lasts)
     return steady(UNDEFINED, lasts)
 
@@ -120,13 +123,12 @@ def binary(sign: str, left: Trend, right: Trend) -> Trend | None:
     return _quotient(value, left.cut(lasts), right.value)
 
 
-def function(name: str, value: Value, argument: Trend) -> Trend:
+def function(name: str, value: Value, argument: Trend) -> Trend | None:
     """`value` is the result of one of FOLLOWED_FUNCTIONS."""
     if name in _TYPE_TESTS or not argument.moves:
         return steady(value, argument.lasts)
     if name not in _ROUNDINGS or isinstance(argument.value, int):
-        line = _line(value, argument.still, argument.lasts, argument.slope, argument.error)
-        return line or steady(value, argument.still)
+        return _line(value, argument.still, argument.lasts, argument.slope, argument.error)
     assert isinstance(value, int)
     still = min(_apart(argument, steady(value + edge)) for edge in _ROUNDINGS[name])
     return Trend(value, still, argument.lasts, argument.slope, argument.error + 2)

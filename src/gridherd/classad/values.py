@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import Enum
-from typing import TYPE_CHECKING, Final, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Final, Protocol, TypeAlias, TypeGuard
 
 if TYPE_CHECKING:
     from gridherd.classad.expr import Expr
@@ -113,6 +113,11 @@ def wrapped(number: int) -> int:
 def truncated(number: float) -> int:
     """What does not fit, NaN included, becomes the least integer, as in HTCondor on x86."""
     return int(number) if MIN_INTEGER <= number <= MAX_INTEGER else MIN_INTEGER
+
+
+def is_number(value: Value) -> TypeGuard[int | float]:
+    """Booleans count as numbers in arithmetic, but not everywhere."""
+    return type(value) is int or type(value) is float
 
 
 def truth(value: Value) -> bool | Special:

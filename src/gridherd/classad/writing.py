@@ -126,7 +126,7 @@ def time_text(value: AbsTime | RelTime) -> str:
         return "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*calendar_time(value)[:6]) + zone
     days, hours, minutes, seconds = days_to_seconds(abs(truncated(value.seconds)))
     clock = [hours, minutes, seconds][0 if days or hours else 1 if minutes else 2 :]
-    return "-" * (value.seconds < 0) + f"{days}+" * bool(days) + ":".join(f"{part:02}" for part in clock)
+    return "-" * (value.seconds <= -1) + f"{days}+" * bool(days) + ":".join(f"{part:02}" for part in clock)
 
 
 def calendar_time(value: AbsTime) -> time.struct_time:

@@ -6,7 +6,7 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, config, importing, jobs, logs, moves, simulate, wait, why
+from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves, simulate, wait, why
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import ApiError, Unreachable
@@ -19,6 +19,7 @@ from gridherd.client import ApiError, Unreachable
         cluster.status,
         cluster.sandbox,
         config.config,
+        evaluate.evaluate,
         importing.import_,
         jobs.jobs,
         jobs.show,

@@ -77,7 +77,7 @@ def _user_home(user: Value, default: Value = UNDEFINED) -> Value:
     return UNDEFINED if isinstance(user, str) or user is UNDEFINED else ERROR
 
 
-@builtin("userMap", str, str)
-def _user_map(_map: str, _user: str, _preferred: Value = UNDEFINED, default: Value = UNDEFINED) -> Value:
+@builtin("userMap")
+def _user_map(name: Value, user: Value, preferred: Value = UNDEFINED, default: Value = UNDEFINED) -> Value:
     """There are no maps, so no user is in one."""
-    return default
+    return ERROR if name is ERROR or user is ERROR else default

@@ -16,6 +16,10 @@ def _any_item(scope: Scope, compare: Binary, wanted: Value, items: Value) -> Val
     if not isinstance(items, tuple) or isinstance(wanted, (tuple, Ad)):
         return ERROR
     _pay_for_each(scope, wanted, items)
+    if isinstance(wanted, str):
+        # Long lists are mostly of host names, and this passes over them far more quickly than `compare`.
+        lowered = wanted.lower()
+        items = tuple([item for item in items if type(item) is str and item.lower() == lowered])
     return any(compare(item, wanted) is True for item in items)
 
 
@@ -25,8 +29,10 @@ def _pay_for_each(scope: Scope, compared: Value, items: tuple[Value, ...]) -> No
         scope.spend(len(items) * (len(compared) // 100))
 
 
-@builtin("member", if_undefined=UNDEFINED)
+@builtin("member")
 def _member(scope: Scope, wanted: Value, items: Value) -> Value:
+    if wanted is UNDEFINED or items is UNDEFINED:
+        return UNDEFINED
     return ERROR if wanted is ERROR else _any_item(scope, COMPARISONS["=="], wanted, items)
 
 
@@ -44,8 +50,10 @@ def _comparing_each(*, decisive: bool) -> Callable[..., Value]:
         _pay_for_each(scope, other, items)
         for item in items:
             result = COMPARISONS[sign](item, other)
-            if result is ERROR or (result is True) == decisive:
-                return ERROR if result is ERROR else decisive
+            if result is ERROR or result is decisive:
+                return result
+            if result is UNDEFINED:
+                return False
         return not decisive
 
     return compare_each
@@ -89,11 +97,14 @@ builtin("min", tuple, if_undefined=UNDEFINED)(_of_numbers(_extreme(min)))
 builtin("max", tuple, if_undefined=UNDEFINED)(_of_numbers(_extreme(max)))
 
 
+def _pieces(text: str, separators: str) -> list[str]:
+    if not separators:
+        return [text]
+    return text.translate(dict.fromkeys(map(ord, separators), separators[0])).split(separators[0])
+
+
 def string_list(text: str, separators: str) -> list[str]:
-    if separators:
-        text = text.translate(dict.fromkeys(map(ord, separators), separators[0]))
-    pieces = text.split(separators[0]) if separators else [text]
-    return [item for piece in pieces if (item := piece.strip(" \t\n\r\f\v"))]
+    return [item for piece in _pieces(text, separators) if (item := piece.strip(" \t\n\r\f\v"))]
 
 
 @builtin("stringListSize", str, str)
@@ -130,7 +141,7 @@ def _containing(
             return ERROR
         if part is UNDEFINED and whole is UNDEFINED:
             return UNDEFINED
-        marks = separators if isinstance(separators, str) else SEPARATORS
+        marks = separators if isinstance(separators, str) else SEPARATORS + "\t\r\n"
         items = string_list(whole, marks) if isinstance(whole, str) else []
         return test(part if isinstance(part, str) else "", list(map(fold, items)), marks)
 
@@ -150,8 +161,8 @@ _register_containment("", str)
 _register_containment("I", lower)
 
 
-@builtin("stringListsIntersect")
-def _string_lists_intersect(one: Value, other: Value, separators: Value = SEPARATORS) -> Value:
-    if isinstance(one, str) and isinstance(other, str) and isinstance(separators, str):
-        return not set(string_list(one, separators)).isdisjoint(string_list(other, separators))
-    return UNDEFINED if UNDEFINED in (one, other, separators) else ERROR
+@builtin("stringListsIntersect", str, str, str, if_undefined=UNDEFINED)
+def _string_lists_intersect(one: str, other: str, separators: str = "") -> Value:
+    """Alone of its kind, this leaves white space on the items."""
+    first, second = (set(_pieces(text, separators or SEPARATORS)) for text in (one, other))
+    return any(first & second)

@@ -15,7 +15,9 @@ from gridherd.classad.values import (
     Ad,
     RelTime,
     Value,
+    is_number,
     truncated,
+    truth,
     wrapped,
 )
 
@@ -44,7 +46,7 @@ def as_real(value: Value) -> float | None:
     if isinstance(value, (int, float)):
         return float(value)
     if isinstance(value, (AbsTime, RelTime)):
-        return float(value.seconds)
+        return float(truncated(value.seconds))
     if isinstance(value, str) and (match := re.match(_LEADING_NUMBER, value)):
         return float.fromhex(match[1]) if match[1] else float(match[2])
     return None
@@ -73,8 +75,7 @@ def _real(value: Value) -> Value:
 def _bool(value: Value) -> Value:
     if isinstance(value, str):
         return {"true": True, "false": False}.get(lower(value), UNDEFINED)
-    number = as_real(value)
-    return ERROR if number is None else number != 0
+    return truth(value.seconds if isinstance(value, RelTime) else value)
 
 
 def _rounding(to_integer: Callable[[float], int]) -> Callable[[Value], Value]:
@@ -132,7 +133,7 @@ def _quantize(value: Value, steps: Value) -> Value:
 
 @builtin("random")
 def _random(scope: Scope, limit: Value = 1.0) -> Value:
-    if isinstance(limit, bool) or not isinstance(limit, (int, float)) or not limit > 0:
+    if not (is_number(limit) and limit > 0):
         return ERROR
     scope.work.varies = True
     return random.randrange(limit) if isinstance(limit, int) else random.random() * limit

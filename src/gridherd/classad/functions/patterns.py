@@ -51,7 +51,7 @@ def _substitution(implied: str) -> Callable[..., Value]:
     def substitute(scope: Scope, source: str, text: str, template: str, options: str = "") -> Value:
         if (pattern := compile_pattern(scope, source, options)) is None:
             return ERROR
-        options = implied or options.lower()
+        options = implied + options.lower()
         subject, parts = to_bytes(text), re.split(rb"\\([0-9])", to_bytes(template))
         pieces, done, start = [], 0, 0
         while start <= len(subject) and (match := pattern.search(scope, subject, start)):

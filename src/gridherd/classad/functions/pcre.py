@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import TYPE_CHECKING
 
-from gridherd.classad.limits import MAX_PATTERN_LENGTH, MAX_PATTERN_REPEATS, OverLimit
+from gridherd.classad.functions.pcre_syntax import translate
+from gridherd.classad.limits import MAX_PATTERN_LENGTH, OverLimit
 from gridherd.classad.scope import Scope
 from gridherd.classad.text import to_bytes
 
@@ -19,27 +19,6 @@ _STEPS_TO_COMPILE = 200
 _STEPS_TO_COMPILE_A_BYTE = 12
 _STEPS_TO_SEARCH = 5
 _MAX_CACHED_SIZE = 300_000
-
-_PIECE = rb"""(?sx) \\Q (?P<quoted>.*?) (?:\\E|\Z)
-    | \\x\{ (?P<code>[0-9a-fA-F]{1,2}) \}
-    | \\k[<{'] (?P<name>\w+) [>}'] | \\g\{? (?P<number>\d+) \}?
-    | \[ \^?+ (?P<members> \]?+ (?: \[:\^?[a-z]+:\] | \\Q.*?\\E | \\. | [^]] )*+ ) \]?
-    | \{ (?P<least>\d++) (?:,\d*+)? \} | \{,\d++\} | \\[pP]\{[^}]*+\} | \\. | . """
-_MEMBER = rb"(?s)\\Q(?P<quoted>.*?)\\E|\\x\{(?P<code>[0-9a-fA-F]{1,2})\}|\\."
-# Where `regex` spells a thing otherwise. To it, a brace that begins no count may ask for a fuzzy match.
-_SPELLINGS = {
-    rb"\Z": rb"(?=\n?\Z)",
-    rb"\z": rb"\Z",
-    rb"\h": rb"[ \t\xa0]",
-    rb"\H": rb"[^ \t\xa0]",
-    rb"\v": rb"[\n-\r\x85]",
-    rb"\V": rb"[^\n-\r\x85]",
-    rb"\N": rb"[^\n]",
-    rb"\e": rb"\x1b",
-    rb"\E": b"",
-    b"{": rb"\{",
-}
-_SPELLINGS_IN_A_CLASS = {rb"\h": rb" \t\xa0", rb"\v": rb"\n-\r\x85", rb"\e": rb"\x1b"}
 
 
 class Pattern:
@@ -76,72 +55,28 @@ class _Cache:
             scope.spend(_STEPS_TO_COMPILE + _STEPS_TO_COMPILE_A_BYTE * len(source))
             if len(source) > MAX_PATTERN_LENGTH:
                 raise OverLimit
-            translated, size = _translate(to_bytes(source))
-            scope.spend(size // 4)
+            pattern, size = _compile(to_bytes(source), options.lower())
             if self.size > _MAX_CACHED_SIZE:
                 self.patterns.clear()
                 self.size = 0
-            self.patterns[key] = _compile(translated, options.lower())
+            self.patterns[key] = pattern
             self.size += _STEPS_TO_COMPILE + size + len(options)
+            scope.spend(size // 2)
         return self.patterns[key]
 
 
 compile_pattern = _Cache().get
 
 
-def _compile(source: bytes, options: str) -> Pattern | None:
+def _compile(source: bytes, options: str) -> tuple[Pattern | None, int]:
     import regex
 
     flags = regex.V0
-    for letter, flag in zip("imsx", (regex.I, regex.M, regex.S, regex.X), strict=True):
+    for letter, flag in zip("ims", (regex.I, regex.M, regex.S), strict=True):
         if letter in options:
             flags |= flag
     try:
-        return Pattern(regex.compile(source, flags, cache_pattern=False))
+        translated, size = translate(source, extended="x" in options)
+        return Pattern(regex.compile(translated, flags, cache_pattern=False)), size
     except (regex.error, ValueError, OverflowError):
-        return None
-
-
-def _translate(source: bytes) -> tuple[bytes, int]:
-    """Also give the size with counted repeats written out, as `regex` writes them out in memory."""
-    pieces = []
-    # For each open group, its size so far; and the size of what a count would repeat.
-    sizes, last = [0], 0
-    for match in re.finditer(_PIECE, source):
-        piece = match[0]
-        if piece == b"(":
-            sizes.append(1)
-        elif piece == b")" and len(sizes) > 1:
-            last = sizes.pop()
-            sizes[-1] += last
-        elif match["least"]:
-            count = max(int(match["least"][:10]), 1)
-            sizes[-1] += last * count
-            last *= count
-        else:
-            # Under option `x`, white space may stand between a group and its count.
-            last = last if piece.isspace() and last else len(piece)
-            sizes[-1] += len(piece)
-        if sizes[-1] > MAX_PATTERN_REPEATS:
-            raise OverLimit
-        pieces.append(_respelled(match))
-    return b"".join(pieces), sum(sizes)
-
-
-def _respelled(match: re.Match[bytes]) -> bytes:
-    if group := match["name"] or match["number"]:
-        return rb"\g<%b>" % group
-    if match["members"]:
-        members = re.sub(_MEMBER, lambda member: _plain(member, _SPELLINGS_IN_A_CLASS), match["members"])
-        return (
-            match.string[match.start() : match.start("members")]
-            + members
-            + match.string[match.end("members") : match.end()]
-        )
-    return _plain(match, _SPELLINGS)
-
-
-def _plain(match: re.Match[bytes], spellings: dict[bytes, bytes]) -> bytes:
-    if match["quoted"] is not None:
-        return re.escape(match["quoted"])
-    return rb"\x%b" % match["code"].zfill(2) if match["code"] else spellings.get(match[0], match[0])
+        return None, len(source)

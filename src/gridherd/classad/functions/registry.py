@@ -33,7 +33,10 @@ FORMS: dict[str, Form] = {}
 
 
 def builtin(name: str, *types: type, if_undefined: Value | None = None) -> Callable[[Function], Function]:
-    """The call gives `if_undefined` if any argument is undefined, and `error` if one is not of its type."""
+    """With `if_undefined`, that is the result if an argument is undefined and none is an error.
+
+    Otherwise an argument that is not of its type gives `error`.
+    """
 
     def register(function: Function) -> Function:
         code = function.__code__
@@ -63,7 +66,7 @@ def compile_call(node: tree.Call, arguments: Sequence[Code]) -> Code:
         values = [argument(scope) for argument in arguments]
         for value in values:
             if value is UNDEFINED and if_undefined is not None:
-                return if_undefined
+                return ERROR if ERROR in values else if_undefined
             if not isinstance(value, (int, float)):
                 scope.pay_for(value)
         if types and not all(map(isinstance, values, types)):

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from itertools import dropwhile
 
 from gridherd.classad.functions.registry import builtin
 from gridherd.classad.limits import CHARACTERS_PER_STEP
@@ -42,7 +43,10 @@ def _strcat(*values: Value) -> Value:
 
 @builtin("join")
 def _join(scope: Scope, *values: Value) -> Value:
-    """`join(list)`, `join(separator, list)` or `join(separator, item...)`. Undefined items are left out."""
+    """`join(list)`, `join(separator, list)` or `join(separator, item...)`.
+
+    Undefined items are left out, and so are empty ones at the start.
+    """
     if values and isinstance(values[-1], tuple) and len(values) <= 2:
         values = (values[0] if len(values) == 2 else "", *values[-1])
     if values in ((), (UNDEFINED,)):
@@ -55,7 +59,7 @@ def _join(scope: Scope, *values: Value) -> Value:
         return UNDEFINED
     separator = separator if isinstance(separator, str) else ""
     scope.spend(len(separator) * len(texts) // CHARACTERS_PER_STEP)
-    return separator.join(texts)
+    return separator.join(dropwhile(operator.not_, texts))
 
 
 @builtin("size", if_undefined=UNDEFINED)
@@ -126,7 +130,7 @@ def _version_in_range(version: Value, least: Value, most: Value) -> Value:
 
 @builtin("split", str, str)
 def _split(text: str, separators: str = ", \t") -> Value:
-    """A separator that is repeated stands around an empty item, unless it is white space."""
+    """A separator that ends no word ends an empty item if it repeats the last. White space never does."""
     items: list[str] = []
     word: list[str] = []
     marks, last = frozenset(separators), ""
@@ -134,12 +138,10 @@ def _split(text: str, separators: str = ", \t") -> Value:
         if character not in marks:
             word.append(character)
             continue
-        if word:
+        if word or (character == last and not character.isspace()):
             items.append("".join(word))
-            word, last = [], ""
+            word = []
         if not character.isspace():
-            if character == last:
-                items.append("")
             last = character
     return (*items, "".join(word)) if word else tuple(items)
 

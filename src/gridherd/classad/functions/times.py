@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from gridherd.classad.functions.numbers import as_integer
 from gridherd.classad.functions.registry import builtin
 from gridherd.classad.scope import Scope
-from gridherd.classad.values import ERROR, UNDEFINED, AbsTime, Ad, RelTime, Value, truncated
+from gridherd.classad.values import ERROR, UNDEFINED, AbsTime, Ad, RelTime, Value, is_number, truncated
 from gridherd.classad.writing import calendar_time, days_to_seconds
 
 _DATE = r"""(?ax) \s*+ (\d{4}) \D?(\d\d) \D?(\d\d) (?: \D?(\d\d) (?: :?(\d\d) (?: :?(\d\d) )? )? )?
@@ -49,7 +49,7 @@ def _day_time(scope: Scope) -> Value:
 def _seconds(value: Value) -> float | None:
     if isinstance(value, (AbsTime, RelTime)):
         return value.seconds
-    return value if isinstance(value, (int, float)) and not isinstance(value, bool) else None
+    return value if is_number(value) else None
 
 
 @builtin("absTime", if_undefined=UNDEFINED)
@@ -108,9 +108,7 @@ def _duration_fields(value: RelTime) -> dict[str, Value]:
 def _instant(value: Value) -> AbsTime | None:
     if isinstance(value, AbsTime):
         return value
-    return (
-        _local(truncated(value)) if isinstance(value, (int, float)) and not isinstance(value, bool) else None
-    )
+    return _local(truncated(value)) if is_number(value) else None
 
 
 @builtin("splitTime")
