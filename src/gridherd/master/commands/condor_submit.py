@@ -13,6 +13,7 @@ from gridherd.dialects.htcondor.submit import (
     reports,
 )
 from gridherd.dialects.htcondor.submit.command_line import Options, parse_options
+from gridherd.dialects.htcondor.submit.errors import NoDescription
 from gridherd.master.clusters import ARCHITECTURE, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
 from gridherd.master.submission import find_submitted
@@ -36,6 +37,9 @@ async def condor_submit(call: Call) -> int:
             await _submit(call, options, invocation.directory)
         else:
             await _dry_run(call, options, invocation.directory)
+    except NoDescription as error:
+        call.discard()
+        raise CommandError(reports.failure(error)) from None
     except SubmitError as error:
         _put_dots(call, options, error.proc)
         raise CommandError(reports.failure(error), error.exit_code) from None

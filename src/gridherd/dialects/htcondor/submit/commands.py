@@ -73,7 +73,7 @@ class Commands:
 
     def size(self, attribute: str, text: str, unit: int) -> str:
         """A number of so many bytes, perhaps with a unit of its own, or else an expression."""
-        if not (match := _SIZE.fullmatch(text)):
+        if _SIMPLE.fullmatch(text) or not (match := _SIZE.fullmatch(text)):
             return self.canonical(attribute, text)
         scale = KIB ** ("KMGT".index(match[2].upper()) + 1) if match[2] else unit
         if (amount := math.ceil(Fraction(match[1]) * scale / unit)) >= 2**63:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 MAX_PROCS = 1_000_000
 MAX_QUEUE_STATEMENTS = 100_000
+# `+Name` and `request_name`, each counted once for every `queue` statement after it.
+MAX_NAMED_ATTRIBUTES = 500_000
 # Includes, item files, commands and `matching` statements together. Each is a round trip to the user.
 MAX_SOURCES = 200
 MAX_INCLUDE_DEPTH = 20
@@ -40,6 +42,10 @@ class SubmitError(ValueError):
 
 class BadLine(SubmitError):
     """A line that cannot be read, or a source that it names."""
+
+
+class NoDescription(SubmitError):
+    """The submit file itself cannot be opened."""
 
 
 class BadMacro(SubmitError):

@@ -36,10 +36,14 @@ def expand(description: Description, surroundings: Surroundings) -> Expansion:
     """Raises SubmitError, and whatever `surroundings.ask` does."""
     reader = Reader(description, surroundings)
     reader.read()
-    facts = _learn_facts(reader, description.spool)
+    variables = {name.lower() for statement in reader.statements for name in statement.variables}
+    refusals, plain_rules = plain.rules_among(lambda key: key in variables or reader.macros.is_ever_defined(key))
+    # Refusals go first, or a container's job would be told that its executable is missing.
+    facts = _learn_facts(reader, [program.universe, *refusals, *files.ASKING_RULES], description.spool)
+    rules = [*plain_rules, *_RULES]
     table = _Table(reader)
     for run in _runs(reader, facts.__getitem__, description.spool):
-        table.add(run.results(run.rules()), run.statement.procs)
+        table.add(run.results([*rules, *run.chosen_rules()]), run.statement.procs)
     if description.path != frames.STDIN:
         table.fill("JobSubmitFile", quote(description.path))
     if reader.procs and description.warn_of_unused:
@@ -59,9 +63,8 @@ class _Run:
         self._names = reader.macros.attribute_names(number)
         self._commands = Commands(self._scope, fact, reader.warnings.add, spool=spool)
 
-    def rules(self) -> list[Rule]:
-        chosen = resources.chosen_rules([*self._names, *self.statement.variables])
-        return [*plain.rules_among(self._scope.is_defined), *_RULES, *chosen]
+    def chosen_rules(self) -> list[Rule]:
+        return resources.chosen_rules([*self._names, *self.statement.variables])
 
     def results(self, rules: Sequence[Rule]) -> Iterator[tuple[int | None, Attributes]]:
         """Attributes for all its procs (None), or for the one with that number. Later ones win."""
@@ -97,12 +100,11 @@ def _runs(reader: Reader, fact: Callable[[str], Answer], spool: bool) -> Iterato
         first_proc += statement.procs
 
 
-def _learn_facts(reader: Reader, spool: bool) -> dict[str, Answer]:
+def _learn_facts(reader: Reader, rules: Sequence[Rule], spool: bool) -> dict[str, Answer]:
     facts: dict[str, Answer] = {}
     all_is_well = Answer(0, "")
     for run in _runs(reader, lambda question: facts.setdefault(question, all_is_well), spool):
-        # Refusals go first, or a docker job would be told that its executable is missing.
-        for _ in run.results([program.universe, *files.ASKING_RULES]):
+        for _ in run.results(rules):
             pass
     answers = reader.macros.surroundings.ask(list(facts)) if facts else []
     shared = {answer: Answer.of(answer) for answer in set(answers)}

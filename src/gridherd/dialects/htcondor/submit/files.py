@@ -85,7 +85,8 @@ def disk_usage(commands: Commands) -> Attributes:
     names = _listed(commands.text(*_INPUTS))
     if (stdin := commands.text("input", "stdin")) and commands.boolean("transfer_input") is not False:
         names.append(stdin)
-    paths = [_within(_iwd(commands), name) for name in names if not _URL.match(name)]
+    here = _iwd(commands)
+    paths = [_within(here, name) for name in names if not _URL.match(name)]
     size = _program(commands)[2] + sum(int(commands.fact(questions.SIZE + path).text or 0) for path in paths)
     return {"DiskUsage": str(size), "TransferInputSizeMB": str(math.ceil(size / KIB))}
 
@@ -93,7 +94,7 @@ def disk_usage(commands: Commands) -> Attributes:
 def _stream(attribute: str, command: str, commands: Commands) -> Attributes:
     path = commands.text(command, "std" + attribute.lower()) or NOWHERE
     is_sent = commands.boolean("transfer_" + command) is not False
-    is_streamed = commands.boolean("stream_" + command, "stream" + attribute.lower())
+    is_streamed = commands.boolean("stream_" + command)
     if is_sent and path != NOWHERE:
         return {attribute: quote(path), "Stream" + attribute: truth(bool(is_streamed))}
     return {attribute: quote(path), "Transfer" + attribute: "false"}

@@ -13,6 +13,8 @@ from gridherd.model.patterns import is_number
 
 _FORMAT = re.compile(r"(?:[^%]|%%)*+%[-+ #0]*+\d{0,3}(?:\.\d{0,3})?(l{0,2})([a-zA-Z])(?:[^%]|%%)*+", re.ASCII)
 
+_SUM = re.compile(r"(0|[1-9][0-9]{0,16}) *([-+]) *(0|[1-9][0-9]{0,16})")
+
 
 class Context(Protocol):
     surroundings: Surroundings
@@ -36,6 +38,9 @@ def evaluate(text: str, now: int) -> object:
     """The value of an expression that refers to no ad. None if it is no expression."""
     if is_number(text):
         return int(text)
+    # Counting from one is written `$(Process) + 1`, for each of many procs. Parsing takes 30 times as long.
+    if sum_ := _SUM.fullmatch(text):
+        return int(sum_[1]) + int(sum_[2] + sum_[3])
     try:
         return classad.parse(text, old=True).evaluate(None, None, now=now)
     except classad.BadExpression:

@@ -75,11 +75,12 @@ class Macros:
             "item": "",
         }
         self._history: dict[str, list[Definition]] = {}
-        self._attributes: list[str] = []
+        # The names that make an attribute of the user's choice: `MY.x` and `request_x`.
+        self.attributes: list[str] = []
 
     def define(self, name: str, text: str, place: Place | None) -> None:
-        if (key := name.lower()) not in self._history and key.startswith(("my.", "request")):
-            self._attributes.append(key)
+        if (key := name.lower()) not in self._history and key.startswith(("my.", "request_")):
+            self.attributes.append(key)
         history = self._history.setdefault(key, [])
         if "$(" in text:
             text = _without_itself(key, text, history[-1].text if history else "")
@@ -97,11 +98,13 @@ class Macros:
         return history[after - 1] if after else None
 
     def attribute_names(self, statement: int) -> Iterator[str]:
-        """The names that make an attribute of the user's choice: `MY.x` and `request_x`."""
-        for key in self._attributes:
+        for key in self.attributes:
             if not (definition := self.find(key, statement)):
                 return
             yield definition.name
+
+    def is_ever_defined(self, key: str) -> bool:
+        return key in self._history
 
     def unused(self) -> list[Definition]:
         return [history[-1] for key, history in self._history.items() if key not in self.used]
@@ -125,22 +128,25 @@ class Scope:
         self.varied = False
         self._statement = statement
         self._columns = {name.lower(): column for column, name in enumerate(variables)}
+        # What each name has turned out to be.
         self._constants: dict[str, str | None] = {}
+        self._counters: dict[str, Callable[[Scope], object]] = {}
+        self._definitions: dict[str, Definition] = {}
         self._open: list[str] = []
         self._depth = 0
-        self._uses = 0
+        self._uses = self._draws = 0
 
     def value(self, key: str) -> str | None:
         """The expanded value of a command or a macro, by its name in lower case."""
         if key in self._constants:
             return self._constants[key]
-        self._uses = 0
+        self._uses = self._draws = 0
         value = self.lookup(key)
         self.macros.budget.spend(len(value or ""), self._uses)
         return value
 
     def expand(self, text: str) -> str:
-        self._uses = 0
+        self._uses = self._draws = 0
         text = self._join(parse_template(text))
         self.macros.budget.spend(len(text), self._uses)
         return text
@@ -149,14 +155,15 @@ class Scope:
         return definition.place if (definition := self.macros.find(key, self._statement)) else None
 
     def is_defined(self, key: str) -> bool:
-        if key in self._columns:
-            return True
         definition = self.macros.find(key, self._statement)
         return bool(definition.text if definition else key in _COUNTERS or self.macros.built_in.get(key))
 
     def lookup(self, name: str) -> str | None:
         if name in self._constants:
             return self._constants[name]
+        if counter := self._counters.get(name):
+            self.varied = True
+            return str(counter(self))
         had_varied, self.varied = self.varied, False
         value = self._work_out(name)
         if not self.varied:
@@ -167,7 +174,8 @@ class Scope:
     def random_below(self, bound: int) -> int:
         # Not drawn from a stream, so that a command has one value however often a proc's rules read it.
         self.varied = True
-        occasion = ascii((self.surroundings.seed, self.proc, self._open, self._uses))
+        self._draws += 1
+        occasion = ascii((self.surroundings.seed, self.proc, self._open, self._draws))
         return int.from_bytes(hashlib.blake2b(occasion.encode(), digest_size=16).digest()) % bound
 
     def _work_out(self, key: str) -> str | None:
@@ -176,11 +184,12 @@ class Scope:
             self.varied = True
             item = self.row[column]
             return self._inside(key, parse_template(item)) if "$" in item else item
-        if definition := self.macros.find(key, self._statement):
+        if definition := self._definitions.get(key) or self.macros.find(key, self._statement):
+            self._definitions[key] = definition
             return self._inside(key, definition.template) if "$" in definition.text else definition.text
         if counter := _COUNTERS.get(key):
-            self.varied = True
-            return str(counter(self))
+            self._counters[key] = counter
+            return self.lookup(key)
         if key == "node" and (self.lookup("universe") or "").lower() in ("parallel", "11"):
             # Each node's launch puts its number here.
             return "#pArAlLeLnOdE#"

@@ -95,9 +95,10 @@ _IGNORED = """
 """.split()
 
 
-def rules_among(is_defined: Callable[[str], bool]) -> list[Rule]:
-    """Only for commands that are there, as a file may have thousands of `queue` statements."""
-    return [rule for names, rule in _RULES.items() if any(map(is_defined, names))]
+def rules_among(is_defined: Callable[[str], bool]) -> tuple[list[Rule], list[Rule]]:
+    """Those that refuse, and the others, for the commands that a description has."""
+    refusals: list[Rule] = [partial(_refuse, name) for name in _REFUSED if is_defined(name)]
+    return refusals, [rule for names, rule in _RULES.items() if any(map(is_defined, names))]
 
 
 def _set(attribute: str, read: Reader, names: tuple[str, ...], commands: Commands) -> Attributes:
@@ -117,7 +118,6 @@ def _ignore(name: str, commands: Commands) -> Attributes:
 
 
 _RULES: dict[tuple[str, ...], Rule] = {
-    **{(name,): partial(_refuse, name) for name in _REFUSED},
     **{(name,): partial(_ignore, name) for name in _IGNORED},
     **{
         names: partial(_set, attribute, read, names)

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from gridherd.dialects.htcondor.submit.conditions import Conditions
 from gridherd.dialects.htcondor.submit.errors import (
     MAX_INCLUDE_DEPTH,
+    MAX_NAMED_ATTRIBUTES,
     MAX_PROCS,
     MAX_QUEUE_STATEMENTS,
     BadLine,
+    NoDescription,
     Place,
     SubmitError,
 )
@@ -97,6 +99,7 @@ class Reader:
         self._description = description
         self._sources = Sources(surroundings)
         self._is_appending = False
+        self._named_attributes = 0
 
     def read(self) -> None:
         description, text = self._description, self._description.text
@@ -104,7 +107,7 @@ class Reader:
             self._define(name, value.strip(), None)
         if text is None:
             if (answer := self._sources.file(description.path)).code:
-                raise SubmitError(f"Failed to open command file ({description.path}) ({answer.problem})")
+                raise NoDescription(f"Failed to open command file ({description.path}) ({answer.problem})")
             text = answer.text
         lines = lines_of(text, description.name)
         self._read(_Lines(description.name, lines), 0)
@@ -210,5 +213,8 @@ class Reader:
         self.procs += statement.procs
         if self.procs > MAX_PROCS:
             raise BadLine(f"a cluster may have at most {MAX_PROCS:,} jobs", reader.place)
+        self._named_attributes += len(self.macros.attributes) + len(statement.variables)
+        if self._named_attributes > MAX_NAMED_ATTRIBUTES:
+            raise BadLine(f"the queue statements have more than {MAX_NAMED_ATTRIBUTES:,} attributes in all")
         if len(self.statements) > MAX_QUEUE_STATEMENTS:
             raise BadLine(f"there are more than {MAX_QUEUE_STATEMENTS:,} queue statements")

@@ -9,7 +9,7 @@ from gridherd.model.ads import ProcAds
 
 def failure(error: SubmitError) -> str:
     if not isinstance(error, BadLine):
-        return f"ERROR: {error.message}" + (f"\n\t{error.place}" if error.place else "")
+        return f"\nERROR: {error.message}" + (f"\n\t{error.place}" if error.place else "")
     return f"\nERROR: {error}" + (
         f"\n\nERROR: Failed to parse command file (line {error.place.line})." if error.place else ""
     )

@@ -36,7 +36,8 @@ def memory(commands: Commands) -> Attributes:
 
 def _sizes(commands: Commands, attribute: str, command: str) -> list[str]:
     text = commands.text(command, attribute.lower())
-    return [commands.size(attribute, part.strip(), MIB) for part in _outer_parts(text)] if text else []
+    parts = _outer_parts(text) if "," in text else filter(None, [text])
+    return [commands.size(attribute, part.strip(), MIB) for part in parts]
 
 
 def _outer_parts(text: str) -> Iterator[str]:
