@@ -5,6 +5,7 @@ Completing them again changes nothing, so a client may send back ads that it has
 
 import math
 from functools import partial
+from typing import Any, NamedTuple
 
 from gridherd.classad import BadExpression, parse, quote
 from gridherd.core.implied import Platform, imply_requirements
@@ -15,10 +16,11 @@ from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.rounding import rounded_up
 
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
+_SPOOLING = str(HoldCode.SPOOLING_INPUT.value)
 
 # None of these is ever a string, so a string is the text of an expression.
 _EXPRESSIONS = """
-    Requirements Rank PeriodicHold PeriodicRelease PeriodicRemove PeriodicHoldSubCode
+    Requirements Rank PeriodicHold PeriodicRelease PeriodicRemove PeriodicVacate PeriodicHoldSubCode
     OnExitHold OnExitRemove OnExitHoldSubCode LeaveJobInQueue AllowedJobDuration AllowedExecuteDuration
     RequestCpus RequestMemory RequestDisk RequestGPUs RetryRequestMemory MinHosts MaxHosts
     JobUniverse JobStatus HoldReasonCode JobPrio JobNotification JobMaxRetries JobSuccessExitCode
@@ -46,7 +48,7 @@ _DEFAULTS = {
 _REQUESTS = {
     "RequestCpus": ("1", "1"),
     # The scheduler knows by `ImageSize` that nobody chose this, and so that it must not kill.
-    "RequestMemory": ("ifthenelse(MemoryUsage =!= undefined,MemoryUsage,(ImageSize + 1023) / 1024)",) * 2,
+    "RequestMemory": ("ifthenelse(MemoryUsage isnt undefined,MemoryUsage,(ImageSize + 1023) / 1024)",) * 2,
     "RequestDisk": ("MAX({ 1024,(TransferInputSizeMB + 1) * 1.25 }) * 1024", "DiskUsage"),
 }
 
@@ -70,7 +72,7 @@ def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
     for name in columns.names:
         if name.lower() in _EXPRESSIONS:
             columns.derive(name, [name], partial(_as_expression, name))
-    if None in (commands if isinstance(commands := ads.by_name.get("cmd"), tuple) else (commands,)):
+    if None in columns.texts("Cmd"):
         raise Refused(Refusal.AD, "a job needs a Cmd")
     for name in _CHOICES:
         columns.derive(name, [name], partial(_as_choice, name))
@@ -86,7 +88,7 @@ def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
         ("FileSystemDomain", quote(platform.file_system), '"YES"'),
     ):
         columns.derive(name, [name, "ShouldTransferFiles"], partial(_by_transfer, default, needless_if))
-    if ads.text("HoldReasonCode", 0) == str(HoldCode.SPOOLING_INPUT.value):
+    if _SPOOLING in columns.texts("HoldReasonCode"):
         _rename_streams(columns)
     imply_requirements(columns, platform)
     return columns
@@ -126,26 +128,36 @@ def _rounded(text: str) -> str:
 
 def _rename_streams(columns: Columns) -> None:
     """A spooled job's directory is flat. Its streams get fixed names there, and their own on the way back."""
-    streams = ["Out", "TransferOut", "Err", "TransferErr"]
+    streams = ["HoldReasonCode", "Out", "TransferOut", "Err", "TransferErr"]
     columns.derive("TransferOutputRemaps", ["TransferOutputRemaps", *streams], _remaps)
-    columns.derive("Err", streams, lambda *texts: _safe_names(*texts)[1])
-    columns.derive("Out", streams, lambda *texts: _safe_names(*texts)[0])
+    # `Err` first, while it can still be seen to be the same file as `Out`.
+    columns.derive("Err", streams, lambda *texts: _Streams(*texts).safe_err)
+    columns.derive("Out", streams, lambda *texts: _Streams(*texts).safe_out)
 
 
-def _safe_names(out: str, sends_out: str | None, err: str, sends_err: str | None) -> tuple[str, str]:
-    def safe(name: str, text: str, is_sent: str | None) -> str:
-        path = parse(text).constant
-        is_elsewhere = isinstance(path, str) and "/" in path and path != "/dev/null"
-        return quote(name) if is_elsewhere and is_sent != "false" else text
+class _Streams(NamedTuple):
+    hold_code: str | None
+    out: str
+    sends_out: str | None
+    err: str
+    sends_err: str | None
 
-    safe_out = safe(STDOUT, out, sends_out)
-    return safe_out, safe_out if err == out else safe(STDERR, err, sends_err)
+    @property
+    def safe_out(self) -> str:
+        return self._safe(STDOUT, self.out, self.sends_out)
+
+    @property
+    def safe_err(self) -> str:
+        return self.safe_out if self.err == self.out else self._safe(STDERR, self.err, self.sends_err)
+
+    def _safe(self, name: str, text: str, is_sent: str | None) -> str:
+        is_elsewhere = "/" in (path := _string(text)) and path != "/dev/null"
+        return quote(name) if self.hold_code == _SPOOLING and is_elsewhere and is_sent != "false" else text
 
 
-def _remaps(
-    given: str | None, out: str, sends_out: str | None, err: str, sends_err: str | None
-) -> str | None:
-    renamed = dict(zip(_safe_names(out, sends_out, err, sends_err), (out, err), strict=True))
+def _remaps(given: str | None, *texts: Any) -> str | None:
+    streams = _Streams(*texts)
+    renamed = {streams.safe_out: streams.out, streams.safe_err: streams.err}
     remaps = [f"{_string(safe)}={_escaped(_string(own))}" for safe, own in renamed.items() if safe != own]
     return quote(";".join(filter(None, [*remaps, _string(given)]))) if remaps else given
 

@@ -13,6 +13,8 @@ from gridherd.model.procs import Universe
 
 _SYSTEM = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
 _SAME_FILES = "(TARGET.FileSystemDomain == MY.FileSystemDomain)"
+_USUAL = ("RequestDisk", "RequestMemory", "RequestCpus")
+_USUAL_KEYS = [name.lower() for name in _USUAL]
 _AT_THE_SUBMITTER = (str(Universe.LOCAL.value), str(Universe.SCHEDULER.value))
 _READ = (
     "Requirements JobUniverse ShouldTransferFiles WantTransferPluginMethods SuccessCheckpointExitCode".split()
@@ -27,8 +29,8 @@ class Platform(NamedTuple):
 
 
 def imply_requirements(columns: Columns, platform: Platform) -> None:
-    requests = [name for name in columns.names if _is_request(name)]
-    names = [*_READ, *sorted(requests, key=_order)]
+    others = [name for name in columns.names if _is_request(name) and name.lower() not in _USUAL_KEYS]
+    names = [*_READ, *_USUAL, *sorted(others, key=str.lower)]
 
     def rule(*texts: str | None) -> str | None:
         job = {name: text for name, text in zip(names, texts, strict=True) if text}
@@ -42,11 +44,6 @@ def imply_requirements(columns: Columns, platform: Platform) -> None:
 
 def _is_request(name: str) -> bool:
     return name.lower().startswith("request") and is_name(name[7:]) and name.lower() != "requestedchroot"
-
-
-def _order(name: str) -> tuple[int, str]:
-    first = ("requestdisk", "requestmemory", "requestcpus")
-    return first.index(key) if (key := name.lower()) in first else len(first), key
 
 
 def _clauses(job: Mapping[str, str], named: set[str], platform: Platform) -> Iterator[str]:

@@ -33,6 +33,11 @@ class Columns:
     def names(self) -> list[str]:
         return list(self._spellings.values())
 
+    def texts(self, name: str) -> Sequence[str | None]:
+        """Each text that some proc has for the attribute, at least once."""
+        cells = self._cells.get(name.lower())
+        return [cells] if cells is None or isinstance(cells, str) else cells
+
     def derive(self, name: str, sources: Sequence[str], rule: Callable[..., str | None]) -> None:
         """Set an attribute from the texts of some. The rule is called once for procs that agree in those."""
         self._spellings.setdefault(name.lower(), name)
@@ -51,8 +56,7 @@ class Columns:
 
     def fill(self, name: str, default: str) -> None:
         """Give the attribute to the procs that lack it."""
-        cells = self._cells.get(name.lower())
-        if cells is None or (not isinstance(cells, str) and None in cells):
+        if None in self.texts(name):
             self.derive(name, [name], lambda text: text or default)
 
     def ads(self) -> ProcAds:

@@ -25,6 +25,12 @@ def _integer(commands: Commands, attribute: str, names: tuple[str, ...]) -> str:
     return "" if (number := commands.integer(*names)) is None else str(number)
 
 
+def _count(commands: Commands, attribute: str, names: tuple[str, ...]) -> str:
+    if (text := _integer(commands, attribute, names)).startswith("-"):
+        raise commands.error(f"{names[0]} cannot be negative")
+    return text
+
+
 def _boolean(commands: Commands, attribute: str, names: tuple[str, ...]) -> str:
     return "" if (value := commands.boolean(*names)) is None else truth(value)
 
@@ -40,6 +46,7 @@ _TABLE: dict[Reader, dict[str, str]] = {
         "PeriodicHoldSubCode": "periodic_hold_subcode",
         "PeriodicRelease": "periodic_release",
         "PeriodicRemove": "periodic_remove",
+        "PeriodicVacate": "periodic_vacate",
         "OnExitHoldReason": "on_exit_hold_reason",
         "OnExitHoldSubCode": "on_exit_hold_subcode",
         "AllowedJobDuration": "allowed_job_duration",
@@ -63,6 +70,8 @@ _TABLE: dict[Reader, dict[str, str]] = {
     },
     _integer: {
         "JobPrio": "priority prio",
+    },
+    _count: {
         "KillSigTimeout": "kill_sig_timeout",
         "JobMaterializeLimit": "max_materialize",
         "JobMaterializeMaxIdle": "max_idle materialize_max_idle",
@@ -81,7 +90,7 @@ _REFUSED = """
     output_destination output_directory checkpoint_destination transfer_plugins
     encrypt_input_files encrypt_output_files encrypt_execute_directory mount_under_scratch
     max_transfer_input_mb max_transfer_output_mb remote_initialdir primary_unix_group
-    noop_job skip_if_dataflow periodic_vacate manifest core_size stack_size
+    noop_job skip_if_dataflow manifest core_size stack_size
     require_gpus gpus_minimum_capability gpus_maximum_capability gpus_minimum_memory gpus_minimum_runtime
     cuda_version parallel_script_shadow parallel_script_starter
 """.split()

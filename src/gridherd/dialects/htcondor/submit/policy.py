@@ -1,16 +1,16 @@
 """Rules for when a job starts, runs again and leaves the queue."""
 
-from gridherd.classad import quote
+from gridherd.classad import parse, quote
 from gridherd.dialects.htcondor.submit.commands import Attributes, Commands
 from gridherd.dialects.htcondor.submit.functions import evaluate
 from gridherd.model.procs import HoldCode, Status
 
 DEFAULT_RETRIES = 2
 # A spooled job waits ten days for its output to be fetched.
-_UNTIL_FETCHED = (
+_UNTIL_FETCHED = parse(
     "JobStatus == 4 && (CompletionDate =?= undefined || CompletionDate == 0 || "
     "((time() - CompletionDate) < 864000))"
-)
+).text
 
 
 def hold(commands: Commands) -> Attributes:
@@ -47,11 +47,12 @@ def on_exit(commands: Commands) -> Attributes:
     if success is not None:
         found["JobSuccessExitCode"] = str(success)
     if type(evaluate(until, commands.surroundings.now)) is int:
-        until = f"ExitCode =?= {until}"
+        until = f"ExitCode is {until}"
     succeeded = f"ExitCode =?= {0 if success is None else 'JobSuccessExitCode'}"
-    # Only `? :` binds more loosely than `||`.
-    own = [f"({text})" if "?" in text.replace("=?=", "") else text for text in (until, remove) if text]
-    return found | {"OnExitRemove": " || ".join(["NumJobCompletions > JobMaxRetries", succeeded, *own])}
+    # Only `?` binds more loosely than `||`.
+    own = [f"({text})" if "?" in text else text for text in (until, remove) if text]
+    reasons = ["NumJobCompletions > JobMaxRetries", succeeded, *own]
+    return found | {"OnExitRemove": parse(" || ".join(reasons)).text}
 
 
 def checkpoints(commands: Commands) -> Attributes:

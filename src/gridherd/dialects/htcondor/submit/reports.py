@@ -1,6 +1,7 @@
 """What `condor_submit` prints."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from gridherd.classad import parse
 from gridherd.dialects.htcondor.submit.errors import BadLine, SubmitError
@@ -38,7 +39,9 @@ def verbose(ads: ProcAds, cluster: int) -> Iterator[str]:
 
 
 def _lines(texts: Mapping[str, str], equals: str) -> str:
-    # The old syntax differs only in its escapes.
-    return "".join(
-        f"{name}{equals}{parse(text).old_text if chr(92) in text else text}\n" for name, text in texts.items()
-    )
+    return "".join(f"{name}{equals}{_in_old_syntax(text)}\n" for name, text in texts.items())
+
+
+@lru_cache(1024)
+def _in_old_syntax(text: str) -> str:
+    return parse(text).old_text
