@@ -59,6 +59,7 @@ RULES = Rules(
     },
     rows=[
         *documented_differences(REPOSITORY / "docs/compatibility.md", "HTCondor"),
+        *documented_differences(REPOSITORY / "docs/submit-files.md", "Differences"),
         *(row for page in sorted(REPOSITORY.glob("docs/htcondor*.md")) for row in topics(page)),
     ],
 )
