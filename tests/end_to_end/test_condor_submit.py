@@ -6,7 +6,9 @@ from support.live import BIN
 
 
 def test_what_condor_submit_prints(live):
-    live.write("held.sub", "executable = /bin/echo\narguments = $(word:none) $(Process)\nhold = true\nqueue 2\n")
+    live.write(
+        "held.sub", "executable = /bin/echo\narguments = $(word:none) $(Process)\nhold = true\nqueue 2\n"
+    )
     submitted = "Submitting job(s)..\n2 job(s) submitted to cluster 1.\n"
     assert live.outcome("condor_submit held.sub") == (0, submitted, "")
     assert live.sh("condor_submit --terse word=é -file held.sub") == "2.0 - 2.1\n"

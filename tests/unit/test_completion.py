@@ -43,7 +43,13 @@ def completed(**texts):
             "(TARGET.OpSysAndVer && Disk && HasFileTransfer) && ARCH && DISK && MEMORY",
         ),
         (
-            {"JobUniverse": "12", "Requestlicence": "3", "RequestGPUs": "1", "RequestCpus": "2", "RequestX": "0"},
+            {
+                "JobUniverse": "12",
+                "Requestlicence": "3",
+                "RequestGPUs": "1",
+                "RequestCpus": "2",
+                "RequestX": "0",
+            },
             "ARCH && SYSTEM && DISK && MEMORY && (TARGET.Cpus >= RequestCpus) && "
             "(TARGET.GPUs >= RequestGPUs) && (TARGET.licence >= Requestlicence)",
         ),
@@ -60,7 +66,9 @@ def test_implied_requirements(texts, expected):
 
 
 def test_strings_become_expressions_where_the_table_says():
-    ad = completed(PeriodicRemove='"time()-QDate>Limit"', RequestCpus='"4"', Rank='""', Note='"a+b"', Limit="Other")
+    ad = completed(
+        PeriodicRemove='"time()-QDate>Limit"', RequestCpus='"4"', Rank='""', Note='"a+b"', Limit="Other"
+    )
     assert [ad[name] for name in ("PeriodicRemove", "RequestCpus", "Rank", "Note", "Limit")] == [
         *("time() - QDate > Limit", "4", "0.0", '"a+b"', "Other")
     ]
@@ -85,14 +93,29 @@ def test_sizes_are_rounded_and_the_default_memory_follows_them():
         *("7500", "6089", "1250", "1206")
     ]
     assert parse(ad["RequestMemory"]).evaluate(TextAd(ad), now=0) == 2
-    assert [rounded_up(size) for size in (0, 1, 4, 6, 9, 11, 49, 51, 123, 4999)] == [0, 1, 4, 7, 10, 12, 50, 75, 125, 5000]
+    assert [rounded_up(size) for size in (0, 1, 4, 6, 9, 11, 49, 51, 123, 4999)] == [
+        0,
+        1,
+        4,
+        7,
+        10,
+        12,
+        50,
+        75,
+        125,
+        5000,
+    ]
 
 
 @pytest.mark.parametrize(
     ("out", "err", "expected"),
     [
         ("out", "/dev/null", ("out", "/dev/null", "a = b")),
-        ("res/o", "res/e;", ("_condor_stdout", "_condor_stderr", r"_condor_stdout=res/o;_condor_stderr=res/e\;;a = b")),
+        (
+            "res/o",
+            "res/e;",
+            ("_condor_stdout", "_condor_stderr", r"_condor_stdout=res/o;_condor_stderr=res/e\;;a = b"),
+        ),
         ("res/both", "res/both", ("_condor_stdout", "_condor_stdout", "_condor_stdout=res/both;a = b")),
     ],
 )
@@ -115,7 +138,11 @@ CHOICES = {
 }
 
 
-@given(st.fixed_dictionaries({name: st.tuples(*[st.sampled_from([None, *texts])] * 2) for name, texts in CHOICES.items()}))
+@given(
+    st.fixed_dictionaries(
+        {name: st.tuples(*[st.sampled_from([None, *texts])] * 2) for name, texts in CHOICES.items()}
+    )
+)
 def test_completing_is_idempotent_and_the_same_for_a_proc_alone(columns):
     given_ads = from_columns(2, {"Cmd": '"a"', **columns})
     ads = complete(given_ads, PLATFORM)

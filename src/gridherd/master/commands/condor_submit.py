@@ -70,13 +70,12 @@ async def _dry_run(call: Call, options: Options, directory: str) -> None:
     if ads.count:
         ads = await asyncio.to_thread(preview, ads, Platform(ARCHITECTURE, call.invocation.host))
         if options.dry_run == frames.STDIN:
-            call.out("")
             await call.out_all(reports.dry_run(ads, DRY_RUN_CLUSTER, dots=True))
         else:
             text = await asyncio.to_thread("".join, reports.dry_run(ads, DRY_RUN_CLUSTER, dots=False))
             call.put(frames.SAVE, f"{options.dry_run}\0{text}")
-            call.out("." * ads.count)
-        call.out(f"{ads.count} job(s) dry-run to cluster {DRY_RUN_CLUSTER}.")
+            _put_dots(call, options, ads.count)
+        call.out(f"\n{ads.count} job(s) dry-run to cluster {DRY_RUN_CLUSTER}.")
     _warn(call, options, ads, warnings)
 
 
@@ -106,7 +105,7 @@ async def _announce(call: Call, options: Options, ads: ProcAds, cluster: int) ->
         call.out(f"{cluster}.0 - {cluster}.{ads.count - 1}")
     elif options.style == "verbose":
         await call.out_all(reports.verbose(ads, cluster))
-        call.out("\n")
+        call.out("" if options.paths == [frames.STDIN] else "\n")
     else:
         call.out(f"{'.' * ads.count}\n{ads.count} job(s) submitted to cluster {cluster}.")
 

@@ -37,9 +37,12 @@ def expand(description: Description, surroundings: Surroundings) -> Expansion:
     reader = Reader(description, surroundings)
     reader.read()
     variables = {name.lower() for statement in reader.statements for name in statement.variables}
-    refusals, plain_rules = plain.rules_among(lambda key: key in variables or reader.macros.is_ever_defined(key))
+    refusals, plain_rules = plain.rules_among(
+        lambda key: key in variables or reader.macros.is_ever_defined(key)
+    )
     # Refusals go first, or a container's job would be told that its executable is missing.
-    facts = _learn_facts(reader, [program.universe, *refusals, *files.ASKING_RULES], description.spool)
+    first: list[Rule] = [program.universe, *refusals, *files.ASKING_RULES]
+    facts = _learn_facts(reader, first, description.spool)
     rules = [*plain_rules, *_RULES]
     table = _Table(reader)
     for run in _runs(reader, facts.__getitem__, description.spool):

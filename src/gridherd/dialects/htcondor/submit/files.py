@@ -5,7 +5,7 @@ import re
 from functools import partial
 
 from gridherd.classad import quote
-from gridherd.dialects.htcondor.submit.commands import KIB, Attributes, Commands, truth, unquoted
+from gridherd.dialects.htcondor.submit.commands import KIB, Attributes, Commands, Rule, truth, unquoted
 from gridherd.wire import questions
 
 NOWHERE = "/dev/null"
@@ -150,7 +150,7 @@ def outputs(commands: Commands) -> Attributes:
 
 
 # These ask about the user's files.
-ASKING_RULES = (directory, program, disk_usage)
+ASKING_RULES: tuple[Rule, ...] = (directory, program, disk_usage)
 RULES = (
     partial(_stream, "In", "input"),
     partial(_stream, "Out", "output"),

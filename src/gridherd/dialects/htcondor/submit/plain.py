@@ -83,7 +83,7 @@ _TABLE: dict[Reader, dict[str, str]] = {
 }
 
 # To go without these would change what the job does.
-_REFUSED = """
+REFUSED = """
     docker_image container_image vm_type grid_resource jar_files
     x509userproxy use_x509userproxy use_oauth_services use_scitokens scitokens_file send_credential
     cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week
@@ -95,18 +95,18 @@ _REFUSED = """
     cuda_version parallel_script_shadow parallel_script_starter
 """.split()
 # These tune parts of HTCondor that gridherd does not have.
-_IGNORED = """
+IGNORED = """
     job_lease_duration keep_claim_idle next_job_start_delay max_job_retirement_time match_list_length
     want_io_proxy want_remote_io copy_to_spool public_input_files load_profile run_as_owner
     job_machine_attrs job_machine_attrs_history_length job_ad_information_attrs ulog_execute_attrs
     email_attributes starter_debug starter_log buffer_size buffer_block_size buffer_files
-    want_graceful_removal erase_output_and_error_on_restart
+    max_idle materialize_max_idle want_graceful_removal erase_output_and_error_on_restart
 """.split()
 
 
 def rules_among(is_defined: Callable[[str], bool]) -> tuple[list[Rule], list[Rule]]:
     """Those that refuse, and the others, for the commands that a description has."""
-    refusals: list[Rule] = [partial(_refuse, name) for name in _REFUSED if is_defined(name)]
+    refusals: list[Rule] = [partial(_refuse, name) for name in REFUSED if is_defined(name)]
     return refusals, [rule for names, rule in _RULES.items() if any(map(is_defined, names))]
 
 
@@ -127,7 +127,7 @@ def _ignore(name: str, commands: Commands) -> Attributes:
 
 
 _RULES: dict[tuple[str, ...], Rule] = {
-    **{(name,): partial(_ignore, name) for name in _IGNORED},
+    **{(name,): partial(_ignore, name) for name in IGNORED},
     **{
         names: partial(_set, attribute, read, names)
         for read, attributes in _TABLE.items()

@@ -28,7 +28,7 @@ def dry_run(ads: ProcAds, cluster: int, *, dots: bool) -> Iterator[str]:
         else:
             shared = {name: text for name, text in (ads.common | own).items() if name not in status}
             texts = {"ClusterId": str(cluster)} | shared | status
-        yield _lines(texts, "=") + ("." if dots else "") + "\n"
+        yield "\n" + _lines(texts, "=") + ("." if dots else "")
 
 
 def verbose(ads: ProcAds, cluster: int) -> Iterator[str]:
