@@ -20,7 +20,13 @@ from gridherd.model.ads import ProcAds
 from gridherd.model.columns import from_columns
 from gridherd.wire import frames
 
-_RULES = (*program.RULES, *files.ASKING_RULES, *files.RULES, *resources.RULES, *policy.RULES)
+_RULES: tuple[Rule, ...] = (
+    *program.RULES,
+    *files.ASKING_RULES,
+    *files.RULES,
+    *resources.RULES,
+    *policy.RULES,
+)
 # A DAG defines these for each of its nodes, whether the node wants them or not.
 _OFFERED = ("job", "retry", "max_retries", "dag_status", "failed_count", "dag_parent_names", "dagmanjobid")
 _CELL_BYTES = 8

@@ -151,7 +151,7 @@ def outputs(commands: Commands) -> Attributes:
 
 # These ask about the user's files.
 ASKING_RULES: tuple[Rule, ...] = (directory, program, disk_usage)
-RULES = (
+RULES: tuple[Rule, ...] = (
     partial(_stream, "In", "input"),
     partial(_stream, "Out", "output"),
     partial(_stream, "Err", "error"),

@@ -1,7 +1,7 @@
 """Rules for when a job starts, runs again and leaves the queue."""
 
 from gridherd.classad import parse, quote
-from gridherd.dialects.htcondor.submit.commands import Attributes, Commands
+from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.functions import evaluate
 from gridherd.model.procs import HoldCode, Status
 
@@ -74,4 +74,4 @@ def deferral(commands: Commands) -> Attributes:
     return found
 
 
-RULES = (hold, leave_in_queue, on_exit, checkpoints, deferral)
+RULES: tuple[Rule, ...] = (hold, leave_in_queue, on_exit, checkpoints, deferral)

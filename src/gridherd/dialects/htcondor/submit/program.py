@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from gridherd.classad import quote
 from gridherd.dialects.htcondor import quoting
-from gridherd.dialects.htcondor.submit.commands import Attributes, Commands
+from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
 from gridherd.model.procs import Universe
 
 _UNIVERSES = {spelling: kind for kind in Universe for spelling in (kind.name.lower(), str(kind.value))}
@@ -126,4 +126,4 @@ def _account_name(commands: Commands, *names: str) -> str:
     return name
 
 
-RULES = (universe, arguments, environment, signals, notification, accounting)
+RULES: tuple[Rule, ...] = (universe, arguments, environment, signals, notification, accounting)

@@ -112,4 +112,4 @@ def _attribute(attribute: str, key: str, commands: Commands) -> Attributes:
     return {attribute: commands.canonical(attribute, text)}
 
 
-RULES = (memory, disk, requirements, concurrency_limits)
+RULES: tuple[Rule, ...] = (memory, disk, requirements, concurrency_limits)
