@@ -3,7 +3,7 @@ import random
 import pytest
 from support.model import ALICE, START
 
-from gridherd.classad import parse
+from gridherd.classad import OverLimit, parse
 from gridherd.core import queueing
 from gridherd.core.ads import ad_of, matching
 from gridherd.model.attempts import Cause, Outcome, Usage
@@ -220,3 +220,19 @@ def test_any_treatment_keeps_the_records_whole_and_classes_agree_with_each_ad(cl
     for proc in range(30):
         told = cluster.happenings(job, proc).split()
         assert told.count("terminated") + told.count("aborted") == bool(cluster.ad(job, proc).proc.ended)
+
+
+def test_an_expression_past_the_limits_is_paid_for_once(cluster, monkeypatch):
+    overruns = []
+    monkeypatch.setattr(OverLimit, "__init__", lambda self: overruns.append(1))
+    cluster.add_hosts(20)
+    deep = {f"A{n}": f"A{n + 1} + 1" for n in range(300)}
+    policed = cluster.queue(50, PeriodicRemove="ProcId + A0 > 0", **deep)
+    unmatched = cluster.queue(Requirements="size(Machine) + A0 > 0", **deep)
+    assert cluster.values(policed, "JobStatus", 49) == (5,) and "fails on 20" in str(
+        cluster.why(unmatched)[0]
+    )
+    live = cluster.state.jobs[policed]
+    with pytest.raises(OverLimit):
+        matching(live, live.queued, parse("ProcId + A0 > 0"), cluster.now)
+    assert len(overruns) < 20

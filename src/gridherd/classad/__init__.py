@@ -7,6 +7,7 @@ Nothing here reads the clock: `now` is passed in.
 from gridherd.classad.deadline import next_check
 from gridherd.classad.export import to_json, to_xml
 from gridherd.classad.expr import Expr, Reach, parse, reach
+from gridherd.classad.limits import OverLimit, strictly
 from gridherd.classad.parser import BadExpression
 from gridherd.classad.survey import Reference
 from gridherd.classad.text import is_name, quote
@@ -21,6 +22,7 @@ __all__ = [
     "Attributes",
     "BadExpression",
     "Expr",
+    "OverLimit",
     "Reach",
     "Reference",
     "RelTime",
@@ -30,6 +32,7 @@ __all__ = [
     "parse",
     "quote",
     "reach",
+    "strictly",
     "to_json",
     "to_xml",
     "unparse",

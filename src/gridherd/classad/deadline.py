@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from gridherd.classad import tree, trends
 from gridherd.classad.expr import Expr
-from gridherd.classad.limits import MAX_STEPS
+from gridherd.classad.limits import IS_STRICT, MAX_STEPS, OverLimit
 from gridherd.classad.operators import BINARY, UNARY
 from gridherd.classad.scope import FAILURES, NOTHING, Scope, Work
 from gridherd.classad.tree import Node
@@ -33,6 +33,8 @@ def next_check(expr: Expr, my: Attributes, *, now: float) -> float:
         try:
             wait = forecast.wait(expr, instant)
         except FAILURES:
+            if IS_STRICT.get():
+                raise OverLimit from None
             return instant if instant > now else now + POLL_SECONDS if forecast.varies else math.inf
         if wait == 0:
             break

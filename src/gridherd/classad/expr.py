@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gridherd.classad import tree
-from gridherd.classad.limits import MAX_LENGTH, MAX_NESTING
+from gridherd.classad.limits import IS_STRICT, MAX_LENGTH, MAX_NESTING, OverLimit
 from gridherd.classad.parser import CONSTANTS, TOO_DEEP, BadExpression, parse_tree
 from gridherd.classad.scope import FAILURES, NOTHING, Scope
 from gridherd.classad.survey import Reference, Survey
@@ -103,6 +103,8 @@ class Expr:
         try:
             return (self._code or self.code)(scope)
         except FAILURES:
+            if IS_STRICT.get():
+                raise OverLimit from None
             return ERROR
 
     def holds(self, my: Attributes | None = None, target: Attributes | None = None, *, now: float) -> bool:

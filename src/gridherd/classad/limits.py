@@ -1,5 +1,9 @@
 """What one expression may cost. docs/classads.md states these figures."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 MAX_LENGTH = 4 * 2**20
 MAX_TOKENS = 150_000
 # No pass over a tree takes more than four Python frames a level, and Python allows 1,000.
@@ -17,3 +21,19 @@ MAX_PATTERN_SECONDS = 0.05
 
 class OverLimit(Exception):
     """Ends the whole evaluation, whose value is then `error`."""
+
+    def __str__(self) -> str:
+        return "an expression takes more work than one evaluation may"
+
+
+IS_STRICT: ContextVar[bool] = ContextVar("is_strict", default=False)
+
+
+@contextmanager
+def strictly() -> Iterator[None]:
+    """Make an evaluation raise `OverLimit`, so that a loop over many ads pays for it only once."""
+    token = IS_STRICT.set(True)
+    try:
+        yield
+    finally:
+        IS_STRICT.reset(token)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
-from gridherd.classad import Expr
+from gridherd.classad import Expr, OverLimit, strictly
 from gridherd.core.state import LiveJob
 from gridherd.model.job_ad import JobAd, Watched
 from gridherd.model.procs import UNTOUCHED, Status
@@ -30,7 +31,9 @@ def classify(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Itera
 
 
 def matching(job: LiveJob, tasks: TaskSet, constraint: Expr, now: float) -> TaskSet:
-    found = classify(job, tasks, lambda ad: constraint.holds(ad, now=now))
+    """Raises `OverLimit`."""
+    with strictly():
+        found = list(classify(job, tasks, lambda ad: constraint.holds(ad, now=now)))
     return TaskSet.of(sorted(span for holds, alike in found if holds for span in alike.intervals()))
 
 
@@ -69,6 +72,21 @@ def count_by_status(job: LiveJob, tasks: TaskSet) -> dict[Status, int]:
     counts = Counter(ad_of(job, task).status for task in others)
     held = job.tasks.count((job.held | job.progress.in_error) & job.waiting & tasks)
     return {**counts, Status.HELD: counts[Status.HELD] + held, Status.IDLE: waiting - len(others) - held}
+
+
+def until_over_limit(judge: Callable[[JobAd], T], otherwise: T) -> Callable[[JobAd], T]:
+    """Once one ad has been too much work, the rest are not tried."""
+    given_up = False
+
+    def guarded(ad: JobAd) -> T:
+        nonlocal given_up
+        if not given_up:
+            with suppress(OverLimit), strictly():
+                return judge(ad)
+        given_up = True
+        return otherwise
+
+    return guarded
 
 
 def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:

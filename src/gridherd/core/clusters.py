@@ -1,6 +1,6 @@
 """Admitting an HTCondor cluster: its number, and the states that its procs start in."""
 
-from gridherd.classad import parse
+from gridherd.classad import OverLimit, parse, strictly
 from gridherd.core import procs
 from gridherd.core.ads import classify
 from gridherd.core.state import LiveJob, State
@@ -30,6 +30,14 @@ def on_reserve_id(state: State, owner: Identity, request_key: str) -> int:
 
 def check_cluster(state: State, spec: JobSpec, owner: Identity, now: float) -> None:
     """Raises `Refused`."""
+    try:
+        with strictly():
+            _check_requests(state, spec, owner, now)
+    except OverLimit as error:
+        raise Refused(Refusal.AD, error) from None
+
+
+def _check_requests(state: State, spec: JobSpec, owner: Identity, now: float) -> None:
     tasks = (spec.array or SINGLE).everything()
     job = LiveJob(Submission(0, owner, now, spec, ""), Progress(tasks))
     for count, ((universe, wants_script, _), _) in enumerate(

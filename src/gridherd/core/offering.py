@@ -1,13 +1,18 @@
 """Offering a cluster's ready procs to the scheduler, lot by lot."""
 
+import math
 from itertools import islice
 
-from gridherd.core.ads import classify
+from gridherd.classad import OverLimit
+from gridherd.core.ads import classify, until_over_limit
 from gridherd.core.state import LiveJob, State
 from gridherd.model.job_ad import JobAd
+from gridherd.model.matching import Wanted
 from gridherd.model.spec import Match, Request
 from gridherd.model.tasks import TaskSet
 from gridherd.scheduler.line import Lot
+
+_TOO_COSTLY = Wanted(Request(match=Match(unmet=(str(OverLimit()),))), math.inf)
 
 
 def offer_procs(state: State, job: LiveJob, count: int, now: float) -> None:
@@ -41,10 +46,15 @@ def _sorted(state: State, job: LiveJob, tasks: TaskSet, now: float) -> dict[tupl
 
     # Judged apart, since it may differ in every proc and costs far less.
     precedences = {
-        task: n for n, alike in classify(job, tasks, precedence) if n for task in job.tasks.each(alike)
+        task: n
+        for n, alike in classify(job, tasks, until_over_limit(precedence, 0))
+        if n
+        for task in job.tasks.each(alike)
     }
     groups: dict[tuple[Request, int], list[int]] = {}
-    for (request, until), alike in classify(job, tasks, lambda ad: state.wants.of(ad, now)):
+    for (request, until), alike in classify(
+        job, tasks, until_over_limit(lambda ad: state.wants.of(ad, now), _TOO_COSTLY)
+    ):
         members = list(job.tasks.each(alike))
         state.match_alarms.set(job.id, members, until)
         by_precedence: dict[int, list[int]] = {}

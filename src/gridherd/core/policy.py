@@ -9,12 +9,12 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from gridherd.classad import BadExpression, parse
+from gridherd.classad import BadExpression, OverLimit, parse
 from gridherd.core import jobs, moving, procs, queueing
-from gridherd.core.ads import classify, matching
+from gridherd.core.ads import classify, matching, until_over_limit
 from gridherd.core.state import LiveJob, State
-from gridherd.core.verdicts import Action, periodic_verdict
-from gridherd.model.procs import HoldReason
+from gridherd.core.verdicts import Action, Verdict, periodic_verdict
+from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.tasks import TaskSet
 
 # So many verdicts are reached in one turn of the master's loop.
@@ -49,8 +49,13 @@ def _judge(state: State, job: LiveJob, tasks: TaskSet, budget: int, now: float) 
     """Return how many verdicts that took."""
     due: dict[tuple[Action, HoldReason], list[int]] = {}
     later: dict[float, list[int]] = {}
-    count = 0
-    for count, (verdict, alike) in enumerate(classify(job, tasks, lambda ad: periodic_verdict(ad, now)), 1):
+    count, too_costly = (
+        0,
+        Verdict(Action.HOLD, now, HoldReason(f"In its policy, {OverLimit()}", HoldCode.JOB_POLICY)),
+    )
+    for count, (verdict, alike) in enumerate(
+        classify(job, tasks, until_over_limit(lambda ad: periodic_verdict(ad, now), too_costly)), 1
+    ):
         members = list(job.tasks.each(alike))
         later.setdefault(verdict.at if verdict.at > now else math.inf, []).extend(members)
         if verdict.at <= now:
@@ -89,7 +94,11 @@ def _remove_orphans(state: State, now: float) -> None:
         return
     reason = f"removed because <OtherJobRemoveRequirements = {text}> fired when job ({parent}.0) was removed"
     for job in [job for job in state.jobs.values() if job.owner.uid == owner.uid]:
-        if tasks := matching(job, job.progress.unfinished, constraint, now):
+        try:
+            tasks = matching(job, job.progress.unfinished, constraint, now)
+        except OverLimit:
+            return
+        if tasks:
             queueing.on_remove(
                 state, job, tasks, reason, replace(owner, user=f"the removal of job {parent}"), now
             )

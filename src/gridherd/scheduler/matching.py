@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from gridherd.classad import Expr, Value, parse
+from gridherd.classad import Expr, OverLimit, Value, parse, strictly
 from gridherd.model.ads import TextAd
 from gridherd.model.host_ad import added_attributes, host_ad
 from gridherd.model.spec import Clause
@@ -50,13 +50,17 @@ class _Watched:
 
 
 def _numbers(catalog: Catalog, clause: Clause) -> np.typing.NDArray[np.float64]:
-    """What is no number counts as 0."""
+    """What is no number counts as 0, and so do all hosts if it is too much work for one."""
     ads, job, expression = ads_of(catalog), TextAd(dict(clause.attributes)), parse(clause.text)
     read: set[str] = set()
     while True:
         names = tuple(sorted(read))
         firsts, classes = catalog.remember(("classes", names), lambda: _classes(ads, names))  # noqa: B023
-        values = [expression.evaluate(job, _Watched(ads[first], read), now=clause.at) for first in firsts]
+        try:
+            with strictly():
+                values = [expression.evaluate(job, _Watched(ads[at], read), now=clause.at) for at in firsts]
+        except OverLimit:
+            return np.zeros(len(ads))
         # If it read more, the hosts of one class may differ after all.
         if len(read) == len(names):
             return np.nan_to_num(np.array(list(map(_number, values)), np.float64)[classes])

@@ -5,6 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
+from gridherd.classad import OverLimit
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
@@ -101,6 +102,9 @@ async def _run(command: Command, call: Call) -> int:
     except HelpWanted as usage:
         call.out(str(usage))
         return 0
+    except OverLimit as error:
+        call.err(f"Error: {error}")
+        return 1
     except CommandError as error:
         call.err(str(error))
         return error.code
