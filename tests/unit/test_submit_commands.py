@@ -143,12 +143,13 @@ def test_the_manual_lists_what_is_refused_or_has_no_effect():
 
 def test_warnings():
     lines = "outptu=typo ;; request_cpu=2 ;; job_lease_duration=5 ;; requirements=Disk>1"
-    lines += " ;; queue 2 a from seq 0 |"
+    lines += " ;; +Owner=1 ;; queue 2 a from seq 0 |"
     assert not expanded(lines).warnings
     assert [warning.partition(". ")[0] for warning in expanded(lines.replace("seq 0", "seq 2")).warnings] == [
         "job_lease_duration has no effect in gridherd",
         "your Requirements expression refers to TARGET.Disk",
         "request_cpu is not a valid submit keyword, did you mean request_cpus?",
+        "Owner is left out: the server sets it",
         "the line 'outptu = typo' was unused by condor_submit",
         "the line 'request_cpu = 2' was unused by condor_submit",
         "the Queue variable 'a' was unused by condor_submit",

@@ -257,7 +257,7 @@ def test_any_text_gives_ads_or_a_message(pieces):
 
 @given(
     st.lists(
-        st.sampled_from(["$(Process)", "$(Step)", "$(v)", "$(x)", "$(no:$(v))", "$Fn(x)", "-"]), max_size=4
+        st.sampled_from(["$(Process)", "$(Step)", "$(v)", "$(x)", "$(no:$(v))", "$Fn(x)", "{0}"]), max_size=4
     )
 )
 def test_a_proc_of_many_is_the_same_as_one_written_out(pieces):

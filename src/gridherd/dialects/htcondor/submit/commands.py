@@ -88,10 +88,6 @@ def unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
-def truth(value: bool) -> str:
-    return "true" if value else "false"
-
-
 @lru_cache(256)
 def _canonical(text: str) -> str:
     return classad.parse(text, old=True).text

@@ -13,7 +13,7 @@ from gridherd.classad import quote
 from gridherd.dialects.htcondor.submit import files, plain, policy, program, resources
 from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.errors import SubmitError
-from gridherd.dialects.htcondor.submit.macros import Scope
+from gridherd.dialects.htcondor.submit.macros import SHORT, Scope
 from gridherd.dialects.htcondor.submit.reader import Description, Reader
 from gridherd.dialects.htcondor.submit.surroundings import Answer, Surroundings
 from gridherd.model.ads import ProcAds
@@ -68,7 +68,8 @@ class _Run:
     ):
         self.statement = reader.statements[number]
         self._first_proc = first_proc
-        self._scope = Scope(reader.macros, number, self.statement.variables)
+        is_plain = all(len(item) <= SHORT and "$" not in item for item in self.statement.items)
+        self._scope = Scope(reader.macros, number, self.statement.variables, plain_items=is_plain)
         self._names = reader.macros.attribute_names(number)
         self._commands = Commands(self._scope, fact, reader.warnings.add, spool=spool)
 
@@ -77,13 +78,13 @@ class _Run:
 
     def results(self, rules: Sequence[Rule]) -> Iterator[tuple[int | None, Attributes]]:
         """Attributes for all its procs (None), or for the one with that number. Later ones win."""
-        scope, commands = self._scope, self._commands
+        scope, commands, is_single = self._scope, self._commands, self.statement.procs == 1
         try:
             for rule in rules:
                 scope.varied = False
                 for number in self._each_proc():
                     found = rule(commands)
-                    if not scope.varied or self.statement.procs == 1:
+                    if not scope.varied or is_single:
                         yield None, found
                         break
                     yield number, found
@@ -112,7 +113,13 @@ def _runs(reader: Reader, fact: Callable[[str], Answer], spool: bool) -> Iterato
 def _learn_facts(reader: Reader, rules: Sequence[Rule], spool: bool) -> dict[str, Answer]:
     facts: dict[str, Answer] = {}
     all_is_well = Answer(0, "")
-    for run in _runs(reader, lambda question: facts.setdefault(question, all_is_well), spool):
+
+    def note(question: str) -> Answer:
+        if question not in facts:
+            reader.macros.budget.spend(len(question))
+        return facts.setdefault(question, all_is_well)
+
+    for run in _runs(reader, note, spool):
         for _ in run.results(rules):
             pass
     answers = reader.macros.surroundings.ask(list(facts)) if facts else []
@@ -142,12 +149,15 @@ class _Table:
             for name, text in attributes.items():
                 if (column := added.get(key := name.lower())) is None:
                     column = added[key] = _Column(name)
+                if (shared := self._texts.get(text)) is None:
+                    self._budget.spend(len(text))
+                    shared = self._texts[text] = text
                 if number is None:
-                    column.cells = self._shared(text)
+                    column.cells = shared
                     continue
                 if not isinstance(column.cells, list):
                     column.cells = self._spread(column.cells, procs)
-                column.cells[number] = self._shared(text)
+                column.cells[number] = shared
         for key, column in added.items():
             self._columns.setdefault(key, _Column(column.name))
         for key, column in self._columns.items():
@@ -171,11 +181,6 @@ class _Table:
     def _spread(self, text: str | None, procs: int) -> list[str | None]:
         self._budget.spend(procs * _CELL_BYTES)
         return [text] * procs
-
-    def _shared(self, text: str) -> str:
-        if (known := self._texts.setdefault(text, text)) is text:
-            self._budget.spend(len(text))
-        return known
 
 
 def _warn_of_unused(reader: Reader) -> None:

@@ -5,7 +5,7 @@ import re
 from functools import partial
 
 from gridherd.classad import quote
-from gridherd.dialects.htcondor.submit.commands import KIB, Attributes, Commands, Rule, truth, unquoted
+from gridherd.dialects.htcondor.submit.commands import KIB, Attributes, Commands, Rule, unquoted
 from gridherd.wire import questions
 
 NOWHERE = "/dev/null"
@@ -91,13 +91,18 @@ def disk_usage(commands: Commands) -> Attributes:
     return {"DiskUsage": str(size), "TransferInputSizeMB": str(math.ceil(size / KIB))}
 
 
-def _stream(attribute: str, command: str, commands: Commands) -> Attributes:
-    path = commands.text(command, "std" + attribute.lower()) or NOWHERE
-    is_sent = commands.boolean("transfer_" + command) is not False
-    is_streamed = commands.boolean("stream_" + command)
-    if is_sent and path != NOWHERE:
-        return {attribute: quote(path), "Stream" + attribute: truth(bool(is_streamed))}
-    return {attribute: quote(path), "Transfer" + attribute: "false"}
+def _stream(attribute: str, command: str) -> Rule:
+    alias, transfer, stream = f"std{attribute.lower()}", f"transfer_{command}", f"stream_{command}"
+    sent, streamed = f"Transfer{attribute}", f"Stream{attribute}"
+
+    def rule(commands: Commands) -> Attributes:
+        path = commands.text(command, alias) or NOWHERE
+        is_sent, is_streamed = commands.boolean(transfer) is not False, commands.boolean(stream)
+        if is_sent and path != NOWHERE:
+            return {attribute: quote(path), streamed: "true" if is_streamed else "false"}
+        return {attribute: quote(path), sent: "false"}
+
+    return rule
 
 
 def _log(attribute: str, command: str, commands: Commands) -> Attributes:
@@ -152,9 +157,9 @@ def outputs(commands: Commands) -> Attributes:
 # These ask about the user's files.
 ASKING_RULES: tuple[Rule, ...] = (directory, program, disk_usage)
 RULES: tuple[Rule, ...] = (
-    partial(_stream, "In", "input"),
-    partial(_stream, "Out", "output"),
-    partial(_stream, "Err", "error"),
+    _stream("In", "input"),
+    _stream("Out", "output"),
+    _stream("Err", "error"),
     partial(_log, "UserLog", "log"),
     partial(_log, "DAGManNodesLog", "dagman_log"),
     transfer_mode,

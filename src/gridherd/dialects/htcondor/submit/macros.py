@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,12 +29,15 @@ from gridherd.dialects.htcondor.submit.templates import (
 _SIMPLE_REFERENCE = re.compile(r"\$\$|\$\(([\w.]+)[:)]")
 _TOO_LONG = f"a value is longer than {MAX_CHARACTERS // 2**20} MiB"
 
-_COUNTERS: dict[str, Callable[["Scope"], object]] = {
-    **dict.fromkeys(("process", "procid"), lambda scope: scope.proc),
-    **dict.fromkeys(("row", "itemindex"), lambda scope: scope.index),
-    "step": lambda scope: scope.step,
-    "jobid": lambda scope: f"{scope.surroundings.cluster}.{scope.proc}",
+# As patterns for `str.format`, which is given the scope.
+_COUNTERS = {
+    **dict.fromkeys(("process", "procid"), "{0.proc}"),
+    **dict.fromkeys(("row", "itemindex"), "{0.index}"),
+    "step": "{0.step}",
+    "jobid": "{0.surroundings.cluster}.{0.proc}",
 }
+# With patterns and items no longer than this, a value stays within its limit unchecked.
+SHORT = 2000
 
 
 @dataclass(frozen=True)
@@ -111,35 +114,38 @@ class Macros:
 
 
 class Scope:
-    """The macros as one proc of a `queue` statement sees them. It moves on from proc to proc."""
+    """The macros as one proc of a `queue` statement sees them. It moves on from proc to proc.
 
-    surroundings: Surroundings
-    proc: int
-    step: int
-    # Of the item, before any slice.
-    index: int
+    What it learns of a name at the first proc spares it work at the others: the value if that is the
+    same for all, or else a pattern, if the value only joins text, counters and items.
+    """
 
-    def __init__(self, macros: Macros, statement: int, variables: Sequence[str] = ()) -> None:
+    def __init__(
+        self, macros: Macros, statement: int, variables: Sequence[str] = (), *, plain_items: bool = False
+    ) -> None:
+        """Plain items are `SHORT`, and have no macros in them."""
         self.macros = macros
         self.surroundings = macros.surroundings
+        # The index is that of the item, before any slice.
         self.proc = self.step = self.index = 0
         self.row: Sequence[str] = ()
         # Set by reading anything that another proc may see otherwise.
         self.varied = False
         self._statement = statement
         self._columns = {name.lower(): column for column, name in enumerate(variables)}
-        # What each name has turned out to be.
+        self._plain_items = plain_items
         self._constants: dict[str, str | None] = {}
-        self._counters: dict[str, Callable[[Scope], object]] = {}
-        self._definitions: dict[str, Definition] = {}
+        self._patterns: dict[str, str | None] = {}
         self._open: list[str] = []
-        self._depth = 0
-        self._uses = self._draws = 0
+        self._depth = self._uses = self._draws = 0
 
     def value(self, key: str) -> str | None:
         """The expanded value of a command or a macro, by its name in lower case."""
         if key in self._constants:
             return self._constants[key]
+        if pattern := self._patterns.get(key):
+            self.varied = True
+            return pattern.format(self)
         self._uses = self._draws = 0
         value = self.lookup(key)
         self.macros.budget.spend(len(value or ""), self._uses)
@@ -161,9 +167,9 @@ class Scope:
     def lookup(self, name: str) -> str | None:
         if name in self._constants:
             return self._constants[name]
-        if counter := self._counters.get(name):
+        if pattern := self._patterns.get(name):
             self.varied = True
-            return str(counter(self))
+            return pattern.format(self)
         had_varied, self.varied = self.varied, False
         value = self._work_out(name)
         if not self.varied:
@@ -182,18 +188,38 @@ class Scope:
         self.macros.used.add(key)
         if (column := self._columns.get(key)) is not None:
             self.varied = True
+            self._patterns[key] = f"{{0.row[{column}]}}" if self._plain_items else None
             item = self.row[column]
             return self._inside(key, parse_template(item)) if "$" in item else item
-        if definition := self._definitions.get(key) or self.macros.find(key, self._statement):
-            self._definitions[key] = definition
-            return self._inside(key, definition.template) if "$" in definition.text else definition.text
-        if counter := _COUNTERS.get(key):
-            self._counters[key] = counter
+        if definition := self.macros.find(key, self._statement):
+            if "$" not in definition.text:
+                return definition.text
+            value = self._inside(key, definition.template)
+            if self.varied and key not in self._patterns:
+                self._patterns[key] = self._pattern_of(definition.template)
+            return value
+        if key in _COUNTERS:
+            self._patterns[key] = _COUNTERS[key]
             return self.lookup(key)
         if key == "node" and (self.lookup("universe") or "").lower() in ("parallel", "11"):
             # Each node's launch puts its number here.
             return "#pArAlLeLnOdE#"
         return self.macros.built_in.get(key)
+
+    def _pattern_of(self, template: Template) -> str | None:
+        pattern = ""
+        for part in template:
+            if isinstance(part, str):
+                pattern += _escaped(part)
+            elif isinstance(part, Function) or part.default or not isinstance(part.name, str):
+                return None
+            elif part.name in self._constants:
+                pattern += _escaped(self._constants[part.name] or "")
+            elif inner := self._patterns.get(part.name):
+                pattern += inner
+            else:
+                return None
+        return pattern if len(pattern) <= SHORT else None
 
     def _inside(self, key: str, template: Template) -> str:
         if key in self._open:
@@ -230,6 +256,10 @@ class Scope:
             return self.lookup(name) or self._join(macro.default)
         finally:
             self._depth -= 1
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _without_itself(key: str, text: str, before: str) -> str:

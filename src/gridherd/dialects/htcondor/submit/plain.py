@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gridherd.classad import quote
-from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule, truth, unquoted
+from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule, unquoted
 
 Reader = Callable[[Commands, str, tuple[str, ...]], str]
 
@@ -32,7 +32,7 @@ def _count(commands: Commands, attribute: str, names: tuple[str, ...]) -> str:
 
 
 def _boolean(commands: Commands, attribute: str, names: tuple[str, ...]) -> str:
-    return "" if (value := commands.boolean(*names)) is None else truth(value)
+    return "" if (value := commands.boolean(*names)) is None else str(value).lower()
 
 
 # Each attribute with the commands that set it. Its own name does so too.

@@ -7,9 +7,11 @@ from functools import partial
 from gridherd.classad import is_name, parse, quote
 from gridherd.dialects.htcondor.submit.commands import KIB, MIB, Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.templates import closing_brackets
+from gridherd.model.job_ad import is_kept_by_server
 
 _LIMIT = re.compile(r"[a-z_]\w*(?:\.[a-z_]\w*)?(?::(?:\d++\.?\d*|\.\d+))?", re.ASCII)
 _STANDARD = ("request_cpus", "request_gpus", "request_memory", "request_disk")
+_FOR_A_HOLD = ("jobstatus", "holdreason", "holdreasoncode")
 _MISSPELT = ("request_cpu", "request_gpu")
 
 
@@ -109,6 +111,9 @@ def _attribute(attribute: str, key: str, commands: Commands) -> Attributes:
     text = commands.text(key) or "undefined"
     if not is_name(attribute):
         raise commands.error(f"{attribute} is not a valid name for an attribute", key)
+    if is_kept_by_server(attribute) and attribute.lower() not in _FOR_A_HOLD:
+        commands.warn(f"{attribute} is left out: the server sets it")
+        return {}
     return {attribute: commands.canonical(attribute, text)}
 
 
