@@ -28,6 +28,7 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
         state.changes.hosts.append(KnownHost(hello.facts, host.lease))
     host.facts, host.boot, host.pid, host.trouble = hello.facts, hello.boot, hello.pid, None
     host.leaving = host.silent = False
+    host.joined_at = now
     state.scheduler.set_host(host.facts, host.why_closed)
 
     instructions, known = state.changes.instructions, set(hello.attempts)

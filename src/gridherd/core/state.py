@@ -56,6 +56,7 @@ class Host:
     # None while its execd is not connected.
     boot: str | None = None
     pid: int | None = None
+    joined_at: float = 0
     load: Load | None = None
     # Why it could not start a job lately, and when it gets work again.
     trouble: str | None = None

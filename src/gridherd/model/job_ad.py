@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gridherd.classad import Expr, Value, parse, reach, unparse
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
-from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED
+from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED, UNLISTED
 from gridherd.model.jobs import Job
 from gridherd.model.procs import UNTOUCHED, Proc, Runs, Status
 from gridherd.model.reasons import say_outcome
@@ -17,7 +17,7 @@ def _by_name(getters: dict[str, Getter]) -> dict[str, Getter]:
 
 
 _KEPT_BY_SERVER, _MEASURED, _FROM_SPEC = map(_by_name, (KEPT_BY_SERVER, MEASURED, FROM_SPEC))
-_DEFAULTS = {name.lower(): value for name, value in DEFAULTS.items()}
+_DEFAULTS = {name.lower(): value for name, value in (DEFAULTS | UNLISTED).items()}
 
 
 def is_kept_by_server(name: str) -> bool:

@@ -185,8 +185,12 @@ DEFAULTS: dict[str, Value] = {
     "MaxHosts": 1,
     "NumRestarts": 0,
     "NumSystemHolds": 0,
+    # Suspensions are not timed, but workflow tools subtract this in their time limits.
+    "CumulativeSuspensionTime": 0,
     "LeaveJobInQueue": False,
 }
+# They can be looked up, but are no part of a whole ad.
+UNLISTED: dict[str, Expr | Value] = {"ServerTime": parse("time()")}
 
 
 def _cpus(ad: "JobAd") -> int:

@@ -74,7 +74,7 @@ class Syntax:
             name, colon, suffix = word.partition(":")
             option = self.find(name)
             if colon and not option.suffix:
-                raise self.error(f"Unrecognized option: {word}")
+                raise CommandError(f"{self.synopsis.split()[0]}: -{option.name}:{suffix} is not supported")
             count = least = len(option.takes.split())
             if option.takes.endswith("..."):
                 count = sum(1 for _ in takewhile(lambda word: not word.startswith("-"), rest))
@@ -105,14 +105,14 @@ class Selection:
         else:
             self.procs.append((int(job[1]), int(job[2])))
 
-    def constraint(self) -> Expr | None:
+    def constraint(self, complaint: str = "Error: invalid constraint ({text}): {error}") -> Expr | None:
         """Raises `CommandError`."""
         parsed = []
         for text in self.constraints:
             try:
                 parsed.append(f"({parse(text, old=True).text})")
             except BadExpression as error:
-                raise CommandError(f"Error: invalid constraint ({text}): {error}") from None
+                raise CommandError(complaint.format(text=text, error=error)) from None
         return parse(" && ".join(parsed)) if parsed else None
 
 

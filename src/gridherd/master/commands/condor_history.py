@@ -32,6 +32,7 @@ SYNTAX = Syntax(
     ),
     (*ELSEWHERE, *"file search local startd epochs userlog directory print-format debug".split()),
 )
+_BAD_CONSTRAINT = "Error:  could not parse constraint ( ({text}) )"
 _ONE_CLUSTER = re.compile(r"(?:my\.)?clusterid (?:==|is) ([0-9]{1,18})", re.IGNORECASE)
 
 
@@ -89,7 +90,7 @@ async def condor_history(call: Call) -> int:
 
 async def _found(call: Call, search: Search, now: float) -> AsyncIterator[JobAd]:
     engine, selection, turns = call.engine, search.selection, Turns(call)
-    constraint, is_named = selection.constraint(), _naming(selection)
+    constraint, is_named = selection.constraint(_BAD_CONSTRAINT), _naming(selection)
     if search.stop or search.most_read:
         tasks = EndedTasks(engine.spool, None, lambda job, task: True, forwards=search.forwards)
     else:

@@ -1,22 +1,24 @@
 """Long HTCondor listings, which are sent as they are made and let other commands in."""
 
 import time
-from collections.abc import AsyncIterator
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Iterable
 from typing import Generic
 
-from gridherd.core.ads import matching
+from gridherd.classad import Expr
+from gridherd.core.ads import count_by_status, matching
 from gridherd.core.state import LiveJob
-from gridherd.dialects.htcondor.arguments import Selection
+from gridherd.dialects.htcondor.reports.dags import runs_beside_the_queue
 from gridherd.dialects.htcondor.reports.printers import A, Printer, Row
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.condor_selection import selected
+from gridherd.model.procs import Status
 from gridherd.model.tasks import TaskSet
 
 # Turns go by time, as a user's expression can make one row cost as much as thousands.
 TURN_S = 0.02
 FIRST_SLICE = 16
 ROWS_SENT_TOGETHER = 500
+JOBS_A_TURN = 2500
 
 
 class Turns:
@@ -51,11 +53,15 @@ class Listing(Generic[A]):
 
 
 async def in_slices(
-    call: Call, selection: Selection, now: float, limit: int | None = None
+    call: Call,
+    chosen: Iterable[tuple[LiveJob, TaskSet]],
+    constraint: Expr | None,
+    now: float,
+    limit: int | None,
 ) -> AsyncIterator[tuple[LiveJob, TaskSet]]:
-    """The selected tasks in order, a part of a job at a time. A part is still queued when yielded."""
-    turns, constraint = Turns(call), selection.constraint()
-    for job, tasks in selected(call.engine.state, replace(selection, constraints=[]), now):
+    """Those that meet the constraint, a part of a job at a time. A part is still queued when yielded."""
+    turns = Turns(call)
+    for job, tasks in chosen:
         rest, size = tasks, FIRST_SLICE
         while rest:
             began = time.perf_counter()
@@ -74,6 +80,18 @@ async def in_slices(
             size = size * 2 if time.perf_counter() - began < TURN_S / 2 else max(size // 2, 1)
             if turns.is_over:
                 await turns.next()
+
+
+async def count_jobs(call: Call) -> dict[str, Counter[Status]]:
+    """The whole queue's, by owner."""
+    counts: defaultdict[str, Counter[Status]] = defaultdict(Counter)
+    async for turn in call.in_turns(call.engine.state.queue(), JOBS_A_TURN):
+        for job in turn:
+            if (tasks := job.queued) and not runs_beside_the_queue(job):
+                own = counts[job.submission.owner.user]
+                for status, count in count_by_status(job, tasks).items():
+                    own[status] += count
+    return counts
 
 
 def _first(job: LiveJob, tasks: TaskSet, count: int) -> TaskSet:

@@ -14,6 +14,7 @@ from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_history import condor_history
 from gridherd.master.commands.condor_q import condor_q
 from gridherd.master.commands.condor_qedit import condor_prio, condor_qedit
+from gridherd.master.commands.condor_status import condor_status, condor_version
 from gridherd.master.commands.condor_submit import condor_submit
 from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
@@ -46,7 +47,7 @@ COMMANDS: dict[str, Command] = {
         *(condor_control.COMMANDS),
         *(condor_qedit, condor_prio),
         condor_submit,
-        *(condor_q, condor_history),
+        *(condor_q, condor_history, condor_status, condor_version),
     )
 }
 

@@ -27,7 +27,7 @@ only() { local IFS='|'; grep -E "^($*) = "; }
 # populate: 1.0 has completed, 1.1 runs, no host suits 1.2, 1.3 is held, and 2.0 and 2.1 are too large.
 populate() {
     script nap.sh 'exec sleep "$1"' &&
-    submit 'executable = nap.sh' 'log = mix.log' '+Colour = "red"' 'request_memory = 128' \
+    submit 'executable = nap.sh' 'log = mix.log' '+Colour = "red"' '+Twice = ProcId * 2' 'request_memory = 128' \
         'arguments = $(seconds)' 'requirements = $(needs)' 'hold = $(held)' \
         'queue seconds, held, needs from (' '0 false true' '3000 false true' \
         '3000 false TARGET.OpSysMajorVer > 99' '3000 true true' ')' &&

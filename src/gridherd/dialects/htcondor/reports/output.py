@@ -73,7 +73,7 @@ class Output(Generic[A]):
             case Word("limit"):
                 self.limit = number if (number := number_in(word)) > 0 else None
             case Word("wide", (width,)):
-                self.cut_at = max(number_in(word), 1) if width else None
+                self.cut_at = max(number_in(word) - 1, 1) if width else None
             case _:
                 return False
         return True
