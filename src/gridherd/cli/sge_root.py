@@ -16,7 +16,7 @@ COMMANDS = (
     "qrsub qselect qstat qsub "
     "condor_continue condor_hold condor_prio condor_qedit condor_release "
     "condor_rm condor_submit condor_suspend condor_vacate_job "
-    "condor_history condor_q condor_status condor_version "
+    "condor_history condor_q condor_status condor_version condor_wait "
 ).split()
 ARCH = root.arch_name(os.uname().machine)
 
