@@ -114,7 +114,7 @@ class Reader:
         if not self.statements:
             last = _Lines(description.name, [])
             last.place = (
-                Place(description.name, len(lines)) if description.queue is None else Place("-queue", 1)
+                Place(description.name, len(lines) or 1) if description.queue is None else Place("-queue", 1)
             )
             try:
                 self._queue(description.queue or "", last)
