@@ -54,6 +54,11 @@ def completed(**texts):
             "(TARGET.GPUs >= RequestGPUs) && (TARGET.licence >= Requestlicence)",
         ),
         (
+            {"ShouldTransferFiles": '"YES"', "TransferInput": '"a, HTTP://x/y,b/http://c"'},
+            "ARCH && SYSTEM && DISK && MEMORY && (TARGET.HasFileTransfer && "
+            'stringListIMember("http",TARGET.HasFileTransferPluginMethods))',
+        ),
+        (
             {"JobUniverse": "7", "requestmemory": "5", "RequestKind": '"a.*"'},
             "ARCH && SYSTEM && DISK && MEMORY && regexp(RequestKind,TARGET.Kind)",
         ),

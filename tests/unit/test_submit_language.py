@@ -107,7 +107,7 @@ def test_each_queue_statement_sees_the_definitions_above_it():
         ("queue from [:1] rows.txt", ["alpha, 1, the rest|||0 0"]),
         ("x = 5\nqueue a b from (\n  $(x) y z\n  # skipped\n\n  u , v\n)", ["|5|y z|0 0", "|u|v|1 0"]),
         ("queue a, b from (p q\x1fr, s)", ["|p q|r, s|0 0"]),
-        ("queue from table (\nb,a\n1 x,2\n)", ["|2|1 x|0 0"]),
+        ("queue a,b from table (\nb,a\n1 x,2\n)", ["|2|1 x|0 0"]),
         ("queue a from seq 7 8 |", ["|7||0 0", "|8||1 0"]),
         ("queue matching d/*.dat", ["d/a.dat|||0 0", "d/b.dat|||1 0", "d/sub.dat/|||2 0"]),
         ("queue a matching files [1:] d/*.dat", ["|d/b.dat||1 0"]),

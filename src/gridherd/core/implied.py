@@ -4,6 +4,7 @@ A job that names a host's attribute in its own requirements has said what it wan
 no clause for it. Memory and disk are the exceptions.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from gridherd.model.procs import Universe
 
 _SYSTEM = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
 _SAME_FILES = "(TARGET.FileSystemDomain == MY.FileSystemDomain)"
+_URL_IN_LIST = re.compile(r'[",] *+([A-Za-z][A-Za-z0-9+.-]*+)://')
 _USUAL = ("RequestDisk", "RequestMemory", "RequestCpus")
 _USUAL_KEYS = [name.lower() for name in _USUAL]
 _AT_THE_SUBMITTER = (str(Universe.LOCAL.value), str(Universe.SCHEDULER.value))
@@ -39,7 +41,13 @@ def imply_requirements(columns: Columns, platform: Platform) -> None:
         clauses = [clause for clause in _clauses(job, named, platform) if clause not in own]
         return " && ".join([f"({own})", *clauses] if own else clauses) if clauses else own
 
+    columns.derive("WantTransferPluginMethods", ["TransferInput"], _url_schemes)
     columns.derive("Requirements", names, rule)
+
+
+def _url_schemes(inputs: str | None) -> str | None:
+    schemes = sorted({scheme.lower() for scheme in _URL_IN_LIST.findall(inputs or "")})
+    return quote(",".join(schemes)) if schemes else None
 
 
 def _is_request(name: str) -> bool:

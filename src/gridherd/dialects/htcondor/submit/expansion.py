@@ -27,8 +27,6 @@ _RULES: tuple[Rule, ...] = (
     *resources.RULES,
     *policy.RULES,
 )
-# A DAG defines these for each of its nodes, whether the node wants them or not.
-_OFFERED = ("job", "retry", "max_retries", "dag_status", "failed_count", "dag_parent_names", "dagmanjobid")
 _CELL_BYTES = 8
 
 
@@ -185,9 +183,8 @@ class _Table:
 
 def _warn_of_unused(reader: Reader) -> None:
     for definition in reader.macros.unused():
-        if definition.place or definition.name.lower() not in _OFFERED:
-            line = f"{definition.name} = {definition.text}"
-            reader.warnings.add(f"the line '{line}' was unused by condor_submit. Is it a typo?")
+        line = f"{definition.name} = {definition.text}"
+        reader.warnings.add(f"the line '{line}' was unused by condor_submit. Is it a typo?")
     for name in dict.fromkeys(name for statement in reader.statements for name in statement.variables):
         if name.lower() not in reader.macros.used and name != "Item":
             reader.warnings.add(f"the Queue variable '{name}' was unused by condor_submit. Is it a typo?")

@@ -10,7 +10,7 @@ from gridherd.wire import questions
 
 NOWHERE = "/dev/null"
 
-_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SHOULD = {
     **dict.fromkeys(("YES", "TRUE"), "YES"),
     **dict.fromkeys(("NO", "FALSE"), "NO"),
@@ -143,9 +143,7 @@ def transfer_mode(commands: Commands) -> Attributes:
 
 def inputs(commands: Commands) -> Attributes:
     names = _listed(commands.text(*_INPUTS))
-    methods = sorted({url[1].lower() for name in names if (url := _URL.match(name))})
-    found = {"TransferInput": names, "WantTransferPluginMethods": methods}
-    return {attribute: quote(",".join(items)) for attribute, items in found.items() if items}
+    return {"TransferInput": quote(",".join(names))} if names else {}
 
 
 def outputs(commands: Commands) -> Attributes:

@@ -51,7 +51,7 @@ _TABLE: dict[Reader, dict[str, str]] = {
         "OnExitHoldSubCode": "on_exit_hold_subcode",
         "AllowedJobDuration": "allowed_job_duration",
         "AllowedExecuteDuration": "allowed_execute_duration",
-        "JobMaxVacateTime": "job_max_vacate_time",
+        "JobMaxVacateTime": "job_max_vacate_time kill_sig_timeout",
         "DAGManJobId": "dagman_job_id",
     },
     _string: {
@@ -101,6 +101,7 @@ IGNORED = """
     job_machine_attrs job_machine_attrs_history_length job_ad_information_attrs ulog_execute_attrs
     email_attributes starter_debug starter_log buffer_size buffer_block_size buffer_files
     max_idle materialize_max_idle want_graceful_removal erase_output_and_error_on_restart
+    stream_input
 """.split()
 
 

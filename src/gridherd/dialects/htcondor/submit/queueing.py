@@ -74,10 +74,11 @@ class QueueReader:
                 raise BadLine("Invalid [::] statement: the step must be 1 or more")
         items = self._items(form, qualifier, rest)
         if qualifier == "table" and items:
-            heading = [name.strip() for name in items.pop(0).split(",")]
-            if not variables and not all(map(_VARIABLE.fullmatch, heading)):
-                raise BadLine(f"the table's first line must name its columns: {','.join(heading)}")
-            variables = variables or heading
+            variables = [name.strip() for name in items.pop(0).split(",")]
+            if not all(map(_VARIABLE.fullmatch, variables)):
+                raise BadLine(
+                    f"a table's first line must be names with commas between: {','.join(variables)}"
+                )
         chosen, separator = range(len(items))[part], "," if qualifier == "table" else None
         return Queue(self.place, self._count(count), variables or ["Item"], items, chosen, separator)
 
