@@ -85,7 +85,7 @@ class Client:
                 connection.request(method, f"/v1/{route}?{parameters}", json.dumps(body) if body else None)
                 response = connection.getresponse()
                 if response.status != 200:
-                    raise ApiError(response.read().decode())
+                    raise ApiError(json.load(response)["detail"])
                 yield from _documents(response)
         except (ConnectionError, FileNotFoundError, TimeoutError, http.client.HTTPException) as error:
             raise Unreachable(f"the master of {self.home.path} does not answer") from error

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from gridherd.core import advance, jobs
 from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
 from gridherd.core.requests import completed
@@ -35,33 +37,55 @@ class Submit:
     id: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Admission:
+    """A job that has passed its checks."""
+
+    job: Job
+    predecessors: dict[After, dict[int, Job]]
+
+    def numbered(self, id: int) -> "Admission":
+        return Admission(Job(replace(self.job.submission, id=id), self.job.progress), self.predecessors)
+
+
 def on_submit(state: State, event: Submit, now: float) -> LiveJob:
     owner = event.owner
     if known := state.jobs_by_request.get((owner.uid, event.request_key)):
         return state.jobs[known]
-    spec = checked(state, event.spec, owner)
-    _check_room(state, owner)
-    # An advance reservation never grows, so waiting in it could not help.
-    if event.must_fit or spec.request.reservation:
-        check_fit(state, spec, owner)
-    predecessors = find_predecessors(state, spec, owner, event.finished)
-
-    if spec.ads:
-        check_cluster(state, spec, owner, now)
+    admitted = check(state, event, now)
     id = on_reserve_id(state, owner, event.request_key)
     del state.reserved_ids[owner.uid, event.request_key]
     if event.id not in (None, id):
         raise Refused(Refusal.AD, f"job rejected: the number {event.id} is no longer reserved for it")
-    ancestors = _ancestors(state, spec, owner)
-    submission = Submission(id, owner, now, spec, event.request_key, ids_of(predecessors), ancestors)
-    tasks = (spec.array or SINGLE).everything()
-    job = jobs.enter(state, Job(submission, Progress(tasks, {Hold.USER: tasks} if spec.held else {})))
-    jobs.index(state, job)
+    return accept(state, admitted.numbered(id), now)
+
+
+def check(state: State, event: Submit, now: float, pending: State | None = None) -> Admission:
+    """`pending` holds jobs that will be accepted just before this one. Raises `Refused`."""
+    owner = event.owner
+    spec = checked(state, event.spec, owner)
+    _check_room(state, owner, pending)
+    # An advance reservation never grows, so waiting in it could not help.
+    if event.must_fit or spec.request.reservation:
+        check_fit(state, spec, owner)
+    predecessors = find_predecessors(state, spec, owner, event.finished, pending)
+
     if spec.ads:
+        check_cluster(state, spec, owner, now)
+    ancestors = _ancestors(state, spec, owner)
+    submission = Submission(0, owner, now, spec, event.request_key, ids_of(predecessors), ancestors)
+    tasks = (spec.array or SINGLE).everything()
+    return Admission(Job(submission, Progress(tasks, {Hold.USER: tasks} if spec.held else {})), predecessors)
+
+
+def accept(state: State, admitted: Admission, now: float) -> LiveJob:
+    job = jobs.enter(state, admitted.job)
+    jobs.index(state, job)
+    if job.spec.ads:
         note_submitted(state, job, now)
-    state.changes.submissions.append(submission)
+    state.changes.submissions.append(job.submission)
     state.touch(job)
-    for predecessor in predecessors.get(After.SUCCESS, {}).values():
+    for predecessor in admitted.predecessors.get(After.SUCCESS, {}).values():
         jobs.cancel_after_failure(state, job, predecessor, now)
     jobs.settle(state, now)
     return job
@@ -93,11 +117,11 @@ def _ancestors(state: State, spec: JobSpec, owner: Identity) -> tuple[int, ...]:
     return parent.id, *(id for id in parent.submission.ancestors if id in state.jobs)
 
 
-def _check_room(state: State, owner: Identity) -> None:
-    limits = state.settings.cluster
-    if 0 < limits.max_jobs <= len(state.jobs):
+def _check_room(state: State, owner: Identity, pending: State | None) -> None:
+    limits, more = state.settings.cluster, len(pending.jobs) if pending else 0
+    if 0 < limits.max_jobs <= len(state.jobs) + more:
         raise Refused(Refusal.TOO_MANY_JOBS, f"{limits.max_jobs} jobs are allowed per cluster")
-    if 0 < limits.max_u_jobs <= (count := state.job_counts[owner.user]):
+    if 0 < limits.max_u_jobs <= (count := state.job_counts[owner.user] + more):
         allowed = f"{limits.max_u_jobs} jobs are allowed per user (current job count: {count})"
         raise Refused(Refusal.TOO_MANY_JOBS, allowed)
 
@@ -148,11 +172,16 @@ def _check_array(spec: JobSpec, most_tasks: int) -> None:
 
 
 def find_predecessors(
-    state: State, spec: JobSpec, owner: Identity, finished: Mapping[str, Sequence[Job]]
+    state: State,
+    spec: JobSpec,
+    owner: Identity,
+    finished: Mapping[str, Sequence[Job]],
+    pending: State | None = None,
 ) -> dict[After, dict[int, Job]]:
     predecessors: dict[After, dict[int, Job]] = {}
     for dependency in spec.dependencies:
         found: list[Job] = list(state.find(dependency.reference, owner.user))
+        found += pending.find(dependency.reference, owner.user) if pending else ()
         if dependency.after is After.SUCCESS:
             found += finished.get(dependency.reference, ())
             if not found:

@@ -67,6 +67,11 @@ def preview(ads: ProcAds, platform: Platform) -> ProcAds:
     return _filled_in(ads, platform).ads()
 
 
+def typed(name: str, text: str) -> str:
+    """One attribute, as the table types it. Raises `Refused`."""
+    return (_as_expression(name, text) or "undefined") if name.lower() in _EXPRESSIONS else text
+
+
 def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
     columns = Columns(ads)
     for name in columns.names:

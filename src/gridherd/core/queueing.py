@@ -53,6 +53,10 @@ def check_edits(job: LiveJob, edits: Mapping[str, str]) -> None:
     """Raises `Refused`."""
     if job.spec.ads is None:
         raise Refused(Refusal.AD, f"Job {job.id} came through qsub; qalter changes it.")
+    check_names(edits)
+
+
+def check_names(edits: Mapping[str, str]) -> None:
     for name in edits:
         if is_kept_by_server(name) or name.lower() in _FIXED:
             raise Refused(Refusal.AD, f'Update of immutable attribute "{name}" is not allowed.')

@@ -137,8 +137,8 @@ def _number(text: str, what: str) -> int:
     return int(text)
 
 
-def json_response(view: object) -> web.Response:
-    return web.json_response(text=encode(view))
+def json_response(view: object, status: int = 200) -> web.Response:
+    return web.json_response(text=encode(view), status=status)
 
 
 async def _start_lines(request: web.Request) -> web.StreamResponse:

@@ -5,11 +5,15 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gridherd.master import api, config, moves
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
 from gridherd.master.identity import guard
+from gridherd.master.remote.handlers import TRANSACTIONS
+from gridherd.master.remote.problems import problem_of, problem_response
+from gridherd.master.remote.routes import ROUTES
+from gridherd.master.remote.transactions import Transactions
+from gridherd.model.problems import Problem
 from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.frames import MAX_FILE_BYTES
@@ -20,32 +24,35 @@ MAX_REQUEST_BYTES = 7 * MAX_FILE_BYTES
 
 @web.middleware
 async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    allowed: dict[str, str] = {}
     try:
         return await handler(request)
+    except Problem as failure:
+        problem = failure
     except CommitFailed as failure:
-        raise web.HTTPInsufficientStorage(text=str(failure)) from None
+        problem = Problem(507, "cannot_commit", failure)
     except Refused as refusal:
-        raise web.HTTPConflict(text=str(refusal)) from None
+        problem = Problem(409, Problem.of(refusal).code, refusal)
+    except web.HTTPError as error:
+        problem = problem_of(error)
+        allowed = {name: value for name, value in error.headers.items() if name == "Allow"}
     except ConnectionError:
         # The caller has gone, as with `qstat | head`.
         return web.Response()
+    # gridherd's own commands print what they get.
+    if request.path.startswith("/internal/"):
+        return web.Response(status=problem.status, text=str(problem))
+    response = problem_response(problem)
+    response.headers.update(allowed)
+    return response
 
 
 def make_app(engine: Engine) -> web.Application:
-    app = web.Application(middlewares=[guard(engine), _word_errors], client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
+    app[TRANSACTIONS] = Transactions(engine)
     app.add_routes(
         [
-            web.get("/v1/status", partial(api.get_status, engine)),
-            web.get("/v1/jobs", partial(api.list_jobs, engine)),
-            web.get("/v1/jobs/{id}", partial(api.get_job, engine)),
-            web.get("/v1/jobs/{id}/attempts", partial(api.list_attempts, engine)),
-            web.get("/v1/jobs/{id}/why", partial(api.get_reasons, engine)),
-            web.get("/v1/jobs/{id}/watch", partial(api.watch_job, engine)),
-            web.post("/v1/jobs/{id}/checkpoint", partial(moves.checkpoint, engine)),
-            web.post("/v1/hosts/{name}/drain", partial(moves.drain, engine)),
-            web.get("/v1/config", partial(config.show, engine)),
-            web.post("/v1/config", partial(config.apply, engine)),
-            web.post("/v1/config/gridengine", partial(config.import_gridengine, engine)),
+            *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
             # Between gridherd's own programs, and no part of the API.
             *command_routes(engine),
             web.get("/internal/host", partial(serve_host, engine)),

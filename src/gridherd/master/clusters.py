@@ -10,9 +10,11 @@ from gridherd.core.implied import Platform
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.master.engine import Engine
 from gridherd.master.submission import submit
-from gridherd.model.ads import ProcAds
+from gridherd.model.ads import ProcAds, TextAd
+from gridherd.model.host_ad import added_attributes
 from gridherd.model.jobs import Job
-from gridherd.model.spec import Identity, Origin
+from gridherd.model.settings import GLOBAL, HostSetting, Settings
+from gridherd.model.spec import Identity, JobSpec, Origin
 
 # That of the submitter, whose commands run on the master's machine, in HTCondor's spelling.
 ARCHITECTURE = {"x86_64": "X86_64", "i686": "INTEL"}.get(os.uname().machine, os.uname().machine)
@@ -27,5 +29,17 @@ async def submit_cluster(
     engine: Engine, id: int, ads: ProcAds, owner: Identity, origin: Origin, request_key: str
 ) -> Job:
     """Complete the ads, and return the job once it is committed. Raises `Refused`."""
-    completed = await asyncio.to_thread(complete, ads, Platform(ARCHITECTURE, origin.host))
-    return await submit(engine, Submit(spec_of(completed, origin), owner, request_key, id=id))
+    spec = await asyncio.to_thread(completed_spec, ads, origin, engine.state.settings)
+    return await submit(engine, Submit(spec, owner, request_key, id=id))
+
+
+def completed_spec(ads: ProcAds, origin: Origin, settings: Settings) -> JobSpec:
+    """Raises `Refused`."""
+    return spec_of(complete(ads, platform_of(origin.host, settings)), origin)
+
+
+def platform_of(host: str, settings: Settings) -> Platform:
+    """A job is in the file-system domain of the host that it was submitted from."""
+    written = added_attributes(settings, host if host in settings.all(HostSetting) else GLOBAL, {})
+    domain = getattr(TextAd(written).get("filesystemdomain"), "constant", None)
+    return Platform(ARCHITECTURE, domain if isinstance(domain, str) else host)

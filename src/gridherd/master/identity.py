@@ -6,6 +6,7 @@ import pwd
 import socket
 import struct
 from functools import cache
+from typing import NamedTuple
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -15,6 +16,23 @@ from gridherd.master.engine import Engine
 from gridherd.model.spec import Identity
 
 _CREDENTIALS = struct.Struct("iII")
+
+
+class Caller(NamedTuple):
+    identity: Identity
+    role: Role
+
+    @property
+    def may_submit(self) -> bool:
+        return self.role is Role.OWNER
+
+    @property
+    def controls_all(self) -> bool:
+        return self.role >= Role.OPERATOR
+
+
+def caller_in(engine: Engine, request: web.Request) -> Caller:
+    return Caller(identity := caller_of(request), role_in(engine, identity))
 
 
 def guard(engine: Engine) -> Middleware:
@@ -42,7 +60,9 @@ def _role_for(request: web.Request) -> Role:
     """Each command looks closer."""
     if (request.method, request.path) == ("GET", "/v1/config"):
         return Role.OPERATOR
-    if request.path.startswith(("/internal/commands/", "/v1/jobs", "/v1/hosts/", "/v1/status")):
+    if request.path.startswith(
+        ("/internal/commands/", "/v1/jobs", "/v1/control", "/v1/transactions", "/v1/hosts/", "/v1/status")
+    ):
         return Role.OPERATOR
     return Role.OWNER if request.path.startswith(("/internal/host", "/internal/sessions/")) else Role.MANAGER
 
@@ -68,3 +88,11 @@ def identify(uid: int, gid: int) -> Identity:
     except KeyError:
         group = f"gid{gid}"
     return Identity(uid, user, gid, group)
+
+
+@cache
+def home_of(who: Identity) -> str:
+    try:
+        return pwd.getpwuid(who.uid).pw_dir
+    except KeyError:
+        return "/"

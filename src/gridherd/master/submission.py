@@ -22,7 +22,7 @@ async def submit(engine: Engine, event: Submit) -> Job:
     """Return the job once it is committed."""
     job = await find_submitted(engine, event.owner, event.request_key)
     if job is None:
-        if not await engine.read(engine.spool.ballast.has_room_for, _size_of(event.spec)):
+        if not await engine.read(engine.spool.ballast.has_room_for, size_of(event.spec)):
             raise Refused(Refusal.NO_ROOM, engine.spool.path)
         finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
         job = on_submit(engine.state, replace(event, finished=finished), time.time())
@@ -30,9 +30,11 @@ async def submit(engine: Engine, event: Submit) -> Job:
     return job
 
 
-def _size_of(spec: JobSpec) -> int:
-    columns = spec.ads.varying.values() if spec.ads else ()
-    return len(spec.script or "") + sum(len(text or "") for column in columns for text in column)
+def size_of(spec: JobSpec) -> int:
+    """Roughly, in bytes."""
+    columns = (spec.ads.common.values(), *spec.ads.varying.values()) if spec.ads else ()
+    lists = ([spec.script], spec.arguments, spec.environment, spec.environment.values(), *columns)
+    return 1000 + sum(len(text or "") for texts in lists for text in texts)
 
 
 async def finished_predecessors(

@@ -9,6 +9,7 @@ from gridherd.model.codec import Record
 from gridherd.model.events import JobEvent
 from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
+from gridherd.model.operations import Committed
 from gridherd.model.procs import Proc
 from gridherd.model.settings import Edits, Setting
 
@@ -25,6 +26,15 @@ class Occasion(StrEnum):
     SUSPENDED = "suspended"
     RESUMED = "resumed"
     ENDED = "ended"
+
+
+class Receipt(NamedTuple):
+    """What came of a transaction, for a caller who commits it again."""
+
+    id: str
+    uid: int
+    at: float
+    result: Committed
 
 
 class Notice(NamedTuple):
@@ -51,6 +61,9 @@ class Changes:
     # By job and task.
     procs: dict[int, dict[int, Proc]] = field(default_factory=dict)
     events: list[JobEvent] = field(default_factory=list)
+    # Set when ids were given out ahead of their jobs.
+    last_job_id: int = 0
+    receipts: list[Receipt] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 

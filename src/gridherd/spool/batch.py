@@ -14,16 +14,27 @@ from gridherd.model.jobs import Submission
 from gridherd.model.procs import Proc
 from gridherd.spool.text import storable
 
+RECEIPT_SECONDS = 7 * 86400
+
 Batch = list[tuple[str, Sequence[Sequence[object]]]]
 
 
 def to_batch(changes: Changes) -> Batch:
+    last_job_id = max([changes.last_job_id, *(submission.id for submission in changes.submissions)])
     batch: Batch = [
         (
             "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             list(map(_job_row, changes.submissions)),
         ),
-        ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(s.id,) for s in changes.submissions]),
+        ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(last_job_id,)] * bool(last_job_id)),
+        (
+            "INSERT INTO receipts VALUES (?, ?, ?, ?)",
+            [(*kept[:3], encode(kept.result)) for kept in changes.receipts],
+        ),
+        (
+            "DELETE FROM receipts WHERE at < ?",
+            [(kept.at - RECEIPT_SECONDS,) for kept in changes.receipts[:1]],
+        ),
         (
             "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
             [

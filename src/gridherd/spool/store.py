@@ -17,6 +17,7 @@ from gridherd.model.codec import decode
 from gridherd.model.events import Parcel
 from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
+from gridherd.model.operations import Committed
 from gridherd.model.patterns import is_number
 from gridherd.model.procs import Proc
 from gridherd.model.settings import AnySetting
@@ -91,6 +92,11 @@ class Spool:
 
     def job_by_request(self, uid: int, request_key: str) -> Job | None:
         return next(iter(self._jobs("uid = ? AND request_key = ?", uid, request_key)), None)
+
+    def receipt(self, transaction: str, uid: int) -> Committed | None:
+        query = "SELECT record FROM receipts WHERE id = ? AND uid = ?"
+        row = self._database.execute(query, (storable(transaction), uid)).fetchone()
+        return decode(row[0], Committed) if row else None
 
     def finished_jobs(self, before: int, limit: int) -> list[Job]:
         """Those with the highest numbers below `before`, newest first."""

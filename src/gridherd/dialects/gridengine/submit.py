@@ -233,7 +233,7 @@ def to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str 
         command = "STDIN"
     if "name" not in fields:
         through_shell = script is None and fields.get("through_shell", True)
-        fields["name"] = _name_for(re.split(r"[\s;]", command.strip())[0] if through_shell else command)
+        fields["name"] = name_for(re.split(r"[\s;]", command.strip())[0] if through_shell else command)
     check_name(fields["name"])
     variables = {name: value for name in ORIGIN_VARIABLES if (value := invocation.environment.get(name))}
     parent = invocation.environment.get("JOB_ID", "")
@@ -254,7 +254,7 @@ def to_spec(draft: Draft, command: str, arguments: tuple[str, ...], script: str 
     )
 
 
-def _name_for(command: str) -> str:
+def name_for(command: str) -> str:
     """A file may be named in ways that a job may not."""
     name = "".join(char if char.isprintable() else "_" for char in os.path.basename(command))
     return re.sub(f"[{re.escape(''.join(_FORBIDDEN_IN_NAMES))}]", "_", name)

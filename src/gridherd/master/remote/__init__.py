@@ -1,0 +1,6 @@
+"""What programs call: the operations, and the REST routes over them.
+
+drafts        a job in any format as a `JobSpec`       routes     the table of `/v1`
+operations    submitting and controlling at once       handlers   its routes that change the queue
+transactions  the same, gathered until a commit        problems   bodies in, and failures out
+"""

@@ -1,0 +1,208 @@
+"""A job that a program has sent, as the `JobSpec` that the cluster's own commands would have made.
+
+Only the request is read: never the master's files or environment, and no command is run.
+"""
+
+import errno
+import os
+import time
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from gridherd.classad import quote
+from gridherd.dialects.gridengine.arguments import HelpWanted
+from gridherd.dialects.gridengine.errors import CannotRun, CommandError
+from gridherd.dialects.gridengine.script import clean
+from gridherd.dialects.gridengine.submit import name_for, parse_qsub
+from gridherd.dialects.htcondor.sent_ads import ads_of
+from gridherd.dialects.htcondor.submit import Description, SubmitError, Surroundings, expand
+from gridherd.master.clusters import ARCHITECTURE, completed_spec
+from gridherd.master.identity import home_of
+from gridherd.model.ads import ProcAds
+from gridherd.model.invocation import FileContent, InputNeeded, Invocation
+from gridherd.model.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
+from gridherd.model.problems import Problem
+from gridherd.model.refusals import Refused
+from gridherd.model.resources import SLOTS
+from gridherd.model.settings import Settings
+from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request
+from gridherd.model.tasks import TaskRange
+from gridherd.wire import questions
+from gridherd.wire.locks import host_name
+
+_NEED_A_TERMINAL = ("sync", "verify")
+
+
+class Draft(NamedTuple):
+    spec: JobSpec
+    warnings: list[str]
+    must_fit: bool = False
+
+
+def draft_of(job: AnyNewJob, id: int, owner: Identity, settings: Settings, hosts: Collection[str]) -> Draft:
+    """`id` is for `$(Cluster)`. Raises `Problem`."""
+    if job.directory is not None and not os.path.isabs(job.directory):
+        raise Problem(422, "bad_directory", "the directory must be an absolute path", "/directory")
+    origin = Origin(host_name(), job.directory or home_of(owner))
+    if isinstance(job, Command):
+        return Draft(_of_command(job, origin), [])
+    if isinstance(job, QsubScript):
+        return _of_script(job, origin, hosts)
+    ads, warnings = (
+        (_of_ads(job, id, origin), []) if isinstance(job, JobAds) else _expanded(job, id, owner, origin)
+    )
+    try:
+        return Draft(completed_spec(ads, origin, settings), warnings)
+    except Refused as refusal:
+        raise refused(job, refusal) from None
+
+
+def refused(job: AnyNewJob, refusal: Refused) -> Problem:
+    fields = {QsubScript: "/options", SubmitDescription: "/text", JobAds: "/attributes"}
+    return Problem.of(refusal, fields.get(type(job)))
+
+
+def _of_command(job: Command, origin: Origin) -> JobSpec:
+    if not (job.script or (job.command and job.command[0])):
+        raise Problem(422, "no_command", "a job needs a command or a script", "/command")
+    if job.array and job.array.last < job.array.first:
+        raise Problem(422, "bad_array", "the last task comes before the first", "/array/last")
+    try:
+        script = clean(job.script) if job.script else None
+    except ValueError as error:
+        raise Problem(422, "bad_script", f"the script cannot be read, as {error}", "/script") from None
+    command, *arguments = ["script", *job.command] if script else job.command
+    resources = {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in job.resources.items()
+    }
+    pe = job.parallel_environment or ("smp" if job.slots > 1 and SLOTS not in resources else None)
+    tasks = range(job.array.first, job.array.last + 1, job.array.step) if job.array else None
+    return JobSpec(
+        job.name or name_for(command),
+        command,
+        tuple(arguments),
+        script,
+        through_shell=False,
+        directory=job.directory,
+        environment=job.environment,
+        stdin={"": job.stdin} if job.stdin else {},
+        stdout={"": job.stdout} if job.stdout else {},
+        stderr={"": job.stderr} if job.stderr else {},
+        merge_stderr=job.merge_stderr,
+        array=TaskRange(tasks[0], tasks[-1], tasks.step) if tasks else None,
+        max_running=job.max_running,
+        request=Request(tuple(resources.items()), tuple(job.queues), pe=pe, slots=((job.slots, job.slots),)),
+        dependencies=(
+            *(Dependency(After.END, str(other)) for other in job.after),
+            *(Dependency(After.SUCCESS, str(other)) for other in job.after_success),
+        ),
+        held=job.hold,
+        priority=job.priority,
+        rerunnable=job.rerunnable,
+        project=job.project,
+        account=job.account,
+        origin=origin,
+    )
+
+
+def _of_script(job: QsubScript, origin: Origin, hosts: Collection[str]) -> Draft:
+    invocation = Invocation(
+        ("-wd", origin.directory, *job.options, "--", job.name, *job.arguments),
+        directory=origin.directory,
+        host=origin.host,
+        environment={name: value for name, value in job.environment.items() if name != "JOB_ID"},
+        files={job.name: FileContent(job.script)},
+    )
+    try:
+        parsed = parse_qsub(invocation, hosts, time.time())
+    except (InputNeeded, HelpWanted) as error:
+        what = (
+            f'"{error.path}" would be a file, and only the script was sent'
+            if isinstance(error, InputNeeded)
+            else "-help"
+        )
+        raise Problem(422, "bad_option", f"the options cannot be served: {what}", "/options") from None
+    except CommandError as error:
+        reason = error.reason if isinstance(error, CannotRun) else str(error).removeprefix("qsub: ")
+        in_script = reason.startswith("Unable to read script") or not job.script
+        raise Problem(
+            422, "bad_script" if in_script else "bad_option", reason, "/script" if in_script else "/options"
+        ) from None
+    unserved = [f"-{name}" for name in _NEED_A_TERMINAL if parsed.switches.get(name)]
+    unserved += [f"-w {parsed.validation}"] * (parsed.validation in "vp") + ["-b y"] * (
+        parsed.spec.script is None
+    )
+    if unserved:
+        raise Problem(422, "bad_option", f"{unserved[0]} is only for the qsub command", "/options")
+    return Draft(parsed.spec, parsed.warnings, parsed.validation == "e")
+
+
+def _of_ads(job: JobAds, id: int, origin: Origin) -> ProcAds:
+    ads = ads_of(job, id)
+    return (
+        ads
+        if ads.has("iwd")
+        else ProcAds(ads.count, ads.common | {"Iwd": quote(origin.directory)}, ads.varying)
+    )
+
+
+def _expanded(job: SubmitDescription, id: int, owner: Identity, origin: Origin) -> tuple[ProcAds, list[str]]:
+    files = SentFiles(job.files, origin.directory)
+    surroundings = Surroundings(
+        files.ask,
+        origin.directory,
+        job.environment,
+        owner.user,
+        id,
+        int(time.time()),
+        0,
+        os.urandom(8).hex(),
+        ARCHITECTURE,
+    )
+    try:
+        ads, warnings = expand(
+            Description("the description", job.text, job.macros, warn_of_unused=True), surroundings
+        )
+    except SubmitError as error:
+        raise Problem(422, "bad_description", f"{error}{files.hint}", "/text") from None
+    if not ads.count:
+        raise Problem(422, "no_procs", "the description queues no job", "/text")
+    return ads, warnings
+
+
+class SentFiles:
+    """Answers a description's questions from the files that came with it. Of others it knows nothing."""
+
+    def __init__(self, files: Mapping[str, str], directory: str) -> None:
+        self._directory = directory
+        self._files = {self._full(path): text for path, text in files.items()}
+        self.hint = ""
+
+    def ask(self, asked: Sequence[str]) -> list[str]:
+        return [self._answer(question[0], question[1:]) for question in asked]
+
+    def _full(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self._directory, path))
+
+    def _answer(self, kind: str, subject: str) -> str:
+        text = self._files.get(self._full(subject))
+        if kind == questions.OUTPUT:
+            self.hint = " (the server runs no command for a description)"
+            return f"{errno.EPERM}:"
+        if kind == questions.MATCHES:
+            found = [path for path in sorted(self._files) if _matches(path, self._full(subject))]
+            return "0:" + "\0".join(
+                p if os.path.isabs(subject) else os.path.relpath(p, self._directory) for p in found
+            )
+        if kind == questions.CONTENT and text is None:
+            self.hint = " (the server reads only the files that are sent with a description)"
+            return f"{errno.ENOENT}:"
+        if kind == questions.SIZE:
+            return f"0:{-(-len(text or '') // 1024)}"
+        return f"0:{text}" if kind == questions.CONTENT else "0:"
+
+
+def _matches(path: str, pattern: str) -> bool:
+    return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)

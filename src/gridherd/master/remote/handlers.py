@@ -1,0 +1,62 @@
+"""The `/v1` routes that submit and control jobs."""
+
+from aiohttp import web
+
+from gridherd.master.api import json_response
+from gridherd.master.engine import Engine
+from gridherd.master.identity import caller_in
+from gridherd.master.remote import operations
+from gridherd.master.remote.problems import body_of
+from gridherd.master.remote.transactions import Transactions
+from gridherd.model.operations import AnyControl, AnyNewJob, Lifetime
+
+TRANSACTIONS = web.AppKey("transactions", Transactions)
+
+
+async def submit(engine: Engine, request: web.Request) -> web.Response:
+    job = await body_of(request, AnyNewJob)
+    return json_response(await operations.submit_now(engine, caller_in(engine, request), job), 201)
+
+
+async def dry_run(engine: Engine, request: web.Request) -> web.Response:
+    job = await body_of(request, AnyNewJob)
+    return json_response(await operations.dry_run(engine, caller_in(engine, request), job))
+
+
+async def control(engine: Engine, request: web.Request) -> web.Response:
+    wanted = await body_of(request, AnyControl)
+    return json_response(await operations.control_now(engine, caller_in(engine, request), wanted))
+
+
+async def begin(engine: Engine, request: web.Request) -> web.Response:
+    lifetime = await body_of(request, Lifetime)
+    return json_response(
+        request.app[TRANSACTIONS].begin(caller_in(engine, request), lifetime.timeout).status, 201
+    )
+
+
+async def extend(engine: Engine, request: web.Request) -> web.Response:
+    lifetime, id = await body_of(request, Lifetime), request.match_info["transaction"]
+    transaction = await request.app[TRANSACTIONS].extend(caller_in(engine, request), id, lifetime.timeout)
+    return json_response(transaction.status)
+
+
+async def submit_within(engine: Engine, request: web.Request) -> web.Response:
+    jobs, id = await body_of(request, list[AnyNewJob]), request.match_info["transaction"]
+    return json_response(await request.app[TRANSACTIONS].submit(caller_in(engine, request), id, jobs))
+
+
+async def control_within(engine: Engine, request: web.Request) -> web.Response:
+    wanted, id = await body_of(request, AnyControl), request.match_info["transaction"]
+    transaction = await request.app[TRANSACTIONS].control(caller_in(engine, request), id, wanted)
+    return json_response(transaction.status)
+
+
+async def commit(engine: Engine, request: web.Request) -> web.Response:
+    id = request.match_info["transaction"]
+    return json_response(await request.app[TRANSACTIONS].commit(caller_in(engine, request), id))
+
+
+async def abort(engine: Engine, request: web.Request) -> web.Response:
+    await request.app[TRANSACTIONS].abort(caller_in(engine, request), request.match_info["transaction"])
+    return web.Response(status=204)

@@ -1,0 +1,161 @@
+"""Submitting and controlling jobs, whichever protocol the call came by. Each raises `Problem`."""
+
+import asyncio
+import secrets
+import time
+
+import msgspec
+
+from gridherd.classad import BadExpression, OverLimit, parse, to_json
+from gridherd.core import admission, queueing
+from gridherd.core.admission import Submit
+from gridherd.core.completion import typed
+from gridherd.core.orders import Order, Verb, choose, on_order
+from gridherd.dialects.htcondor.arguments import Selection
+from gridherd.dialects.htcondor.sent_ads import expression_of
+from gridherd.master.clusters import reserve_id
+from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller
+from gridherd.master.remote.drafts import Draft, draft_of, refused
+from gridherd.master.submission import find_submitted, finished_predecessors, submit
+from gridherd.model.job_ad import JobAd
+from gridherd.model.operations import (
+    AnyControl,
+    AnyNewJob,
+    Changed,
+    Command,
+    CompletedJob,
+    EditJobs,
+    HoldJobs,
+    NewCluster,
+    ReleaseJobs,
+    RemoveJobs,
+    Submitted,
+)
+from gridherd.model.problems import Problem, pointer
+from gridherd.model.refusals import Refused
+from gridherd.model.spec import JobSpec
+from gridherd.model.tasks import SINGLE
+
+ADS_IN_A_DRY_RUN = 1000
+_VERBS = {HoldJobs: Verb.HOLD, ReleaseJobs: Verb.RELEASE, RemoveJobs: Verb.REMOVE, EditJobs: Verb.EDIT}
+
+
+def check_may_submit(caller: Caller) -> None:
+    if not caller.may_submit:
+        user = caller.identity.user
+        raise Problem(
+            403, "cannot_run_as_owner", f"this cluster cannot run jobs as {user}, only as its own user"
+        )
+
+
+async def draft(engine: Engine, caller: Caller, job: AnyNewJob, id: int) -> Draft:
+    check_may_submit(caller)
+    arguments = job, id, caller.identity, engine.state.settings, engine.state.hosts
+    # The others are text of any length, to be read off the loop.
+    return draft_of(*arguments) if isinstance(job, Command) else await asyncio.to_thread(draft_of, *arguments)
+
+
+def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
+    return Submitted(id=id, name=spec.name, tasks=len(spec.array or SINGLE), warnings=warnings)
+
+
+async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitted:
+    owner, key = caller.identity, f"api:{job.request_key}" if job.request_key else secrets.token_hex(16)
+    if job.request_key and (known := await find_submitted(engine, owner, key)):
+        await engine.commit()
+        return submitted(known.id, known.spec, [])
+    check_may_submit(caller)
+    id = reserve_id(engine, owner, key) if isinstance(job, NewCluster) else None
+    spec, warnings, must_fit = await draft(engine, caller, job, id or 0)
+    try:
+        accepted = await submit(engine, Submit(spec, owner, key, must_fit=must_fit, id=id))
+    except Refused as refusal:
+        raise refused(job, refusal) from None
+    return submitted(accepted.id, accepted.spec, warnings)
+
+
+async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> CompletedJob:
+    spec, warnings, must_fit = await draft(engine, caller, job, 0)
+    finished = await finished_predecessors(engine, spec.dependencies, caller.identity)
+    try:
+        found = admission.check(
+            engine.state, Submit(spec, caller.identity, "", finished, must_fit), time.time()
+        ).job
+    except Refused as refusal:
+        raise refused(job, refusal) from None
+
+    def ads() -> list[dict[str, object]]:
+        tasks = range(found.tasks.first, found.tasks.last + 1, found.tasks.step)[:ADS_IN_A_DRY_RUN]
+        return [
+            {
+                name: to_json(value)
+                for name, value in sorted(JobAd(found, task).items(), key=lambda item: item[0])
+            }
+            for task in tasks
+        ]
+
+    settings = msgspec.to_builtins(msgspec.structs.replace(found.spec, ads=None))
+    return CompletedJob(
+        job=settings, ads=await asyncio.to_thread(ads), tasks=len(found.tasks), warnings=warnings
+    )
+
+
+def order_of(caller: Caller, control: AnyControl) -> Order:
+    if not control.ids and control.constraint is None:
+        raise Problem(
+            422, "no_selection", 'give ids or a constraint; the constraint "true" is all jobs', "/ids"
+        )
+    try:
+        constraint = None if control.constraint is None else parse(control.constraint, old=True)
+    except BadExpression as error:
+        raise Problem(
+            422, "bad_expression", f"the constraint is not an expression: {error}", "/constraint"
+        ) from None
+    reason = "" if isinstance(control, EditJobs) else control.reason
+    return Order(
+        _VERBS[type(control)],
+        caller.identity,
+        caller.controls_all,
+        [_id_of(id, at) for at, id in enumerate(control.ids)],
+        constraint,
+        f"{reason or 'via the API'} (by user {caller.identity.user})",
+        control.subcode if isinstance(control, HoldJobs) else 0,
+        isinstance(control, RemoveJobs) and control.force,
+        _edits_of(control) if isinstance(control, EditJobs) else None,
+    )
+
+
+async def control_now(engine: Engine, caller: Caller, control: AnyControl) -> Changed:
+    order, now = order_of(caller, control), time.time()
+    try:
+        choice = choose(engine.state, order, now)
+    except OverLimit as error:
+        raise Problem(422, "too_costly", error, "/constraint") from None
+    changed = on_order(engine.state, order, choice, now)
+    await engine.commit()
+    return changed
+
+
+def _id_of(id: int | str, at: int) -> tuple[int, int | None]:
+    (selection := Selection()).add(str(id))
+    if selection.owners:
+        raise Problem(
+            422,
+            "bad_id",
+            f'"{id}" is neither a job, such as 7, nor a proc, such as "7.0"',
+            pointer("ids", at),
+        )
+    return selection.procs[0] if selection.procs else (selection.clusters[0], None)
+
+
+def _edits_of(control: EditJobs) -> dict[str, str]:
+    edits = {}
+    for name, value in control.attributes.items():
+        field = pointer("attributes", name)
+        try:
+            queueing.check_names({name: ""})
+            edits[name] = typed(name, expression_of(name, value, field))
+        except Refused as refusal:
+            raise Problem(422, "bad_attribute", refusal, field) from None
+    return edits

@@ -1,0 +1,56 @@
+"""Reading a request's body, and answering a failure as RFC 9457 has it."""
+
+import re
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from gridherd.model.codec import encode
+from gridherd.model.operations import ProblemDetails
+from gridherd.model.problems import Problem, pointer
+
+_PLACE = re.compile(r"(.*?)(?: - at `(?:key` in `)?\$(.*)`)?", re.DOTALL)
+_NAMED = re.compile(r"(?:missing required|contains unknown) field `(.*)`", re.DOTALL)
+
+
+async def body_of(request: web.Request, kind: Any) -> Any:
+    """No body is an empty object."""
+    try:
+        return msgspec.json.decode(await request.read() or b"{}", type=kind)
+    except msgspec.ValidationError as error:
+        found = _PLACE.fullmatch(str(error))
+        assert found
+        # msgspec does not say which key of a map it was.
+        keys = re.findall(r"\w+", (found[2] or "").partition("[...]")[0]) + _NAMED.findall(found[1])
+        raise Problem(422, "bad_value", error, pointer(*keys)) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Problem(400, "bad_json", f"the body is not JSON: {error}") from None
+
+
+def problem_of(error: web.HTTPError) -> Problem:
+    return Problem(error.status, _CODES.get(error.status, "failed"), error.text or error.reason)
+
+
+def problem_response(problem: Problem) -> web.Response:
+    details = ProblemDetails(
+        type=f"urn:gridherd:problem:{problem.code}",
+        title=HTTPStatus(problem.status).phrase,
+        status=problem.status,
+        detail=str(problem),
+        code=problem.code,
+        field=problem.field,
+    )
+    return web.Response(status=problem.status, text=encode(details), content_type="application/problem+json")
+
+
+# Not Python's names for them, which change.
+_CODES = {
+    400: "bad_request",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    409: "conflict",
+    413: "too_large",
+}

@@ -1,0 +1,162 @@
+"""The table of `/v1`. The router, the check of scopes and the OpenAPI document are all made from it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from aiohttp import web
+
+from gridherd.master import api, config, moves
+from gridherd.master.engine import Engine
+from gridherd.master.remote import handlers
+from gridherd.model import operations, views
+from gridherd.model.config_api import ConfigReport, Dump, TomlFile
+
+
+class Scope(StrEnum):
+    READ = "read"
+    SUBMIT = "submit"
+    CONTROL = "control"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    handler: Callable[[Engine, web.Request], Awaitable[web.StreamResponse]]
+    summary: str
+    # A token needs one of these.
+    scopes: tuple[Scope, ...]
+    # Types. With `lines`, the answer is one of its type on each line.
+    answer: object = None
+    body: object = None
+    status: int = 200
+    lines: bool = False
+
+
+READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
+_JOB, _TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
+ROUTES = (
+    Route("GET", "/v1/status", api.get_status, "The master and its hosts", READ, views.ClusterStatus),
+    Route(
+        "GET",
+        "/v1/jobs",
+        api.list_jobs,
+        "Unfinished jobs, then finished ones",
+        READ,
+        views.JobSummary,
+        lines=True,
+    ),
+    Route(
+        "POST",
+        "/v1/jobs",
+        handlers.submit,
+        "Submit a job",
+        SUBMIT,
+        operations.Submitted,
+        operations.AnyNewJob,
+        201,
+    ),
+    Route(
+        "POST",
+        "/v1/dry-run",
+        handlers.dry_run,
+        "Complete and check a job, and submit nothing",
+        SUBMIT,
+        operations.CompletedJob,
+        operations.AnyNewJob,
+    ),
+    Route(
+        "POST",
+        "/v1/control",
+        handlers.control,
+        "Hold, release, remove or edit",
+        CONTROL,
+        operations.Changed,
+        operations.AnyControl,
+    ),
+    Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail),
+    Route(
+        "GET", f"{_JOB}/attempts", api.list_attempts, "A job's attempts", READ, views.AttemptView, lines=True
+    ),
+    Route("GET", f"{_JOB}/why", api.get_reasons, "Why a job waits", READ, views.JobReasons),
+    Route(
+        "GET",
+        f"{_JOB}/watch",
+        api.watch_job,
+        "A job after each change, until it has ended",
+        READ,
+        views.JobSummary,
+        lines=True,
+    ),
+    Route(
+        "POST",
+        f"{_JOB}/checkpoint",
+        moves.checkpoint,
+        "Checkpoint a job's running tasks",
+        CONTROL,
+        views.CheckpointResult,
+        lines=True,
+    ),
+    Route(
+        "POST",
+        "/v1/transactions",
+        handlers.begin,
+        "Begin a transaction",
+        SUBMIT + CONTROL,
+        operations.TransactionStatus,
+        operations.Lifetime,
+        201,
+    ),
+    Route(
+        "PATCH",
+        _TRANSACTION,
+        handlers.extend,
+        "Give it another time-out",
+        SUBMIT + CONTROL,
+        operations.TransactionStatus,
+        operations.Lifetime,
+    ),
+    Route(
+        "POST",
+        f"{_TRANSACTION}/jobs",
+        handlers.submit_within,
+        "Add jobs to it",
+        SUBMIT,
+        list[operations.Submitted],
+        list[operations.AnyNewJob],
+    ),
+    Route(
+        "POST",
+        f"{_TRANSACTION}/control",
+        handlers.control_within,
+        "Add a hold, release, removal or edit to it",
+        CONTROL,
+        operations.TransactionStatus,
+        operations.AnyControl,
+    ),
+    Route(
+        "POST", f"{_TRANSACTION}/commit", handlers.commit, "Commit it", SUBMIT + CONTROL, operations.Committed
+    ),
+    Route("DELETE", _TRANSACTION, handlers.abort, "Abort it", SUBMIT + CONTROL, status=204),
+    Route(
+        "POST",
+        "/v1/hosts/{name}/drain",
+        moves.drain,
+        "Close a host and move its jobs",
+        ADMIN,
+        views.DrainResult,
+    ),
+    Route("GET", "/v1/config", config.show, "The settings as TOML", ADMIN, dict[str, str]),
+    Route("POST", "/v1/config", config.apply, "Apply settings", ADMIN, ConfigReport, TomlFile),
+    Route(
+        "POST",
+        "/v1/config/gridengine",
+        config.import_gridengine,
+        "Import a Grid Engine cell",
+        ADMIN,
+        ConfigReport,
+        Dump,
+    ),
+)

@@ -1,0 +1,217 @@
+"""Open transactions.
+
+One lives only in memory, so a crash aborts it. Its commit is one commit of the spool, with a receipt
+that a repeated commit finds.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
+
+from gridherd.core import admission
+from gridherd.core.admission import Submit
+from gridherd.core.transactions import Operation, on_commit, on_take_ids
+from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller
+from gridherd.master.remote import operations
+from gridherd.master.remote.drafts import refused
+from gridherd.master.submission import finished_predecessors, size_of
+from gridherd.model.changes import Receipt
+from gridherd.model.operations import (
+    MOST_IN_A_TRANSACTION,
+    AnyControl,
+    AnyNewJob,
+    Committed,
+    Submitted,
+    TransactionStatus,
+)
+from gridherd.model.problems import Problem, pointer
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import Identity
+
+LONGEST_TIMEOUT = 3600.0
+# For each user.
+MOST_OPEN, MOST_BYTES = 100, 2**29
+JOBS_A_TURN = 500
+
+
+@dataclass(eq=False)
+class Transaction:
+    id: str
+    owner: Identity
+    timeout: float
+    operations: list[Operation] = field(default_factory=list)
+    submitted: list[Submitted] = field(default_factory=list)
+    # Roughly what its operations take of the master's memory.
+    size: int = 0
+    # Each is told whether it was committed.
+    when_over: list[Callable[[bool], None]] = field(default_factory=list)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    timer: asyncio.TimerHandle | None = None
+
+    @property
+    def status(self) -> TransactionStatus:
+        return TransactionStatus(id=self.id, timeout=self.timeout, operations=len(self.operations))
+
+
+class Transactions:
+    """Its methods raise `Problem`."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._open: dict[str, Transaction] = {}
+
+    def begin(self, caller: Caller, timeout: float) -> Transaction:
+        if len(self._of(caller.identity)) >= MOST_OPEN:
+            raise Problem(429, "too_many_transactions", f"a user may have {MOST_OPEN} transactions open")
+        transaction = Transaction(secrets.token_hex(16), caller.identity, min(timeout, LONGEST_TIMEOUT))
+        self._open[transaction.id] = transaction
+        self._wind(transaction)
+        return transaction
+
+    @asynccontextmanager
+    async def using(self, caller: Caller, id: str) -> AsyncIterator[Transaction]:
+        """Calls on one transaction take turns, and its time-out counts from the end of the last."""
+        transaction = self._open.get(id)
+        # Another user's is not told apart from one that never was.
+        if transaction is None or transaction.owner.uid != caller.identity.uid:
+            raise _unknown()
+        async with transaction.turn:
+            if id not in self._open:
+                raise _unknown()
+            assert transaction.timer
+            transaction.timer.cancel()
+            try:
+                yield transaction
+            finally:
+                if id in self._open:
+                    self._wind(transaction)
+
+    async def extend(self, caller: Caller, id: str, timeout: float) -> Transaction:
+        async with self.using(caller, id) as transaction:
+            transaction.timeout = min(timeout, LONGEST_TIMEOUT)
+            return transaction
+
+    async def take_ids(self, caller: Caller, count: int) -> range:
+        operations.check_may_submit(caller)
+        ids = on_take_ids(self._engine.state, count)
+        await self._engine.commit()
+        return ids
+
+    async def submit(self, caller: Caller, id: str, jobs: Sequence[AnyNewJob]) -> list[Submitted]:
+        """Add all these jobs, or none."""
+        async with self.using(caller, id) as transaction:
+            self._check_room(transaction, len(jobs), 0)
+            drafted = []
+            for at, (job, number) in enumerate(
+                zip(jobs, await self.take_ids(caller, len(jobs)), strict=True)
+            ):
+                try:
+                    drafted.append(await self.drafted(caller, job, number))
+                except Problem as problem:
+                    raise problem.within(pointer(at)) from None
+                if at % JOBS_A_TURN == JOBS_A_TURN - 1:
+                    await asyncio.sleep(0)
+            self.add_jobs(transaction, drafted)
+            return [answer for _, answer in drafted]
+
+    async def drafted(self, caller: Caller, job: AnyNewJob, id: int) -> tuple[Submit, Submitted]:
+        """Checked as far as it can be before the commit. The id is from `take_ids`."""
+        if job.request_key:
+            raise Problem(
+                422, "needless_key", "a transaction needs no request_key: commit it again", "/request_key"
+            )
+        spec, warnings, must_fit = await operations.draft(self._engine, caller, job, id)
+        try:
+            admission.checked(self._engine.state, spec, caller.identity)
+        except Refused as refusal:
+            raise refused(job, refusal) from None
+        event = Submit(spec, caller.identity, f"transaction:{id}", must_fit=must_fit, id=id)
+        return event, operations.submitted(id, spec, warnings)
+
+    def add_jobs(self, transaction: Transaction, drafted: Sequence[tuple[Submit, Submitted]]) -> None:
+        self._add(
+            transaction, [event for event, _ in drafted], sum(size_of(event.spec) for event, _ in drafted)
+        )
+        transaction.submitted += (answer for _, answer in drafted)
+
+    async def control(self, caller: Caller, id: str, control: AnyControl) -> Transaction:
+        async with self.using(caller, id) as transaction:
+            order = operations.order_of(caller, control)
+            texts = (control.constraint or "", order.reason, *(order.edits or {}).values())
+            self._add(transaction, [order], 100 * len(order.ids) + sum(map(len, texts)))
+            return transaction
+
+    async def commit(self, caller: Caller, id: str) -> Committed:
+        """One that is refused stays open."""
+        # It must be seen through even if the caller goes away, or it could be carried out twice.
+        return await asyncio.shield(self._commit(caller, id))
+
+    async def abort(self, caller: Caller, id: str) -> None:
+        async with self.using(caller, id) as transaction:
+            self._close(transaction, committed=False)
+
+    async def _commit(self, caller: Caller, id: str) -> Committed:
+        try:
+            async with self.using(caller, id) as transaction:
+                # A commit that failed may have reached the disk all the same.
+                result = await self._receipt(caller, id) or await self._carry_out(transaction)
+                self._close(transaction, committed=True)
+                return result
+        except Problem:
+            if earlier := await self._receipt(caller, id):
+                return earlier
+            raise
+
+    async def _receipt(self, caller: Caller, id: str) -> Committed | None:
+        return await self._engine.read(self._engine.spool.receipt, id, caller.identity.uid)
+
+    async def _carry_out(self, transaction: Transaction) -> Committed:
+        engine, steps = self._engine, transaction.operations
+        if transaction.submitted and not await engine.read(
+            engine.spool.ballast.has_room_for, transaction.size
+        ):
+            raise Problem.of(Refused(Refusal.NO_ROOM, engine.spool.path))
+        wanted = {wish for step in steps if isinstance(step, Submit) for wish in step.spec.dependencies}
+        if finished := await finished_predecessors(engine, wanted, transaction.owner):
+            steps = [replace(step, finished=finished) if isinstance(step, Submit) else step for step in steps]
+        result = Committed(
+            submitted=transaction.submitted, changes=on_commit(engine.state, steps, now := time.time())
+        )
+        engine.state.changes.receipts.append(Receipt(transaction.id, transaction.owner.uid, now, result))
+        await engine.commit()
+        return result
+
+    def _add(self, transaction: Transaction, steps: Sequence[Operation], size: int) -> None:
+        self._check_room(transaction, len(steps), size)
+        transaction.operations += steps
+        transaction.size += size
+
+    def _check_room(self, transaction: Transaction, count: int, size: int) -> None:
+        if len(transaction.operations) + count > MOST_IN_A_TRANSACTION:
+            raise Problem(413, "too_large", f"a transaction may hold {MOST_IN_A_TRANSACTION:,} operations")
+        if sum(other.size for other in self._of(transaction.owner)) + size > MOST_BYTES:
+            raise Problem(
+                413, "too_large", f"a user's open transactions may hold {MOST_BYTES >> 20} MiB of jobs"
+            )
+
+    def _of(self, owner: Identity) -> list[Transaction]:
+        return [transaction for transaction in self._open.values() if transaction.owner.uid == owner.uid]
+
+    def _wind(self, transaction: Transaction) -> None:
+        transaction.timer = asyncio.get_running_loop().call_later(
+            transaction.timeout, lambda: self._close(transaction, committed=False)
+        )
+
+    def _close(self, transaction: Transaction, *, committed: bool) -> None:
+        del self._open[transaction.id]
+        for tell in transaction.when_over:
+            tell(committed)
+
+
+def _unknown() -> Problem:
+    detail = "there is no such open transaction: it has ended or timed out, or the master has restarted"
+    return Problem(404, "unknown_transaction", detail, "transaction")
