@@ -1,10 +1,17 @@
-import pytest
+from contextlib import closing
 
-from support.live import kill, wait_until
+import pytest
+from support.live import LiveCluster, kill, wait_until
 from support.rest import call, post
 
 HELD = {"format": "json", "command": ["true"], "hold": True}
 IDLE = {"format": "ads", "attributes": {"Cmd": "/bin/true", "Requirements": "Nowhere"}}
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, forker):
+    with closing(LiveCluster(tmp_path_factory.mktemp("rest"), forker=forker)) as live:
+        yield live.start()
 
 
 def values(live, job, names):
@@ -15,22 +22,40 @@ def test_each_format_runs(shared):
     work = str(shared.work)
     jobs = [
         {"format": "json", "command": ["echo", "$HOME *"], "stdout": "a"},
-        {"format": "qsub", "script": "#$ -o b\r\necho $1 $V\r\n", "options": ["-v", "V=2"], "arguments": ["1"]},
+        {
+            "format": "qsub",
+            "script": "#$ -o b\r\necho $1 $V\r\n",
+            "options": ["-v", "V=2"],
+            "arguments": ["1"],
+        },
         {
             "format": "htcondor",
             "text": "executable = /bin/echo\narguments = $(x) $(y) $ENV(HOME)\noutput = c\nqueue x from list",
             "files": {"list": "one\n"},
             "macros": {"y": "two"},
         },
-        {"format": "ads", "attributes": {"Cmd": "/bin/echo", "Args": "$(Process)", "Out": "d$(Process)"}, "procs": 2},
+        {
+            "format": "ads",
+            "attributes": {"Cmd": "/bin/echo", "Args": "$(Process)", "Out": "d$(Process)"},
+            "procs": 2,
+        },
     ]
     for job in jobs:
-        assert shared.wait_for_end(post(shared, "jobs", job | {"directory": work})["id"])["state"] == "succeeded"
-    assert list(map(shared.read, ["a", "b", "c", "d1"])) == ["$HOME *\n", "1 2\n", "one two UNDEFINED\n", "1\n"]
+        assert (
+            shared.wait_for_end(post(shared, "jobs", job | {"directory": work})["id"])["state"] == "succeeded"
+        )
+    assert list(map(shared.read, ["a", "b", "c", "d1"])) == [
+        "$HOME *\n",
+        "1 2\n",
+        "one two UNDEFINED\n",
+        "1\n",
+    ]
 
 
 def test_a_key_makes_one_job(shared):
-    assert post(shared, "jobs", IDLE | {"request_key": "k"}) == post(shared, "jobs", IDLE | {"request_key": "k"})
+    assert post(shared, "jobs", IDLE | {"request_key": "k"}) == post(
+        shared, "jobs", IDLE | {"request_key": "k"}
+    )
 
 
 def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
@@ -47,12 +72,42 @@ def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
         (HELD | {"comand": 1}, 422, "bad_value", "/comand", "unknown field"),
         (HELD | {"array": {"last": 0}}, 422, "bad_value", "/array/last", ">= 1"),
         (HELD | {"resources": {"nope": 1}}, 422, "unknown_resource", "/resources", '"nope"'),
-        ({"format": "qsub", "script": "true", "options": ["-@", "/etc/passwd"]}, 422, "bad_option", "/options", "only the script"),
-        ({"format": "qsub", "script": "true", "options": ["-sync", "y"]}, 422, "bad_option", "/options", "-sync"),
-        ({"format": "htcondor", "text": "include : /etc/passwd\nqueue"}, 422, "bad_description", "/text", "only the files"),
-        ({"format": "htcondor", "text": "executable = x\nqueue from id |"}, 422, "bad_description", "/text", "no command"),
+        (
+            {"format": "qsub", "script": "true", "options": ["-@", "/etc/passwd"]},
+            422,
+            "bad_option",
+            "/options",
+            "only the script",
+        ),
+        (
+            {"format": "qsub", "script": "true", "options": ["-sync", "y"]},
+            422,
+            "bad_option",
+            "/options",
+            "-sync",
+        ),
+        (
+            {"format": "htcondor", "text": "include : /etc/passwd\nqueue"},
+            422,
+            "bad_description",
+            "/text",
+            "only the files",
+        ),
+        (
+            {"format": "htcondor", "text": "executable = x\nqueue from id |"},
+            422,
+            "bad_description",
+            "/text",
+            "no command",
+        ),
         ({"format": "ads", "attributes": {"Cmd": "x", "Rank": "1 +"}}, 422, "refused", "/attributes", "Rank"),
-        ({"format": "ads", "attributes": {"A": "$(a)"}, "macros": {"a": "$(a)"}}, 422, "bad_macro", "/attributes/A", "itself"),
+        (
+            {"format": "ads", "attributes": {"A": "$(a)"}, "macros": {"a": "$(a)"}},
+            422,
+            "bad_macro",
+            "/attributes/A",
+            "itself",
+        ),
     ],
 )
 def test_a_failure_has_its_reason_code_and_field(shared, body, status, code, field, words):
@@ -70,9 +125,18 @@ def test_control_says_what_changed_and_why_the_rest_did_not(shared):
         ("not_matched", 3),
         ("not_found", None),
     }
-    edit = {"action": "edit", "constraint": f"ClusterId == {job}", "attributes": {"Rank": "1 + 1", "Tag": "1 + 1"}}
-    assert post(shared, "control", edit)["count"] == 4 and values(shared, f"{job}.3", "Rank Tag") == ["2 1 + 1"]
-    assert call(shared, "POST", "control", edit | {"attributes": {"Owner": "x"}})[1]["field"] == "/attributes/Owner"
+    edit = {
+        "action": "edit",
+        "constraint": f"ClusterId == {job}",
+        "attributes": {"Rank": "1 + 1", "Tag": "1 + 1"},
+    }
+    assert post(shared, "control", edit)["count"] == 4 and values(shared, f"{job}.3", "Rank Tag") == [
+        "2 1 + 1"
+    ]
+    assert (
+        call(shared, "POST", "control", edit | {"attributes": {"Owner": "x"}})[1]["field"]
+        == "/attributes/Owner"
+    )
 
 
 def test_a_transaction_is_unseen_until_its_commit_which_can_be_repeated(shared):
@@ -100,22 +164,24 @@ def test_a_transaction_with_one_bad_operation_changes_nothing(shared):
 
 
 def test_an_idle_transaction_is_aborted_and_frees_its_place(live):
-    shared = live.start()
-    assert post(shared, "transactions", {"timeout": 1e9})["timeout"] == 3600
-    post(shared, "transactions", {"timeout": 1})
-    while call(shared, "POST", "transactions")[0] == 201:
+    assert post(live, "transactions", {"timeout": 1e9})["timeout"] == 3600
+    post(live, "transactions", {"timeout": 1})
+    while call(live, "POST", "transactions")[0] == 201:
         pass
-    wait_until(lambda: call(shared, "POST", "transactions")[0] == 201)
+    wait_until(lambda: call(live, "POST", "transactions")[0] == 201)
 
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_crash_leaves_all_of_a_transaction_or_none(live, committed):
-    live.start()
     at = f"transactions/{post(live, 'transactions')['id']}"
     ids = [job["id"] for job in post(live, f"{at}/jobs", [HELD] * 3)]
     result = committed and post(live, f"{at}/commit")
     kill(live.client.status()["master"]["pid"])
     live.up()
     assert [job["id"] for job in live.client.jobs(0)] == (ids if committed else [])
-    assert call(live, "POST", f"{at}/commit")[1] == result if committed else call(live, "POST", f"{at}/commit")[0] == 404
+    assert (
+        call(live, "POST", f"{at}/commit")[1] == result
+        if committed
+        else call(live, "POST", f"{at}/commit")[0] == 404
+    )
     assert post(live, "jobs", HELD)["id"] == 4

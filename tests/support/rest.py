@@ -14,7 +14,9 @@ def call(live, method, path, body=None):
         connection.sock = socket.socket(socket.AF_UNIX)
         with ShortPath(live.home.socket) as address:
             connection.sock.connect(address)
-        connection.request(method, f"/v1/{path}", body if isinstance(body, bytes | None) else json.dumps(body))
+        connection.request(
+            method, f"/v1/{path}", body if isinstance(body, bytes | None) else json.dumps(body)
+        )
         response = connection.getresponse()
         assert (response.status >= 400) == ("problem+json" in response.getheader("Content-Type", ""))
         return response.status, json.loads(response.read() or "null")

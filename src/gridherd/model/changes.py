@@ -70,7 +70,18 @@ class Changes:
     @property
     def has_records(self) -> bool:
         # The other kinds of record change only along with one of these.
-        return any((self.progress, self.running, self.procs, self.hosts, self.settings, self.interventions))
+        return any(
+            (
+                self.progress,
+                self.running,
+                self.procs,
+                self.hosts,
+                self.settings,
+                self.interventions,
+                self.last_job_id,
+                self.receipts,
+            )
+        )
 
 
 @dataclass(slots=True)

@@ -1,12 +1,11 @@
 """Job ads as a program sends them: typed values, in which macros are still to be expanded."""
 
-from gridherd.model.ads import Column
 import re
 from collections.abc import Mapping, Sequence
 
 from gridherd.classad import UNDEFINED, BadExpression, is_name, parse, quote, unparse
 from gridherd.dialects.htcondor.submit.errors import MAX_CHARACTERS, Budget, SubmitError
-from gridherd.model.ads import ProcAds
+from gridherd.model.ads import Column, ProcAds
 from gridherd.model.operations import AttributeValue, Expression, JobAds
 from gridherd.model.problems import Problem, pointer
 
