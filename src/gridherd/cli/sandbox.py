@@ -18,7 +18,8 @@ from gridherd.cli.daemons import CannotStart, up
 from gridherd.cli.sge_root import ARCH
 from gridherd.client import ApiError, Client, Unreachable
 from gridherd.dialects.gridengine import root
-from gridherd.shepherd import processes, scratch
+from gridherd.shepherd import processes
+from gridherd.wire.files import remove_tree
 from gridherd.wire.home import Home
 from gridherd.wire.plan import Plan, write_plan
 
@@ -62,8 +63,8 @@ def _keep(plan: Plan, config: tuple[str, str] | None, command: tuple[str, ...]) 
         return _fail(error)
     finally:
         processes.end_descendants()
-        scratch.remove(tmp)
-        scratch.remove(home.path)
+        remove_tree(tmp)
+        remove_tree(home.path)
 
 
 def _fail(error: Exception) -> int:

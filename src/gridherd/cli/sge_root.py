@@ -15,7 +15,7 @@ COMMANDS = (
     "qacct qalter qconf qdel qhold qhost qlogin qmod qquota qrdel qresub qrls qrsh qrstat "
     "qrsub qselect qstat qsub "
     "condor_continue condor_hold condor_prio condor_qedit condor_release "
-    "condor_rm condor_submit condor_suspend condor_vacate_job "
+    "condor_rm condor_submit condor_suspend condor_transfer_data condor_vacate_job "
     "condor_history condor_q condor_status condor_version condor_wait "
 ).split()
 ARCH = root.arch_name(os.uname().machine)

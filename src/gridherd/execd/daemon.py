@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -134,7 +133,7 @@ class Execd:
 
     def _launch_proc(self, attempt: Attempt) -> None:
         try:
-            launch = ProcLaunch(self._jobs[attempt.id.job], attempt, self._site, self._facts, time.time())
+            launch = ProcLaunch(self._jobs[attempt.id.job], attempt, self._site, self._facts)
         except ValueError as error:
             code = HoldCode.FAILED_TO_CREATE_PROCESS
             outcome = Outcome(Cause.BAD_COMMAND, detail=str(error)[:2000], hold_code=code)

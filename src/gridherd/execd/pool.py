@@ -80,7 +80,9 @@ class Pool:
         assignment.migrates_at_shutdown = bool(
             order["checkpointing"] and order["checkpointing"]["at_shutdown"]
         )
-        if limits := [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]:
+        limits = [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]
+        # Output may take any time to deliver, as the master may be away.
+        if limits and not ("proc" in order and "sandbox" in order["proc"]):
             self._set_backstop(assignment, min(limits))
         shepherd.send(order)
 

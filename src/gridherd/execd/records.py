@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Usage
+from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Transfer, Usage
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import decode
 from gridherd.model.hosts import Ended, Report, Started
@@ -27,8 +27,19 @@ _SHEPHERDS_CAUSES = {
     Cause.BAD_DIRECTORY,
     Cause.BAD_FILE,
     Cause.BAD_COMMAND,
+    Cause.BAD_TRANSFER,
     Cause.HOST_UNFIT,
 }
+
+
+class _Moved(msgspec.Struct, frozen=True):
+    started_at: _Instant
+    ended_at: _Instant
+    bytes: _Size
+
+
+def _transfer(moved: _Moved | None) -> Transfer | None:
+    return Transfer(moved.started_at, moved.ended_at, moved.bytes) if moved else None
 
 
 class ShepherdRecord(msgspec.Struct, frozen=True):
@@ -50,6 +61,9 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     peak_memory: _Size = 0
     hold_code: HoldCode | None = None
     hold_subcode: _Size = 0
+    inputs: _Moved | None = None
+    outputs: _Moved | None = None
+    disk: _Size = 0
 
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
@@ -71,7 +85,11 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     def report(self) -> Report | None:
         if (id := self.id) is None:
             return None
-        process = Process(self.pid, *self.paths[1:], self.scratch) if self.pid and self.paths else None
+        process = (
+            Process(self.pid, *self.paths[1:], self.scratch, _transfer(self.inputs))
+            if self.pid and self.paths
+            else None
+        )
         if self.ended_at is None:
             return Started(id, process, self.checkpoints, self.peak_memory) if process else None
         outcome = Outcome(
@@ -87,5 +105,7 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
                 self.usage,
                 self.checkpoints,
                 self.queue_fault,
+                _transfer(self.outputs),
+                self.disk,
             ),
         )

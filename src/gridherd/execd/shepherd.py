@@ -15,8 +15,9 @@ from typing import cast
 import gridherd
 from gridherd.execd.records import ShepherdRecord
 from gridherd.model.codec import encode
-from gridherd.shepherd import processes, scratch
+from gridherd.shepherd import processes
 from gridherd.shepherd.protocol import SLATE_BYTES, scratch_root
+from gridherd.wire.files import remove_tree
 from gridherd.wire.home import ShortPath
 
 _PACKAGE_PARENT = str(Path(gridherd.__file__).parent.parent)
@@ -126,7 +127,7 @@ class Shepherd(asyncio.Protocol):
             self._process.kill()
             self._process.wait()
         if (record := self.read_slate()) and record.tmp and "\0" not in record.tmp:
-            scratch.remove(scratch_root(record.tmp, self.brand))
+            remove_tree(scratch_root(record.tmp, self.brand))
         return record
 
     def remove_files(self) -> None:

@@ -17,6 +17,7 @@ from gridherd import __version__
 from gridherd.master.app import make_app
 from gridherd.master.claim import HomeInUse, claim
 from gridherd.master.engine import Engine
+from gridherd.master.spooling import resume_spooling
 from gridherd.spool.schema import UnusableSpool
 from gridherd.spool.store import CommitFailed, Spool
 from gridherd.wire import daemon
@@ -35,7 +36,8 @@ def listen(path: str) -> socket.socket:
 
 
 async def serve(home: Home) -> None:
-    engine = Engine(Spool(home.spool), f"{home.sge_root}/default/common/schedule", home.journals)
+    engine = Engine(Spool(home.spool), home)
+    resume_spooling(engine)
     runner = web.AppRunner(make_app(engine), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()

@@ -5,6 +5,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from gridherd.master import transfers
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
@@ -56,6 +57,7 @@ def make_app(engine: Engine) -> web.Application:
             # Between gridherd's own programs, and no part of the API.
             *command_routes(engine),
             web.get("/internal/host", partial(serve_host, engine)),
+            web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
         ]
     )
     return app

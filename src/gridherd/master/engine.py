@@ -18,6 +18,7 @@ from gridherd.core.dispatch import on_tick
 from gridherd.core.leases import on_watch, terms_of
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
+from gridherd.master.courier import Courier, Stores
 from gridherd.master.event_logs import EventLogs
 from gridherd.master.links import Links
 from gridherd.master.mail import Post
@@ -27,6 +28,7 @@ from gridherd.model.jobs import Intervention, Job
 from gridherd.spool.batch import to_batch
 from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed, Spool
+from gridherd.wire.home import Home
 
 T = TypeVar("T")
 
@@ -37,12 +39,12 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, spool: Spool, schedule_file: str, journals: str) -> None:
+    def __init__(self, spool: Spool, home: Home) -> None:
         self.spool = spool
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
         self._post = Post()
-        self._schedule_file = schedule_file
+        self._schedule_file = f"{home.sge_root}/default/common/schedule"
         self._last_schedule = ""
         self._watch_hosts_at = 0.0
         self._host_terms = terms_of(self.state)
@@ -54,8 +56,12 @@ class Engine:
         self._this_commit: list[asyncio.Future[None]] | None = None
         self._next_commit: list[asyncio.Future[None]] = []
         self._watchers: dict[int, set[asyncio.Event]] = {}
-        self.logs = EventLogs(journals, spool.epoch, self.wake, self._note)
+        self.logs = EventLogs(home.journals, spool.epoch, self.wake, self._note)
         self.logs.recover(spool.outbox())
+        self.courier = Courier()
+        self.stores = Stores(home.proc_files, self.courier, self.state)
+        # The clusters whose inputs are being spooled.
+        self.spooling: dict[int, asyncio.Task[str | None]] = {}
 
     def wake(self) -> None:
         self._woken.set()
@@ -128,6 +134,7 @@ class Engine:
             for link, messages in deliveries.items():
                 link.send(messages)
             self.logs.send(turn)
+            self.stores.follow(changes)
             self._post.send(changes.notices, self.state.settings)
             self._announce(changes)
             await self._woken.wait()

@@ -64,7 +64,8 @@ def _role_for(request: web.Request) -> Role:
         ("/internal/commands/", "/v1/jobs", "/v1/control", "/v1/transactions", "/v1/hosts/", "/v1/status")
     ):
         return Role.OPERATOR
-    return Role.OWNER if request.path.startswith(("/internal/host", "/internal/sessions/")) else Role.MANAGER
+    of_jobs = request.path.startswith(("/internal/host", "/internal/sessions/", "/internal/transfers/"))
+    return Role.OWNER if of_jobs else Role.MANAGER
 
 
 def caller_of(request: web.Request) -> Identity:

@@ -39,6 +39,7 @@ def host_ad(facts: HostFacts, added: Mapping[str, str]) -> TextAd:
         "SlotType": "Partitionable",
         "PartitionableSlot": True,
         "Start": True,
+        "HasFileTransferPluginMethods": "file,http,https",
         "TotalCpus": float(facts.slots),
         "DetectedCpus": facts.slots,
         "DetectedMemory": facts.memory >> 20,

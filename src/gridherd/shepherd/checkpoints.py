@@ -23,12 +23,24 @@ EVENTS_KEPT = 5
 ERROR_BYTES = 500
 
 
+def new_log() -> Log:
+    return {"succeeded": 0, "failed": 0, "served": 0, "served_error": None, "events": []}
+
+
+def add_event(log: Log, error: str | None) -> None:
+    log["failed" if error else "succeeded"] += 1
+    alike = [event for event in log["events"] if bool(event["error"]) == bool(error)]
+    if len(alike) >= EVENTS_KEPT:
+        log["events"].remove(alike[0])
+    log["events"].append({"at": time.time(), "error": error})
+
+
 class Checkpointer:
     def __init__(self, order: Order, plan: Checkpointing, record: Record) -> None:
         self._order = order
         self._plan = plan
         self._record = record
-        self._log: Log = {"succeeded": 0, "failed": 0, "served": 0, "served_error": None, "events": []}
+        self._log: Log = new_log()
         self.has_news = False
         self.requested = 0
         self._serving = 0
@@ -99,13 +111,9 @@ class Checkpointer:
             error = f"{'ckpt' if self._hook == 'save' else 'migr'}_command {error}"
         elif self._hook == "migrate" and "save" in self._plan["commands"]:
             return
-        log["failed" if error else "succeeded"] += 1
+        add_event(log, error)
         if self._serving > log["served"]:
             log["served"], log["served_error"] = self._serving, error
-        alike = [event for event in log["events"] if bool(event["error"]) == bool(error)]
-        if len(alike) >= EVENTS_KEPT:
-            log["events"].remove(alike[0])
-        log["events"].append({"at": time.time(), "error": error})
         self._publish()
 
     def _publish(self) -> None:

@@ -40,7 +40,7 @@ class RunningJob:
         self.has_news = False
         self.limits = Limits(order)
         self.checkpointer = Checkpointer(order, plan, record) if (plan := order["checkpointing"]) else None
-        self._steps = list(order["commands"])
+        self._steps = self._all_steps()
         self._step: Step | None = None
         # 0 between a step's end and the next one's start.
         self._pid = 0
@@ -164,10 +164,13 @@ class RunningJob:
             elif checkpointer and pid == checkpointer.pid:
                 checkpointer.on_exit(status)
             else:
-                self._orphan_cpu += usage.ru_utime + usage.ru_stime
+                self._note_stray(pid, usage)
             # A `migr_command` ends the job first and exits later, and its exit code matters.
             if not self._pid and not (checkpointer and checkpointer.pid):
                 self._take_next_step()
+
+    def _note_stray(self, pid: int, usage: resource.struct_rusage) -> None:
+        self._orphan_cpu += usage.ru_utime + usage.ru_stime
 
     def _note_end_of_step(self, status: int, usage: resource.struct_rusage) -> None:
         if self._step == "job":
@@ -187,18 +190,25 @@ class RunningJob:
         elif status and not self.record.get("detail"):
             self.record["detail"] = f"{_EPILOGUES[str(self._step)]} {say_status(status)}"
 
+    def _all_steps(self) -> list[Step]:
+        return list(self.order["commands"])
+
+    def _start(self, step: Step) -> int:
+        pid, paths = spawn(self.order, self.order["commands"][step], self.record.get("pid", 0))
+        if step == "job":
+            self.record.update({"pid": pid, "paths": paths})
+        return pid
+
     def _take_next_step(self) -> None:
         while self._steps:
             step = self._steps.pop(0)
             try:
-                self._pid, paths = spawn(self.order, self.order["commands"][step], self.record.get("pid", 0))
+                self._pid = self._start(step)
             except CannotStart as failure:
                 self._cannot_start(step, failure)
                 continue
             self._step = step
-            if step == "job":
-                self.record.update({"pid": self._pid, "paths": paths})
-            elif step in _EPILOGUES:
+            if step in _EPILOGUES:
                 self.limits.keep_only_the_lease()
                 self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
@@ -210,8 +220,11 @@ class RunningJob:
         else:
             self._fail(failure.cause, str(failure))
 
-    def _end(self) -> None:
+    def _end_leftovers(self) -> None:
         self._orphan_cpu += processes.end_descendants()
+
+    def _end(self) -> None:
+        self._end_leftovers()
         if usage := self.record.get("usage"):
             usage["user_s"] += self._orphan_cpu
         self.is_over = True
@@ -219,7 +232,7 @@ class RunningJob:
     def _fail(self, cause: Cause, detail: str) -> None:
         """The job will not run. What has been set up is taken down."""
         self.record.update(self._stopped_for or {"cause": cause, "detail": detail[:2000]})
-        undoing = {"prolog": ["epilog"], "before": ["after", "epilog"]}.get(str(self._step), [])
+        undoing = {None: [], "prolog": ["epilog"]}.get(self._step, ["after", "epilog"])
         self._steps = [step for step in self._steps if step in undoing]
 
     def _note_result(self, status: int, usage: resource.struct_rusage) -> None:

@@ -35,6 +35,8 @@ class Limits:
         )
         self._lease_ends: float | None = None
         self.peak_memory = 0
+        # A process of the shepherd's own, whose memory is not the job's.
+        self.unwatched = 0
 
     @property
     def elapsed(self) -> float:
@@ -79,7 +81,7 @@ class Limits:
 
     def _sample_memory(self) -> str | None:
         began, limit = time.monotonic(), self._order["memory_limit"] or NEVER
-        used = memory.resident(processes.descendants(), limit)
+        used = memory.resident([pid for pid in processes.descendants() if pid != self.unwatched], limit)
         self.peak_memory = max(self.peak_memory, used)
         pause = 0 if self._order["memory_limit"] else min(self.elapsed / 4, SLOWEST_SAMPLE_SECONDS)
         # On a host with very many processes, looking takes no more than a twentieth of the time.

@@ -20,6 +20,7 @@ from gridherd.shepherd import processes, scratch
 from gridherd.shepherd.job import RunningJob
 from gridherd.shepherd.limits import NEVER
 from gridherd.shepherd.proc import RunningProc
+from gridherd.wire.files import remove_tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Shepherd:
                 self._listen()
             self._send()
         for root in self._scratch_roots:
-            scratch.remove(root)
+            remove_tree(root)
 
     def _wait(self, descriptors: list[int]) -> list[int]:
         announce_at = self._announce_at if "pid" in self._record else NEVER
@@ -129,7 +130,7 @@ class Shepherd:
         self._scratch_roots.add(order["scratch"].rpartition("/")[0])
         if (plan := order["checkpointing"]) and plan["at_shutdown"]:
             self._record["migrates_at_shutdown"] = True
-        self._job = (RunningProc if "proc" in order else RunningJob)(order, self._record)
+        self._job = _kind_of(order)(order, self._record)
         self._announce_at = time.monotonic() + QUIET_SECONDS
         if self._job.is_over:
             self._finish(order)
@@ -170,6 +171,17 @@ class Shepherd:
                 return
             except ConnectionError:
                 self._unsent = b""
+
+
+def _kind_of(order: Order) -> type[RunningJob]:
+    if "proc" not in order:
+        return RunningJob
+    if "sandbox" not in order["proc"]:
+        return RunningProc
+    # Each shepherd would be larger and slower to start with this.
+    from gridherd.shepherd.sandboxed import SandboxedProc
+
+    return SandboxedProc
 
 
 def main() -> None:

@@ -6,17 +6,19 @@ import os
 import time
 
 from gridherd.shepherd import memory, processes
+from gridherd.shepherd.checkpoints import add_event, new_log
 from gridherd.shepherd.job import RunningJob
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import resource
 
-    from gridherd.shepherd.protocol import Order, Record, Wishes
+    from gridherd.shepherd.protocol import Order, Record, Step, Wishes
     from gridherd.shepherd.spawn import CannotStart
 
 # Memory is reported again once it has grown by this factor.
 GROWTH = 1.05
+_NOT_SUMMED = "wall_s", "peak_memory"
 # For each thing that can keep a program from starting: the code of the hold, and its reason.
 _HOLDS = {
     "directory": (14, "Cannot access initial working directory {path}: {error}"),
@@ -31,6 +33,8 @@ class RunningProc(RunningJob):
     def __init__(self, order: Order, record: Record) -> None:
         self._plan = order["proc"]
         self._held = False
+        # Whether the program last ended with the code of a checkpoint.
+        self._is_checkpoint = False
         record["scratch"] = order["scratch"]
         super().__init__(order, record)
 
@@ -49,6 +53,33 @@ class RunningProc(RunningJob):
         if self._pid:
             processes.send([self._pid], self._plan["signals"][occasion])
         self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
+
+    def _start(self, step: Step) -> int:
+        pid = super()._start(step)
+        if step == "job":
+            self.record.pop("exit_code", None)
+            self.record["paths"] = self._plan["paths"]
+            self.has_news = self._is_checkpoint
+        return pid
+
+    def _note_result(self, status: int, usage: resource.struct_rusage) -> None:
+        earlier = self.record.get("usage", {})
+        super()._note_result(status, usage)
+        for name, amount in earlier.items():
+            latest = self.record["usage"][name]
+            self.record["usage"][name] = max(latest, amount) if name in _NOT_SUMMED else latest + amount
+        self._is_checkpoint = os.WIFEXITED(status) and os.WEXITSTATUS(status) == self._plan["checkpoint_code"]
+        self._after_program()
+
+    def _after_program(self) -> None:
+        if self._is_checkpoint:
+            self._note_checkpoint(None)
+            if not self._stopped_for:
+                self._end_leftovers()
+                self._steps.insert(0, "job")
+
+    def _note_checkpoint(self, error: str | None) -> None:
+        add_event(self.record.setdefault("checkpoints", new_log()), error)
 
     def _cannot_start(self, step: str, failure: CannotStart) -> None:
         if step != "job" or failure.cause == "host_unfit":

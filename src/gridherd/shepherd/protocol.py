@@ -27,12 +27,16 @@ def scratch_root(tmp: str, brand: int) -> str:
 if TYPE_CHECKING:
     from typing import Literal, NotRequired, TypedDict
 
+    from gridherd.transfer.errands import Sandbox
+
     class Stream(TypedDict):
         path: str
         # The file to use if `path` is a directory.
         name: str
         # The variable in which the job finds the path, if any.
         variable: str
+        # Whether the file is emptied first.
+        truncate: NotRequired[bool]
 
     class Command(TypedDict):
         argv: list[str]
@@ -43,8 +47,6 @@ if TYPE_CHECKING:
         # The soft and the hard limit, or None to leave one as it is, by names such as `RLIMIT_STACK`.
         rlimits: NotRequired[dict[str, list[float | None]]]
         niceness: NotRequired[int]
-        # Whether the output files are emptied first.
-        truncate: NotRequired[bool]
         # In place of the order's.
         environment: NotRequired[dict[str, str]]
 
@@ -53,6 +55,16 @@ if TYPE_CHECKING:
         signals: dict[str, int]
         # Files to write in the scratch directory.
         ads: dict[str, str]
+        # The exit code with which it says that it has made a checkpoint, and wants to be started again.
+        # Where its owner finds its three streams.
+        paths: list[str]
+        checkpoint_code: int | None
+        sandbox: NotRequired[Sandbox]
+
+    class Moved(TypedDict):
+        started_at: float
+        ended_at: float
+        bytes: int
 
     class Checkpointing(TypedDict):
         commands: dict[Literal["save", "migrate"], Command]
@@ -61,7 +73,8 @@ if TYPE_CHECKING:
         timeout: float
         at_shutdown: bool
 
-    Step = Literal["prolog", "before", "job", "after", "epilog", "clean"]
+    # The last three have no command: they are a proc's transfers.
+    Step = Literal["prolog", "before", "job", "after", "epilog", "clean", "fetch", "save", "deliver"]
 
     class Order(TypedDict):
         attempt: str
@@ -102,6 +115,7 @@ if TYPE_CHECKING:
         "bad_directory",
         "bad_file",
         "bad_command",
+        "bad_transfer",
         "host_unfit",
     ]
 
@@ -142,3 +156,6 @@ if TYPE_CHECKING:
         peak_memory: int
         hold_code: int
         hold_subcode: int
+        inputs: Moved
+        outputs: Moved
+        disk: int

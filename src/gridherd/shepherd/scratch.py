@@ -4,7 +4,7 @@ import os
 import stat
 from contextlib import suppress
 
-_PATH = f"{os.defpath}:{os.environ.get('PATH', os.defpath)}"
+from gridherd.wire.files import remove_tree
 
 
 def make_root(path: str) -> None:
@@ -17,20 +17,7 @@ def make_root(path: str) -> None:
 
 def clear(job_directory: str) -> None:
     """The root is kept for the next job, unless this one left something in it."""
-    remove(job_directory)
+    remove_tree(job_directory)
     with suppress(OSError):
         if os.listdir(root := job_directory.rpartition("/")[0]):
-            remove(root)
-
-
-def remove(path: str) -> None:
-    """Never raises: what cannot be removed must not cost a job its result."""
-    try:
-        os.rmdir(path)
-    except FileNotFoundError:
-        pass
-    except OSError:
-        # Unlike `shutil`, `rm` copes with any depth. Some build tools leave read-only directories.
-        script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }'
-        with suppress(OSError):
-            os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", script, "sh", path], {"PATH": _PATH}), 0)
+            remove_tree(root)

@@ -17,6 +17,7 @@ _SIGNALS = [int(number) for number in signal.valid_signals() - {signal.SIGKILL, 
 _SHORTAGES = (errno.EAGAIN, errno.ENOMEM, errno.ENFILE)
 _FAILURES: dict[str, tuple[Cause, str]] = {
     "scratch": ("host_unfit", "can't make a job directory in {}, the queue's tmpdir"),
+    "porter": ("host_unfit", "can't start a process for its files"),
     "directory": ("bad_directory", "can't chdir to {}"),
     "input": ("bad_file", 'can\'t open input file "{}"'),
     "output": ("bad_file", 'can\'t open output file "{}"'),
@@ -44,12 +45,11 @@ def spawn(order: Order, command: Command, job_pid: int) -> tuple[int, list[str]]
     descriptors: list[int] = []
     try:
         paths = [_path_of(stream) for stream in command["streams"]]
-        writing = os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if command.get("truncate") else 0)
         descriptors.append(_open("input", paths[0], os.O_RDONLY))
-        descriptors.append(_open("output", paths[1], writing))
+        descriptors.append(_open("output", paths[1], _writing(command["streams"][1])))
         if command["merge"]:
             paths[2] = paths[1]
-        descriptors.append(_open("error", paths[2], writing))
+        descriptors.append(_open("error", paths[2], _writing(command["streams"][2])))
         environment = command.get("environment", order["environment"])
         for stream, path in zip(command["streams"], paths, strict=True):
             if stream["variable"]:
@@ -88,6 +88,11 @@ def _write_files(directory: str, files: dict[str, str]) -> None:
 def _path_of(stream: Stream) -> str:
     path = stream["path"]
     return os.path.join(path, stream["name"]) if stream["name"] and os.path.isdir(path) else path
+
+
+def _writing(stream: Stream) -> int:
+    """A program that is started again in place goes on with the same file."""
+    return os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if stream.pop("truncate", False) else 0)
 
 
 def _open(subject: str, path: str, flags: int) -> int:

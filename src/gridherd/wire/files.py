@@ -1,7 +1,9 @@
-"""Writing a file so that no reader sees half of it."""
+"""Writing a file so that no reader sees half of it, and removing a directory."""
 
 import os
 from contextlib import suppress
+
+_PATH = f"{os.defpath}:{os.environ.get('PATH', os.defpath)}"
 
 
 def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
@@ -18,3 +20,16 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(path + ".new")
+
+
+def remove_tree(path: str) -> None:
+    """Never raises: what cannot be removed must not cost a job its result."""
+    try:
+        os.rmdir(path)
+    except FileNotFoundError:
+        pass
+    except OSError:
+        # Unlike `shutil`, `rm` copes with any depth. Some build tools leave read-only directories.
+        script = 'rm -rf -- "$1" 2>/dev/null || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }'
+        with suppress(OSError):
+            os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", script, "sh", path], {"PATH": _PATH}), 0)

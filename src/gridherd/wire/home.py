@@ -16,6 +16,7 @@ class Home:
         self.start_lock = f"{path}/start.lock"
         self.hosts = f"{path}/hosts"
         self.journals = f"{path}/journals"
+        self.proc_files = f"{path}/procs"
         self.sge_root = f"{path}/sge"
 
     def host(self, name: str) -> str:

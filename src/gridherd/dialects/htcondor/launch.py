@@ -12,6 +12,7 @@ from gridherd.dialects.gridengine import parallel, root
 from gridherd.dialects.gridengine.environment import Site, device_variables, job_environment
 from gridherd.dialects.gridengine.launch import STOP_PROCEDURE_SECONDS, confined
 from gridherd.dialects.gridengine.procedures import procedure, signal_number
+from gridherd.dialects.htcondor.files import JOB_AD, MACHINE_AD, SAFE_NAMES, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
 from gridherd.model.attempts import Attempt
@@ -27,21 +28,24 @@ if TYPE_CHECKING:
 
 # HTCondor's default for `MachineMaxVacateTime`.
 VACATE_SECONDS = 600
-JOB_AD, MACHINE_AD = ".job.ad", ".machine.ad"
+_STREAMS = "In", "Out", "Err"
 _THREAD_COUNTS = (
     "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
     "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS "
     "TF_NUM_THREADS"
 ).split()
-_SCRATCH_NAMES = "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR", "TEMP", "TMP", "TMPDIR"
+_CACHES = "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"
 
 
 class ProcLaunch:
-    def __init__(self, job: Submission, attempt: Attempt, site: Site, facts: HostFacts, now: float) -> None:
+    def __init__(self, job: Submission, attempt: Attempt, site: Site, facts: HostFacts) -> None:
         """Raises ValueError if the ad cannot be run."""
         self._job, self._attempt, self._site = job, attempt, site
-        self._ad = ad = LaunchedAd(job, attempt, now)
+        self._ad = ad = LaunchedAd.of(job, attempt)
         self._machine = host_ad(facts, attempt.machine)
+        self._files = ProcFiles(ad)
+        domain = self._machine.get("filesystemdomain")
+        self._is_sandboxed = self._files.needs_sandbox(str(domain.constant if domain else ""))
         new_arguments, new_environment = ad.text("Arguments"), ad.text("Environment")
         self._arguments = split_arguments(new_arguments or ad.text("Args"), new=bool(new_arguments))
         self._variables = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
@@ -59,7 +63,7 @@ class ProcLaunch:
         attempt, grant, ad = self._attempt, self._attempt.grant, self._ad
         tmp = grant.tmp or self._site.tmp
         scratch = f"{scratch_root(tmp, brand)}/dir_{self._job.id}.{ad.proc_id}"
-        directory = ad.text("Iwd") or self._site.user_home
+        directory = scratch if self._is_sandboxed else ad.text("Iwd") or self._site.user_home
         vacate = ad.number("JobMaxVacateTime")
         return {
             "attempt": str(attempt.id),
@@ -79,14 +83,23 @@ class ProcLaunch:
             "warn_before_kill": True,
             "leased": grant.leased,
             "lease_ends": lease_ends,
-            "proc": self._plan(),
+            "proc": self._plan(scratch),
         }
 
-    def _plan(self) -> ProcPlan:
-        return {
+    def _plan(self, scratch: str) -> ProcPlan:
+        attempt, code = self._attempt, self._ad.number("SuccessCheckpointExitCode")
+        plan: ProcPlan = {
             "signals": self._signals,
             "ads": {JOB_AD: self._ad.written(), MACHINE_AD: self._machine_ad()},
+            "paths": [self._files.own_path(name) for name in _STREAMS],
+            "checkpoint_code": None if code is None else int(code),
         }
+        if self._is_sandboxed:
+            sides = self._job.spec.origin.host, slot_name(attempt)
+            plan["sandbox"] = self._files.sandbox(
+                scratch, self._site.cluster.path, *sides, attempt.id.number > 1
+            )
+        return plan
 
     def _signal(self, name: str) -> int | None:
         found = self._ad.text(name) or self._ad.number(name)
@@ -106,8 +119,8 @@ class ProcLaunch:
 
     def _steps(self, directory: str, scratch: str) -> dict[Step, Command]:
         grant, pe = self._attempt.grant, self._attempt.grant.parallel
-        paths = [os.path.join(directory, self._ad.stream(name)) for name in ("In", "Out", "Err")]
-        argv = [os.path.join(directory, self._ad.text("Cmd")), *self._arguments]
+        find = self._files.sandbox_name if self._is_sandboxed else self._files.own_path
+        program, *paths = (os.path.join(directory, find(name)) for name in ("Cmd", *_STREAMS))
 
         def of_site(text: str | None) -> Command | None:
             if not text:
@@ -123,17 +136,21 @@ class ProcLaunch:
         wanted: dict[Step, Command | None] = {
             "prolog": of_site(grant.prolog),
             "before": of_site(pe.start if pe else None),
-            "job": confined(_command([*script, *argv], paths), grant.limits),
+            "job": confined(_command([*script, program, *self._arguments], paths), grant.limits),
             "after": of_site(pe.stop if pe else None),
             "epilog": of_site(grant.epilog),
         }
         steps = {step: command for step, command in wanted.items() if command}
-        next(iter(steps.values()))["truncate"] = not self._ad.proc.runs.checkpoints
+        # What a checkpointed program has printed so far stays.
+        for stream in () if self._ad.proc.runs.checkpoints else next(iter(steps.values()))["streams"]:
+            stream["truncate"] = (
+                os.path.basename(stream["path"]) not in SAFE_NAMES.values() or not self._is_sandboxed
+            )
         return steps
 
     def _environment(self, directory: str, scratch: str) -> dict[str, str]:
         site, pe = self._site, self._attempt.grant.parallel
-        variables = dict.fromkeys(_THREAD_COUNTS, str(self._cpus)) | dict.fromkeys(_SCRATCH_NAMES, scratch)
+        variables = dict.fromkeys(_THREAD_COUNTS, str(self._cpus)) | dict.fromkeys(_CACHES, scratch)
         variables |= (
             self._grid_engine_variables(directory, scratch) if pe and pe.mpi_script else self._variables
         )
@@ -142,6 +159,7 @@ class ProcLaunch:
             variables["_CONDOR_PROCNO"] = str(self._attempt.id.part)
             variables["_CONDOR_NPROCS"] = str(int(self._ad.number("MinHosts") or 1))
         return variables | {
+            **dict.fromkeys(("TEMP", "TMP", "TMPDIR"), scratch),
             "BATCH_SYSTEM": "HTCondor",
             "GRIDHERD_HOME": site.cluster.path,
             "_CONDOR_BIN": root.commands_directory(site.cluster, site.arch),

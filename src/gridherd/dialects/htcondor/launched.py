@@ -1,4 +1,4 @@
-"""A proc's ad as it was when an attempt was launched. The master and the host read the same from it."""
+"""A proc's ad as one of its nodes reads it. The master and the host read the same from an attempt."""
 
 import os
 
@@ -13,14 +13,21 @@ NODE = "#pArAlLeLnOdE#"
 
 
 class LaunchedAd:
-    def __init__(self, job: Submission, attempt: Attempt, now: float) -> None:
+    def __init__(self, ad: JobAd, now: float, node: int = 0) -> None:
+        self._ad, self._now, self.node = ad, now, str(node)
+        self.proc, self.proc_id = ad.proc, ad.proc_id
+
+    @classmethod
+    def of(cls, job: Submission, attempt: Attempt) -> "LaunchedAd":
         assert attempt.proc
-        self._ad = JobAd(Job(job, Progress(NO_TASKS)), attempt.id.task, attempt.proc, attempt)
-        self._node, self._now = str(attempt.id.part), now
-        self.proc, self.proc_id = attempt.proc, self._ad.proc_id
+        ad = JobAd(Job(job, Progress(NO_TASKS)), attempt.id.task, attempt.proc, attempt)
+        return cls(ad, attempt.started_at, attempt.id.part)
+
+    def has_text(self, name: str) -> bool:
+        return self._ad.string(name, self._now) is not None
 
     def text(self, name: str) -> str:
-        return (self._ad.string(name, self._now) or "").replace(NODE, self._node)
+        return (self._ad.string(name, self._now) or "").replace(NODE, self.node)
 
     def number(self, name: str) -> float | None:
         return self._ad.number(name, self._now)
@@ -30,4 +37,4 @@ class LaunchedAd:
 
     def written(self) -> str:
         lines = (f"{name} = {unparse(value, old=True)}\n" for name, value in self._ad.items())
-        return "".join(lines).replace(NODE, self._node)
+        return "".join(lines).replace(NODE, self.node)

@@ -16,6 +16,7 @@ from gridherd.dialects.htcondor.submit.command_line import Options, parse_option
 from gridherd.dialects.htcondor.submit.errors import NoDescription
 from gridherd.master.clusters import ARCHITECTURE, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
+from gridherd.master.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
 from gridherd.model.ads import ProcAds
 from gridherd.model.refusals import Refused
@@ -60,6 +61,8 @@ async def _submit(call: Call, options: Options, directory: str) -> None:
         job = job or await submit_cluster(engine, cluster, ads, call.caller, origin, key)
         assert job.spec.ads
         await _announce(call, options, job.spec.ads, job.id)
+        if "spool" in options.switches and (trouble := await spool_inputs(engine, job.id)):
+            raise CommandError(f"ERROR: Failed to spool job files, so the cluster is removed: {trouble}")
         if not any(host.boot for host in engine.state.hosts.values()):
             warnings.append("no execd is running, so the jobs wait until `gridherd up`")
     _warn(call, options, ads, warnings)

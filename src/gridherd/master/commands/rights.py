@@ -17,6 +17,8 @@ def check_rights(command: str, call: Call) -> None:
         raise CommandError(
             f'denied: "{call.caller.user}" cannot run jobs, as only the owner of a personal cluster can'
         )
+    if command == "condor_transfer_data":
+        raise CommandError(f'denied: "{call.caller.user}" cannot write the files of the cluster\'s owner')
     if command == "qconf" and words and not words[0].startswith(("-s", "-help")):
         require_manager(call)
     if command in ("qhold", "qrls") and "s" in "".join(QHOLD.parse(words).items("-h")):

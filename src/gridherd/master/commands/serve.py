@@ -16,6 +16,7 @@ from gridherd.master.commands.condor_q import condor_q
 from gridherd.master.commands.condor_qedit import condor_prio, condor_qedit
 from gridherd.master.commands.condor_status import condor_status, condor_version
 from gridherd.master.commands.condor_submit import condor_submit
+from gridherd.master.commands.condor_transfer_data import condor_transfer_data
 from gridherd.master.commands.control import qdel, qhold, qrls
 from gridherd.master.commands.qacct import qacct
 from gridherd.master.commands.qalter import qalter
@@ -46,7 +47,7 @@ COMMANDS: dict[str, Command] = {
         *(qstat, qacct, qhost, qquota, qselect, qconf, qrsub, qrstat, qrdel),
         *(condor_control.COMMANDS),
         *(condor_qedit, condor_prio),
-        condor_submit,
+        *(condor_submit, condor_transfer_data),
         *(condor_q, condor_history, condor_status, condor_version),
     )
 }

@@ -1,0 +1,37 @@
+"""`condor_transfer_data`: fetching the output of procs that were submitted with `-spool`."""
+
+import time
+
+from gridherd.core.ads import ad_of
+from gridherd.dialects.htcondor.arguments import Option, Selection, Syntax
+from gridherd.dialects.htcondor.files import ProcFiles
+from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.master.commands.call import Call
+from gridherd.master.commands.condor_selection import selected
+
+SYNTAX = Syntax(
+    "condor_transfer_data [options] CLUSTER.PROC | CLUSTER | USER ...",
+    (Option("constraint", "the jobs for which it is true", "EXPRESSION"), Option("all", "all jobs")),
+)
+
+
+async def condor_transfer_data(call: Call) -> int:
+    selection, words = Selection(), list(SYNTAX.words(call.invocation.arguments))
+    if not words:
+        raise SYNTAX.error("You did not specify any jobs")
+    for option, values in words:
+        if not option:
+            selection.add(values[0])
+        selection.constraints += values if option == "constraint" else ()
+    engine, failed = call.engine, False
+    chosen = list(selected(engine.state, selection, now := time.time()))
+    call.out("Fetching data files...")
+    for job, tasks in chosen:
+        ads = job.spec.ads
+        for task in job.tasks.each(tasks) if ads and ads.has("holdreasoncode") else ():
+            files = ProcFiles(LaunchedAd(ad_of(job, task), now))
+            errand = files.unspooling(engine.stores.path(job.id, task))
+            if files.is_spooled and (failure := await engine.courier.run(errand)):
+                call.err(f"ERROR: Failed to fetch the files of job {job.id}.{task - 1}: {failure.text}")
+                failed = True
+    return int(failed)

@@ -1,0 +1,97 @@
+"""`condor_submit -spool`: copying a cluster's inputs into the cluster's directory, and then releasing it.
+
+All that is needed to go on is in the queue, so a master that starts finishes what the last one began.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from gridherd.classad import quote
+from gridherd.core import queueing
+from gridherd.core.ads import ad_of
+from gridherd.core.state import LiveJob
+from gridherd.dialects.htcondor.files import ProcFiles
+from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.master.engine import Engine
+from gridherd.model.procs import UNTOUCHED, HoldCode
+from gridherd.model.tasks import TaskSet
+from gridherd.spool.store import CommitFailed
+
+
+def resume_spooling(engine: Engine) -> None:
+    for job in engine.state.jobs.values():
+        if job.spec.ads and job.spec.ads.has("holdreasoncode") and _awaiting(job):
+            _start(engine, job.id)
+
+
+async def spool_inputs(engine: Engine, id: int) -> str | None:
+    """Return why it failed, in which case the cluster is removed. It goes on if the caller goes away."""
+    return await asyncio.shield(_start(engine, id))
+
+
+def _start(engine: Engine, id: int) -> asyncio.Task[str | None]:
+    if id not in engine.spooling:
+        engine.spooling[id] = asyncio.create_task(_spool_durably(engine, id))
+        engine.spooling[id].add_done_callback(lambda _: engine.spooling.pop(id))
+    return engine.spooling[id]
+
+
+async def _spool_durably(engine: Engine, id: int) -> str | None:
+    while True:
+        with suppress(CommitFailed):
+            trouble = await _spool(engine, id)
+            await engine.commit()
+            if (job := engine.state.jobs.get(id)) is None or not _awaiting(job):
+                return trouble
+        await asyncio.sleep(1)
+
+
+async def _spool(engine: Engine, id: int) -> str | None:
+    trouble, job = None, engine.state.jobs.get(id)
+    for task in _awaiting(job) if job else ():
+        if trouble := await _spool_proc(engine, id, task):
+            break
+    if (job := engine.state.jobs.get(id)) is None:
+        return trouble
+    state, now = engine.state, time.time()
+    if trouble:
+        queueing.on_remove(state, job, job.queued, f"Failed to spool job files: {trouble}", job.owner, now)
+    else:
+        ready = TaskSet.of_each(task for task in _awaiting(job) if _files_of(job, task).is_spooled)
+        queueing.on_release(state, job, ready, "Data files spooled", job.owner, now)
+    return trouble
+
+
+async def _spool_proc(engine: Engine, id: int, task: int) -> str | None:
+    job = engine.state.jobs.get(id)
+    if job is None or not _awaits(job, task) or (files := _files_of(job, task)).is_spooled:
+        return None
+    store, began = engine.stores.use(id, task), time.time()
+    failure = await engine.courier.run(files.spooling(store))
+    if (job := engine.state.jobs.get(id)) is None or task not in job.queued:
+        await engine.commit()
+        engine.stores.remove([store])
+    elif failure:
+        return failure.text
+    elif _awaits(job, task):
+        edits = {
+            name: "undefined" if text is None else quote(text)
+            for name, text in files.once_spooled(store).items()
+        }
+        edits |= {"StageInStart": str(int(began)), "StageInFinish": str(int(now := time.time()))}
+        queueing.on_edit(engine.state, job, job.tasks.only(task), edits, job.owner, now)
+    return None
+
+
+def _files_of(job: LiveJob, task: int) -> ProcFiles:
+    return ProcFiles(LaunchedAd(ad_of(job, task), time.time()))
+
+
+def _awaits(job: LiveJob, task: int) -> bool:
+    hold = job.procs.get(task, UNTOUCHED).hold
+    return hold is not None and hold.code is HoldCode.SPOOLING_INPUT
+
+
+def _awaiting(job: LiveJob) -> list[int]:
+    return sorted(task for task in job.procs if _awaits(job, task))

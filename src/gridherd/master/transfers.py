@@ -1,0 +1,64 @@
+"""The master's part in a transfer: it tells a courier what to touch, and joins it to the porter."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
+from aiohttp import web
+
+from gridherd.dialects.htcondor.files import ProcFiles
+from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.master.engine import Engine
+from gridherd.model.attempts import AttemptId
+from gridherd.transfer import porter
+from gridherd.transfer.channel import CHUNK_BYTES
+
+if TYPE_CHECKING:
+    from gridherd.transfer.errands import Occasion
+
+ROUTE = porter.ROUTE.format(
+    attempt=r"{attempt:(?:[0-9]{1,18}\.){3}[0-9]{1,18}}",
+    occasion="{occasion:inputs|restore|streams|save|outputs}",
+)
+
+
+async def serve_transfer(engine: Engine, request: web.Request) -> web.StreamResponse:
+    id, occasion = (
+        AttemptId.parse(request.match_info["attempt"]),
+        cast("Occasion", request.match_info["occasion"]),
+    )
+    # An end that is not yet on the disk could be rolled back, and the attempt be current again.
+    if engine.state.attempt(id) is None:
+        await engine.commit()
+    if (attempt := engine.state.attempt(id)) is None or attempt.proc is None:
+        raise web.HTTPGone(text=f"{id} is no running attempt of a proc")
+    files = ProcFiles(LaunchedAd.of(engine.state.jobs[id.job].submission, attempt))
+    store = (engine.stores.use if occasion == "save" else engine.stores.path)(id.job, id.task)
+    response, transport = web.StreamResponse(), request.transport
+    assert transport, "the caller is known by it"
+    await response.prepare(request)
+    await response.write(b"")
+
+    async def to_courier(writer: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError):
+            # This is what keeps an attempt that has been replaced from delivering anything.
+            while (chunk := await request.content.readany()) and engine.state.attempt(id):
+                if writer.is_closing():
+                    return
+                writer.write(chunk)
+                await writer.drain()
+        writer.transport.abort()
+
+    # However this ends, a porter that has not heard `DONE` calls again.
+    with suppress(OSError):
+        async with engine.courier.sent_on(files.errand(occasion, store)) as (reader, writer):
+            forwarding = asyncio.create_task(to_courier(writer))
+            try:
+                while (chunk := await reader.read(CHUNK_BYTES)) and engine.state.attempt(id):
+                    await response.write(chunk)
+            finally:
+                forwarding.cancel()
+    transport.close()
+    return response
