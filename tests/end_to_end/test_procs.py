@@ -1,7 +1,6 @@
 """HTCondor's procs on real hosts: how they start and stop, and how their files travel."""
 
 import os
-import signal
 import sys
 from contextlib import closing
 from fnmatch import fnmatchcase
@@ -33,7 +32,8 @@ def kept_for(procs, cluster):
 
 def test_a_proc_on_a_shared_file_system_runs_in_its_directory_with_no_shell(procs):
     procs.write({"in": "typed\n", "out": "stale\n"})
-    script = 'printf "<%s>" "$@" "$PWD"; echo; cat; grep -h "^Cpus\\|^ProcId" $_CONDOR_JOB_AD $_CONDOR_MACHINE_AD; env >&2'
+    script = """printf "<%s>" "$@" "$PWD"; echo; cat; env >&2
+        grep -hE '^(Cpus|ProcId) ' $_CONDOR_JOB_AD $_CONDOR_MACHINE_AD"""
     words = {"arguments": "\"'a b' * $HOME\"", "environment": "\"V='1 2' GOMAXPROCS=7\""}
     assert procs.finish(procs.submit(script, input="in", request_cpus=2, **words)) == "4 0"
     assert procs.read("out") == f"<a b><*><$HOME><{procs.here}>\ntyped\nProcId = 0\nCpus = 2\n"
@@ -62,7 +62,7 @@ def test_what_cannot_start_or_be_moved_is_held_with_its_reason(procs):
         "12 2 Transfer output files failure at execution point slot* while sending files to access point *. "
         f"Details: reading from file */never: (errno 2) {missing}": SANDBOX
         | {"transfer_output_files": "never, made", "output": "still"},
-        "12 20 Transfer output files failure at access point * while receiving files from execution point *": SANDBOX
+        "12 20 Transfer output files failure at access point * while receiving files from *": SANDBOX
         | {"output": "job1.sh/out"},
         "36 2 Transfer checkpoint files failure *": SANDBOX
         | {"checkpoint_exit_code": 0, "transfer_checkpoint_files": "never"},
@@ -76,8 +76,9 @@ def test_what_cannot_start_or_be_moved_is_held_with_its_reason(procs):
 
 
 def test_each_way_of_stopping_sends_its_signal_and_then_kills(procs):
-    script = f'for s in USR1 USR2 HUP; do trap "echo $s >>$HERE/seen; exit 0" $s; done; echo >>$HERE/ready; {UNTIL_GO}'
-    cluster = procs.submit(script, kill_sig="SIGUSR1", hold_kill_sig="USR2", remove_kill_sig=1)
+    script = f"""for s in USR1 USR2 HUP; do trap "echo $s >>$HERE/seen; exit 0" $s; done
+        echo >>$HERE/ready; {UNTIL_GO}"""
+    cluster = procs.submit(script, kill_sig="SIGUSR1", hold_kill_sig="SIGUSR2", remove_kill_sig=1)
     deaf = procs.submit(f"trap '' TERM; echo >$HERE/deaf; {UNTIL_GO}", job_max_vacate_time=0)
     for run, command in enumerate(("condor_vacate_job", "condor_hold", "condor_rm"), 1):
         procs.wait_for_text("ready", "\n" * run)
@@ -109,7 +110,8 @@ def test_the_nodes_of_a_parallel_job_know_their_numbers(procs):
 
 def test_inputs_go_to_a_sandbox_and_new_files_come_back(procs):
     procs.write({"d1/a": "", "d1/sub/deep": "", "d2/b": "1", "d2/c": "", "far/url": "", "far/in": "typed\n"})
-    script = "cat; find . -type f | LC_ALL=C sort | xargs; echo 2 >b; echo 3 >new; chmod 700 new; mkdir d; touch d/x; exit 3"
+    script = """cat; find . -type f | LC_ALL=C sort | xargs
+        echo 2 >b; echo 3 >new; chmod 700 new; mkdir d; touch d/x; exit 3"""
     inputs = f"d1, d2/, d1/sub/deep, file://{procs.here}/far/url"
     # Another file system is what makes the default, IF_NEEDED, transfer.
     commands = {
@@ -216,24 +218,38 @@ def test_spooling_a_missing_file_fails_and_leaves_no_job(procs):
     assert procs.ask(int(done.stdout.partition(".")[0]), "JobStatus") == ""
 
 
-def test_output_waits_for_daemons_that_were_killed_and_a_replaced_attempt_delivers_none(live):
+def test_an_attempt_that_was_given_up_delivers_nothing(procs):
+    cluster = procs.submit(f"echo $PPID >$HERE/shepherd; {UNTIL_GO}; echo late >result", **SANDBOX)
+    shepherd = psutil.Process(int(procs.live.wait_for_line(procs.here / "shepherd")))
+    # So the host does not hear of the removal.
+    (execd := shepherd.parent()).suspend()
+    try:
+        procs.sh(f"condor_rm {cluster}; condor_rm -forcex {cluster}; touch go")
+        wait_until(lambda: not list(procs.live.tmp.glob(f"*/dir_{cluster}.0")))
+    finally:
+        execd.resume()
+    assert sorted(os.listdir(procs.here)) == ["go", "job1.sh", "shepherd"]
+
+
+def test_a_transfer_outlives_the_daemons_in_either_direction(live):
     procs = Procs(live, "here")
-    script = f"trap '' TERM; echo $$ >$HERE/pid$1; {UNTIL_GO}; echo done >result$1"
-    kept, stale = (procs.submit(script, arguments=number, **SANDBOX) for number in (1, 2))
-    pids = [int(live.wait_for_line(f"here/pid{number}")) for number in (1, 2)]
-    shepherds = [psutil.Process(pid).parent() for pid in pids]
-    # With its execd gone, the host never hears that the second proc has been given up.
-    kill(live.daemon_pids()["node1"])
-    procs.sh(f"condor_rm {stale}; condor_rm -forcex {stale}")
-    kill(live.daemon_pids()["master"])
-    procs.write({"go": ""})
-    wait_until(lambda: not any(map(is_alive, pids)) and all(shepherd.children() for shepherd in shepherds))
-    os.kill(shepherds[1].pid, signal.SIGSTOP)
+    procs.finish(procs.submit("true", **SANDBOX))
+    procs.write({"in": "data\n"})
+    pids = live.daemon_pids()
+    (courier,) = psutil.Process(pids["master"]).children()
+    courier.suspend()
+    script = f"echo $$ >$HERE/pid; {UNTIL_GO}; cp in result"
+    cluster = procs.submit(script, transfer_input_files="in", **SANDBOX)
+    wait_until(lambda: list(live.tmp.glob(f"*/dir_{cluster}.0")))
+    kill(*pids.values(), courier.pid)
     live.up()
-    wait_until(lambda: not any(is_alive(porter.pid) for porter in shepherds[1].children()))
-    os.kill(shepherds[1].pid, signal.SIGCONT)
-    assert procs.finish(kept, "ExitCode NumJobStarts") == "0 1"
-    assert (procs.read("result1"), procs.read("result2")) == ("done\n", "")
+    program = int(live.wait_for_line("here/pid"))
+    kill(*live.daemon_pids().values())
+    procs.write({"go": ""})
+    wait_until(lambda: not is_alive(program))
+    live.up()
+    assert procs.finish(cluster, "ExitCode NumJobMatches") == "0 1"
+    assert procs.read("result") == "data\n"
 
 
 def test_a_master_that_starts_finishes_the_spooling_and_sweeps_up(live):

@@ -29,15 +29,20 @@ async def serve_transfer(engine: Engine, request: web.Request) -> web.StreamResp
         AttemptId.parse(request.match_info["attempt"]),
         cast("Occasion", request.match_info["occasion"]),
     )
+    response, transport = web.StreamResponse(), request.transport
+    assert transport, "the caller is known by it"
     # An end that is not yet on the disk could be rolled back, and the attempt be current again.
     if engine.state.attempt(id) is None:
         await engine.commit()
     if (attempt := engine.state.attempt(id)) is None or attempt.proc is None:
-        raise web.HTTPGone(text=f"{id} is no running attempt of a proc")
+        response.set_status(web.HTTPGone.status_code)
+        await response.prepare(request)
+        await response.write(f"{id} is no running attempt of a proc".encode())
+        # Or else the server would wait for the end of a request that has none.
+        transport.close()
+        return response
     files = ProcFiles(LaunchedAd.of(engine.state.jobs[id.job].submission, attempt))
     store = (engine.stores.use if occasion == "save" else engine.stores.path)(id.job, id.task)
-    response, transport = web.StreamResponse(), request.transport
-    assert transport, "the caller is known by it"
     await response.prepare(request)
     await response.write(b"")
 
