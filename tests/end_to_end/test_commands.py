@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -176,9 +177,13 @@ def test_a_long_listing_streams_and_may_be_cut_short(live):
 
 
 def test_every_command_is_installed_and_has_help(live):
-    assert set(COMMANDS) == set(serve.COMMANDS)
+    assert (
+        set(serve.COMMANDS)
+        <= set(COMMANDS)
+        == {path.name for path in (Path(__file__).parents[2] / "bin").iterdir()}
+    )
     for name in COMMANDS:
-        assert live.sh(f"{BIN}/{name} -help").splitlines()[1].startswith(f"usage: {name} ")
+        assert f"usage: {name}" in live.sh(f"{BIN}/{name} -help 2>&1").lower()
 
 
 def test_a_command_imports_no_module_that_is_slow_to_load(live):

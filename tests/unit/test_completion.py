@@ -92,8 +92,8 @@ def test_bad_ads_are_refused(texts, message):
         complete(ProcAds(1, texts), PLATFORM)
 
 
-def test_sizes_are_rounded_and_the_default_memory_follows_them():
-    ad = completed(DiskUsage="6089", ExecutableSize="1206")
+def test_sizes_are_rounded_and_an_undefined_request_follows_them():
+    ad = completed(RequestMemory="undefined", DiskUsage="6089", ExecutableSize="1206")
     assert [ad[name] for name in ("DiskUsage", "DiskUsage_RAW", "ImageSize", "ImageSize_RAW")] == [
         *("7500", "6089", "1250", "1206")
     ]

@@ -131,6 +131,9 @@ def test_a_proc_that_outgrows_its_memory_retries_with_more_and_is_then_held(clus
 
 def test_the_default_request_is_no_limit(cluster):
     cluster.add_hosts()
+    job = cluster.queue()
+    assert cluster.values(job, "RequestMemory") == (128,) and cluster.attempt(job).grant.limits.memory is None
+    cluster.finish(job)
     default = "ifThenElse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)"
     assert cluster.attempt(cluster.queue(RequestMemory=default, ImageSize=1)).grant.limits.memory is None
 

@@ -11,6 +11,7 @@ from gridherd.classad import BadExpression, parse, quote
 from gridherd.core.implied import Platform, imply_requirements
 from gridherd.model.ads import ProcAds
 from gridherd.model.columns import Columns
+from gridherd.model.job_attributes import DEFAULT_MEMORY
 from gridherd.model.procs import HoldCode
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.rounding import rounded_up
@@ -45,10 +46,10 @@ _DEFAULTS = {
     **dict.fromkeys(("In", "Out", "Err"), '"/dev/null"'),
 }
 # For each request: what it is when absent, and when it is `undefined`.
-_REQUESTS = {
+_REQUESTS: dict[str, tuple[str | None, str]] = {
     "RequestCpus": ("1", "1"),
-    # The scheduler knows by `ImageSize` that nobody chose this, and so that it must not kill.
-    "RequestMemory": ("ifthenelse(MemoryUsage isnt undefined,MemoryUsage,(ImageSize + 1023) / 1024)",) * 2,
+    # Only the ad's view supplies the default, so that the scheduler can tell that nobody chose it.
+    "RequestMemory": (None, "ifthenelse(MemoryUsage isnt undefined,MemoryUsage,(ImageSize + 1023) / 1024)"),
     "RequestDisk": ("MAX({ 1024,(TransferInputSizeMB + 1) * 1.25 }) * 1024", "DiskUsage"),
 }
 
@@ -64,7 +65,9 @@ def complete(ads: ProcAds, platform: Platform) -> ProcAds:
 
 def preview(ads: ProcAds, platform: Platform) -> ProcAds:
     """The same but for the rounding, as `condor_submit -dry-run` shows it."""
-    return _filled_in(ads, platform).ads()
+    columns = _filled_in(ads, platform)
+    columns.fill("RequestMemory", str(DEFAULT_MEMORY))
+    return columns.ads()
 
 
 def typed(name: str, text: str) -> str:
@@ -115,7 +118,7 @@ def _as_choice(name: str, text: str | None) -> str | None:
     return text and text.upper()
 
 
-def _request(if_absent: str, if_undefined: str, text: str | None) -> str:
+def _request(if_absent: str | None, if_undefined: str, text: str | None) -> str | None:
     return if_undefined if text == "undefined" else text or if_absent
 
 

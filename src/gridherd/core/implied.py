@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from gridherd.classad import is_name, parse, quote
 from gridherd.model.columns import Columns
+from gridherd.model.job_attributes import DEFAULT_MEMORY
 from gridherd.model.procs import Universe
 
 _SYSTEM = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
@@ -35,7 +36,9 @@ def imply_requirements(columns: Columns, platform: Platform) -> None:
     names = [*_READ, *_USUAL, *sorted(others, key=str.lower)]
 
     def rule(*texts: str | None) -> str | None:
-        job = {name: text for name, text in zip(names, texts, strict=True) if text}
+        given = dict(zip(names, texts, strict=True))
+        given["RequestMemory"] = given["RequestMemory"] or str(DEFAULT_MEMORY)
+        job = {name: text for name, text in given.items() if text}
         own = job.get("Requirements", "")
         named = {name for _, name in parse(own).references} if own else set()
         clauses = [clause for clause in _clauses(job, named, platform) if clause not in own]

@@ -10,22 +10,19 @@ from gridherd.model.procs import HoldCode, HoldReason, Status, Universe
 from gridherd.model.quantities import parse_size
 from gridherd.model.reasons import say_outcome
 from gridherd.model.resources import GPU, MEMORY_SPELLINGS, SLOTS
+from gridherd.model.rounding import rounded_up
 
 if TYPE_CHECKING:
     from gridherd.model.job_ad import Getter, JobAd
 
 KIB, MIB = 2**10, 2**20
+# In MiB.
+DEFAULT_MEMORY = 128
 _HELD_BY_QHOLD = HoldReason("via qhold or qsub -h", HoldCode.USER_REQUEST)
 
 
 def slot_name(attempt: Attempt) -> str:
     return f"slot1_{attempt.slot}@{attempt.host}"
-
-
-def rounded_up(size: int) -> int:
-    """To a quarter of its order of magnitude, as HTCondor does, so that like jobs stay alike."""
-    unit = max(10 ** (len(str(size)) - 1) // 4, 1)
-    return size + -size % unit
 
 
 def hold_of(ad: "JobAd") -> HoldReason | None:
@@ -179,6 +176,7 @@ DEFAULTS: dict[str, Value] = {
     "JobUniverse": int(Universe.VANILLA),
     "JobPrio": 0,
     "RequestCpus": 1,
+    "RequestMemory": DEFAULT_MEMORY,
     "Requirements": True,
     "Rank": 0.0,
     "MinHosts": 1,

@@ -73,8 +73,8 @@ def wanted_by(ad: JobAd, now: float) -> Wanted:
         _closed(rank, ad, now) if isinstance(rank, Expr) and rank.constant is None else None,
         cpus,
         _count(ad, "RequestMemory", now, unmet, most=2**40) << 20,
-        # The default request follows the job's size, and nobody chose it.
-        not (isinstance(memory, Expr) and any(name == "imagesize" for _, name in memory.references)),
+        # Nobody chose the default, which is a plain number, nor a request that follows the job's size.
+        isinstance(memory, Expr) and all(name != "imagesize" for _, name in memory.references),
         tuple(_resources(ad, now, unmet)),
         tuple(_limits(ad, now, unmet)),
         universe in (Universe.LOCAL, Universe.SCHEDULER),

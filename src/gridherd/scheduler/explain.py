@@ -102,7 +102,10 @@ def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) 
         )
         if hidden and kind is Busy:
             notes.append(_shortage(catalog, way, need, pools, free, kind))
-        elif not place(way, alone):
+        # Within an advance reservation, exclusive use only repeats the count of slots.
+        elif not place(way, alone) and (
+            need.amount.resource != EXCLUSIVE or way.demand.exclusive or not blocking
+        ):
             blocking.append(_shortage(catalog, way, need, pools, free, kind))
     if not blocking:
         widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
