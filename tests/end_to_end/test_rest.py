@@ -115,6 +115,15 @@ def test_a_failure_has_its_reason_code_and_field(shared, body, status, code, fie
     assert (found, problem["code"], problem["field"]) == (status, code, field) and words in problem["detail"]
 
 
+def test_a_job_for_windows_needs_an_nt_domain(shared):
+    job = {"format": "ads", "attributes": {"Cmd": "a.exe", "Requirements": 'OpSys == "WINDOWS"'}}
+    status, problem = call(shared, "POST", "jobs", job)
+    assert (status, problem["code"], problem["field"]) == (422, "no_nt_domain", "/attributes")
+    shared.write("site.toml", '[cluster]\nnt_domain = "LAB"')
+    shared.sh("gridherd config apply site.toml")
+    assert values(shared, post(shared, "jobs", job)["id"], "NTDomain") == ["LAB"]
+
+
 def test_control_says_what_changed_and_why_the_rest_did_not(shared):
     job = post(shared, "jobs", IDLE | {"procs": 4})["id"]
     post(shared, "control", {"action": "hold", "ids": [f"{job}.0"]})

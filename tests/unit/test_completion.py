@@ -1,5 +1,7 @@
 """What admission adds to any client's ads, and what a match then puts in."""
 
+from contextlib import nullcontext
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -90,6 +92,29 @@ def test_strings_become_expressions_where_the_table_says():
 def test_bad_ads_are_refused(texts, message):
     with pytest.raises(Refused, match=message):
         complete(ProcAds(1, texts), PLATFORM)
+
+
+@pytest.mark.parametrize(
+    ("requirements", "gets_default", "needs_one"),
+    [
+        ('OpSys == "WINDOWS"', True, True),
+        ('Memory > 1 && ("winnt51" == TARGET.OpSys || OpSysAndVer =?= "WINDOWS601")', True, True),
+        ('regexp("^WIN.OWS",OpSys)', True, True),
+        ('stringListMember(OpSys,"WINNT51,WINNT60")', True, True),
+        ('OpSys == "LINUX" || OpSys == "WINDOWS"', True, False),
+        ('member(OpSys,{ "WINDOWS","LINUX" })', True, False),
+        ('OpSys != "WINDOWS"', False, False),
+        ('!(OpSys == "WINNT51") && Machine == "windows"', False, False),
+        ('OpSys == "Darwin"', False, False),
+    ],
+)
+def test_a_job_aimed_at_windows_has_an_nt_domain(requirements, gets_default, needs_one):
+    ads = ProcAds(1, {"Cmd": '"a"', "Requirements": quote(requirements)})
+    by_default = complete(ads, PLATFORM._replace(nt_domain="SITE"))
+    assert by_default.text("NTDomain", 0) == ('"SITE"' if gets_default else None)
+    assert completed(Requirements=requirements, ntdomain='"OWN"')["ntdomain"] == '"OWN"'
+    with pytest.raises(Refused, match="needs an NTDomain") if needs_one else nullcontext():
+        assert not complete(ads, PLATFORM).has("ntdomain")
 
 
 def test_sizes_are_rounded_and_an_undefined_request_follows_them():

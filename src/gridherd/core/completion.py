@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from gridherd.classad import BadExpression, parse, quote
 from gridherd.core.implied import Platform, imply_requirements
+from gridherd.core.windows import nt_domain
 from gridherd.model.ads import ProcAds
 from gridherd.model.columns import Columns
 from gridherd.model.job_attributes import DEFAULT_MEMORY
@@ -98,6 +99,7 @@ def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
         columns.derive(name, [name, "ShouldTransferFiles"], partial(_by_transfer, default, needless_if))
     if _SPOOLING in columns.texts("HoldReasonCode"):
         _rename_streams(columns)
+    columns.derive("NTDomain", ["NTDomain", "Requirements"], partial(nt_domain, platform.nt_domain))
     imply_requirements(columns, platform)
     return columns
 

@@ -13,7 +13,7 @@ from gridherd.model.columns import Columns
 from gridherd.model.job_attributes import DEFAULT_MEMORY
 from gridherd.model.procs import Universe
 
-_SYSTEM = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
+SYSTEM_NAMES = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
 _SAME_FILES = "(TARGET.FileSystemDomain == MY.FileSystemDomain)"
 _URL_IN_LIST = re.compile(r'[",] *+([A-Za-z][A-Za-z0-9+.-]*+)://')
 _USUAL = ("RequestDisk", "RequestMemory", "RequestCpus")
@@ -29,6 +29,7 @@ class Platform(NamedTuple):
 
     architecture: str
     file_system: str
+    nt_domain: str | None = None
 
 
 def imply_requirements(columns: Columns, platform: Platform) -> None:
@@ -60,7 +61,7 @@ def _is_request(name: str) -> bool:
 def _clauses(job: Mapping[str, str], named: set[str], platform: Platform) -> Iterator[str]:
     if "arch" not in named:
         yield f"(TARGET.Arch == {quote(platform.architecture)})"
-    if named.isdisjoint(_SYSTEM):
+    if named.isdisjoint(SYSTEM_NAMES):
         yield '(TARGET.OpSys == "LINUX")'
     for name, text in job.items():
         if _is_request(name) and _asks_for_some(resource := name[7:], text, named):

@@ -42,4 +42,4 @@ def platform_of(host: str, settings: Settings) -> Platform:
     """A job is in the file-system domain of the host that it was submitted from."""
     written = added_attributes(settings, host if host in settings.all(HostSetting) else GLOBAL, {})
     domain = getattr(TextAd(written).get("filesystemdomain"), "constant", None)
-    return Platform(ARCHITECTURE, domain if isinstance(domain, str) else host)
+    return Platform(ARCHITECTURE, domain if isinstance(domain, str) else host, settings.cluster.nt_domain)

@@ -41,6 +41,10 @@ class Refusal(Enum):
     NO_ROOM_TO_RESERVE = "advance_reservation: no suitable queues"
     SETTING = RESERVATION = PART = AD = "{}"
     MAIL_ADDRESS = '"{}" is not a mail address'
+    NO_NT_DOMAIN = (
+        "the job's requirements aim at Windows hosts, so it needs an NTDomain: "
+        "give it that attribute, or set the cluster's nt_domain"
+    )
     NO_ROOM = "job rejected: the disk that holds {} is full"
 
 

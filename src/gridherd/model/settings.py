@@ -274,6 +274,8 @@ class ClusterSetting(Setting, frozen=True):
     mailer: str = "/usr/bin/mail"
     # It starts the parallel-universe jobs that ask for it.
     mpi_script: str | None = None
+    # For the jobs that are aimed at Windows hosts and name none.
+    nt_domain: str | None = None
     # For the queues that have none of their own.
     prolog: str | None = None
     epilog: str | None = None

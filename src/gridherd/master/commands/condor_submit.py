@@ -3,7 +3,6 @@
 import asyncio
 
 from gridherd.core.completion import preview
-from gridherd.core.implied import Platform
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.submit import (
     Expansion,
@@ -14,7 +13,7 @@ from gridherd.dialects.htcondor.submit import (
 )
 from gridherd.dialects.htcondor.submit.command_line import Options, parse_options
 from gridherd.dialects.htcondor.submit.errors import NoDescription
-from gridherd.master.clusters import ARCHITECTURE, reserve_id, submit_cluster
+from gridherd.master.clusters import ARCHITECTURE, platform_of, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
 from gridherd.master.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
@@ -71,7 +70,9 @@ async def _submit(call: Call, options: Options, directory: str) -> None:
 async def _dry_run(call: Call, options: Options, directory: str) -> None:
     ads, warnings = await _expand(call, options, directory, DRY_RUN_CLUSTER)
     if ads.count:
-        ads = await asyncio.to_thread(preview, ads, Platform(ARCHITECTURE, call.invocation.host))
+        ads = await asyncio.to_thread(
+            preview, ads, platform_of(call.invocation.host, call.engine.state.settings)
+        )
         if options.dry_run == frames.STDIN:
             await call.out_all(reports.dry_run(ads, DRY_RUN_CLUSTER, dots=True))
         else:

@@ -285,6 +285,7 @@ CLUSTER = Form(
         "jsv_url": Inert("none"),
         "jsv_allowed_mod": Inert("none", matters=False),
         "mpi_script": Attribute(optional(str, "none")),
+        "nt_domain": Attribute(optional(str, "none")),
         "restarted_variable": Attribute(one_of("count", "classic")),
     },
 )
