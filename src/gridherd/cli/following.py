@@ -23,6 +23,10 @@ class Follower:
         watched = watch >= 0 and libc.inotify_add_watch(watch, os.fsencode(path), _IN_MODIFY) >= 0
         self._watches: list[int] = [watch] if watched else []
 
+    @property
+    def is_removed(self) -> bool:
+        return not os.fstat(self._file.fileno()).st_nlink
+
     def new_events(self) -> Iterator[LoggedEvent]:
         if self._file.seekable() and os.fstat(self._file.fileno()).st_size < self._file.tell():
             # It has been emptied.

@@ -5,7 +5,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from gridherd.master import transfers
+from gridherd.master import dags, transfers
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
@@ -14,6 +14,7 @@ from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import problem_of, problem_response
 from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.transactions import Transactions
+from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.problems import Problem
 from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
@@ -56,6 +57,7 @@ def make_app(engine: Engine) -> web.Application:
             *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
             # Between gridherd's own programs, and no part of the API.
             *command_routes(engine),
+            web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
             web.get("/internal/host", partial(serve_host, engine)),
             web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
         ]

@@ -1,0 +1,81 @@
+"""FILE.lock: it keeps a second manager out, and holds all that a restarted one needs."""
+
+import fcntl
+import os
+import struct
+from collections.abc import Iterator
+
+from gridherd.dialects.htcondor.dag.run import Fact
+from gridherd.model.codec import Record, decode, encode
+from gridherd.model.dags import DagJob
+
+# The lock belongs to the open file, so a look at it by its own process neither misses nor drops it.
+_WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
+
+
+def is_locked(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            (kind,) = struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE))
+    except FileNotFoundError:
+        return False
+    return bool(kind != fcntl.F_UNLCK)
+
+
+class Start(Record, frozen=True):
+    """The first line. Facts follow, one a line."""
+
+    job: DagJob
+    paths: list[str]
+    # Of the DAG's files, which may be edited while it runs.
+    texts: dict[str, str]
+
+
+class Journal:
+    def __init__(self, path: str) -> None:
+        """Raises BlockingIOError if another manager has it."""
+        self._path = path
+        self._file = open(path, "a+b")  # noqa: SIM115
+        fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, _WHOLE_FILE)
+        self._is_synced = True
+
+    def read(self) -> tuple[Start, list[Fact]] | None:
+        self._file.seek(0)
+        try:
+            start = decode(self._whole_line(), Start)
+        except ValueError:
+            return None
+        return start, list(self._facts())
+
+    def begin(self, start: Start) -> None:
+        self._file.truncate(0)
+        self.add(start)
+        self.sync()
+
+    def add(self, record: Start | Fact) -> None:
+        self._file.write(f"{encode(record)}\n".encode())
+        self._is_synced = False
+
+    def sync(self) -> None:
+        if not self._is_synced:
+            self._file.flush()
+            os.fsync(self._file.fileno())
+            self._is_synced = True
+
+    def remove(self) -> None:
+        """Unless `condor_submit_dag -force` has put another in its place."""
+        if os.fstat(self._file.fileno()).st_nlink:
+            os.unlink(self._path)
+
+    def _facts(self) -> Iterator[Fact]:
+        while True:
+            start = self._file.tell()
+            try:
+                yield decode(self._whole_line(), Fact)
+            except ValueError:
+                # Nothing was done on the word of a line that a crash has cut short.
+                self._file.truncate(start)
+                return
+
+    def _whole_line(self) -> bytes:
+        return line if (line := self._file.readline()).endswith(b"\n") else b""

@@ -1,0 +1,38 @@
+"""`condor_submit_dag`."""
+
+import subprocess
+import sys
+
+from gridherd.cli.dagman import files
+from gridherd.dialects.gridengine.arguments import HelpWanted
+from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.htcondor.dag import reports
+from gridherd.dialects.htcondor.dag.options import SUBMIT_DAG, parse_options
+
+
+def main() -> None:
+    sys.stdout = open(1, "w", buffering=1, errors="surrogateescape", closefd=False)  # noqa: SIM115
+    try:
+        sys.exit(_submit(sys.argv[1:]))
+    except HelpWanted as usage:
+        print(usage)
+    except CommandError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"ERROR: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _submit(arguments: list[str]) -> int:
+    options = parse_options(SUBMIT_DAG, arguments)
+    rescue, description = files.prepare(options), f"{options.path}.condor.sub"
+    print(f"\nRunning rescue DAG {rescue}" if rescue else "")
+    print(reports.files_of(options.path))
+    if "no_submit" in options:
+        print("-no_submit given, not submitting DAG to HTCondor. You can do this with:")
+        print(f'"condor_submit {description}"')
+    elif subprocess.call([files.command("condor_submit"), "-file", description]):
+        raise CommandError("ERROR: condor_submit failed; aborting.")
+    print(reports.RULE)
+    return 0

@@ -1,0 +1,78 @@
+"""The route for DAGs' managers. They expand submit files themselves, and many nodes share a commit."""
+
+import asyncio
+import time
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from gridherd.core import jobs, procs, queueing
+from gridherd.core.ads import ad_of
+from gridherd.core.state import LiveJob, State
+from gridherd.master.clusters import ARCHITECTURE, reserve_id, submit_cluster
+from gridherd.master.engine import Engine
+from gridherd.master.identity import caller_of
+from gridherd.master.submission import find_submitted
+from gridherd.model.codec import decode, encode
+from gridherd.model.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.spec import Identity
+from gridherd.spool.store import CommitFailed
+from gridherd.wire import frames
+
+
+async def serve_dag(engine: Engine, request: web.Request) -> web.Response:
+    try:
+        wanted = decode(await request.read(), DagRequest)
+    except ValueError as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+    try:
+        reply = await _answer(engine, wanted, caller_of(request))
+        await engine.commit()
+    except CommitFailed as failure:
+        return web.Response(body=frames.frame(frames.STDERR, frames.to_bytes(str(failure))))
+    return web.Response(body=frames.frame(frames.STDOUT, encode(reply).encode()))
+
+
+async def _answer(engine: Engine, wanted: DagRequest, caller: Identity) -> DagReply:
+    state, now = engine.state, time.time()
+    # Only the owner of a job has shown that they may submit.
+    if (job := _own_cluster(state, wanted.job, caller)) is None:
+        return DagReply(None)
+    if edits := {name.lower(): (name, str(value)) for name, value in wanted.attributes.items()}:
+        # Unlike `condor_qedit`, this is no part of the job's story.
+        procs.change(state, job, job.queued, lambda ad: replace(ad.proc, edits=ad.proc.edits | edits))
+        jobs.settle(state, now)
+    for cluster, reason in wanted.removals:
+        if node := _own_cluster(state, cluster, caller):
+            queueing.on_remove(state, node, node.progress.unfinished, reason, caller, now)
+    described = _described(job, now)
+    receipts = await asyncio.gather(*(_take(engine, offer, caller) for offer in wanted.offers))
+    return DagReply(described, receipts)
+
+
+def _own_cluster(state: State, id: int, caller: Identity) -> LiveJob | None:
+    job = state.jobs.get(id)
+    return job if job and job.spec.ads and job.owner.uid == caller.uid else None
+
+
+def _described(job: LiveJob, now: float) -> DagJob:
+    ad = ad_of(job, 1)
+    name, batch = ad.string("JobBatchName", now) or "", ad.string("JobBatchId", now) or f"{job.id}.0"
+    code = ad.value(EXIT_CODE, now)
+    exit_code = code if isinstance(code, int) else None
+    return DagJob(job.id, job.submission.submitted_at, job.owner.user, name, batch, ARCHITECTURE, exit_code)
+
+
+async def _take(engine: Engine, offer: Offer, caller: Identity) -> Receipt:
+    if (job := await find_submitted(engine, caller, offer.key)) is None:
+        # A master that has restarted since may have given the number to another job.
+        if (cluster := reserve_id(engine, caller, offer.key)) != offer.cluster or offer.ads is None:
+            return Receipt(cluster)
+        try:
+            job = await submit_cluster(engine, cluster, offer.ads, caller, offer.origin, offer.key)
+        except Refused as refused:
+            if refused.refusal is Refusal.NO_ROOM:
+                raise CommitFailed(str(refused)) from None
+            return Receipt(cluster, refusal=str(refused))
+    return Receipt(job.id, len(job.tasks))
