@@ -1,6 +1,7 @@
 """DAG files, as users write and save them."""
 
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -147,13 +148,14 @@ def test_a_cycle_is_refused_and_nothing_else(edges):
     with pytest.raises(BadDag) as refusal:
         dag_of(text)
     cycle = [int(name) for name in str(refusal.value).partition("cycle: ")[2].split(" -> ")]
-    assert cycle[0] == cycle[-1] and set(zip(cycle, cycle[1:], strict=False)) <= edges
+    assert cycle[0] == cycle[-1] and set(pairwise(cycle)) <= edges
 
 
 def test_node_gets_its_variables_and_the_dags_attributes():
     dag = dag_of(
         "SUBMIT-DESCRIPTION s {\nexecutable = x\nearly = file\nlate = file\nbatch_name = own\n"
-        "arguments = $(early) $(JOB) $(RETRY) $(DAG_PARENT_NAMES) $(late)\n}\nJOB a s\nJOB b s\nPARENT a CHILD b\n"
+        "arguments = $(early) $(JOB) $(RETRY) $(DAG_PARENT_NAMES) $(late)\n}\n"
+        "JOB a s\nJOB b s\nPARENT a CHILD b\n"
         'VARS b early="dag" +Sum="1+2"\nVARS b APPEND late="dag\\\\" +Last="1"\nPRIORITY b 5'
     )
     node, job = dag.nodes["b"], DagJob(3, 0, "alice", "x.dag+3", "3.0", "X86_64")

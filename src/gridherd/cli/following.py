@@ -27,11 +27,14 @@ class Follower:
     def is_removed(self) -> bool:
         return not os.fstat(self._file.fileno()).st_nlink
 
+    def rewind(self) -> None:
+        self._file.seek(0)
+        self._reader = EventReader()
+
     def new_events(self) -> Iterator[LoggedEvent]:
         if self._file.seekable() and os.fstat(self._file.fileno()).st_size < self._file.tell():
             # It has been emptied.
-            self._file.seek(0)
-            self._reader = EventReader()
+            self.rewind()
         while more := self._file.read(2**18):
             yield from self._reader.feed(more)
 

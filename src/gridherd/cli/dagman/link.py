@@ -1,6 +1,7 @@
 """The manager's calls to the master, and its report to the user."""
 
 import json
+import os
 import time
 
 from gridherd.model.codec import decode, encode
@@ -24,7 +25,7 @@ class Report:
 
 
 def call(request: DagRequest, report: Report) -> DagReply:
-    """Wait for the master for as long as it takes. Raises `ProtocolError`."""
+    """Wait for the master for as long as it takes. Raises `ProtocolError` and OSError."""
     body, pause, told = json.loads(encode(request)), 0.02, None
     while True:
         try:
@@ -35,6 +36,8 @@ def call(request: DagRequest, report: Report) -> DagReply:
             finally:
                 exchange.close()
         except (ConnectionError, FileNotFoundError):
+            # No master will ever come if the cluster's directory is gone.
+            os.stat(find_home().path)
             trouble = "it does not answer"
         else:
             if kind == frames.STDOUT:

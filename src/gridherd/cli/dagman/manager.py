@@ -148,6 +148,9 @@ class Manager:
                 self._report.say(f"Node {fact.node} is cluster {fact.cluster}, of {fact.procs} proc(s).")
                 self.jobs.add(fact)
                 self._likely_procs = fact.procs
+                # Only if the journal has lost its end.
+                if fact.cluster in self.jobs.passed_over:
+                    self._log.rewind()
 
     def _start_script(self, node: Node) -> None:
         if self._run.is_unwanted(node):

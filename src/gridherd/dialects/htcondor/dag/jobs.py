@@ -22,6 +22,8 @@ class Jobs:
         self.submitted = self.completed = 0
         # Those in which a proc has failed while others go on, which is of no use any more.
         self.spoilt: set[int] = set()
+        # The clusters whose events were passed over, as they were no node's at the time.
+        self.passed_over: set[int] = set()
 
     @property
     def not_running(self) -> int:
@@ -34,7 +36,9 @@ class Jobs:
     def note(self, event: LoggedEvent) -> Ended | None:
         """Return the end of a node's job, once all its procs have ended."""
         number, proc = id = event.id[:2]
-        if (cluster := self.clusters.get(number)) is None or proc in cluster.ended:
+        if (cluster := self.clusters.get(number)) is None:
+            self.passed_over.add(number)
+        if cluster is None or proc in cluster.ended:
             return None
         if event.code == Code.EXECUTE:
             self.running.add(id)
