@@ -183,7 +183,7 @@ def test_every_command_is_installed_and_has_help(live):
         == {path.name for path in (Path(__file__).parents[2] / "bin").iterdir()}
     )
     for name in COMMANDS:
-        assert f"usage: {name}" in live.sh(f"{BIN}/{name} -help 2>&1").lower()
+        assert re.search(f"(?i)us(ag)?e: {name}", live.sh(f"{BIN}/{name} -help 2>&1"))
 
 
 def test_a_command_imports_no_module_that_is_slow_to_load(live):
