@@ -1,4 +1,4 @@
-"""Parsl's GridEngineProvider, whose blocks of workers are jobs."""
+"""Parsl's GridEngineProvider and CondorProvider, whose blocks of workers are jobs."""
 
 import json
 
@@ -23,3 +23,17 @@ def test_the_provider_reads_each_state_and_cancels(site):
     }
     assert site.read("short") == "4\n"
     wait_until(lambda: not site.states())
+
+
+def test_apps_run_in_an_htcondor_block_that_ends_with_the_workflow(site):
+    assert scenario(site, "compute_on_htcondor") == {"total": 2470, "jobs": ["1.0"], "exit_code": 3}
+    wait_until(lambda: not site.sh("condor_q -af ClusterId"))
+
+
+def test_the_htcondor_provider_reads_each_state_and_cancels(site):
+    assert scenario(site, "follow_htcondor_blocks") == {
+        "before": ["PENDING", "RUNNING", "FAILED", "COMPLETED"],
+        "cancelled": [True] * 4,
+    }
+    assert site.sh("condor_q -af ClusterId") == ""
+    assert "short block" in site.sh("cat parsl.*.stdout")
