@@ -52,6 +52,35 @@ def test_removing_all(cluster, run):
     assert run("condor_rm -all") == (0, "! condor_rm:0:There are no jobs in the queue")
 
 
+@pytest.mark.parametrize("completed", [False, True])
+def test_only_force_removes_what_is_left_in_the_queue(cluster, run, completed):
+    run("condor_rm -all")
+    job = cluster.queue(LeaveJobInQueue="true")
+    if completed:
+        cluster.finish(job)
+    assert run("condor_rm -forcex 3.0")[0] == 1 and run("condor_rm 3.0")[0] == 0
+    assert run("condor_rm 3.0") == (1, "!", "! Job 3.0 already marked for removal")
+    assert run("condor_q -af JobStatus") == (0, "3")
+    assert run("condor_rm -forcex 3.0")[0] == 0 and not cluster.state.queue()
+
+
+def test_force_leaves_nothing_of_a_proc_whose_host_is_silent(cluster, run):
+    run("condor_qedit 1.0 LeaveJobInQueue true")
+    cluster.cut("node1")
+    assert run("condor_rm 1")[0] == run("condor_rm -forcex 1")[0] == 0
+    assert run("condor_q 1 -af JobStatus") == (0,)
+
+
+@pytest.mark.parametrize("amount", ["\u0663", "9" * 400, "1.2.3"])
+def test_a_concurrency_limit_without_a_plain_number_is_a_reason_to_wait(cluster, run, amount):
+    assert run(f"condor_qedit 2 ConcurrencyLimits '\"db:{amount}\"'")[0] == 0
+    assert "has no number" in str(cluster.why(2)[0])
+
+
+def test_qresub_refuses_a_cluster(cluster, run):
+    assert run("qresub 2") == (1, "denied: job 2 came through condor_submit, which can submit it again")
+
+
 def test_suspending_and_vacating(cluster, run):
     assert run("condor_suspend 1.0") == (0, "Job 1.0 suspended") and cluster.values(1, "JobStatus") == (7,)
     assert run("condor_continue 1") == (0, "All jobs in cluster 1 have been continued")

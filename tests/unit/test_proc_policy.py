@@ -4,10 +4,10 @@ import pytest
 from support.model import ALICE, START
 
 from gridherd.classad import OverLimit, parse
-from gridherd.core import queueing
+from gridherd.core import moving, queueing
 from gridherd.core.ads import ad_of, matching
 from gridherd.model.attempts import Cause, Outcome, Usage
-from gridherd.model.procs import HoldCode, HoldReason
+from gridherd.model.procs import HoldCode, HoldReason, Status
 
 BY_HAND = HoldReason("by hand", HoldCode.USER_REQUEST)
 OUTGROWN = {"outcome": Outcome(Cause.MEMORY_LIMIT, signal=9), "usage": Usage(peak_memory=300 << 20)}
@@ -95,6 +95,44 @@ def test_retries_end_at_the_limit(cluster):
     assert cluster.happenings(job) == "submitted requeued terminated"
 
 
+@pytest.mark.parametrize("counter", ["NumJobStarts", "JobRunCount", "NumShadowStarts", "NumJobMatches"])
+def test_a_run_is_counted_once_at_its_exit(cluster, counter):
+    cluster.add_hosts()
+    job = cluster.queue(OnExitHold=f"{counter} == 2", OnExitRemove="false")
+    cluster.finish(job)
+    cluster.finish(job)
+    assert cluster.happenings(job) == "submitted requeued held"
+
+
+def test_a_time_limit_counts_this_run_and_earlier_ones_but_no_suspension(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(PeriodicRemove="RemoteWallClockTime - CumulativeSuspensionTime > 100")
+    for event, seconds in (moving.on_reschedule, 40), (moving.on_suspend, 10), (moving.on_resume, 25):
+        cluster.advance(seconds)
+        event(cluster.state, cluster.attempt(job), ALICE, cluster.now)
+        cluster.run()
+    cluster.advance(50)
+    assert cluster.values(job, "JobStatus TotalSuspensions CumulativeSuspensionTime") == (2, 1, 25)
+    cluster.advance(1)
+    assert cluster.values(job, "JobStatus") == (3,)
+
+
+def test_a_proc_that_vacates_itself_is_slowed_down(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(PeriodicVacate="true")
+    for _ in range(30):
+        cluster.advance(1)
+    assert cluster.values(job, "NumJobMatches") == (12,)
+
+
+def test_policy_removes_a_completed_proc_that_is_kept(cluster):
+    cluster.add_hosts()
+    job = cluster.queue(LeaveJobInQueue="JobStatus == 4", PeriodicRemove="time() - CompletionDate >= 60")
+    cluster.finish(job)
+    cluster.advance(60)
+    assert not cluster.state.queue() and cluster.happenings(job) == "submitted terminated aborted"
+
+
 def test_an_exit_can_hold(cluster):
     cluster.add_hosts()
     job = cluster.queue(OnExitHold="ExitBySignal", OnExitHoldReason='strcat("signal ", ExitSignal)')
@@ -146,6 +184,7 @@ def test_a_kept_proc_outlasts_a_restart_and_then_leaves(cluster):
     cluster.restart_master()
     assert not cluster.state.jobs and cluster.state.lingering[job].kept.bounds == (1, 3)
     assert control(cluster, queueing.on_remove, job, "done with it")
+    assert cluster.state.lingering[job].kept.bounds == (2, 3)
     cluster.advance(100)
     assert not cluster.state.queue() and cluster.values(job, "JobStatus", 1) == (4,)
 
@@ -221,8 +260,9 @@ def test_any_treatment_keeps_the_records_whole_and_classes_agree_with_each_ad(cl
         expected = [task for task, ad in ads.items() if constraint.holds(ad, now=cluster.now)]
         assert list(live.tasks.each(matching(live, live.queued, constraint, cluster.now))) == expected
     for proc in range(30):
-        told = cluster.happenings(job, proc).split()
-        assert told.count("terminated") + told.count("aborted") == bool(cluster.ad(job, proc).proc.ended)
+        told, record = cluster.happenings(job, proc).split(), cluster.ad(job, proc).proc
+        assert told.count("terminated") == (Status.COMPLETED in (record.ended, record.last_status))
+        assert told.count("aborted") == (record.ended is Status.REMOVED)
 
 
 def test_an_expression_past_the_limits_is_paid_for_once(cluster, monkeypatch):

@@ -9,10 +9,12 @@ MOST_ON_A_HOST = 200
 
 
 def start_local(state: State, now: float) -> None:
+    closed: set[str] = set()
     for (id, lot), count in list(state.local_lots.items()):
         job = state.jobs[id]
-        for _ in range(count):
+        for _ in range(0 if job.spec.origin.host in closed else count):
             if not isinstance(place := place_for(state, job), Instance):
+                closed.add(job.spec.origin.host)
                 break
             grant = Grant((Share(place.queue, place.host, 0),), rerunnable=True, tmp=place.values.tmpdir)
             booking = state.scheduler.resume(job.submission, grant, now)

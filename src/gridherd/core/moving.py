@@ -14,7 +14,6 @@ from gridherd.core.state import State
 from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import AT_SUSPENSION
-from gridherd.model.events import Happening
 from gridherd.model.hosts import Steer
 from gridherd.model.jobs import Act, Intervention
 from gridherd.model.refusals import Refusal, Refused
@@ -126,11 +125,7 @@ def _wish(
     state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
     state.changes.interventions.append(Intervention(job.id, now, act, by, job.tasks.only(attempt.id.task)))
     if wishes.suspended != attempt.wishes.suspended:
-        only = job.tasks.only(attempt.id.task)
-        procs.change(state, job, only, lambda ad: replace(ad.proc, since=now))
-        procs.log(
-            state, job, only, Happening.SUSPENDED if wishes.suspended else Happening.RESUMED, now, changed
-        )
+        procs.note_suspension(state, job, changed, now)
         parts.follow_suspension(state, changed)
         state.notify(job, Occasion.SUSPENDED if wishes.suspended else Occasion.RESUMED, changed)
     return Verdict.DONE

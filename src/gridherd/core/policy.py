@@ -30,7 +30,8 @@ def enforce(state: State, now: float) -> None:
     for id, tasks in state.alarms.take_due(now):
         state.unjudged.setdefault(id, []).append(TaskSet.of_each(tasks))
     budget = VERDICTS_A_TURN
-    while budget > 0 and (state.unjudged or state.orphans):
+    # Orphans are not stored, so they must go in the commit that removes their parent.
+    while state.orphans or (budget > 0 and state.unjudged):
         if state.orphans:
             _remove_orphans(state, now)
             continue
@@ -42,7 +43,7 @@ def enforce(state: State, now: float) -> None:
 
 
 def next_due(state: State, now: float) -> float:
-    return now if state.unjudged or state.orphans else min(state.alarms.next, state.match_alarms.next)
+    return now if state.unjudged else min(state.alarms.next, state.match_alarms.next)
 
 
 def _judge(state: State, job: LiveJob, tasks: TaskSet, budget: int, now: float) -> int:

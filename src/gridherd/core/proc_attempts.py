@@ -118,8 +118,11 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
     if result.process and not attempt.process and outcome.ran:
         attempt = replace(attempt, process=result.process)
         procs.log(state, job, only, Happening.EXECUTING, result.started_at or now, attempt)
-    proc = replace(proc, runs=_summed(proc.runs, attempt, result, now))
-    verdict = _verdict(JobAd(job, task, proc, replace(attempt, process=None)), attempt, outcome, now)
+    before, proc = proc.runs, replace(proc, runs=_summed(proc.runs, attempt, result, now))
+    # It is judged as still running, and the ad adds the running attempt to these counts.
+    runs = replace(proc.runs, matches=before.matches, checkpoints=before.checkpoints)
+    exiting = JobAd(job, task, replace(proc, runs=runs), replace(attempt, process=None))
+    verdict = _verdict(exiting, attempt, outcome, now)
     if verdict is None:
         procs.store(state, job, only, proc)
         procs.log(state, job, only, Happening.TERMINATED, now, attempt, result)
@@ -143,10 +146,10 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
         proc = procs.held(proc, why)
         job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
     procs.store(state, job, only, proc)
-    again = action is Action.REQUEUE and outcome.cause is Cause.FINISHED
-    procs.log(
-        state, job, only, Happening.REQUEUED if again else Happening.EVICTED, now, attempt, result, why.text
-    )
+    if result.outcome.cause is not Cause.FINISHED:
+        procs.log(state, job, only, Happening.EVICTED, now, attempt, result, why.text)
+    elif action is Action.REQUEUE:
+        procs.log(state, job, only, Happening.REQUEUED, now, attempt, result, why.text)
     if proc.hold and action is not Action.REMOVE:
         procs.log(state, job, only, Happening.HELD, now, reason=proc.hold.text)
     return Ending(outcome, action is Action.REMOVE)

@@ -61,7 +61,8 @@ def entering(proc: Proc, former: Status, now: float) -> Proc:
 
 
 def held(proc: Proc, why: HoldReason) -> Proc:
-    return replace(proc, hold=why, holds=proc.holds | {why.code: proc.holds.get(why.code, 0) + 1})
+    holds = proc.holds | {why.code: proc.holds.get(why.code, 0) + 1}
+    return replace(proc, hold=why, holds=holds, release_reason=None)
 
 
 def note_held(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, now: float) -> None:
@@ -89,6 +90,28 @@ def note_released(state: State, job: LiveJob, tasks: TaskSet, reason: str, now: 
 
 def note_removal(state: State, job: LiveJob, tasks: TaskSet, reason: str, now: float) -> None:
     change(state, job, tasks, lambda ad: entering(replace(ad.proc, remove_reason=reason), ad.status, now))
+
+
+def note_kept_removed(state: State, job: LiveJob, tasks: TaskSet, reason: str, now: float) -> None:
+    """For completed procs. They stay for as long as `LeaveJobInQueue` holds for a removed one."""
+    for ad, alike in _groups(job, tasks):
+        proc = replace(entering(ad.proc, ad.status, now), ended=Status.REMOVED, remove_reason=reason)
+        store(state, job, alike, proc)
+        log(state, job, alike, Happening.ABORTED, now, reason=reason)
+
+
+def note_suspension(state: State, job: LiveJob, attempt: Attempt, now: float) -> None:
+    """The attempt has been suspended, or goes on."""
+
+    def changed(ad: JobAd) -> Proc:
+        if attempt.wishes.suspended:
+            return replace(ad.proc, since=now, suspensions=ad.proc.suspensions + 1)
+        return replace(ad.proc, since=now, suspended_s=ad.proc.suspended_s + now - (ad.proc.since or now))
+
+    only = job.tasks.only(attempt.id.task)
+    change(state, job, only, changed)
+    happening = Happening.SUSPENDED if attempt.wishes.suspended else Happening.RESUMED
+    log(state, job, only, happening, now, attempt)
 
 
 def note_ended(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, now: float) -> None:

@@ -8,7 +8,7 @@ from gridherd.core import control, jobs, moving, procs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.job_ad import is_kept_by_server
 from gridherd.model.jobs import Act, Hold, Intervention
-from gridherd.model.procs import HoldReason
+from gridherd.model.procs import HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import TaskSet
@@ -42,10 +42,16 @@ def on_remove(
     """With `force`, only those that were removed before and are still there."""
     stopping = TaskSet.of_each((task for task, at in job.running.items() if at.deleted_by), job.tasks.step)
     unfinished = tasks & stopping if force else (tasks & job.progress.unfinished) - stopping
-    if kept := tasks & job.kept:
-        procs.note_left(state, job, kept)
+    status = Status.REMOVED if force else Status.COMPLETED
+    kept = TaskSet.of_each(
+        task for task in job.tasks.each(tasks & job.kept) if job.procs[task].ended is status
+    )
     if unfinished:
         control.on_delete(state, job, unfinished, by, now, force=force, reason=reason)
+    if not force:
+        procs.note_kept_removed(state, job, kept, reason, now)
+    elif leaving := (unfinished | kept) & job.kept:
+        procs.note_left(state, job, leaving)
     return unfinished | kept
 
 

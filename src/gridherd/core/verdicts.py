@@ -4,7 +4,7 @@ import math
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gridherd.classad import Expr, next_check, parse, unparse
+from gridherd.classad import Expr, Value, next_check, parse, unparse
 from gridherd.model.job_ad import JobAd
 from gridherd.model.matching import deferral_time
 from gridherd.model.procs import HoldCode, HoldReason, Status
@@ -13,8 +13,8 @@ POLICY_ATTRIBUTES = (
     *("periodichold", "periodicrelease", "periodicremove", "periodicvacate", "timerremove"),
     *("allowedjobduration", "allowedexecuteduration", "deferralwindow", "leavejobinqueue"),
 )
-# A proc that is held and released over and over must not keep the master busy.
-QUICK_RELEASES, QUICK_PAUSE, SLOW_PAUSE = 10, 1, 60
+# A proc that is held and released, or vacated, over and over must not keep the master busy.
+QUICK_TURNS, QUICK_PAUSE, SLOW_PAUSE = 10, 1, 60
 _DURATIONS = (
     ("AllowedJobDuration", "JobCurrentStartDate", "job", HoldCode.JOB_DURATION_EXCEEDED),
     ("AllowedExecuteDuration", "JobCurrentStartExecutingDate", "execute", HoldCode.JOB_EXECUTE_EXCEEDED),
@@ -40,16 +40,26 @@ class Verdict(NamedTuple):
 NEVER = Verdict(Action.LEAVE, math.inf)
 
 
+class _WithThisRun(JobAd):
+    """HTCondor counts the time of the current run for a proc's policy, and for nothing else."""
+
+    __slots__ = ()
+
+    def get(self, name: str) -> Expr | Value | None:
+        if name == "remotewallclocktime":
+            return parse(f"time() - ShadowBday + {int(self.proc.runs.wall_s)}.0")
+        return super().get(name)
+
+
 def periodic_verdict(ad: JobAd, now: float) -> Verdict:
     """The first that is due, in HTCondor's order, or else the one that may be due soonest."""
     status = ad.status
     if ad.proc.kept:
-        stays = _expression(ad, "LeaveJobInQueue") or parse("false")
-        if not stays.holds(ad, now=now):
-            return Verdict(Action.LEAVE, now)
-        return Verdict(Action.LEAVE, next_check(parse(f"!({stays.text})"), ad, now=now))
+        return _of_kept(ad, now)
     if status is Status.REMOVED:
         return NEVER
+    if ad.attempt:
+        ad = _WithThisRun(ad.job, ad.task, ad.proc, ad.attempt)
     verdicts = [_timer(ad, now)]
     if status is Status.IDLE:
         verdicts.append(_missed_deferral(ad, now))
@@ -61,7 +71,8 @@ def periodic_verdict(ad: JobAd, now: float) -> Verdict:
         verdicts.append(_release(ad, now))
     verdicts.append(_when(ad, "PeriodicRemove", Action.REMOVE, now))
     if status is Status.RUNNING and ad.attempt and not ad.attempt.is_leaving:
-        verdicts.append(_when(ad, "PeriodicVacate", Action.REQUEUE, now))
+        vacate = _when(ad, "PeriodicVacate", Action.REQUEUE, now)
+        verdicts.append(_paced(vacate, ad.attempt.started_at, ad.proc.runs.matches))
     return min(verdicts, key=lambda verdict: max(verdict.at, now))
 
 
@@ -110,12 +121,22 @@ def _fired(name: str, expression: Expr, value: str) -> str:
     return f"The job attribute {name} expression '{expression.old_text}' evaluated to {value}"
 
 
+def _of_kept(ad: JobAd, now: float) -> Verdict:
+    if not parse("LeaveJobInQueue").holds(ad, now=now):
+        return Verdict(Action.LEAVE, now)
+    leave = Verdict(Action.LEAVE, next_check(parse("!LeaveJobInQueue"), ad, now=now))
+    remove = NEVER if ad.status is Status.REMOVED else _when(ad, "PeriodicRemove", Action.REMOVE, now)
+    return min(leave, remove, key=lambda verdict: verdict.at)
+
+
 def _release(ad: JobAd, now: float) -> Verdict:
-    verdict = _when(ad, "PeriodicRelease", Action.RELEASE, now)
-    pause = QUICK_PAUSE if sum(ad.proc.holds.values()) <= QUICK_RELEASES else SLOW_PAUSE
     # One that is still being stopped is judged again when it has.
-    earliest = math.inf if ad.attempt else (ad.proc.since or ad.job.submission.submitted_at) + pause
-    return verdict._replace(at=max(verdict.at, earliest))
+    since = math.inf if ad.attempt else ad.proc.since or ad.job.submission.submitted_at
+    return _paced(_when(ad, "PeriodicRelease", Action.RELEASE, now), since, sum(ad.proc.holds.values()))
+
+
+def _paced(verdict: Verdict, since: float, turns: int) -> Verdict:
+    return verdict._replace(at=max(verdict.at, since + (QUICK_PAUSE if turns <= QUICK_TURNS else SLOW_PAUSE)))
 
 
 def _timer(ad: JobAd, now: float) -> Verdict:

@@ -151,6 +151,9 @@ KEPT_BY_SERVER: dict[str, "Getter"] = {
     "LastRemoteWallClockTime": lambda ad: (
         float(int(ad.proc.runs.last_wall_s)) if ad.proc.runs.matches else None
     ),
+    "TotalSuspensions": lambda ad: ad.proc.suspensions,
+    "CumulativeSuspensionTime": lambda ad: int(ad.proc.suspended_s),
+    "LastSuspensionTime": lambda ad: _since(ad) if ad.status is Status.SUSPENDED else 0,
     "RemoteUserCpu": lambda ad: float(int(ad.proc.runs.last_user_s)),
     "RemoteSysCpu": lambda ad: float(int(ad.proc.runs.last_system_s)),
     "CumulativeRemoteUserCpu": lambda ad: float(int(ad.proc.runs.user_s)),
@@ -183,8 +186,6 @@ DEFAULTS: dict[str, Value] = {
     "MaxHosts": 1,
     "NumRestarts": 0,
     "NumSystemHolds": 0,
-    # Suspensions are not timed, but workflow tools subtract this in their time limits.
-    "CumulativeSuspensionTime": 0,
     "LeaveJobInQueue": False,
 }
 # They can be looked up, but are no part of a whole ad.

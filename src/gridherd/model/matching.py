@@ -1,6 +1,7 @@
 """What a job ad asks of the scheduler."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ PARALLEL_ENVIRONMENT = "mpi"
 # How often an expression is looked at whose next change cannot be worked out.
 RECHECK = 60
 _MOST_REMEMBERED = 1000
+_AMOUNT = re.compile(r"[0-9]{1,15}(\.[0-9]*)?|\.[0-9]+")
 _NOT_CUSTOM = ("requestcpus", "requestmemory", "requestdisk", "requestedchroot")
 
 
@@ -137,8 +139,7 @@ def _resources(ad: JobAd, now: float, unmet: list[str]) -> Iterator[tuple[str, f
 def _limits(ad: JobAd, now: float, unmet: list[str]) -> Iterator[tuple[str, float]]:
     for word in (ad.string("ConcurrencyLimits", now) or "").lower().replace(",", " ").split():
         name, _, count = word.partition(":")
-        amount = parse(count or "1").constant if count.replace(".", "", 1).isdecimal() or not count else None
-        if isinstance(amount, int | float):
-            yield name, amount
+        if _AMOUNT.fullmatch(count := count or "1"):
+            yield name, float(count)
         else:
             unmet.append(f'the concurrency limit "{word}" has no number after its colon')

@@ -1,7 +1,7 @@
 """What has happened to one proc of an HTCondor cluster.
 
 A cluster is a job, and proc `p` is its task `p + 1`. A proc that has only waited has no record, and
-procs that were treated alike share one. While an attempt runs, the record is as it was at the start.
+procs that were treated alike share one. An attempt is added to `runs` when it ends.
 """
 
 from enum import IntEnum
@@ -94,6 +94,9 @@ class Proc(Record, frozen=True):
     # It has ended, and `LeaveJobInQueue` keeps it in the queue.
     kept: bool = False
     runs: Runs = Runs()
+    # The time is that of the suspensions that are over.
+    suspensions: int = 0
+    suspended_s: float = 0
     # Attributes set since submission: by the name in lower case, its spelling and its expression.
     edits: dict[str, tuple[str, str]] = {}
 

@@ -57,6 +57,9 @@ async def _originals(call: Call, reference: str) -> list[Job]:
 def _copy_of(job: Job, selector: Selector) -> JobSpec:
     if job.spec.session:
         raise CommandError(f"denied: job {job.id} is interactive, and cannot be resubmitted")
+    if job.spec.ads:
+        # Its file names and arguments were made with its own number.
+        raise CommandError(f"denied: job {job.id} came through condor_submit, which can submit it again")
     if selector.tasks is None:
         return job.spec
     if not job.spec.array or job.tasks.count(job.tasks.select(selector.tasks)) < len(selector.tasks):
