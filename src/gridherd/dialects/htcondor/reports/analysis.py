@@ -38,7 +38,7 @@ class Analysis(NamedTuple):
     status: Status
     hold_reason: str | None
     reasons: tuple[str, ...]
-    # The rest is for a proc that is matched with hosts.
+    # The rest is for a proc that has yet to be matched with a host.
     requirements: str = ""
     attributes: tuple[str, ...] = ()
     # Each clause, with the number of hosts that meet it.
@@ -50,7 +50,9 @@ class Analysis(NamedTuple):
 def analyse(state: State, job: LiveJob, ad: JobAd, now: float) -> Analysis:
     reasons = _reasons(state, job, ad, now) if ad.status is Status.IDLE else ()
     plain = Analysis(ad.status, ad.string("HoldReason", now), reasons)
-    if not job.spec.ads or (match := wanted_by(ad, now).request.match) is None or match.local:
+    if not job.spec.ads or ad.status not in (Status.IDLE, Status.HELD):
+        return plain
+    if (match := wanted_by(ad, now).request.match) is None or match.local:
         return plain
     catalog, requirements = state.scheduler.catalog, ad.get("requirements")
     met = [meets(catalog, clause) for clause in match.requirements]
@@ -58,9 +60,8 @@ def analyse(state: State, job: LiveJob, ad: JobAd, now: float) -> Analysis:
         (clause.text, len(_hosts(catalog, mask)))
         for clause, mask in zip(match.requirements, met, strict=True)
     ]
-    verdicts = Counter(
-        _verdicts(state, job, match, np.all([np.full(len(catalog.instances), not match.unmet), *met], axis=0))
-    )
+    suiting = np.all([np.full(len(catalog.instances), not match.unmet), *met], axis=0)
+    verdicts = Counter(_verdicts(state, job, match, suiting))
     return plain._replace(
         requirements=unparse(True if requirements is None else requirements, old=True),
         attributes=tuple(_attributes_read(ad, requirements)) if isinstance(requirements, Expr) else (),
@@ -90,11 +91,11 @@ def _hosts(catalog: Catalog, instances: Mask) -> set[str]:
 
 def _verdicts(state: State, job: LiveJob, match: Match, suiting: Mask) -> Iterator[str]:
     catalog = state.scheduler.catalog
-    free, has_room = catalog.timeline.free_now(), suiting.copy()
+    has_room = suiting.copy()
     for resource, amount in (SLOTS, match.cpus), (MEMORY, match.memory), *match.resources:
         for column in catalog.columns(resource):
             if column.level is not Level.GLOBAL:
-                has_room &= free[column.array] >= amount
+                has_room &= catalog.timeline.free_now()[column.array] >= amount
     matching, able = _hosts(catalog, suiting), _hosts(catalog, has_room)
     for name in catalog.on_host:
         owners = {state.jobs[id.job].owner.user for id in state.hosts[name].shares}
