@@ -26,6 +26,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scheduler_pass.py
 	$(BIN)/python benchmarks/reports.py
+	$(BIN)/python benchmarks/condor_reports.py
 	$(BIN)/python benchmarks/classads.py
 	$(BIN)/python benchmarks/submit.py
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s

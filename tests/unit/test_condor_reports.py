@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -117,16 +118,15 @@ def test_rows_that_share_cells_equal_rows_made_one_by_one(cluster, seed):
 def test_the_queue_may_change_during_a_listing(cluster, options):
     cluster.add_hosts(slots=2)
     first, second = cluster.queue(100), cluster.queue(40)
-    changes = iter(
-        [
-            lambda: None,
-            lambda: cluster.finish(first),
-            lambda: cluster.delete(first),
-            lambda: cluster.hold(second, "20-30"),
-            lambda: cluster.delete(second),
-        ]
-    )
-    text = output(cluster, f"condor_q {options}", meanwhile=lambda: next(changes, lambda: None)())
+
+    def changes():
+        yield
+        yield cluster.finish(first)
+        yield cluster.delete(first)
+        yield cluster.hold(second, "20-30")
+        yield cluster.delete(second)
+
+    text = output(cluster, f"condor_q {options}", meanwhile=partial(next, changes(), None))
     assert cluster.state.queue() == []
     # Procs that left before their turn came are not listed as if they waited.
     assert "1.99" not in text

@@ -70,7 +70,7 @@ def count_by_status(job: LiveJob, tasks: TaskSet) -> dict[Status, int]:
         return {ad_of(job, tasks.first).status: 1}
     others = [*(task for task in job.running if task in tasks), *job.tasks.each(job.kept & tasks)]
     counts = Counter(ad_of(job, task).status for task in others)
-    held = job.tasks.count((job.held | job.progress.in_error) & job.waiting & tasks)
+    held = job.tasks.count((tasks & job.held | tasks & job.progress.in_error) & job.waiting)
     return {**counts, Status.HELD: counts[Status.HELD] + held, Status.IDLE: waiting - len(others) - held}
 
 

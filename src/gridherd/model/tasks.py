@@ -53,10 +53,20 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def __sub__(self, other: "TaskSet") -> "TaskSet":
         if self.bounds == other.bounds:
             return NO_TASKS
-        return self._painted(other, inside=False) if self.bounds and other.bounds else self
+        return self._painted(other._near(self), inside=False) if self.bounds and other.bounds else self
 
     def __and__(self, other: "TaskSet") -> "TaskSet":
-        return self - (self - other) if other.bounds and other.bounds != self.bounds else other
+        if not other.bounds or other.bounds == self.bounds:
+            return other
+        near = self._near(other)
+        return near - (near - other)
+
+    def _near(self, other: "TaskSet") -> "TaskSet":
+        """The intervals that reach between the other's ends, so that a few tasks cost little against many."""
+        if len(self.bounds) <= 2:
+            return self
+        first, last = bisect_right(self.bounds, other.bounds[0]), bisect_left(self.bounds, other.bounds[-1])
+        return TaskSet(self.bounds[first - first % 2 : last + last % 2])
 
     def _painted(self, other: "TaskSet", *, inside: bool) -> "TaskSet":
         """Put the other set's intervals inside or outside this one, and copy the rest in slices."""

@@ -7,7 +7,6 @@ they ended. Commits share the spool's one thread, so each call reads a bounded n
 import heapq
 import json
 import sys
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from itertools import islice
@@ -21,9 +20,6 @@ from gridherd.model.jobs import Job, Progress, Submission
 from gridherd.model.procs import Proc
 from gridherd.model.tasks import NO_TASKS
 from gridherd.spool.store import PAGE, Spool
-
-# Of stored submissions. A cluster's procs are scattered over the history, and its record may be large.
-BYTES_KEPT = 2**25
 
 # When it ended, and its ad unless it is not wanted.
 Entry = tuple[float, JobAd | None]
@@ -44,8 +40,6 @@ class EndedTasks:
         self._named = named
         self._is_wanted = is_wanted
         self._forwards = forwards
-        self._jobs: OrderedDict[int, tuple[Job, int]] = OrderedDict()
-        self._bytes_kept = 0
         self._entries = heapq.merge(self._procs(), self._tasks(), key=itemgetter(0), reverse=not forwards)
 
     def read(self, most: int) -> list[JobAd] | None:
@@ -55,8 +49,13 @@ class EndedTasks:
 
     def _procs(self) -> Iterator[Entry]:
         shared = lru_cache(lambda record: decode(record, Proc))
+        # A cluster may be large, and its procs scattered. It is kept until the last of them has been read.
+        begun: dict[int, tuple[Job, int]] = {}
         for _, id, task, record in self._proc_rows():
-            job, proc = self._job(id), shared(record)
+            job, seen = begun.pop(id, None) or (self._job(id), 0)
+            if seen + 1 < len(job.tasks):
+                begun[id] = job, seen + 1
+            proc = shared(record)
             yield proc.since or 0, JobAd(job, task, proc) if self._is_wanted(job, task) else None
 
     def _proc_rows(self) -> Iterator[Any]:
@@ -87,9 +86,10 @@ class EndedTasks:
             ids = json.dumps([*self._named.clusters, *(cluster for cluster, _ in self._named.procs)])
             jobs = f"SELECT value FROM json_each(?) WHERE {of_qsub.format('value')}"
             rows = self._in_order(f"{query} job IN ({jobs})", ids)
+        job_of = lru_cache(self._job)
         for _, id, task, ended_at, text in rows:
-            past = decode(text, PastAttempt) if text and self._is_wanted(self._job(id), task) else None
-            yield ended_at, ad_of_past(self._job(id), past) if past and past.final else None
+            past = decode(text, PastAttempt) if text and self._is_wanted(job_of(id), task) else None
+            yield ended_at, ad_of_past(job_of(id), past) if past and past.final else None
 
     def _in_order(self, query: str, *values: object) -> Iterator[Any]:
         relation, order, last = (">", "ASC", 0) if self._forwards else ("<", "DESC", sys.maxsize)
@@ -99,13 +99,6 @@ class EndedTasks:
             yield from rows
 
     def _job(self, id: int) -> Job:
-        if id in self._jobs:
-            self._jobs.move_to_end(id)
-        else:
-            while self._bytes_kept > BYTES_KEPT:
-                self._bytes_kept -= self._jobs.popitem(last=False)[1][1]
-            ((record,),) = self._fetch("SELECT record FROM jobs WHERE id = ?", [id])
-            # The ad of a task that has ended reads nothing of the job's progress.
-            self._jobs[id] = Job(decode(record, Submission), Progress(NO_TASKS)), len(record)
-            self._bytes_kept += len(record)
-        return self._jobs[id][0]
+        ((record,),) = self._fetch("SELECT record FROM jobs WHERE id = ?", [id])
+        # The ad of a task that has ended reads nothing of the job's progress.
+        return Job(decode(record, Submission), Progress(NO_TASKS))

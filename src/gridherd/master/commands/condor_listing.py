@@ -16,7 +16,8 @@ from gridherd.model.tasks import TaskSet
 
 # Turns go by time, as a user's expression can make one row cost as much as thousands.
 TURN_S = 0.02
-FIRST_SLICE = 16
+# Procs that fail a constraint cost little, which says nothing of the next ones.
+SMALLEST_SLICE, LARGEST_SLICE = 16, 4096
 ROWS_SENT_TOGETHER = 500
 JOBS_A_TURN = 2500
 
@@ -62,12 +63,12 @@ async def in_slices(
     """Those that meet the constraint, a part of a job at a time. A part is still queued when yielded."""
     turns = Turns(call)
     for job, tasks in chosen:
-        rest, size = tasks, FIRST_SLICE
+        rest, size = tasks, SMALLEST_SLICE
         while rest:
             began = time.perf_counter()
             part = _first(job, rest, size)
             rest -= part
-            part &= job.queued
+            part = part & job.progress.unfinished | part & job.kept
             if part and constraint:
                 part = matching(job, part, constraint, now)
             if part and limit is not None:
@@ -77,7 +78,8 @@ async def in_slices(
                 yield job, part
             if limit == 0:
                 return
-            size = size * 2 if time.perf_counter() - began < TURN_S / 2 else max(size // 2, 1)
+            was_quick = time.perf_counter() - began < TURN_S / 2
+            size = min(size * 2, LARGEST_SLICE) if was_quick else max(size // 2, SMALLEST_SLICE)
             if turns.is_over:
                 await turns.next()
 

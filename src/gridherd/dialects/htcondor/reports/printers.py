@@ -1,6 +1,7 @@
 """Ways to print a list of ads. Each ad becomes a row of cells, and rows become text as they come."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
@@ -13,6 +14,11 @@ A = TypeVar("A", bound=Listed)
 Row = list[str]
 
 XML_HEAD = '<?xml version="1.0"?>\n<!DOCTYPE classads SYSTEM "classads.dtd">\n<classads>\n'
+
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+_to_indented_json = json.JSONEncoder(ensure_ascii=False, indent=2).encode
+# HTCondor's readers tell an expression from a string by escapes before these two slashes.
+_EXPRESSION = re.compile(r'(?<!\\)"/(Expr\((?:[^"\\]|\\.)*\))/"')
 
 
 class Printer(Generic[A]):
@@ -105,18 +111,24 @@ class Form(NamedTuple):
     tail: str = ""
 
 
-def _json_attribute(name: str, value: Expr | Value, indent: int | None = None) -> str:
-    text = json.dumps(to_json(value), ensure_ascii=False, indent=indent)
-    if '"/Expr(' in text and not isinstance(value.constant if isinstance(value, Expr) else value, str):
-        # HTCondor's readers tell an expression from a string by these escapes.
-        text = text.replace('"/Expr(', '"\\/Expr(').replace(')/"', ')\\/"')
-    text = f"{json.dumps(name, ensure_ascii=False)}: {text}"
-    return text.replace("\n", "\n  ") if indent else text
+def _json_attribute(name: str, value: Expr | Value, *, indented: bool = False) -> str:
+    return f"{_to_json(name)}: {_json_value(value, indented)}"
+
+
+def _json_value(value: Expr | Value, indented: bool) -> str:
+    data = to_json(value)
+    if type(data) is int:
+        return str(data)
+    if isinstance(value.constant if isinstance(value, Expr) else value, str):
+        return _to_json(data)
+    has_lines = indented and isinstance(data, list | dict)
+    text = _to_indented_json(data).replace("\n", "\n  ") if has_lines else _to_json(data)
+    return _EXPRESSION.sub(r'"\\/\1\\/"', text)
 
 
 FORMS = {
     "long": Form(lambda name, value: f"{name} = {unparse(value, old=True)}\n", "", "%s\n"),
-    "json": Form(partial(_json_attribute, indent=2), ",\n  ", "{\n  %s\n}\n", "[\n", ",\n", "]\n"),
+    "json": Form(partial(_json_attribute, indented=True), ",\n  ", "{\n  %s\n}\n", "[\n", ",\n", "]\n"),
     "jsonl": Form(_json_attribute, ",", "{%s}\n"),
     "xml": Form(
         lambda name, value: f'    <a n="{xml_attribute(name)}">{to_xml(value)}</a>\n',
