@@ -88,7 +88,7 @@ def test_a_dag_is_one_batch_and_its_nodes_are_listed_under_it(cluster):
 @pytest.mark.parametrize("manager", ["1", "2", "99", '"x"', "9" * 18])
 def test_a_false_claim_to_be_a_node_changes_nothing(cluster, manager):
     dag(cluster, DAGManJobId=manager)
-    assert table(cluster, "condor_q") == ["alice ID: 1 _ _ 1 1 1.0"]
+    assert table(cluster, "condor_q") == ["alice DAG: 1 _ _ 1 1 1.0"]
 
 
 @pytest.mark.parametrize("seed", range(3))

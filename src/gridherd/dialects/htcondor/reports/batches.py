@@ -93,7 +93,7 @@ class Batches:
         name = named.string("JobBatchName", self._now)
         key = (owner, name) if name and not is_dag else top.id
         if (batch := self._batches.get(key)) is None:
-            name = one_line(name or f"{'ID' if top is job else 'DAG'}: {top.id}")
+            name = one_line(name or f"{'DAG' if is_dag else 'ID'}: {top.id}")
             batch = self._batches[key] = _Batch(owner, name, top.submission.submitted_at)
             if is_dag and (total := named.number("DAG_NodesTotal", self._now)):
                 batch.nodes = int(named.number("DAG_NodesDone", self._now) or 0), int(total)
