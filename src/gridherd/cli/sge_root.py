@@ -16,8 +16,15 @@ COMMANDS = (
     "qrsub qselect qstat qsub "
     "condor_continue condor_hold condor_prio condor_qedit condor_release "
     "condor_rm condor_submit condor_suspend condor_transfer_data condor_vacate_job "
-    "condor_history condor_q condor_status condor_version condor_wait "
+    "condor_history condor_q condor_status condor_version "
 ).split()
+# These are not thin: each is the `main` of a module.
+PROGRAMS = {
+    "gridherd": "main",
+    "condor_dagman": "dagman.main",
+    "condor_submit_dag": "dagman.submitting",
+    "condor_wait": "condor_wait",
+}
 ARCH = root.arch_name(os.uname().machine)
 
 
@@ -32,7 +39,10 @@ def write_sge_root(home: Home) -> None:
             f"import sys; sys.path.append({found_in!a}); from gridherd.cli.thin import main; main({name!a})"
         )
         programs[f"{directory}/{name}"] = _python_program("-IS", code)
-    programs[f"{directory}/gridherd"] = _python_program("-P", "from gridherd.cli.main import main; main()")
+    for name, module in PROGRAMS.items():
+        programs[f"{directory}/{name}"] = _python_program(
+            "-P", f"from gridherd.cli.{module} import main; main()"
+        )
     for path, text in programs.items():
         replace_file(path, os.fsencode(text), 0o700)
 

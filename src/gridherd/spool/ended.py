@@ -52,7 +52,7 @@ class EndedTasks:
         # A cluster may be large, and its procs scattered. It is kept until the last of them has been read.
         begun: dict[int, tuple[Job, int]] = {}
         for _, id, task, record in self._proc_rows():
-            job, seen = begun.pop(id, None) or (self._job(id), 0)
+            job, seen = begun.pop(id) if id in begun else (self._job(id), 0)
             if seen + 1 < len(job.tasks):
                 begun[id] = job, seen + 1
             proc = shared(record)
