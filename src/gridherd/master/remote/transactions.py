@@ -64,10 +64,11 @@ class Transactions:
         self._engine = engine
         self._open: dict[str, Transaction] = {}
 
-    def begin(self, caller: Caller, timeout: float) -> Transaction:
+    def begin(self, caller: Caller, timeout: float, id: str = "") -> Transaction:
+        """An `id` must be one that neither an open transaction nor a receipt has."""
         if len(self._of(caller.identity)) >= MOST_OPEN:
             raise Problem(429, "too_many_transactions", f"a user may have {MOST_OPEN} transactions open")
-        transaction = Transaction(secrets.token_hex(16), caller.identity, min(timeout, LONGEST_TIMEOUT))
+        transaction = Transaction(id or secrets.token_hex(16), caller.identity, min(timeout, LONGEST_TIMEOUT))
         self._open[transaction.id] = transaction
         self._wind(transaction)
         return transaction
@@ -140,10 +141,17 @@ class Transactions:
 
     async def control(self, caller: Caller, id: str, control: AnyControl) -> Transaction:
         async with self.using(caller, id) as transaction:
-            order = operations.order_of(caller, control)
-            texts = (control.constraint or "", order.reason, *(order.edits or {}).values())
-            self._add(transaction, [order], 100 * len(order.ids) + sum(map(len, texts)))
+            self.add_control(transaction, caller, control)
             return transaction
+
+    def add_control(self, transaction: Transaction, caller: Caller, control: AnyControl) -> None:
+        order = operations.order_of(caller, control)
+        texts = (control.constraint or "", order.reason, *(order.edits or {}).values())
+        self._add(transaction, [order], 100 * len(order.ids) + sum(map(len, texts)))
+
+    def charge(self, transaction: Transaction, size: int) -> None:
+        """For memory that is kept elsewhere on its behalf."""
+        self._add(transaction, [], size)
 
     async def commit(self, caller: Caller, id: str) -> Committed:
         """One that is refused stays open."""
@@ -158,15 +166,15 @@ class Transactions:
         try:
             async with self.using(caller, id) as transaction:
                 # A commit that failed may have reached the disk all the same.
-                result = await self._receipt(caller, id) or await self._carry_out(transaction)
+                result = await self.receipt(caller, id) or await self._carry_out(transaction)
                 self._close(transaction, committed=True)
                 return result
         except Problem:
-            if earlier := await self._receipt(caller, id):
+            if earlier := await self.receipt(caller, id):
                 return earlier
             raise
 
-    async def _receipt(self, caller: Caller, id: str) -> Committed | None:
+    async def receipt(self, caller: Caller, id: str) -> Committed | None:
         return await self._engine.read(self._engine.spool.receipt, id, caller.identity.uid)
 
     async def _carry_out(self, transaction: Transaction) -> Committed:
