@@ -2,13 +2,12 @@
 
 import re
 import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from support.live import BIN, UNTIL_GO, USER
 
-from gridherd.cli.sge_root import COMMANDS
+from gridherd.cli.sge_root import COMMANDS, PROGRAMS
 from gridherd.master.commands import serve
 
 
@@ -177,12 +176,8 @@ def test_a_long_listing_streams_and_may_be_cut_short(live):
 
 
 def test_every_command_is_installed_and_has_help(live):
-    assert (
-        set(serve.COMMANDS)
-        <= set(COMMANDS)
-        == {path.name for path in (Path(__file__).parents[2] / "bin").iterdir()}
-    )
-    for name in COMMANDS:
+    assert set(serve.COMMANDS) <= set(COMMANDS)
+    for name in sorted({*COMMANDS, *PROGRAMS} - {"gridherd"}):
         assert re.search(f"(?i)us(ag)?e: {name}", live.sh(f"{BIN}/{name} -help 2>&1"))
 
 
