@@ -6,10 +6,12 @@ import click
 
 from gridherd.cli import daemons
 from gridherd.cli.common import json_option, print_json, print_table
+from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
 from gridherd.client import Client, Json, Unreachable
 from gridherd.model.quantities import say_size
-from gridherd.wire.home import Home, find_home
+from gridherd.wire.home import CA_VARIABLE, Home, find_home
+from gridherd.wire.listening import Listening, public_address
 from gridherd.wire.locks import holder_of
 from gridherd.wire.plan import Plan, read_plan
 
@@ -18,14 +20,37 @@ MOST_REAL_HOSTS = 64
 
 
 @click.command()
-def up() -> None:
+@click.option(
+    "--listen", metavar="HOST:PORT", help="Serve the API there with TLS, now and after each restart."
+)
+@click.option("--no-listen", is_flag=True, help="Stop doing so.")
+@click.option(
+    "--tls-cert", metavar="FILE", help="The site's certificate. By default the cluster makes its own."
+)
+@click.option("--tls-key", metavar="FILE", help="Its key, if that is not in the same file.")
+@click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
+@click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
+def up(
+    listen: str | None,
+    no_listen: bool,
+    tls_cert: str | None,
+    tls_key: str | None,
+    names: tuple[str, ...],
+    plain_http: bool,
+) -> None:
     """Start whichever of the cluster's daemons are missing."""
-    home = find_home()
-    started = daemons.up(home)
+    if listen and no_listen:
+        raise click.UsageError("--listen and --no-listen exclude each other")
+    home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
+    started = daemons.up(home, listening) if listening or no_listen else daemons.up(home)
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
     )
-    for host in Client(home).status()["hosts"]:
+    if (found := Client(home).status())["url"]:
+        click.echo(f"Listening at {found['url']}")
+    if found["ca_file"]:
+        click.echo(f"Clients need a copy of {found['ca_file']} as ${CA_VARIABLE}")
+    for host in found["hosts"]:
         if host["running"] and not host["pid"]:
             click.echo(
                 f"warning: {host['running']} tasks were running on {host['name']}, another host. "
@@ -71,18 +96,25 @@ def status(as_json: bool) -> None:
     "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
 )
 @click.option("--config", metavar="FILE", help="Start with these settings, as `config apply` takes them.")
+@click.option(
+    "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
+)
 @click.argument("command", nargs=-1, required=True)
-def sandbox(hosts: int, slots: int, simulate: bool, config: str | None, command: tuple[str, ...]) -> None:
+def sandbox(
+    hosts: int, slots: int, simulate: bool, config: str | None, listen: bool, command: tuple[str, ...]
+) -> None:
     """Run COMMAND against a throw-away cluster, and exit with its code."""
     if hosts > MOST_REAL_HOSTS and not simulate:
         raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
     names = [f"node{number + 1}" for number in range(hosts)]
-    sys.exit(run_in_sandbox(Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate), config, command))
+    plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
+    sys.exit(run_in_sandbox(plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, command))
 
 
 def _status_from_locks(home: Home) -> Json:
     master = holder_of(home.master_lock)
     execds = {name: holder_of(home.execd_lock(name)) for name in read_plan(home).hosts}
+    url, ca_file = public_address(home)
     unknown = dict.fromkeys(("slots", "running", "memory"))
     return {
         "home": home.path,
@@ -92,6 +124,8 @@ def _status_from_locks(home: Home) -> Json:
             for name, execd in execds.items()
         ],
         "unfinished_jobs": None,
+        "url": url,
+        "ca_file": ca_file,
     }
 
 
@@ -105,6 +139,7 @@ def _print_status(found: Json) -> None:
         click.echo(f"The master of {found['home']} {state}")
         return
     summary = [("Home", found["home"]), ("Master", where), ("Unfinished jobs", found["unfinished_jobs"])]
+    summary += [(label, found[key]) for label, key in (("URL", "url"), ("CA file", "ca_file")) if found[key]]
     print_table(summary, header=False)
     click.echo()
     rows = [

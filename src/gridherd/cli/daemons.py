@@ -11,13 +11,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gridherd.cli.sge_root import write_sge_root
 from gridherd.client import ApiError, Client, Unreachable
 from gridherd.wire.daemon import READY
 from gridherd.wire.home import Home
+from gridherd.wire.listening import Listening, read_listening, write_listening
 from gridherd.wire.locks import holder_of
 from gridherd.wire.plan import SIMULATOR, read_plan
 
@@ -44,7 +46,7 @@ class Daemon(NamedTuple):
     log: str
 
 
-def up(home: Home) -> list[str]:
+def up(home: Home, listening: Listening | Literal["as before"] | None = "as before") -> list[str]:
     """Start the daemons that are missing, and return their names once every host is linked."""
     if os.pathsep in home.path:
         raise CannotStart(f"{home.path} holds a colon, so its commands could not be on a job's PATH")
@@ -53,7 +55,7 @@ def up(home: Home) -> list[str]:
         with _one_at_a_time(home):
             _refuse_if_elsewhere(home)
             write_sge_root(home)
-            return _start_missing(home)
+            return _start_missing(home) if listening == "as before" else _start_listening(home, listening)
     except (OSError, ApiError) as error:
         raise CannotStart(f"cannot start a cluster in {home.path}: {error}") from None
 
@@ -119,6 +121,25 @@ def _refuse_if_elsewhere(home: Home) -> None:
             f"the master of {home.path} runs on host {holder.host}. Work there, run `gridherd down` "
             "there, or set GRIDHERD_HOME to another directory for a cluster of this host's own"
         )
+
+
+def _start_listening(home: Home, wanted: Listening | None) -> list[str]:
+    before = read_listening(home)
+    if holder_of(home.master_lock):
+        if wanted not in (before, before and replace(before, port=0)):
+            state = f"listens otherwise, at {before.url}" if before else "does not listen"
+            raise CannotStart(
+                f"the running master {state}. Run `gridherd down` first; jobs carry on meanwhile"
+            )
+        return _start_missing(home)
+    write_listening(home, wanted)
+    try:
+        return _start_missing(home)
+    except CannotStart:
+        # Or else the next qsub would fail in the same way.
+        if not holder_of(home.master_lock):
+            write_listening(home, before)
+        raise
 
 
 def _start_missing(home: Home) -> list[str]:

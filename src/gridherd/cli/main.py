@@ -6,7 +6,7 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves, simulate, wait, why
+from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves, simulate, tokens, wait, why
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import ApiError, Unreachable
@@ -27,6 +27,7 @@ from gridherd.client import ApiError, Unreachable
         moves.checkpoint,
         moves.drain,
         simulate.simulate,
+        tokens.token,
         wait.wait,
         why.why,
     ],

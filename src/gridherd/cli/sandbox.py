@@ -20,7 +20,8 @@ from gridherd.client import ApiError, Client, Unreachable
 from gridherd.dialects.gridengine import root
 from gridherd.shepherd import processes
 from gridherd.wire.files import remove_tree
-from gridherd.wire.home import Home
+from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE, Home
+from gridherd.wire.listening import Listening
 from gridherd.wire.plan import Plan, write_plan
 
 MEMORY_PER_SLOT = 2 * 2**30
@@ -32,7 +33,9 @@ _PASSED_ON = {signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT}
 _AWAITED = {signal.SIGCHLD, _PARENT_DIED, *_PASSED_ON}
 
 
-def run_in_sandbox(plan: Plan, config_path: str | None, command: tuple[str, ...]) -> int:
+def run_in_sandbox(
+    plan: Plan, listening: Listening | None, config_path: str | None, command: tuple[str, ...]
+) -> int:
     try:
         config = None if config_path is None else (config_path, read_toml(config_path))
     except CommandFailed as error:
@@ -44,18 +47,22 @@ def run_in_sandbox(plan: Plan, config_path: str | None, command: tuple[str, ...]
     if keeper := os.fork():
         return _wait_for(keeper)
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, _PARENT_DIED, 0, 0, 0)
-    return _keep(plan, config, command) if os.getppid() == parent else SANDBOX_FAILED
+    return _keep(plan, listening, config, command) if os.getppid() == parent else SANDBOX_FAILED
 
 
-def _keep(plan: Plan, config: tuple[str, str] | None, command: tuple[str, ...]) -> int:
+def _keep(
+    plan: Plan, listening: Listening | None, config: tuple[str, str] | None, command: tuple[str, ...]
+) -> int:
     """`config` is the path and text of a file of settings."""
     processes.become_subreaper()
+    for name in URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE:
+        os.environ.pop(name, None)
     home = Home(os.path.abspath(tempfile.mkdtemp(prefix="gridherd-sandbox-")))
     # Short, and not in the home: jobs make sockets under $TMPDIR, whose paths may have only 107 bytes.
     tmp = os.path.abspath(tempfile.mkdtemp(prefix="gh"))
     try:
         write_plan(home, replace(plan, tmp=tmp))
-        up(home)
+        up(home, listening)
         if config:
             print_warnings(Client(home).apply_config(*config))
         return _run(command, home)

@@ -67,6 +67,18 @@ class Client:
         (report,) = self._call("config/gridengine", "POST", body={"files": files, "dry_run": dry_run})
         return report
 
+    def create_token(self, **wanted: object) -> Json:
+        (created,) = self._call("tokens", "POST", body=wanted)
+        return created
+
+    def tokens(self) -> Any:
+        (found,) = self._call("tokens")
+        return found
+
+    def revoke_token(self, id: str) -> Any:
+        (revoked,) = self._call(f"tokens/{quote(os.fsencode(id), safe='')}", "DELETE")
+        return revoked
+
     def _call(
         self,
         route: str,
@@ -84,7 +96,7 @@ class Client:
                 connection.sock.settimeout(timeout)
                 connection.request(method, f"/v1/{route}?{parameters}", json.dumps(body) if body else None)
                 response = connection.getresponse()
-                if response.status != 200:
+                if response.status >= 300:
                     raise ApiError(json.load(response)["detail"])
                 yield from _documents(response)
         except (ConnectionError, FileNotFoundError, TimeoutError, http.client.HTTPException) as error:

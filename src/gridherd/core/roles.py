@@ -8,6 +8,8 @@ from gridherd.model.spec import Identity
 
 class Role(IntEnum):
     NOBODY = auto()
+    # Anyone else who has been given a token.
+    USER = auto()
     OPERATOR = auto()
     MANAGER = auto()
     # Jobs run with the owner's uid, so only the owner may submit them.

@@ -8,20 +8,25 @@ import signal
 import socket
 import sqlite3
 import sys
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 import uvloop
 from aiohttp import web
 
 from gridherd import __version__
-from gridherd.master.app import make_app
+from gridherd.master.app import make_app, make_runner
 from gridherd.master.claim import HomeInUse, claim
+from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
+from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.spooling import resume_spooling
 from gridherd.spool.schema import UnusableSpool
 from gridherd.spool.store import CommitFailed, Spool
 from gridherd.wire import daemon
 from gridherd.wire.home import Home, ShortPath
+from gridherd.wire.listening import read_listening
 
 
 def listen(path: str) -> socket.socket:
@@ -38,10 +43,14 @@ def listen(path: str) -> socket.socket:
 async def serve(home: Home) -> None:
     engine = Engine(Spool(home.spool), home)
     resume_spooling(engine)
-    runner = web.AppRunner(make_app(engine), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    runner = make_runner(app := make_app(engine, Limits()))
     await runner.setup()
+    assert runner.server
+    work: list[Callable[[], Awaitable[None]]] = [engine.run]
+    if listening := read_listening(home):
+        work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()
-    running = asyncio.create_task(engine.run())
+    running = asyncio.gather(*(run() for run in work))
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     logging.info("master %s serves epoch %d", __version__, engine.spool.epoch)
@@ -68,7 +77,7 @@ def main() -> None:
         lock.sign_off()
     except (UnusableSpool, sqlite3.DatabaseError) as error:
         daemon.give_up(f"cannot use the spool {home.spool}: {error}")
-    except (HomeInUse, CommitFailed, OSError) as error:
+    except (HomeInUse, CannotListen, CommitFailed, OSError) as error:
         daemon.give_up(str(error))
 
 

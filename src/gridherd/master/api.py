@@ -21,6 +21,8 @@ from gridherd.model.patterns import is_number
 from gridherd.model.reasons import Reason
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
+from gridherd.wire.home import Home
+from gridherd.wire.listening import public_address
 from gridherd.wire.locks import host_name
 
 # Of an array's past attempts, a job's detail has this many.
@@ -32,8 +34,9 @@ WATCH_INTERVAL = 0.05
 async def get_status(engine: Engine, request: web.Request) -> web.Response:
     hosts = [views.host_status(host) for host in engine.state.hosts.values()]
     master = MasterStatus(os.getpid(), host_name(), __version__)
+    home = Home(os.path.dirname(engine.spool.path))
     return json_response(
-        ClusterStatus(os.path.dirname(engine.spool.path), master, hosts, len(engine.state.jobs))
+        ClusterStatus(home.path, master, hosts, len(engine.state.jobs), *public_address(home))
     )
 
 

@@ -1,18 +1,23 @@
 """The master's routes."""
 
+import logging
 from functools import partial
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from gridherd.master import dags, transfers
 from gridherd.master.commands.serve import command_routes
+from gridherd.master.connections import CONNECTIONS, Connections, Limits
 from gridherd.master.engine import Engine
+from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
-from gridherd.master.identity import guard
+from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import problem_of, problem_response
 from gridherd.master.remote.routes import ROUTES
+from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.problems import Problem
@@ -22,6 +27,14 @@ from gridherd.wire.frames import MAX_FILE_BYTES
 
 # A byte of a script takes up to six in JSON.
 MAX_REQUEST_BYTES = 7 * MAX_FILE_BYTES
+MAX_HEADERS = 64
+# As in RFC 6750.
+_CHALLENGES = {
+    "no_token": 'Bearer realm="gridherd"',
+    "bad_token": 'Bearer realm="gridherd", error="invalid_token"',
+    "expired_token": 'Bearer realm="gridherd", error="invalid_token"',
+    "insufficient_scope": 'Bearer realm="gridherd", error="insufficient_scope"',
+}
 
 
 @web.middleware
@@ -42,24 +55,48 @@ async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResp
         # The caller has gone, as with `qstat | head`.
         return web.Response()
     # gridherd's own commands print what they get.
-    if request.path.startswith("/internal/"):
-        return web.Response(status=problem.status, text=str(problem))
-    response = problem_response(problem)
+    is_internal = request.path.startswith("/internal/")
+    response = (
+        web.Response(status=problem.status, text=str(problem)) if is_internal else problem_response(problem)
+    )
     response.headers.update(allowed)
+    if challenge := _CHALLENGES.get(problem.code):
+        response.headers["WWW-Authenticate"] = challenge
+    if problem.status in (401, 413, 429):
+        response.force_close()
     return response
 
 
-def make_app(engine: Engine) -> web.Application:
+def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     app[TRANSACTIONS] = Transactions(engine)
-    app.add_routes(
-        [
-            *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
-            # Between gridherd's own programs, and no part of the API.
-            *command_routes(engine),
-            web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
-            web.get("/internal/host", partial(serve_host, engine)),
-            web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
-        ]
-    )
+    app[KEYRING] = Keyring(engine)
+    app[CONNECTIONS] = Connections(app[KEYRING], limits)
+    routes = [
+        *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
+        # Between gridherd's own programs, and no part of the API.
+        *command_routes(engine),
+        web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
+        web.get("/internal/host", partial(serve_host, engine)),
+        web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
+    ]
+    app.add_routes(web.route(r.method, r.path, r.handler, expect_handler=put_off_continue) for r in routes)
     return app
+
+
+def make_runner(app: web.Application) -> web.AppRunner:
+    logging.getLogger("aiohttp.server").addFilter(_is_no_bad_request)
+    return web.AppRunner(
+        app,
+        access_log=None,
+        handler_cancellation=True,
+        shutdown_timeout=0.1,
+        max_headers=MAX_HEADERS,
+        # A small body must not turn into a large one.
+        auto_decompress=False,
+    )
+
+
+def _is_no_bad_request(record: logging.LogRecord) -> bool:
+    """Or anyone could fill the log, and a header that is quoted there may hold a token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -1,4 +1,4 @@
-"""Who is calling, by the kernel's word and never the request's, and which routes they may use."""
+"""Who is calling, by the word of the kernel or of a token and never of the request, and what they may do."""
 
 import grp
 import os
@@ -6,21 +6,27 @@ import pwd
 import socket
 import struct
 from functools import cache
+from hashlib import blake2b
 from typing import NamedTuple
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
 
 from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
+from gridherd.model.jobs import Job
+from gridherd.model.problems import Problem
 from gridherd.model.spec import Identity
+from gridherd.model.tokens import Scope, Token
 
+TOKEN = web.RequestKey("token", Token)
 _CREDENTIALS = struct.Struct("iII")
 
 
 class Caller(NamedTuple):
     identity: Identity
     role: Role
+    # None on the master's own socket, where no scope is needed.
+    token: Token | None = None
 
     @property
     def may_submit(self) -> bool:
@@ -30,51 +36,64 @@ class Caller(NamedTuple):
     def controls_all(self) -> bool:
         return self.role >= Role.OPERATOR
 
+    def has(self, scope: Scope) -> bool:
+        return self.token is None or scope in self.token.scopes
+
+    def require(self, *scopes: Scope) -> None:
+        """Any one of them will do."""
+        if not any(map(self.has, scopes)):
+            raise Problem(
+                403, "insufficient_scope", f"this needs a token with the scope {' or '.join(scopes)}"
+            )
+
+    def sees_all_of(self, job: Job) -> bool:
+        """Whether they may read its script, arguments, environment, context and files, and control it."""
+        return self.controls_all or job.owner.uid == self.identity.uid
+
+    def require_own(self, job: Job) -> None:
+        if not self.sees_all_of(job):
+            raise Problem(
+                403, "not_owner", f"job {job.id} is {job.owner.user}'s, and you are {self.identity.user}"
+            )
+
 
 def caller_in(engine: Engine, request: web.Request) -> Caller:
-    return Caller(identity := caller_of(request), role_in(engine, identity))
-
-
-def guard(engine: Engine) -> Middleware:
-    @web.middleware
-    async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
-        role = role_in(engine, caller := caller_of(request))
-        if role is Role.NOBODY:
-            raise web.HTTPForbidden(
-                text=f"this is another user's personal cluster, and you are {caller.user}"
-            )
-        if role < (needed := _role_for(request)):
-            raise web.HTTPForbidden(
-                text=f'denied: "{caller.user}" must be {needed.name.lower()} for this operation'
-            )
-        return await handler(request)
-
-    return admit
+    role, token = role_in(engine, identity := caller_of(request)), request.get(TOKEN)
+    return Caller(identity, max(role, Role.USER) if token else role, token)
 
 
 def role_in(engine: Engine, who: Identity) -> Role:
     return role_of(engine.state.settings, who, os.geteuid())
 
 
-def _role_for(request: web.Request) -> Role:
-    """Each command looks closer."""
-    if (request.method, request.path) == ("GET", "/v1/config"):
-        return Role.OPERATOR
-    if request.path.startswith(
-        ("/internal/commands/", "/v1/jobs", "/v1/control", "/v1/transactions", "/v1/hosts/", "/v1/status")
-    ):
-        return Role.OPERATOR
-    of_jobs = request.path.startswith(("/internal/host", "/internal/sessions/", "/internal/transfers/"))
-    return Role.OWNER if of_jobs else Role.MANAGER
+def is_remote(request: web.Request) -> bool:
+    return _socket_of(request).family != socket.AF_UNIX
 
 
 def caller_of(request: web.Request) -> Identity:
-    if (connection := request.get_extra_info("socket")) is None:
-        raise web.HTTPBadRequest(text="the connection has closed")
+    if TOKEN in request or is_remote(request):
+        return request[TOKEN].holder
     _, uid, gid = _CREDENTIALS.unpack(
-        connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        _socket_of(request).getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     )
     return identify(uid, gid)
+
+
+def _socket_of(request: web.Request) -> socket.socket:
+    connection: socket.socket | None = request.get_extra_info("socket")
+    if connection is None:
+        raise web.HTTPBadRequest(text="the connection has closed")
+    return connection
+
+
+def identify_name(user: str) -> Identity:
+    """Someone without an account here gets a negative uid, which no process has."""
+    try:
+        found = pwd.getpwnam(user)
+    except KeyError:
+        uid = -2 - int.from_bytes(blake2b(user.encode(), digest_size=7).digest())
+        return Identity(uid, user, uid, user)
+    return identify(found.pw_uid, found.pw_gid)
 
 
 @cache
@@ -95,5 +114,5 @@ def identify(uid: int, gid: int) -> Identity:
 def home_of(who: Identity) -> str:
     try:
         return pwd.getpwuid(who.uid).pw_dir
-    except KeyError:
+    except (KeyError, OverflowError):
         return "/"

@@ -11,7 +11,7 @@ from gridherd.core.moving import check_can_checkpoint, on_checkpoint_wanted, on_
 from gridherd.master.api import json_response, requested_job, requested_task, running_attempts
 from gridherd.master.engine import Engine
 from gridherd.master.history import past_attempts
-from gridherd.master.identity import caller_of
+from gridherd.master.identity import caller_in, caller_of
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.views import CheckpointResult, DrainResult
@@ -22,7 +22,7 @@ SILENCE_CHECK = 1.0
 
 async def checkpoint(engine: Engine, request: web.Request) -> web.StreamResponse:
     """A line for each running task of the job, or for the one `task`."""
-    job = await requested_job(engine, request)
+    caller_in(engine, request).require_own(job := await requested_job(engine, request))
     if not (attempts := running_attempts(job, requested_task(request))):
         raise web.HTTPConflict(text=f"job {job.id} is not running")
     for attempt in attempts:

@@ -37,6 +37,9 @@ class ClusterStatus(View, frozen=True):
     master: MasterStatus
     hosts: list[HostStatus]
     unfinished_jobs: int | None
+    # Where it listens on TCP, and the certificate of its own authority, as a path on the master's host.
+    url: str | None
+    ca_file: str | None
 
 
 class JobState(StrEnum):

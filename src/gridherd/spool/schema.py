@@ -89,6 +89,8 @@ MIGRATIONS = [
     CREATE TABLE receipts (id TEXT PRIMARY KEY, uid INTEGER NOT NULL, at REAL NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_age ON receipts (at);
 
+    CREATE TABLE tokens (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX interventions_by_job ON interventions (job);
     """,

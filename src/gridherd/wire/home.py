@@ -2,6 +2,8 @@
 
 import os
 
+URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE = "GRIDHERD_URL", "GRIDHERD_TOKEN", "GRIDHERD_CA_FILE"
+
 
 class Home:
     """The paths in a cluster's directory. They are strings, as `pathlib` is slow to import."""
@@ -9,6 +11,9 @@ class Home:
     def __init__(self, path: str) -> None:
         self.path = path
         self.plan = f"{path}/plan.json"
+        self.listening = f"{path}/listen.json"
+        self.tls = f"{path}/tls"
+        self.authority = f"{path}/tls/ca.crt"
         self.spool = f"{path}/spool.db"
         self.socket = f"{path}/master.sock"
         self.master_lock = f"{path}/master.lock"

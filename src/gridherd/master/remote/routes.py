@@ -2,22 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import StrEnum
 
 from aiohttp import web
 
+from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
 from gridherd.master.engine import Engine
-from gridherd.master.remote import handlers
+from gridherd.master.remote import handlers, tokens
 from gridherd.model import operations, views
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
-
-
-class Scope(StrEnum):
-    READ = "read"
-    SUBMIT = "submit"
-    CONTROL = "control"
-    ADMIN = "admin"
+from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,8 @@ class Route:
     body: object = None
     status: int = 200
     lines: bool = False
+    # By default a manager where the scope is `admin`, and else any user.
+    role: Role | None = None
 
 
 READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
@@ -147,8 +143,11 @@ ROUTES = (
         "Close a host and move its jobs",
         ADMIN,
         views.DrainResult,
+        role=Role.OPERATOR,
     ),
-    Route("GET", "/v1/config", config.show, "The settings as TOML", ADMIN, dict[str, str]),
+    Route(
+        "GET", "/v1/config", config.show, "The settings as TOML", ADMIN, dict[str, str], role=Role.OPERATOR
+    ),
     Route("POST", "/v1/config", config.apply, "Apply settings", ADMIN, ConfigReport, TomlFile),
     Route(
         "POST",
@@ -158,5 +157,26 @@ ROUTES = (
         ADMIN,
         ConfigReport,
         Dump,
+    ),
+    Route("GET", "/v1/tokens", tokens.list_all, "Tokens in force", ADMIN, list[TokenView], role=Role.USER),
+    Route(
+        "POST",
+        "/v1/tokens",
+        tokens.create,
+        "Make a token",
+        ADMIN,
+        CreatedToken,
+        NewToken,
+        201,
+        role=Role.USER,
+    ),
+    Route(
+        "DELETE",
+        "/v1/tokens/{token}",
+        tokens.revoke,
+        "Revoke a token, and those that it made",
+        ADMIN,
+        list[TokenView],
+        role=Role.USER,
     ),
 )

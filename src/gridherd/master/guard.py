@@ -1,0 +1,76 @@
+"""What every request passes first: who is it from, and may they use this route?
+
+Over TCP, nothing is answered without a valid token, and no body is read. A route of the table needs
+one of its scopes. The commands and SOAP each have one route for many operations, so they check scopes
+themselves, with `Caller.require`. Whose job it is, is for each handler to ask the `Caller`.
+"""
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler, Middleware
+
+from gridherd.core.roles import Role
+from gridherd.master.connections import CONNECTIONS
+from gridherd.master.engine import Engine
+from gridherd.master.identity import TOKEN, Caller, caller_in, is_remote
+from gridherd.master.remote.routes import ADMIN, ROUTES
+from gridherd.master.remote.tokens import KEYRING
+from gridherd.model.problems import Problem
+from gridherd.model.tokens import Scope
+
+COMMANDS = "/internal/commands/{name}"
+# For a caller who can neither submit nor configure.
+SMALL_REQUEST_BYTES = 4 * 2**20
+_ROUTES = {(route.method, route.path): route for route in ROUTES}
+
+
+def guard(engine: Engine) -> Middleware:
+    @web.middleware
+    async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if is_remote(request):
+            request[TOKEN] = token = request.app[KEYRING].find(_bearer(request))
+            request.app[CONNECTIONS].begin(request, token)
+        request = _let_in(caller_in(engine, request), request)
+        if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
+            request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        return await handler(request)
+
+    return admit
+
+
+async def put_off_continue(request: web.Request) -> None:
+    """By itself aiohttp would invite a body before it is known who sends it."""
+
+
+def _bearer(request: web.Request) -> str:
+    scheme, _, secret = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Problem(401, "no_token", "send a token from `gridherd token create` as `Authorization: Bearer`")
+    return secret.strip()
+
+
+def _let_in(caller: Caller, request: web.Request) -> web.Request:
+    user, resource = caller.identity.user, request.match_info.route.resource
+    if caller.role is Role.NOBODY:
+        raise web.HTTPForbidden(text=f"this is another user's personal cluster, and you are {user}")
+    path, needed = resource.canonical if resource else "", Role.USER
+    if route := _ROUTES.get((hdrs.METH_GET if request.method == hdrs.METH_HEAD else request.method, path)):
+        caller.require(*route.scopes)
+        needed = route.role or (Role.MANAGER if route.scopes == ADMIN else Role.USER)
+    elif path.startswith("/v1/"):
+        raise web.HTTPNotFound(text=f"{path} is missing from the table of routes")
+    elif request.path.startswith("/internal/") and path != COMMANDS:
+        if caller.token:
+            raise web.HTTPNotFound(text="the routes of gridherd's daemons are not served on TCP")
+        needed = Role.OWNER
+    if caller.role < needed:
+        raise web.HTTPForbidden(text=f'denied: "{user}" must be {needed.name.lower()} for this operation')
+    # Other routes take their bodies as streams, or have limits of their own.
+    return _with_limit(caller, request) if path == COMMANDS or (route and route.body) else request
+
+
+def _with_limit(caller: Caller, request: web.Request) -> web.Request:
+    brings_files = caller.role >= Role.MANAGER and (caller.has(Scope.SUBMIT) or caller.has(Scope.ADMIN))
+    most = request.client_max_size if brings_files else SMALL_REQUEST_BYTES
+    if (request.content_length or 0) > most:
+        raise Problem(413, "too_large", f"the body is too large: the limit is {most >> 20} MiB")
+    return request if brings_files else request.clone(client_max_size=most)

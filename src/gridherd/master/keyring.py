@@ -1,0 +1,115 @@
+"""The tokens that are in force."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+import time
+from collections.abc import Callable
+
+from gridherd.core.roles import Role
+from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller, identify_name
+from gridherd.model.problems import Problem
+from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, NewToken, Scope, Token
+from gridherd.spool.tokens import store_tokens, stored_tokens
+
+MOST_FOR_A_USER = 1000
+# For scanners of leaked secrets.
+PREFIX = "gridherd_"
+
+
+class Keyring:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._by_digest = {token.digest: token for token in stored_tokens(engine.spool)}
+        # Refused already, but listed until the spool has let go of them, so that one can try again.
+        self._revoked: set[str] = set()
+        self.on_revoking: Callable[[], None] = lambda: None
+        self._changing = asyncio.Lock()
+
+    def find(self, secret: str) -> Token:
+        token = self._by_digest.get(_digest(secret))
+        if token is None or token.id in self._revoked:
+            raise Problem(401, "bad_token", "the token is not one of this cluster's, or it has been revoked")
+        if token.expires_at <= time.time():
+            raise Problem(401, "expired_token", "the token has expired")
+        return token
+
+    def is_valid(self, token: Token) -> bool:
+        return (
+            token.expires_at > time.time()
+            and token.digest in self._by_digest
+            and token.id not in self._revoked
+        )
+
+    def visible_to(self, caller: Caller) -> list[Token]:
+        """Those of the caller and, to a manager, of all users who are not above them."""
+        owner, now = os.geteuid(), time.time()
+        return [
+            token
+            for token in self._by_digest.values()
+            if token.expires_at > now
+            and (
+                token.holder.uid == caller.identity.uid
+                or (caller.role >= Role.MANAGER and token.holder.uid != owner)
+            )
+        ]
+
+    async def create(self, caller: Caller, wanted: NewToken) -> tuple[Token, str]:
+        secret = PREFIX + secrets.token_urlsafe(32)
+        async with self._changing:
+            token = _minted(caller, wanted, _digest(secret), now := time.time())
+            if caller.token and not self.is_valid(caller.token):
+                raise Problem(401, "bad_token", "the token has been revoked")
+            known = self._by_digest.values()
+            if sum(t.holder.uid == token.holder.uid and t.expires_at > now for t in known) >= MOST_FOR_A_USER:
+                raise Problem(
+                    409, "too_many_tokens", f"a user may have {MOST_FOR_A_USER} tokens; revoke some"
+                )
+            await asyncio.shield(self._store([token], [t for t in known if t.expires_at <= now]))
+        return token, secret
+
+    async def revoke(self, caller: Caller, id: str) -> list[Token]:
+        """What a token has made goes with it, or a thief could keep a spare."""
+        async with self._changing:
+            if not any(token.id == id for token in self.visible_to(caller)):
+                raise Problem(
+                    404, "unknown_token", "there is no token with that id; see `gridherd token list`"
+                )
+            doomed = [token for token in self._by_digest.values() if id in (token.id, *token.makers)]
+            self._revoked.update(token.id for token in doomed)
+            self.on_revoking()
+            await asyncio.shield(self._store([], doomed))
+        return doomed
+
+    async def _store(self, added: list[Token], removed: list[Token]) -> None:
+        """Shield it: memory must follow the disk even if the caller hangs up."""
+        await self._engine.read(store_tokens, self._engine.spool, added, removed)
+        self._by_digest.update((token.digest, token) for token in added)
+        for token in removed:
+            self._by_digest.pop(token.digest, None)
+
+
+def _minted(caller: Caller, wanted: NewToken, digest: str, now: float) -> Token:
+    """It has no more than its maker has."""
+    holder, maker = caller.identity, caller.token
+    if wanted.user not in (None, holder.user):
+        if caller.role is not Role.OWNER:
+            raise Problem(403, "forbidden", "only the cluster's owner makes tokens for others", "/user")
+        holder = identify_name(wanted.user or "")
+    scopes = set(wanted.scopes or filter(caller.has, DEFAULT_SCOPES))
+    if not scopes or not all(map(caller.has, scopes)):
+        raise Problem(403, "forbidden", "name scopes that the token in use has itself", "/scopes")
+    expires_at = now + (wanted.lifetime or DEFAULT_DAYS * 86400)
+    if maker and expires_at > maker.expires_at:
+        if wanted.lifetime:
+            raise Problem(403, "forbidden", "a token cannot outlast the one that makes it", "/lifetime")
+        expires_at = maker.expires_at
+    in_order = tuple(scope for scope in Scope if scope in scopes)
+    makers = (maker.id, *maker.makers) if maker else ()
+    return Token(secrets.token_hex(6), digest, holder, in_order, now, expires_at, wanted.label, makers)
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

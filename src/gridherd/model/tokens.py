@@ -1,0 +1,59 @@
+"""Tokens, which stand for users who call over TCP."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta
+
+from gridherd.model.codec import Record
+from gridherd.model.operations import Body
+from gridherd.model.spec import Identity
+from gridherd.model.views import View
+
+DEFAULT_DAYS = 90
+LONGEST_DAYS = 3650
+USER_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.@$-]{0,63}$(?!\n)"
+
+
+class Scope(StrEnum):
+    READ = "read"
+    SUBMIT = "submit"
+    CONTROL = "control"
+    ADMIN = "admin"
+
+
+DEFAULT_SCOPES = Scope.READ, Scope.SUBMIT, Scope.CONTROL
+
+
+class Token(Record, frozen=True):
+    id: str
+    # The SHA-256 of the secret, which is too random to need a slow hash.
+    digest: str
+    holder: Identity
+    scopes: tuple[Scope, ...]
+    created_at: float
+    expires_at: float
+    label: str = ""
+    # The ids of the token that made it, of the one that made that, and so on.
+    makers: tuple[str, ...] = ()
+
+
+class NewToken(Body, frozen=True):
+    user: Annotated[str, Meta(pattern=USER_NAME, description="By default, the caller.")] | None = None
+    scopes: Annotated[list[Scope], Meta(description="By default the caller's, without `admin`.")] = []
+    lifetime: Annotated[int, Meta(ge=1, le=LONGEST_DAYS * 86400, description="In seconds.")] | None = None
+    label: Annotated[str, Meta(max_length=200)] = ""
+
+
+class TokenView(View, frozen=True):
+    id: str
+    user: str
+    scopes: list[Scope]
+    label: str
+    created_at: str
+    expires_at: str
+
+
+class CreatedToken(TokenView, frozen=True):
+    # The secret, which is never shown again.
+    token: str

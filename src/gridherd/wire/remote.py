@@ -1,0 +1,84 @@
+"""Connecting to a cluster over TCP: its URL, the certificates to trust, and the bearer header.
+
+This is slow to import, so a command does that only if `GRIDHERD_URL` is set.
+"""
+
+import http.client
+import os
+import re
+import socket
+import ssl
+from urllib.parse import urlsplit
+
+from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE
+from gridherd.wire.listening import is_loopback
+
+CONNECT_SECONDS = 30.0
+# RFC 6750's b64token.
+_TOKEN = re.compile(r"[A-Za-z0-9._~+/-]+=*")
+
+
+class BadRemote(Exception):
+    """Trying again will not help. The message is for the user."""
+
+
+class Remote:
+    def __init__(self, url: str, token: str, ca_file: str | os.PathLike[str] | None = None) -> None:
+        """Without `ca_file`, the system's certificate authorities are trusted."""
+        self.url = url.strip().rstrip("/")
+        self.host, self.port, is_tls = _parse(self.url)
+        if not is_tls and not is_loopback(self.host):
+            raise BadRemote(f"{self.url} would show the token to the network; use https://")
+        if not _TOKEN.fullmatch(token := token.strip()):
+            raise BadRemote(
+                f"{self.url} needs a token in {TOKEN_VARIABLE}, as `gridherd token create` prints it"
+            )
+        self.headers = {"Host": urlsplit(self.url).netloc, "Authorization": f"Bearer {token}"}
+        try:
+            self._tls = ssl.create_default_context(cafile=ca_file) if is_tls else None
+        except OSError as error:
+            raise BadRemote(f"cannot read certificates from {ca_file}: {error.strerror}") from None
+
+    def connect(self, timeout: float | None = None) -> socket.socket:
+        """Raises OSError if the cluster does not answer. `timeout` is for what follows."""
+        link = socket.create_connection((self.host, self.port), CONNECT_SECONDS)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A stream may be quiet for days, and a master's host that has lost power says nothing.
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
+        try:
+            link = self._tls.wrap_socket(link, server_hostname=self.host) if self._tls else link
+        except ssl.SSLCertVerificationError as error:
+            raise BadRemote(
+                f"cannot trust {self.url}: {error.verify_message.rstrip('.')}. If the cluster made its own "
+                f"certificate, set {CA_VARIABLE} to a copy of the file that `gridherd status` names there"
+            ) from None
+        link.settimeout(timeout)
+        return link
+
+    def connection(self, timeout: float | None = None) -> http.client.HTTPConnection:
+        """Each request on it needs `headers`."""
+        connection = http.client.HTTPConnection(self.host, self.port)
+        # By itself it would open one without TLS.
+        connection.auto_open = False
+        connection.sock = self.connect(timeout)
+        return connection
+
+
+def find_remote() -> Remote | None:
+    """The cluster that the environment names, if any."""
+    if not (url := os.environ.get(URL_VARIABLE)):
+        return None
+    return Remote(url, os.environ.get(TOKEN_VARIABLE, ""), os.environ.get(CA_VARIABLE) or None)
+
+
+def _parse(url: str) -> tuple[str, int, bool]:
+    try:
+        parts = urlsplit(url)
+        is_tls, host = parts.scheme == "https", (parts.hostname or "").encode("idna").decode()
+        is_plain = re.fullmatch(r"(?i)https?://[][0-9a-z._:-]+", url)
+        if host and is_plain:
+            return host, parts.port or (443 if is_tls else 80), is_tls
+    except ValueError:
+        pass
+    raise BadRemote(f"{url!r} is not a cluster's URL, such as https://host:8443")
