@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from gridherd.client import Client
+from gridherd.client import Connection
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Process, Share, Usage
 from gridherd.model.changes import Changes
 from gridherd.model.jobs import Hold, Job, Progress, Submission
@@ -78,7 +78,7 @@ def master_with(count: int, add: Callable[[Changes, int], None]) -> Iterator[psu
                 spool.commit(to_batch(changes))
         seconds("gridherd up")
         try:
-            yield psutil.Process(Client(home).status()["master"]["pid"])
+            yield psutil.Process(Connection(home).status()["master"]["pid"])
         finally:
             seconds("gridherd down")
 

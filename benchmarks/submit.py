@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from gridherd.client import Client
+from gridherd.client import Connection
 from gridherd.wire.home import Home
 
 BIN = Path(sys.executable).parent
@@ -27,7 +27,7 @@ def measure(name: str, lines: str, directory: str) -> None:
     Path(directory, "job.sub").write_text(f"executable = /bin/true\nrequirements = TARGET.Absent\n{lines}")
     subprocess.run([BIN / "gridherd", "up"], check=True, **how)
     try:
-        client, longest, began = Client(home), 0.0, time.monotonic()
+        client, longest, began = Connection(home), 0.0, time.monotonic()
         command = subprocess.Popen([BIN / "condor_submit", "job.sub"], **how)
         while command.poll() is None:
             asked = time.monotonic()

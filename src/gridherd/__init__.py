@@ -1,5 +1,63 @@
-"""A batch scheduler that installs with pip and runs Grid Engine jobs unchanged."""
+"""A batch scheduler that installs with pip and runs Grid Engine jobs unchanged.
 
-# Every `qsub` imports this module, so it imports nothing.
+`Client` is its Python API. The names in `__all__` are public, and every module below is private.
+"""
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+
+# Every `qsub` imports this module, so it imports nothing until a name is asked for: not even `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.client.api import Client
+    from gridherd.client.errors import ApiError, Error, Unreachable
+    from gridherd.client.transaction import Transaction
+    from gridherd.model.operations import (
+        Changed,
+        Command,
+        Committed,
+        CompletedJob,
+        Expression,
+        JobAds,
+        QsubScript,
+        SubmitDescription,
+        Submitted,
+        Tasks,
+    )
+    from gridherd.model.queries import Event
+    from gridherd.model.views import JobDetail, JobSummary
+else:
+
+    def __getattr__(name):
+        from importlib import import_module
+
+        if name in __all__:
+            for path in "client.errors", "model.operations", "client.api":
+                if hasattr(module := import_module(f"{__name__}.{path}"), name):
+                    return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__
+
+
+__all__ = [
+    "ApiError",
+    "Changed",
+    "Client",
+    "Command",
+    "Committed",
+    "CompletedJob",
+    "Error",
+    "Event",
+    "Expression",
+    "JobAds",
+    "JobDetail",
+    "JobSummary",
+    "QsubScript",
+    "SubmitDescription",
+    "Submitted",
+    "Tasks",
+    "Transaction",
+    "Unreachable",
+    "__version__",
+]

@@ -100,7 +100,13 @@ def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
             "/text",
             "no command",
         ),
-        ({"format": "ads", "attributes": {"Cmd": "x", "Rank": "1 +"}}, 422, "refused", "/attributes", "Rank"),
+        (
+            {"format": "ads", "attributes": {"Cmd": "x", "Rank": "1 +"}},
+            422,
+            "bad_attribute",
+            "/attributes",
+            "Rank",
+        ),
         (
             {"format": "ads", "attributes": {"A": "$(a)"}, "macros": {"a": "$(a)"}},
             422,

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from gridherd.cli import daemons
-from gridherd.client import Client, Unreachable
+from gridherd.client import Connection, Unreachable
 from gridherd.wire.home import Home
 from gridherd.wire.plan import Plan, write_plan
 
@@ -54,7 +54,7 @@ class LiveCluster:
 
     def move_to(self, path):
         self.home = Home(str(path))
-        self.client = Client(self.home)
+        self.client = Connection(self.home)
         self.env["GRIDHERD_HOME"] = str(path)
 
     def start(self, hosts=1, slots=4):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from gridherd.cli.daemons import START_OUTSIDE, CannotStart, is_inside_job_of, up
-from gridherd.client import Client, Unreachable
+from gridherd.client import Connection, Unreachable
 from gridherd.dialects.gridengine.root import MARK
 from gridherd.wire.home import Home
 
@@ -73,7 +73,7 @@ def _wait(home: Home, seconds: float) -> bool:
         if not os.path.isdir(home.path):
             raise CannotStart(f"the cluster's directory {home.path} is gone")
         try:
-            Client(home).status()
+            Connection(home).status()
             return True
         except Unreachable:
             time.sleep(delay)

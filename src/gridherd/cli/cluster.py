@@ -8,7 +8,7 @@ from gridherd.cli import daemons
 from gridherd.cli.common import json_option, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
-from gridherd.client import Client, Json, Unreachable
+from gridherd.client import Connection, Json, Unreachable
 from gridherd.model.quantities import say_size
 from gridherd.wire.home import CA_VARIABLE, Home, find_home
 from gridherd.wire.listening import Listening, public_address
@@ -46,7 +46,7 @@ def up(
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
     )
-    if (found := Client(home).status())["url"]:
+    if (found := Connection(home).status())["url"]:
         click.echo(f"Listening at {found['url']}")
     if found["ca_file"]:
         click.echo(f"Clients need a copy of {found['ca_file']} as ${CA_VARIABLE}")
@@ -78,7 +78,7 @@ def status(as_json: bool) -> None:
     """Show the daemons and hosts. Exits with 1 if the master does not answer; starts nothing."""
     home = find_home()
     try:
-        found = Client(home).status()
+        found = Connection(home).status()
     except Unreachable:
         found = _status_from_locks(home)
     (print_json if as_json else _print_status)(found)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import click
 
 from gridherd.cli.autostart import await_master, ensure_master
-from gridherd.client import Client, Json, Unreachable
+from gridherd.client import Connection, Json, Unreachable
 from gridherd.dialects.gridengine.text import one_line
 from gridherd.wire.home import find_home
 
@@ -38,8 +38,8 @@ class JobIdType(click.ParamType[JobId]):
         return JobId(int(match[1]), int(match[2]) if match[2] else None)
 
 
-def connect() -> Client:
-    client = Client(find_home())
+def connect() -> Connection:
+    client = Connection(find_home())
     try:
         client.status()
     except Unreachable:
@@ -47,7 +47,7 @@ def connect() -> Client:
     return client
 
 
-def through_restarts(client: Client, ask: Callable[[], Iterator[T]]) -> Iterator[T]:
+def through_restarts(client: Connection, ask: Callable[[], Iterator[T]]) -> Iterator[T]:
     """Ask again whenever the master goes away."""
     while True:
         try:

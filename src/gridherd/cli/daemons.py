@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gridherd.cli.sge_root import write_sge_root
-from gridherd.client import ApiError, Client, Unreachable
+from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.wire.daemon import READY
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
@@ -189,7 +189,7 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
 
 def _linked_hosts(home: Home) -> set[str]:
     try:
-        return {host["name"] for host in Client(home).status()["hosts"] if host["pid"]}
+        return {host["name"] for host in Connection(home).status()["hosts"] if host["pid"]}
     except Unreachable:
         return set()
 

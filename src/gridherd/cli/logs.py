@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from gridherd.cli.common import JobId, JobIdType, connect, say_state, through_restarts
-from gridherd.client import Client, Json
+from gridherd.client import Connection, Json
 
 # Files on a network file system give no notice of a change.
 POLL_SECONDS = 0.2
@@ -37,7 +37,7 @@ def logs(id: JobId, follow: bool) -> None:
         )
 
 
-def _look(client: Client, id: JobId) -> tuple[Json, list[Json]]:
+def _look(client: Connection, id: JobId) -> tuple[Json, list[Json]]:
     return client.job(*id), sorted(client.attempts(*id), key=lambda attempt: attempt["task"])
 
 

@@ -9,7 +9,7 @@ from gridherd import __version__
 from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves, simulate, tokens, wait, why
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
-from gridherd.client import ApiError, Unreachable
+from gridherd.client import Error
 
 
 @click.group(
@@ -47,7 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         gridherd(prog_name="gridherd")
-    except (ApiError, CannotStart, CommandFailed, Unreachable, OSError) as error:
+    except (Error, CannotStart, CommandFailed, OSError) as error:
         if "--json" in sys.argv:
             print_json({"error": str(error)})
         sys.exit(f"gridherd: {error}")

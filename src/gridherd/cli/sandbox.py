@@ -16,7 +16,7 @@ from gridherd.cli.common import CommandFailed
 from gridherd.cli.config import print_warnings, read_toml
 from gridherd.cli.daemons import CannotStart, up
 from gridherd.cli.sge_root import ARCH
-from gridherd.client import ApiError, Client, Unreachable
+from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.dialects.gridengine import root
 from gridherd.shepherd import processes
 from gridherd.wire.files import remove_tree
@@ -64,7 +64,7 @@ def _keep(
         write_plan(home, replace(plan, tmp=tmp))
         up(home, listening)
         if config:
-            print_warnings(Client(home).apply_config(*config))
+            print_warnings(Connection(home).apply_config(*config))
         return _run(command, home)
     except (ApiError, CannotStart, Unreachable) as error:
         return _fail(error)

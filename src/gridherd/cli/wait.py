@@ -15,7 +15,7 @@ from gridherd.cli.common import (
     say_state,
     through_restarts,
 )
-from gridherd.client import Client, Json
+from gridherd.client import Connection, Json
 from gridherd.dialects.gridengine.text import one_line
 
 
@@ -44,7 +44,7 @@ def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
     sys.exit(next((job["exit_code"] or 1 for job in ended if job["exit_code"] != 0), 0))
 
 
-def _wait_for(client: Client, number: int) -> Json:
+def _wait_for(client: Connection, number: int) -> Json:
     first_look = next(through_restarts(client, lambda: iter([client.job(number)])))
     if first_look["state"] == "held" or (first_look["state"] == "waiting" and sys.stderr.isatty()):
         click.echo(one_line(f"Job {number} waits: {'; '.join(first_look['waits_because'])}"), err=True)

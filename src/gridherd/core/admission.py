@@ -11,6 +11,7 @@ from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
 from gridherd.core.requests import completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
+from gridherd.model.journal import EventKind
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import After, Identity, JobSpec
 from gridherd.model.tasks import SINGLE
@@ -84,6 +85,8 @@ def accept(state: State, admitted: Admission, now: float) -> LiveJob:
     if job.spec.ads:
         note_submitted(state, job, now)
     state.changes.submissions.append(job.submission)
+    state.tell(job, EventKind.SUBMITTED, job.progress.unfinished, now)
+    state.tell(job, EventKind.HELD, job.held, now, reason="submitted on hold")
     state.touch(job)
     for predecessor in admitted.predecessors.get(After.SUCCESS, {}).values():
         jobs.cancel_after_failure(state, job, predecessor, now)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gridherd.core import admission, jobs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Act, Intervention, Job
+from gridherd.model.journal import EventKind
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import SLOTS
 from gridherd.model.spec import After, Identity, JobSpec
@@ -44,6 +45,7 @@ def on_alter(
     state.changes.interventions.append(
         Intervention(job.id, now, Act.ALTERED, by.user, job.tasks.everything())
     )
+    state.tell(job, EventKind.EDITED, job.progress.unfinished, now)
     state.touch(job)
     for predecessor in found.get(After.SUCCESS, {}).values():
         jobs.cancel_after_failure(state, job, predecessor, now)

@@ -19,6 +19,7 @@ from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report, Started
 from gridherd.model.jobs import Act, Hold, Intervention, TaskOutcome
+from gridherd.model.journal import EventKind
 from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.reasons import say_outcome
 from gridherd.model.settings import Faulty, putting
@@ -73,7 +74,9 @@ def start(state: State, booking: Booking, now: float) -> bool:
         procs.note_held(state, job, only, HoldReason(str(error), HoldCode.UNSPECIFIED), now)
         job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
         state.changes.progress[job.id] = job
+        state.tell(job, EventKind.HELD, only, now, reason=str(error))
         return False
+    state.tell(job, EventKind.STARTED, job.tasks.only(task), now, host=job.running[task].host)
     state.notify(job, Occasion.STARTED, job.running[task])
     return True
 
@@ -294,6 +297,8 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
     only, legacy = job.tasks.only(task), attempt.legacy.with_checkpoints(attempt.checkpoints, attempt.host)
     job.waiting |= only
     progress.attempts = progress.attempts.plus_one(only)
+    kind = EventKind.ERROR if fate is Fate.ERROR_STATE else EventKind.REQUEUED
+    state.tell(job, kind, only, now, outcome)
     if fate is Fate.ERROR_STATE:
         progress.in_error |= only
         others = [

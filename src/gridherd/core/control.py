@@ -10,6 +10,7 @@ from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.hosts import Kill
 from gridherd.model.jobs import Act, Hold, Intervention
+from gridherd.model.journal import EventKind
 from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
@@ -76,9 +77,10 @@ def on_hold(
 ) -> TaskSet:
     """Return the tasks that gained a hold. On a running task it counts if the task is requeued."""
     tasks &= job.progress.unfinished
-    if job.spec.ads and holds:
+    if holds:
         why = why or HoldReason(f"via qhold (by user {by.user})", HoldCode.USER_REQUEST)
         procs.note_held(state, job, tasks - job.held, why, now)
+        state.tell(job, EventKind.HELD, tasks - job.held, now, reason=why.text)
     changed = NO_TASKS
     for hold in holds:
         held = job.progress.holds.get(hold, NO_TASKS)
@@ -99,8 +101,9 @@ def on_release(
         changed |= held & tasks
         if rest := held - tasks:
             job.progress.holds[hold] = rest
-    if job.spec.ads:
-        procs.note_released(state, job, changed - job.held, reason or f"via qrls (by user {by.user})", now)
+    reason = reason or f"via qrls (by user {by.user})"
+    procs.note_released(state, job, changed - job.held, reason, now)
+    state.tell(job, EventKind.RELEASED, changed - job.held, now, reason=reason)
     _conclude(state, job, Act.RELEASED, changed, by, now)
     return changed
 
@@ -109,6 +112,7 @@ def on_clear_error(state: State, job: LiveJob, tasks: TaskSet, by: Identity, now
     """Return the tasks that left the error state."""
     changed = job.progress.in_error & tasks
     job.progress.in_error -= changed
+    state.tell(job, EventKind.RELEASED, changed - job.held, now, reason=f"error cleared (by user {by.user})")
     _conclude(state, job, Act.CLEARED, changed, by, now)
     return changed
 

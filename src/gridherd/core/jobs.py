@@ -9,6 +9,7 @@ from gridherd.core.state import LiveJob, State
 from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Drop, Job, TaskOutcome
+from gridherd.model.journal import EventKind
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
@@ -62,6 +63,9 @@ def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
     progress = job.progress
     if job.lots is not None:
         procs.note_ended(state, job, tasks, outcome, now)
+    state.tell(
+        job, EventKind.REMOVED if outcome.cause is Cause.DELETED else EventKind.ENDED, tasks, now, outcome
+    )
     progress.unfinished -= tasks
     progress.in_error -= tasks
     if progress.holds:
@@ -142,6 +146,9 @@ def _offer_count(state: State, job: LiveJob, count: int, now: float) -> None:
 
 def _leave(state: State, job: LiveJob, now: float) -> None:
     job.progress.ended_at = now
+    failure = job.progress.first_failure
+    outcome = failure.outcome if failure else Outcome(Cause.FINISHED, 0)
+    state.tell(job, EventKind.FINISHED, job.tasks.everything(), now, outcome)
     job.ready = NO_TASKS
     _offer_count(state, job, 0, now)
     unindex(state, job)

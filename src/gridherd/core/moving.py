@@ -16,6 +16,7 @@ from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import AT_SUSPENSION
 from gridherd.model.hosts import Steer
 from gridherd.model.jobs import Act, Intervention
+from gridherd.model.journal import EventKind
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import Disabled, putting
 from gridherd.model.spec import Identity
@@ -126,6 +127,8 @@ def _wish(
     state.changes.interventions.append(Intervention(job.id, now, act, by, job.tasks.only(attempt.id.task)))
     if wishes.suspended != attempt.wishes.suspended:
         procs.note_suspension(state, job, changed, now)
+        kind = EventKind.SUSPENDED if wishes.suspended else EventKind.RESUMED
+        state.tell(job, kind, job.tasks.only(attempt.id.task), now)
         parts.follow_suspension(state, changed)
         state.notify(job, Occasion.SUSPENDED if wishes.suspended else Occasion.RESUMED, changed)
     return Verdict.DONE

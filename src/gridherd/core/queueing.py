@@ -8,6 +8,7 @@ from gridherd.core import control, jobs, moving, procs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.job_ad import is_kept_by_server
 from gridherd.model.jobs import Act, Hold, Intervention
+from gridherd.model.journal import EventKind
 from gridherd.model.procs import HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
@@ -78,5 +79,6 @@ def on_edit(
         job.has_policy = True
         procs.change(state, job, tasks, lambda ad: replace(ad.proc, edits=ad.proc.edits | added))
         state.changes.interventions.append(Intervention(job.id, now, Act.ALTERED, by.user, tasks))
+        state.tell(job, EventKind.EDITED, tasks, now)
         jobs.settle(state, now)
     return tasks

@@ -11,6 +11,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Sh
 from gridherd.model.changes import Changes, Notice, Occasion
 from gridherd.model.hosts import HostFacts, Launch, Load
 from gridherd.model.jobs import Job
+from gridherd.model.journal import Entry, EventKind
 from gridherd.model.matching import Wants
 from gridherd.model.patterns import is_number, is_pattern
 from gridherd.model.procs import Proc
@@ -162,6 +163,24 @@ class State:
     def notify(self, job: LiveJob, occasion: Occasion, attempt: Attempt | PastAttempt) -> None:
         if job.spec.mail_events:
             self.changes.notices.append(Notice(job, occasion, attempt))
+
+    def tell(
+        self,
+        job: Job,
+        kind: EventKind,
+        tasks: TaskSet,
+        now: float,
+        outcome: Outcome | None = None,
+        *,
+        host: str | None = None,
+        reason: str | None = None,
+    ) -> None:
+        """Add to the journal, unless it happened to no task."""
+        if tasks:
+            numbering = job.tasks.first, job.tasks.step
+            self.changes.journal.append(
+                Entry(kind, now, job.id, job.owner.uid, numbering, tasks, outcome, host, reason)
+            )
 
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)

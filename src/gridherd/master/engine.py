@@ -34,6 +34,8 @@ T = TypeVar("T")
 
 # Alarms are in wall time and timers are not. This bounds the error after a clock step or a sleep.
 LONGEST_TIMER = 60.0
+# For `watching`. No job has this number.
+EVERY_JOB = 0
 
 log = logging.getLogger(__name__)
 
@@ -174,7 +176,8 @@ class Engine:
                 waiter.set_result(None)
         self._this_commit = None
         if self._watchers:
-            for job in changes.progress.keys() | {id.job for id in changes.running}:
+            jobs = {*changes.progress, *(id.job for id in changes.running), *(e.job for e in changes.journal)}
+            for job in jobs and jobs | {EVERY_JOB}:
                 for changed in self._watchers.get(job, ()):
                     changed.set()
 

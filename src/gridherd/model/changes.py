@@ -9,6 +9,7 @@ from gridherd.model.codec import Record
 from gridherd.model.events import JobEvent
 from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
+from gridherd.model.journal import Entry
 from gridherd.model.operations import Committed
 from gridherd.model.procs import Proc
 from gridherd.model.settings import Edits, Setting
@@ -61,6 +62,7 @@ class Changes:
     # By job and task.
     procs: dict[int, dict[int, Proc]] = field(default_factory=dict)
     events: list[JobEvent] = field(default_factory=list)
+    journal: list[Entry] = field(default_factory=list)
     # Set when ids were given out ahead of their jobs.
     last_job_id: int = 0
     receipts: list[Receipt] = field(default_factory=list)

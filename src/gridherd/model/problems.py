@@ -2,24 +2,42 @@
 
 from gridherd.model.refusals import Refusal, Refused
 
-# Where the fault is, in a job that was sent as JSON.
-_FIELDS = {
-    Refusal.NAME: "name",
-    Refusal.VARIABLE: "environment",
-    Refusal.TOO_MANY_TASKS: "array",
-    Refusal.MAX_RUNNING: "max_running",
-    Refusal.UNKNOWN_QUEUE: "queues",
-    Refusal.UNKNOWN_RESOURCE: "resources",
-    Refusal.NOT_REQUESTABLE: "resources",
-    Refusal.RESOURCE_VALUE: "resources",
-    Refusal.UNKNOWN_PE: "parallel_environment",
-    Refusal.UNKNOWN_PROJECT: "project",
-    Refusal.PROJECT_NEEDED: "project",
-    Refusal.UNKNOWN_PREDECESSOR: "after_success",
+# A refusal's code, and where the fault is in a job that was sent as JSON. Any other is `refused`.
+REFUSALS = {
+    Refusal.NAME: ("bad_name", "/name"),
+    Refusal.LABEL: ("bad_name", None),
+    Refusal.VARIABLE: ("bad_value", "/environment"),
+    Refusal.NUL_BYTE: ("bad_value", None),
+    Refusal.MAIL_ADDRESS: ("bad_value", None),
+    Refusal.CONTEXT_SIZE: ("bad_value", None),
+    Refusal.TASK_ZERO: ("bad_array", "/array"),
+    Refusal.TOO_MANY_TASKS: ("bad_array", "/array"),
+    Refusal.MAX_RUNNING: ("bad_array", "/max_running"),
+    Refusal.UNKNOWN_QUEUE: ("unknown_queue", "/queues"),
+    Refusal.UNKNOWN_RESOURCE: ("unknown_resource", "/resources"),
+    Refusal.UNKNOWN_PE: ("unknown_parallel_environment", "/parallel_environment"),
+    Refusal.UNKNOWN_CHECKPOINTING: ("unknown_checkpointing", None),
+    Refusal.UNKNOWN_PROJECT: ("unknown_project", "/project"),
+    Refusal.UNKNOWN_RESERVATION: ("unknown_reservation", None),
+    Refusal.UNKNOWN_PREDECESSOR: ("unknown_predecessor", "/after_success"),
+    Refusal.NOT_AN_ARRAY: ("bad_dependency", None),
+    Refusal.OTHER_RANGE: ("bad_dependency", None),
+    Refusal.NOT_REQUESTABLE: ("bad_resources", "/resources"),
+    Refusal.RESOURCE_VALUE: ("bad_resources", "/resources"),
+    Refusal.NO_SLOTS: ("bad_resources", "/slots"),
+    Refusal.LAYOUT: ("bad_resources", None),
+    Refusal.OUTLASTS_RESERVATION: ("bad_resources", None),
+    Refusal.NO_SUITABLE_QUEUE: ("no_suitable_queue", None),
+    Refusal.PROJECT_NEEDED: ("project_needed", "/project"),
+    Refusal.NO_NT_DOMAIN: ("no_nt_domain", None),
+    Refusal.AD: ("bad_attribute", None),
+    Refusal.SETTING: ("bad_setting", None),
+    Refusal.NO_CHECKPOINT: ("cannot_checkpoint", None),
+    Refusal.NO_ACCESS: ("forbidden", None),
+    Refusal.TOO_MANY_JOBS: ("too_many_jobs", None),
+    Refusal.NO_ROOM: ("no_room", None),
 }
 _STATUSES = {Refusal.NO_ACCESS: 403, Refusal.TOO_MANY_JOBS: 409, Refusal.NO_ROOM: 507}
-# These are not named after their members, several of which share a message and so a name.
-_CODES = {Refusal.AD: "refused", Refusal.LAYOUT: "bad_request_for_resources", Refusal.NAME: "bad_name"}
 
 
 class Problem(Exception):
@@ -32,10 +50,8 @@ class Problem(Exception):
     @classmethod
     def of(cls, refused: Refused, field: str | None = None) -> "Problem":
         """By default, the field is that of a job sent as JSON."""
-        kind = refused.refusal
-        if field is None and kind in _FIELDS:
-            field = f"/{_FIELDS[kind]}"
-        return cls(_STATUSES.get(kind, 422), _CODES.get(kind, kind.name.lower()), refused, field)
+        code, own_field = REFUSALS.get(refused.refusal, ("refused", None))
+        return cls(_STATUSES.get(refused.refusal, 422), code, refused, field or own_field)
 
     def within(self, pointer: str) -> "Problem":
         return Problem(self.status, self.code, self, pointer + (self.field or ""))

@@ -4,7 +4,15 @@ from enum import Enum
 
 
 class Refusal(Enum):
-    """Each value is the message, in which `{}` is the subject."""
+    """Each is given its message, in which `{}` is the subject."""
+
+    message: str
+
+    def __new__(cls, message: str) -> "Refusal":
+        # With messages as values, members that share one would be a single member.
+        member = object.__new__(cls)
+        member._value_, member.message = len(cls.__members__), message
+        return member
 
     NAME = "the name {}"
     LABEL = "{} may hold only printable characters, and no colon"
@@ -50,5 +58,5 @@ class Refusal(Enum):
 
 class Refused(Exception):
     def __init__(self, refusal: Refusal, subject: object = "") -> None:
-        super().__init__(refusal.value.format(subject))
+        super().__init__(refusal.message.format(subject))
         self.refusal = refusal

@@ -115,6 +115,14 @@ class TaskRange(Record, frozen=True):
         for start, end in tasks.intervals():
             yield from range(start, end, self.step)
 
+    def head(self, tasks: TaskSet, count: int) -> TaskSet:
+        bounds, left = tasks.bounds, count * self.step
+        for place in range(0, len(bounds), 2):
+            if (length := bounds[place + 1] - bounds[place]) >= left:
+                return TaskSet((*bounds[: place + 1], bounds[place] + left))
+            left -= length
+        return tasks
+
     def runs(self, tasks: TaskSet) -> Iterator["TaskRange"]:
         for start, end in tasks.intervals():
             yield TaskRange(start, end - self.step, self.step)

@@ -12,6 +12,7 @@ from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
 from gridherd.model.jobs import Submission
 from gridherd.model.procs import Proc
+from gridherd.spool.journal import journal_batch
 from gridherd.spool.text import storable
 
 RECEIPT_SECONDS = 7 * 86400
@@ -56,6 +57,7 @@ def to_batch(changes: Changes) -> Batch:
             list(map(_history_row, changes.history)),
         ),
         ("INSERT OR REPLACE INTO procs VALUES (NULL, ?, ?, ?, ?)", _proc_rows(changes.procs)),
+        *journal_batch(changes.journal),
         (
             "INSERT INTO interventions VALUES (?, ?)",
             [(act.job, encode_finite(act)) for act in changes.interventions],

@@ -6,7 +6,6 @@ they ended. Commits share the spool's one thread, so each call reads a bounded n
 
 import heapq
 import json
-import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from itertools import islice
@@ -21,8 +20,11 @@ from gridherd.model.procs import Proc
 from gridherd.model.tasks import NO_TASKS
 from gridherd.spool.store import PAGE, Spool
 
-# When it ended, and its ad unless it is not wanted.
-Entry = tuple[float, JobAd | None]
+# The positions of the last rows that were read from `procs` and from `history`.
+Place = tuple[int, int]
+_PAST_THE_END = 10**18 - 1
+# When it ended, which of those two holds it and where, and its ad unless it is not wanted.
+Entry = tuple[float, int, int, JobAd | None]
 
 
 class Named(NamedTuple):
@@ -34,34 +36,49 @@ class Named(NamedTuple):
 
 class EndedTasks:
     def __init__(
-        self, spool: Spool, named: Named | None, is_wanted: Callable[[Job, int], bool], *, forwards: bool
+        self,
+        spool: Spool,
+        named: Named | None,
+        is_wanted: Callable[[Job, int], bool],
+        *,
+        forwards: bool,
+        after: Place | None = None,
     ) -> None:
         self._fetch = spool.fetch
         self._named = named
         self._is_wanted = is_wanted
         self._forwards = forwards
+        self._place = list(after or [0 if forwards else _PAST_THE_END] * 2)
         self._entries = heapq.merge(self._procs(), self._tasks(), key=itemgetter(0), reverse=not forwards)
 
     def read(self, most: int) -> list[JobAd] | None:
         """Those that are wanted among the next so many, or None if there are no more."""
-        entries = list(islice(self._entries, most))
+        entries = self.read_with_places(most)
         return [ad for _, ad in entries if ad] if entries else None
+
+    def read_with_places(self, most: int) -> list[tuple[Place, JobAd | None]]:
+        """The next so many, wanted or not, each with the place to go on after."""
+        found, place = [], self._place
+        for _, table, position, ad in islice(self._entries, most):
+            place[table] = position
+            found.append(((place[0], place[1]), ad))
+        return found
 
     def _procs(self) -> Iterator[Entry]:
         shared = lru_cache(lambda record: decode(record, Proc))
         # A cluster may be large, and its procs scattered. It is kept until the last of them has been read.
         begun: dict[int, tuple[Job, int]] = {}
-        for _, id, task, record in self._proc_rows():
+        for position, id, task, record in self._proc_rows():
             job, seen = begun.pop(id) if id in begun else (self._job(id), 0)
             if seen + 1 < len(job.tasks):
                 begun[id] = job, seen + 1
             proc = shared(record)
-            yield proc.since or 0, JobAd(job, task, proc) if self._is_wanted(job, task) else None
+            yield proc.since or 0, 0, position, JobAd(job, task, proc) if self._is_wanted(job, task) else None
 
     def _proc_rows(self) -> Iterator[Any]:
         query = "SELECT position, job, task, record FROM procs WHERE in_history"
         if self._named is None:
-            yield from self._in_order(query)
+            yield from self._in_order(query, self._place[0])
             return
         # The index has a cluster's rows in the order of its tasks, so sorting is done once, here.
         found = self._fetch(
@@ -70,7 +87,11 @@ class EndedTasks:
             " ON job = json_extract(value, '$[0]') AND task = json_extract(value, '$[1]') + 1",
             [json.dumps(list(ids)) for ids in self._named],
         )
-        positions = sorted((position for (position,) in found), reverse=not self._forwards)
+        last = self._place[0]
+        ahead = (
+            position for (position,) in found if (position > last if self._forwards else position < last)
+        )
+        positions = sorted(ahead, reverse=not self._forwards)
         for start in range(0, len(positions), PAGE):
             page = json.dumps(positions[start : start + PAGE])
             rows = self._fetch(f"{query} AND position IN (SELECT value FROM json_each(?))", [page])
@@ -81,18 +102,18 @@ class EndedTasks:
         record = f"CASE WHEN {of_qsub.format('history.job')} THEN record END"
         query = f"SELECT position, job, task, ended_at, {record} FROM history WHERE"
         if self._named is None:
-            rows = self._in_order(f"{query} true")
+            rows = self._in_order(f"{query} true", self._place[1])
         else:
             ids = json.dumps([*self._named.clusters, *(cluster for cluster, _ in self._named.procs)])
             jobs = f"SELECT value FROM json_each(?) WHERE {of_qsub.format('value')}"
-            rows = self._in_order(f"{query} job IN ({jobs})", ids)
+            rows = self._in_order(f"{query} job IN ({jobs})", self._place[1], ids)
         job_of = lru_cache(self._job)
-        for _, id, task, ended_at, text in rows:
+        for position, id, task, ended_at, text in rows:
             past = decode(text, PastAttempt) if text and self._is_wanted(job_of(id), task) else None
-            yield ended_at, ad_of_past(job_of(id), past) if past and past.final else None
+            yield ended_at, 1, position, ad_of_past(job_of(id), past) if past and past.final else None
 
-    def _in_order(self, query: str, *values: object) -> Iterator[Any]:
-        relation, order, last = (">", "ASC", 0) if self._forwards else ("<", "DESC", sys.maxsize)
+    def _in_order(self, query: str, last: int, *values: object) -> Iterator[Any]:
+        relation, order = (">", "ASC") if self._forwards else ("<", "DESC")
         paged = f"{query} AND position {relation} ? ORDER BY position {order} LIMIT {PAGE}"
         while rows := self._fetch(paged, [*values, last]):
             last = rows[-1][0]

@@ -86,6 +86,8 @@ MIGRATIONS = [
         position INTEGER PRIMARY KEY, uid INTEGER NOT NULL, gid INTEGER NOT NULL, record TEXT NOT NULL
     );
 
+    CREATE TABLE journal (position INTEGER PRIMARY KEY, count INTEGER NOT NULL, record TEXT NOT NULL);
+
     CREATE TABLE receipts (id TEXT PRIMARY KEY, uid INTEGER NOT NULL, at REAL NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_age ON receipts (at);
 

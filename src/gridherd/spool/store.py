@@ -24,6 +24,7 @@ from gridherd.model.settings import AnySetting
 from gridherd.spool.accounts import Accounts
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.batch import Batch
+from gridherd.spool.journal import Journal
 from gridherd.spool.schema import UnusableSpool, migrate
 from gridherd.spool.text import glob, storable
 
@@ -44,6 +45,7 @@ class Spool:
         self.known_tokens: set[str] = set()
         self._connect()
         self.accounts = Accounts(self.fetch)
+        self.journal = Journal(self.fetch)
 
     def fetch(self, query: str, values: Sequence[object]) -> list[Any]:
         return self._database.execute(query, values).fetchall()

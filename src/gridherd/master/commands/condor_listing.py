@@ -66,13 +66,13 @@ async def in_slices(
         rest, size = tasks, SMALLEST_SLICE
         while rest:
             began = time.perf_counter()
-            part = _first(job, rest, size)
+            part = job.tasks.head(rest, size)
             rest -= part
             part = part & job.progress.unfinished | part & job.kept
             if part and constraint:
                 part = matching(job, part, constraint, now)
             if part and limit is not None:
-                part = _first(job, part, limit)
+                part = job.tasks.head(part, limit)
                 limit -= job.tasks.count(part)
             if part:
                 yield job, part
@@ -94,12 +94,3 @@ async def count_jobs(call: Call) -> dict[str, Counter[Status]]:
                 for status, count in count_by_status(job, tasks).items():
                     own[status] += count
     return counts
-
-
-def _first(job: LiveJob, tasks: TaskSet, count: int) -> TaskSet:
-    bounds, left = tasks.bounds, count * job.tasks.step
-    for place in range(0, len(bounds), 2):
-        if (length := bounds[place + 1] - bounds[place]) >= left:
-            return TaskSet((*bounds[: place + 1], bounds[place] + left))
-        left -= length
-    return tasks

@@ -3,4 +3,6 @@
 drafts        a job in any format as a `JobSpec`       routes     the table of `/v1`
 operations    submitting and controlling at once       handlers   its routes that change the queue
 transactions  the same, gathered until a commit        problems   bodies in, and failures out
+pages         ads of the queue and the history         openapi    the table as a document
+events        the journal, from a cursor
 """

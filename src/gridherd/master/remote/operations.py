@@ -6,7 +6,7 @@ import time
 
 import msgspec
 
-from gridherd.classad import BadExpression, OverLimit, parse, to_json
+from gridherd.classad import BadExpression, Expr, OverLimit, parse, to_json
 from gridherd.core import admission, queueing
 from gridherd.core.admission import Submit
 from gridherd.core.completion import typed
@@ -101,17 +101,19 @@ async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> CompletedJo
     )
 
 
+def constraint_of(text: str | None, field: str) -> Expr | None:
+    try:
+        return None if text is None else parse(text, old=True)
+    except BadExpression as error:
+        raise Problem(422, "bad_expression", f"the constraint is not an expression: {error}", field) from None
+
+
 def order_of(caller: Caller, control: AnyControl) -> Order:
     if not control.ids and control.constraint is None:
         raise Problem(
             422, "no_selection", 'give ids or a constraint; the constraint "true" is all jobs', "/ids"
         )
-    try:
-        constraint = None if control.constraint is None else parse(control.constraint, old=True)
-    except BadExpression as error:
-        raise Problem(
-            422, "bad_expression", f"the constraint is not an expression: {error}", "/constraint"
-        ) from None
+    constraint = constraint_of(control.constraint, "/constraint")
     reason = "" if isinstance(control, EditJobs) else control.reason
     return Order(
         _VERBS[type(control)],

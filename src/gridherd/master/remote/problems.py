@@ -1,8 +1,8 @@
-"""Reading a request's body, and answering a failure as RFC 9457 has it."""
+"""Reading a request's body and parameters, and answering a failure as RFC 9457 has it."""
 
 import re
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
@@ -10,6 +10,9 @@ from aiohttp import web
 from gridherd.model.codec import encode
 from gridherd.model.operations import ProblemDetails
 from gridherd.model.problems import Problem, pointer
+from gridherd.model.queries import Parameters
+
+P = TypeVar("P", bound=Parameters)
 
 _PLACE = re.compile(r"(.*?)(?: - at `(?:key` in `)?\$(.*)`)?", re.DOTALL)
 _NAMED = re.compile(r"(?:missing required|contains unknown) field `(.*)`", re.DOTALL)
@@ -20,13 +23,25 @@ async def body_of(request: web.Request, kind: Any) -> Any:
     try:
         return msgspec.json.decode(await request.read() or b"{}", type=kind)
     except msgspec.ValidationError as error:
-        found = _PLACE.fullmatch(str(error))
-        assert found
-        # msgspec does not say which key of a map it was.
-        keys = re.findall(r"\w+", (found[2] or "").partition("[...]")[0]) + _NAMED.findall(found[1])
-        raise Problem(422, "bad_value", error, pointer(*keys)) from None
+        raise Problem(422, "bad_value", error, pointer(*_keys_at_fault(error))) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Problem(400, "bad_json", f"the body is not JSON: {error}") from None
+
+
+def query_of(request: web.Request, kind: type[P]) -> P:
+    if twice := [name for name in request.query if len(request.query.getall(name)) > 1]:
+        raise Problem(422, "bad_value", f"the parameter {twice[0]} is given twice", twice[0])
+    try:
+        return msgspec.convert(dict(request.query), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise Problem(422, "bad_value", error, "".join(_keys_at_fault(error))) from None
+
+
+def _keys_at_fault(error: msgspec.ValidationError) -> list[str]:
+    found = _PLACE.fullmatch(str(error))
+    assert found
+    # msgspec does not say which key of a map it was.
+    return re.findall(r"\w+", (found[2] or "").partition("[...]")[0]) + _NAMED.findall(found[1])
 
 
 def problem_of(error: web.HTTPError) -> Problem:

@@ -8,8 +8,8 @@ from aiohttp import web
 from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
 from gridherd.master.engine import Engine
-from gridherd.master.remote import handlers, tokens
-from gridherd.model import operations, views
+from gridherd.master.remote import events, handlers, pages, tokens
+from gridherd.model import operations, queries, views
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
@@ -29,6 +29,7 @@ class Route:
     lines: bool = False
     # By default a manager where the scope is `admin`, and else any user.
     role: Role | None = None
+    query: type[queries.Parameters] | None = None
 
 
 READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
@@ -71,6 +72,33 @@ ROUTES = (
         CONTROL,
         operations.Changed,
         operations.AnyControl,
+    ),
+    Route(
+        "GET",
+        "/v1/procs",
+        pages.get_procs,
+        "A page of the queue's ads, by job and proc",
+        READ,
+        queries.ProcPage,
+        query=queries.ProcsWanted,
+    ),
+    Route(
+        "GET",
+        "/v1/history",
+        pages.get_history,
+        "A page of the history's ads, latest first",
+        READ,
+        queries.ProcPage,
+        query=queries.ProcsWanted,
+    ),
+    Route(
+        "GET",
+        "/v1/events",
+        events.get_events,
+        "The events after a cursor",
+        READ,
+        queries.EventPage,
+        query=queries.EventsWanted,
     ),
     Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail),
     Route(

@@ -1,0 +1,128 @@
+"""Pages of procs' ads, from the queue and from the history.
+
+A page ends when it is full or its time is up, and its cursor names the last proc that was looked at.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+
+from aiohttp import web
+
+from gridherd.classad import Expr, OverLimit, strictly, to_json
+from gridherd.core.ads import ad_of, matching
+from gridherd.core.state import LiveJob, State
+from gridherd.master.api import json_response
+from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller, caller_in
+from gridherd.master.remote.operations import constraint_of
+from gridherd.master.remote.problems import query_of
+from gridherd.model.job_ad import JobAd
+from gridherd.model.problems import Problem
+from gridherd.model.queries import ProcPage, ProcsWanted
+from gridherd.model.tasks import TaskSet
+from gridherd.spool.ended import EndedTasks, Named
+from gridherd.spool.store import PAGE
+
+PAGE_S = 0.03
+FIRST_SLICE = 16
+
+
+class _Filling:
+    """A page as it is being made."""
+
+    def __init__(self, wanted: ProcsWanted, source: str) -> None:
+        self.constraint: Expr | None = constraint_of(wanted.constraint, "constraint")
+        self.now = time.time()
+        self._source, self._wanted = source, wanted
+        self._names = None if wanted.attributes is None else re.findall(r"[^\s,]+", wanted.attributes)
+        self._ads: list[dict[str, object]] = []
+        self.start_clock()
+
+    @property
+    def after(self) -> tuple[int, int] | None:
+        if self._wanted.after is None:
+            return None
+        if found := re.fullmatch(f"{self._source}-([0-9]{{1,18}})-([0-9]{{1,18}})", self._wanted.after):
+            return int(found[1]), int(found[2])
+        raise Problem(422, "bad_cursor", f"that is no cursor of the {self._source}", "after")
+
+    @property
+    def is_done(self) -> bool:
+        return len(self._ads) == self._wanted.limit or time.perf_counter() >= self._deadline
+
+    def start_clock(self) -> None:
+        self._deadline = time.perf_counter() + PAGE_S
+
+    def add(self, ad: JobAd) -> None:
+        names = sorted(ad.names()) if self._names is None else self._names
+        self._ads.append(
+            {name: to_json(found) for name in names if (found := ad.get(name.lower())) is not None}
+        )
+
+    def response(self, reached: tuple[int, int] | None) -> web.Response:
+        cursor = f"{self._source}-{reached[0]}-{reached[1]}" if reached else None
+        return json_response(ProcPage(ads=self._ads, next=cursor))
+
+
+async def get_procs(engine: Engine, request: web.Request) -> web.Response:
+    wanted = query_of(request, ProcsWanted)
+    page = _Filling(wanted, "queue")
+    queued = _queued_after(engine.state, page.after or (0, 0), wanted.job, caller_in(engine, request))
+    try:
+        reached = _fill_from_queue(page, queued)
+    except OverLimit as error:
+        raise Problem(422, "too_costly", error, "constraint") from None
+    await engine.commit()
+    return page.response(reached)
+
+
+def _queued_after(
+    state: State, after: tuple[int, int], only: int | None, caller: Caller
+) -> Iterator[tuple[LiveJob, TaskSet]]:
+    ids = (*state.jobs, *state.lingering) if only is None else (only,)
+    for job in filter(None, map(state.queued, sorted(id for id in ids if id >= after[0]))):
+        passed = job.tasks.overlapping(TaskSet.of([(0, after[1] + 1)] if job.id == after[0] else []))
+        if caller.sees_all_of(job):
+            yield job, job.queued - passed
+
+
+def _fill_from_queue(page: _Filling, queued: Iterator[tuple[LiveJob, TaskSet]]) -> tuple[int, int] | None:
+    for job, tasks in queued:
+        # A slice takes about as long as all before it, so the last one at most doubles the page's time.
+        rest, size = tasks, FIRST_SLICE
+        while rest:
+            part = job.tasks.head(rest, size)
+            rest, size = rest - part, size * 2
+            for task in job.tasks.each(
+                matching(job, part, page.constraint, page.now) if page.constraint else part
+            ):
+                page.add(ad_of(job, task))
+                if page.is_done:
+                    return job.id, task
+            if page.is_done:
+                return job.id, part.bounds[-1] - job.tasks.step
+    return None
+
+
+async def get_history(engine: Engine, request: web.Request) -> web.Response:
+    wanted = query_of(request, ProcsWanted)
+    page, named = _Filling(wanted, "history"), None if wanted.job is None else Named([wanted.job])
+    caller = caller_in(engine, request)
+    tasks = EndedTasks(
+        engine.spool, named, lambda job, task: caller.sees_all_of(job), forwards=False, after=page.after
+    )
+    # Whatever has left the queue is in the history once this returns.
+    await engine.commit()
+    found = await engine.read(tasks.read_with_places, PAGE)
+    page.start_clock()
+    try:
+        with strictly():
+            for place, ad in found:
+                if ad and (page.constraint is None or page.constraint.holds(ad, now=page.now)):
+                    page.add(ad)
+                if page.is_done:
+                    return page.response(place)
+    except OverLimit as error:
+        raise Problem(422, "too_costly", error, "constraint") from None
+    return page.response(found[-1][0] if len(found) == PAGE else None)
