@@ -1,13 +1,16 @@
 """The master's commands, run on a cluster without processes."""
 
 import asyncio
+import os
 import shlex
 from typing import NamedTuple
 
+from gridherd.core.roles import Role, role_of
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
 from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller
 from gridherd.model.invocation import Invocation
 from gridherd.wire import frames
 from support.model import ALICE
@@ -50,7 +53,8 @@ def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", **variab
     """`meanwhile` is called wherever the command lets others in."""
     name, *arguments = shlex.split(line)
     invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables})
-    call = RecordedCall(FakeEngine(cluster, meanwhile), None, caller, invocation)
+    role = max(role_of(cluster.state.settings, caller, os.geteuid()), Role.USER)
+    call = RecordedCall(FakeEngine(cluster, meanwhile), None, Caller(caller, role), invocation)
     try:
         code = asyncio.run(COMMANDS[name](call))
     except CommandError as error:

@@ -7,6 +7,7 @@ from gridherd.core.local import place_for
 from gridherd.core.offering import match_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.privacy import public_reason
 from gridherd.model.reasons import (
     AtMaxRunning,
     Blocked,
@@ -46,15 +47,19 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
         reasons += _of_lots(state, job, job.lots.counts()[:MOST_EXPLAINED], now)
     elif job.ready:
         reasons += state.scheduler.why_waiting(job.submission, now)
-    return reasons
+    return _as_seen(job, reasons)
 
 
 def why_lot_waits(state: State, job: LiveJob, lot: Lot, now: float) -> list[Reason]:
     if (match := match_of(lot)).unmet:
-        return list(map(Blocked, match.unmet))
+        return _as_seen(job, list(map(Blocked, match.unmet)))
     if match.local:
         return [Blocked(place) if isinstance(place := place_for(state, job), str) else InLine(None)]
-    return state.scheduler.why_waiting(job.submission, now, lot)
+    return _as_seen(job, state.scheduler.why_waiting(job.submission, now, lot))
+
+
+def _as_seen(job: LiveJob, reasons: list[Reason]) -> list[Reason]:
+    return list(map(public_reason, reasons)) if job.submission.is_public else reasons
 
 
 def _of_lots(state: State, job: LiveJob, lots: list[tuple[Lot, int]], now: float) -> list[Reason]:

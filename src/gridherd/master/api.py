@@ -9,15 +9,18 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from gridherd import __version__
+from gridherd.core.privacy import public_job, seen_with
 from gridherd.core.state import LiveJob
 from gridherd.core.why import why_waiting
 from gridherd.master import views
 from gridherd.master.engine import Engine
 from gridherd.master.history import past_attempts
+from gridherd.master.identity import caller_in
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number
+from gridherd.model.privacy import public_intervention
 from gridherd.model.reasons import Reason
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
@@ -43,18 +46,19 @@ async def get_status(engine: Engine, request: web.Request) -> web.Response:
 async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
     """All unfinished jobs, then the latest `finished` of the others, newest first."""
     wanted = _number(request.query.get("finished", "0"), "finished")
+    caller = caller_in(engine, request)
 
     async def summaries() -> AsyncIterator[object]:
         live = dict(engine.state.jobs)
         await engine.commit()
         for job in live.values():
-            yield views.job_summary(job)
+            yield views.job_summary(caller.view_of(job))
         before, left = sys.maxsize, wanted
         while left and (page := await engine.read(engine.spool.finished_jobs, before, min(left, PAGE))):
             before, left = page[-1].id, left - len(page)
             for finished in page:
                 if finished.id not in live:
-                    yield views.job_summary(finished)
+                    yield views.job_summary(caller.view_of(finished))
 
     return await json_lines(request, summaries())
 
@@ -65,9 +69,11 @@ async def get_job(engine: Engine, request: web.Request) -> web.Response:
     await engine.commit()
     past, left_out = await engine.read(engine.spool.latest_history, job.id, task, ATTEMPTS_IN_DETAIL)
     interventions = await engine.read(engine.spool.interventions, job.id)
+    if job.submission.is_public:
+        interventions = list(map(public_intervention, interventions))
     ended = {attempt.id for attempt in past}
     attempts: list[PastAttempt | Attempt] = [
-        *past,
+        *(seen_with(job, attempt) for attempt in past),
         *(a for a in running_attempts(job, task) if a.id not in ended),
     ]
     return json_response(views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job)))
@@ -88,7 +94,7 @@ async def list_attempts(engine: Engine, request: web.Request) -> web.StreamRespo
     async def attempts() -> AsyncIterator[object]:
         async for past in past_attempts(engine, job.id, task):
             running.pop(past.id, None)
-            yield views.attempt_view(past)
+            yield views.attempt_view(seen_with(job, past))
         for attempt in running.values():
             yield views.attempt_view(attempt)
 
@@ -112,16 +118,19 @@ async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
 
 
 async def requested_job(engine: Engine, request: web.Request) -> Job:
+    """As the caller may see it."""
     id = _number(request.match_info["id"], "a job's id")
     if (job := await engine.job(id)) is None:
         raise web.HTTPNotFound(text=f"there is no job {id}")
     if (task := requested_task(request)) is not None and task not in job.tasks:
         raise web.HTTPNotFound(text=f"job {id} has no task {task}")
-    return job
+    return caller_in(engine, request).view_of(job)
 
 
 def _reasons(engine: Engine, job: Job) -> list[Reason]:
     live = engine.state.jobs.get(job.id)
+    if live and job.submission.is_public:
+        live = public_job(live)
     return why_waiting(engine.state, live, time.time()) if live else []
 
 

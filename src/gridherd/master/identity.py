@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from gridherd.core.privacy import J, public_ad, public_job
 from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
+from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
 from gridherd.model.spec import Identity
@@ -49,6 +51,18 @@ class Caller(NamedTuple):
     def sees_all_of(self, job: Job) -> bool:
         """Whether they may read its script, arguments, environment, context and files, and control it."""
         return self.controls_all or job.owner.uid == self.identity.uid
+
+    def view_of(self, job: J) -> J:
+        """The job, or a copy with only what is public.
+
+        Pass each job through this before a report or a constraint reads it. `JobAd`, `core.ads`,
+        `why_waiting` and the reports take the copy as they take the job. For its attempts from the
+        history there is `core.privacy.seen_with`.
+        """
+        return job if self.sees_all_of(job) else public_job(job)
+
+    def view_of_ad(self, ad: JobAd) -> JobAd:
+        return ad if self.sees_all_of(ad.job) else public_ad(ad)
 
     def require_own(self, job: Job) -> None:
         if not self.sees_all_of(job):

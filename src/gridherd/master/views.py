@@ -164,10 +164,11 @@ def _story(
     job: Job, attempts: list[PastAttempt | Attempt], interventions: list[Intervention]
 ) -> Iterator[tuple[float, str]]:
     origin = job.spec.origin
+    place = f"{origin.host}:{origin.directory}".removesuffix(":")
     held = ", with a hold" * job.spec.held
     yield (
         job.submission.submitted_at,
-        f"submitted by {job.owner.user} from {origin.host}:{origin.directory}{held}",
+        f"submitted by {job.owner.user} from {place}{held}",
     )
     for act in interventions:
         some = job.spec.array and act.tasks != job.tasks.everything()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gridherd.classad import Expr, Value, parse, reach, unparse
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
-from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED, UNLISTED
+from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED, PUBLIC, UNLISTED
 from gridherd.model.jobs import Job
 from gridherd.model.procs import UNTOUCHED, Proc, Runs, Status
 from gridherd.model.reasons import say_outcome
@@ -58,6 +58,8 @@ class JobAd:
         """The name is in lower case."""
         if getter := _KEPT_BY_SERVER.get(name):
             return getter(self)
+        if self.job.submission.is_public and name not in PUBLIC:
+            return None
         if edit := self.proc.edits.get(name):
             return parse(edit[1])
         if (getter := _MEASURED.get(name)) and (measured := getter(self)) is not None:

@@ -233,3 +233,16 @@ FROM_SPEC: dict[str, "Getter"] = {
     "ImageSize": lambda ad: 0,
     "SgeTaskId": lambda ad: ad.task if ad.job.spec.array else None,
 }
+
+# What another user may look up, in lower case.
+PUBLIC = frozenset(
+    name.lower()
+    for name in (
+        *KEPT_BY_SERVER,
+        *MEASURED,
+        *UNLISTED,
+        *"JobUniverse JobPrio JobBatchName AcctGroup AccountingGroup MinHosts MaxHosts SgeTaskId".split(),
+        *"RequestCpus RequestMemory RequestDisk RequestGPUs NumRestarts NumSystemHolds".split(),
+        *"DAGManJobId DAGNodeName DAG_NodesDone DAG_NodesTotal".split(),
+    )
+)

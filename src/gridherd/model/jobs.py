@@ -30,6 +30,8 @@ class Submission(Record, frozen=True):
     predecessors: dict[After, tuple[int, ...]] = {}
     # The job that submitted it, the job that submitted that, and so on.
     ancestors: tuple[int, ...] = ()
+    # Never stored: this is a copy for another user, from `model.privacy`.
+    is_public: bool = False
 
 
 class TaskOutcome(Record, frozen=True):

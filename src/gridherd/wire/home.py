@@ -23,6 +23,7 @@ class Home:
         self.journals = f"{path}/journals"
         self.proc_files = f"{path}/procs"
         self.sge_root = f"{path}/sge"
+        self.cell_defaults = f"{self.sge_root}/default/common/sge_request"
 
     def host(self, name: str) -> str:
         return f"{self.hosts}/{name}"

@@ -11,8 +11,8 @@ from gridherd.core.state import State
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller
 from gridherd.model.invocation import InputNeeded, Invocation
-from gridherd.model.spec import Identity
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
 
@@ -23,11 +23,10 @@ MAX_SETTINGS_BYTES = 2**20
 
 
 class Call:
-    def __init__(
-        self, engine: Engine, request: web.Request, caller: Identity, invocation: Invocation
-    ) -> None:
+    def __init__(self, engine: Engine, request: web.Request, access: Caller, invocation: Invocation) -> None:
         self.engine = engine
-        self.caller = caller
+        self.access = access
+        self.caller = access.identity
         self.invocation = invocation
         self.clock = Clock(invocation)
         self._request = request

@@ -97,7 +97,7 @@ async def _found(call: Call, search: Search, now: float) -> AsyncIterator[JobAd]
         tasks = EndedTasks(engine.spool, _indexed(selection, constraint), is_named, forwards=search.forwards)
     count = 0
     while (ads := await engine.read(tasks.read, PAGE)) is not None:
-        for ad in ads:
+        for ad in map(call.access.view_of_ad, ads):
             if count == search.most_read or (search.stop and search.stop.holds(ad, now=now)):
                 return
             count += 1

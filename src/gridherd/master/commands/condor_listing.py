@@ -60,7 +60,7 @@ async def in_slices(
     now: float,
     limit: int | None,
 ) -> AsyncIterator[tuple[LiveJob, TaskSet]]:
-    """Those that meet the constraint, a part of a job at a time. A part is still queued when yielded."""
+    """Those that meet the constraint, as the caller sees them, a part at a time. A part is still queued."""
     turns = Turns(call)
     for job, tasks in chosen:
         rest, size = tasks, SMALLEST_SLICE
@@ -69,13 +69,14 @@ async def in_slices(
             part = job.tasks.head(rest, size)
             rest -= part
             part = part & job.progress.unfinished | part & job.kept
+            seen = call.access.view_of(job)
             if part and constraint:
-                part = matching(job, part, constraint, now)
+                part = matching(seen, part, constraint, now)
             if part and limit is not None:
                 part = job.tasks.head(part, limit)
                 limit -= job.tasks.count(part)
             if part:
-                yield job, part
+                yield seen, part
             if limit == 0:
                 return
             was_quick = time.perf_counter() - began < TURN_S / 2

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import islice
 
 from gridherd.core.ads import classify, count_by_status, tabulate
-from gridherd.core.roles import Role
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import one_line
@@ -29,7 +28,6 @@ from gridherd.master.commands.condor_listing import (
     in_slices,
 )
 from gridherd.master.commands.condor_selection import selected
-from gridherd.master.identity import role_in
 from gridherd.model.job_ad import JobAd
 from gridherd.model.procs import Status
 from gridherd.model.tasks import TaskSet
@@ -71,9 +69,7 @@ class _Report:
         self._constraint = query.selection.constraint(_BAD_CONSTRAINT)
         self._counts: Counter[Status] = Counter()
         self._is_personal = not (
-            query.selection.names_jobs
-            or query.flags & {"allusers", "global"}
-            or role_in(call.engine, call.caller) >= Role.OPERATOR
+            query.selection.names_jobs or query.flags & {"allusers", "global"} or call.access.controls_all
         )
 
     async def list_procs(self, printer: Printer[JobAd], *, counting: bool = False) -> None:

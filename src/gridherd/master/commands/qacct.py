@@ -4,6 +4,7 @@ import grp
 import time
 from contextlib import suppress
 
+from gridherd.core.privacy import seen_with
 from gridherd.dialects.gridengine.accounting import accounting_record, never_started
 from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
 from gridherd.dialects.gridengine.errors import CommandError
@@ -88,14 +89,16 @@ async def _show_jobs(call: Call, reference: str, selection: Selection) -> bool:
     async for ids in pages(engine, engine.spool.accounts.jobs, reference, selection):
         for id in ids:
             if job := await engine.job(id):
-                shown |= await _show_job(call, job, selection)
+                shown |= await _show_job(call, call.access.view_of(job), selection)
     return shown
 
 
 async def _show_job(call: Call, job: Job, selection: Selection) -> bool:
     engine, settings, shown = call.engine, call.engine.state.settings, False
     async for attempts in pages(engine, engine.spool.accounts.attempts, job.id, selection):
-        await call.out_all(accounting_record(job, past, settings, call.clock) for past in attempts)
+        await call.out_all(
+            accounting_record(job, seen_with(job, past), settings, call.clock) for past in attempts
+        )
         shown |= bool(attempts)
     if (drop := job.progress.dropped.get(Cause.PREDECESSOR_FAILED)) and not needs_an_attempt(selection):
         cancelled = drop.tasks & job.tasks.select(selection.tasks or job.tasks)

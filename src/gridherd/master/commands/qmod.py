@@ -16,6 +16,7 @@ from gridherd.master.commands.selection import find_targets, matching_queues
 from gridherd.model.attempts import Attempt
 from gridherd.model.settings import Disabled, Edits, Faulty, InstanceState, Suspended
 from gridherd.model.tasks import TaskSet
+from gridherd.model.tokens import Scope
 
 SYNTAX = Syntax(
     "qmod [-f] OPTION JOB[.TASKS]...|QUEUE[@HOST]...",
@@ -113,6 +114,7 @@ async def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool)
 
 
 def _on_queues(call: Call, option: str, pattern: str, *, force: bool) -> int:
+    call.access.require(Scope.ADMIN)
     state = call.engine.state
     if not (names := matching_queues(state, [pattern])):
         call.out(f'invalid queue "{pattern}"')

@@ -2,6 +2,7 @@
 
 import time
 
+from gridherd.core.privacy import seen_with
 from gridherd.core.why import why_waiting
 from gridherd.dialects.gridengine.arguments import Arguments
 from gridherd.dialects.gridengine.details import job_details
@@ -22,7 +23,8 @@ async def show_in_full(call: Call, arguments: Arguments) -> None:
     pasts = await _past_attempts(call, references)
     state = call.engine.state
     jobs = {job.id: job for reference in references for job in state.find(reference)}
-    explained = ((job, why_waiting(state, job, time.time())) for job in jobs.values() if job.id in state.jobs)
+    seen = (call.access.view_of(job) for job in jobs.values() if job.id in state.jobs)
+    explained = ((job, why_waiting(state, job, time.time())) for job in seen)
     if "-xml" in arguments:
         await call.out_all(xml_details(explained) if jobs else [unknown_jobs(references)])
     elif jobs:
@@ -30,7 +32,7 @@ async def show_in_full(call: Call, arguments: Arguments) -> None:
             job_details(
                 job,
                 reasons,
-                pasts.get(job.id, []),
+                [seen_with(job, past) for past in pasts.get(job.id, [])],
                 call.clock,
                 binding="-ncb" not in arguments,
                 checkpointing=state.settings.all(CheckpointEnvironment).get(
@@ -59,7 +61,7 @@ async def show_reasons(call: Call, arguments: Arguments) -> None:
     async for jobs in call.in_turns(list(state.jobs.values()), JOBS_A_TURN):
         now = time.time()
         for job in jobs:
-            for reason in why_waiting(state, job, now):
+            for reason in why_waiting(state, call.access.view_of(job), now):
                 if (text := words.get(reason)) is None:
                     text = words[reason] = f"Waiting because {one_line(str(reason))}"
                 jobs_by_reason.setdefault(text, []).append(job.submission.id)

@@ -13,6 +13,7 @@ from gridherd.master.commands.submitting import accept, announcement, check_only
 from gridherd.master.history import follow
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Job, Progress
+from gridherd.model.patterns import is_number
 from gridherd.model.reasons import say_outcome
 from gridherd.wire import frames
 
@@ -39,7 +40,9 @@ async def qsub(call: Call) -> int:
 
 
 async def _resume(call: Call, cursor: str) -> int:
-    id, position = map(int, cursor.split())
+    if len(words := cursor.split()) != 2 or not all(map(is_number, words)):
+        raise CommandError("qsub: the master never gave out that cursor")
+    id, position = map(int, words)
     job = await call.engine.job(id)
     if job is None or job.submission.request_key != call.invocation.key:
         raise CommandError(f"qsub: the cluster no longer knows job {id}")

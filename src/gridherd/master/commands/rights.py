@@ -1,16 +1,32 @@
-"""What a manager or an operator of another user's cluster may not do."""
+"""Which scope each command needs, and what those may not do who are not the cluster's owner."""
+
+from collections.abc import Sequence
 
 from gridherd.core.roles import Role
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import QHOLD
-from gridherd.master.identity import role_in
+from gridherd.model.tokens import Scope
 
 _SUBMITTING = ("qsub", "qresub", "qrsh", "qlogin", "condor_submit")
+# A command that is not listed needs `admin`.
+_SCOPES = {
+    **dict.fromkeys((*_SUBMITTING, "qrsub", "condor_transfer_data"), Scope.SUBMIT),
+    **dict.fromkeys("qstat qacct qhost qquota qselect qrstat".split(), Scope.READ),
+    **dict.fromkeys("condor_q condor_history condor_status condor_version".split(), Scope.READ),
+    **dict.fromkeys("qalter qdel qhold qrls qmod qrdel condor_qedit condor_prio".split(), Scope.CONTROL),
+    **dict.fromkeys("condor_hold condor_release condor_rm condor_vacate_job".split(), Scope.CONTROL),
+    **dict.fromkeys("condor_suspend condor_continue".split(), Scope.CONTROL),
+}
+
+
+def scope_of(command: str, words: Sequence[str]) -> Scope:
+    only_shows = command == "qconf" and (not words or words[0].startswith(("-s", "-help", "--help")))
+    return Scope.READ if only_shows else _SCOPES.get(command, Scope.ADMIN)
 
 
 def check_rights(command: str, call: Call) -> None:
-    if role_in(call.engine, call.caller) is Role.OWNER:
+    if call.access.role is Role.OWNER:
         return
     words = call.invocation.arguments
     if command in _SUBMITTING:
@@ -19,8 +35,11 @@ def check_rights(command: str, call: Call) -> None:
         )
     if command == "condor_transfer_data":
         raise CommandError(f'denied: "{call.caller.user}" cannot write the files of the cluster\'s owner')
-    if command == "qconf" and words and not words[0].startswith(("-s", "-help")):
+    if (scope := scope_of(command, words)) is Scope.ADMIN:
         require_manager(call)
+    # All jobs are the cluster's owner's, so those who may control only their own have none to control.
+    if scope is not Scope.READ and not call.access.controls_all:
+        raise CommandError(f'denied: "{call.caller.user}" must be operator for this operation')
     if command in ("qhold", "qrls") and "s" in "".join(QHOLD.parse(words).items("-h")):
         require_manager(call, f"to {'set' if command == 'qhold' else 'remove'} manager hold", 10)
     if command in ("qrsub", "qrdel") and not call.engine.state.settings.is_listed(call.caller, ["arusers"]):
@@ -28,5 +47,5 @@ def check_rights(command: str, call: Call) -> None:
 
 
 def require_manager(call: Call, purpose: str = "for this operation", code: int = 1) -> None:
-    if role_in(call.engine, call.caller) < Role.MANAGER:
+    if call.access.role < Role.MANAGER:
         raise CommandError(f'denied: "{call.caller.user}" must be manager {purpose}', code)

@@ -1,9 +1,12 @@
 """The route that runs a command."""
 
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from gridherd.classad import OverLimit
 from gridherd.dialects.gridengine.arguments import HelpWanted
@@ -30,13 +33,16 @@ from gridherd.master.commands.qselect import qselect
 from gridherd.master.commands.qstat import qstat
 from gridherd.master.commands.qsub import qsub
 from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
-from gridherd.master.commands.rights import check_rights
+from gridherd.master.commands.rights import check_rights, scope_of
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_of
+from gridherd.master.identity import caller_in
 from gridherd.model.codec import decode
-from gridherd.model.invocation import AnswersNeeded, InputNeeded, Invocation
+from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
+from gridherd.model.problems import Problem
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
+from gridherd.wire.home import Home
+from gridherd.wire.locks import host_name
 
 Command = Callable[[Call], Awaitable[int]]
 
@@ -61,7 +67,9 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
         invocation = decode(await request.read(), Invocation)
     except ValueError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
-    call = Call(engine, request, caller_of(request), invocation)
+    caller = caller_in(engine, request)
+    caller.require(scope_of(name, invocation.arguments))
+    call = Call(engine, request, caller, _from_afar(engine, invocation) if caller.token else invocation)
     try:
         await _run_durably(COMMANDS[name], call)
     except InputNeeded as needed:
@@ -74,6 +82,17 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
         call.discard()
         call.put(frames.NEED_ANSWERS, "\0".join([wanted.name, *wanted.questions]))
     return await call.finish()
+
+
+def _from_afar(engine: Engine, invocation: Invocation) -> Invocation:
+    """It counts as typed on the master's host, whatever it claims, and inside no job of this cluster."""
+    environment = {name: value for name, value in invocation.environment.items() if name != "JOB_ID"}
+    invocation = replace(invocation, host=host_name(), environment=environment)
+    cell = Path(Home(os.path.dirname(engine.spool.path)).cell_defaults)
+    if not invocation.defaults or not cell.is_file():
+        return invocation
+    files = invocation.files | {str(cell): FileContent(frames.to_text(cell.read_bytes()))}
+    return replace(invocation, defaults=(str(cell), *invocation.defaults), files=files)
 
 
 async def _run_durably(command: Command, call: Call) -> None:
@@ -104,6 +123,9 @@ async def _run(command: Command, call: Call) -> int:
     except HelpWanted as usage:
         call.out(str(usage))
         return 0
+    except Problem as problem:
+        call.err(f"denied: {problem}" if problem.status == 403 else f"error: {problem}")
+        return 1
     except OverLimit as error:
         call.err(f"Error: {error}")
         return 1

@@ -50,7 +50,7 @@ class Analysis(NamedTuple):
 def analyse(state: State, job: LiveJob, ad: JobAd, now: float) -> Analysis:
     reasons = _reasons(state, job, ad, now) if ad.status is Status.IDLE else ()
     plain = Analysis(ad.status, ad.string("HoldReason", now), reasons)
-    if not job.spec.ads or ad.status not in (Status.IDLE, Status.HELD):
+    if not job.spec.ads or job.submission.is_public or ad.status not in (Status.IDLE, Status.HELD):
         return plain
     if (match := wanted_by(ad, now).request.match) is None or match.local:
         return plain

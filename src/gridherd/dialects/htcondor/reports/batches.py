@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from gridherd.core.ads import ad_of
+from gridherd.core.privacy import public_job
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.text import Clock, one_line
 from gridherd.dialects.htcondor.reports.cells import date_writer
@@ -88,6 +89,8 @@ class Batches:
 
     def _batch_of(self, state: State, ad: JobAd, job: LiveJob) -> _Batch:
         top, owner = lineage(state, job)[0], job.submission.owner.user
+        if top is not job and (job.submission.is_public or top.owner != job.owner):
+            top = public_job(top)
         is_dag = runs_beside_the_queue(top)
         named = ad_of(top, top.tasks.first) if is_dag else ad
         name = named.string("JobBatchName", self._now)

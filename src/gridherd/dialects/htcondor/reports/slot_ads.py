@@ -5,6 +5,7 @@ from itertools import count
 
 from gridherd.classad import Expr, Value
 from gridherd.core.ads import ad_of
+from gridherd.core.privacy import public_job
 from gridherd.core.state import Host, State
 from gridherd.dialects.htcondor.reports.cells import number_of
 from gridherd.model.ads import TextAd
@@ -92,7 +93,8 @@ def _dynamic(state: State, host: Host, now: float) -> Iterator[dict[str, Value |
         for attempt, share in here
     }
     for number, (attempt, share) in sorted(numbered.items()):
-        ad, gpus = ad_of(state.jobs[attempt.id.job], attempt.id.task), share.devices.get(GPU, ())
+        # Anyone may read a slot's ad.
+        ad, gpus = ad_of(public_job(state.jobs[attempt.id.job]), attempt.id.task), share.devices.get(GPU, ())
         yield {
             "Name": f"slot1_{number}@{share.host}",
             "SlotType": "Dynamic",
