@@ -35,7 +35,7 @@ def parse_remaps(text: str) -> dict[str, str]:
 class ProcFiles:
     def __init__(self, ad: LaunchedAd) -> None:
         self._ad = ad
-        self._iwd = ad.text("Iwd")
+        self.iwd = join(os.path.expanduser("~"), ad.text("Iwd") or ".")
         self._keeps_paths = bool(ad.number("PreserveRelativePaths"))
         self.is_spooled = bool(ad.text("SUBMIT_Iwd"))
 
@@ -52,7 +52,7 @@ class ProcFiles:
         path = self._ad.stream(name)
         if path in SAFE_NAMES.values():
             path = self._remaps.get(path, path)
-        return join(self._iwd, path)
+        return join(self.iwd, path)
 
     def sandbox_name(self, name: str) -> str:
         """Of `Cmd`, `In`, `Out` or `Err`. One that is not transferred keeps its path."""
@@ -67,20 +67,14 @@ class ProcFiles:
     ) -> Sandbox:
         """The host's half."""
         ad, when = self._ad, self._ad.text("WhenToTransferOutput").upper()
-        new: Item = {"path": directory, "name": "", "only": "new", "shallow": True}
         streams: list[Item] = [
             {"path": join(directory, name), "name": name, "optional": True} for name in self._streams()
         ]
         streamed = list(self._streams(streamed=True))
         unsent = [item for item in streams if item["name"] not in streamed]
-        outputs = self._listed("TransferOutput")
-        kept = self._listed("TransferCheckpoint")
-        checkpoint = [_item(directory, name, keep_path=True) for name in kept] if kept else [new]
-        at_eviction: list[Item] = [
-            {**_item(directory, name, keep_path=True), "optional": True} for name in (*outputs, *kept)
-        ]
-        named = [_item(directory, name, keep_path=self._keeps_paths) for name in outputs]
-        lists_outputs, saves_at_eviction = ad.has_text("TransferOutput"), when == "ON_EXIT_OR_EVICT"
+        outputs_so_far = _optional(self._outputs(directory, keep_paths=True))
+        state = [_item(directory, name, keep_path=True) for name in self._listed("TransferCheckpoint")]
+        saves_at_eviction = when == "ON_EXIT_OR_EVICT"
         program = [self.sandbox_name("Cmd")] if self._is_sent("Cmd") else []
         return {
             "home": home,
@@ -92,20 +86,18 @@ class ProcFiles:
             "urls": [_url_item(name) for name in self._listed("TransferInput") if _URL.match(name)],
             "restores": retry and (saves_at_eviction or ad.number("SuccessCheckpointExitCode") is not None),
             "streamed": streamed,
-            "outputs": [*(named if lists_outputs else [new]), *unsent],
+            "outputs": [*self._outputs(directory, keep_paths=self._keeps_paths), *unsent],
             "outputs_of_failure": unsent,
             "success_code": int(ad.number("JobSuccessExitCode") or 0) if when == "ON_SUCCESS" else None,
-            "checkpoint": [*checkpoint, *streams],
-            "at_eviction": [*([] if lists_outputs else [new]), *at_eviction, *streams]
-            if saves_at_eviction
-            else [],
+            "checkpoint": [*(state or outputs_so_far), *streams],
+            "at_eviction": [*outputs_so_far, *_optional(state), *streams] if saves_at_eviction else [],
         }
 
     def errand(self, occasion: Occasion, store: str) -> Errand:
         """The submit side's half. `store` is the directory that the cluster keeps for the proc."""
         saved = f"{store}/saved-{self._ad.node}"
         if occasion == "inputs" and self.is_spooled:
-            listed: Item = {"path": self._iwd, "name": "", "only": "listed"}
+            listed: Item = {"path": self.iwd, "name": "", "only": "listed"}
             return {"send": {"items": [listed], "manifest": _manifest_in(store)}}
         if occasion == "inputs":
             return {"send": {"items": self._inputs()}}
@@ -116,7 +108,7 @@ class ProcFiles:
         if occasion == "streams":
             return {"append": list(self._streams(streamed=True).values())}
         remaps = self._remaps | self._streams()
-        return {"receive": {"directory": self._iwd, "remaps": remaps, "partial": True, "durable": True}}
+        return {"receive": {"directory": self.iwd, "remaps": remaps, "partial": True, "durable": True}}
 
     def spooling(self, store: str) -> Errand:
         return {
@@ -126,7 +118,7 @@ class ProcFiles:
 
     def once_spooled(self, store: str) -> dict[str, str | None]:
         """The attributes that change. None makes one undefined."""
-        edits: dict[str, str | None] = {"Iwd": spool_in(store), "SUBMIT_Iwd": self._iwd}
+        edits: dict[str, str | None] = {"Iwd": spool_in(store), "SUBMIT_Iwd": self.iwd}
         for name in filter(self._is_sent, ("Cmd", "In")):
             edits |= {name: self.sandbox_name(name), f"SUBMIT_{name}": self._ad.text(name)}
         if remaps := self._ad.text("TransferOutputRemaps"):
@@ -169,9 +161,15 @@ class ProcFiles:
             if not streamed or self._ad.number(f"Stream{name}")
         }
 
+    def _outputs(self, directory: str, *, keep_paths: bool) -> list[Item]:
+        """An empty list is not the same as none."""
+        if not self._ad.has_text("TransferOutput"):
+            return [{"path": directory, "name": "", "only": "new", "shallow": True}]
+        return [_item(directory, name, keep_path=keep_paths) for name in self._listed("TransferOutput")]
+
     def _inputs(self) -> list[Item]:
         names = (name for name in self._listed("TransferInput") if not _URL.match(name))
-        items = [_item(self._iwd, name, keep_path=self._keeps_paths) for name in names]
+        items = [_item(self.iwd, name, keep_path=self._keeps_paths) for name in names]
         for name in filter(self._is_sent, ("In", "Cmd")):
             items.append(
                 {"path": self.own_path(name), "name": self.sandbox_name(name), "executable": name == "Cmd"}
@@ -195,6 +193,10 @@ def _item(directory: str, given: str, *, keep_path: bool) -> Item:
         name = "" if given.endswith("/") else basename(given)
     is_nameless = name == "." or (name == ".." and not keep_path)
     return {"path": join(directory, given), "name": "" if is_nameless else name}
+
+
+def _optional(items: list[Item]) -> list[Item]:
+    return [{**item, "optional": True} for item in items]
 
 
 def _url_item(url: str) -> Item:

@@ -22,12 +22,14 @@ from gridherd.model.job_attributes import slot_name
 from gridherd.model.jobs import Submission
 from gridherd.model.resources import GPU
 from gridherd.shepherd.protocol import scratch_root
+from gridherd.wire.frames import to_bytes
 
 if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Command, Order, ProcPlan, Step
 
 # HTCondor's default for `MachineMaxVacateTime`.
 VACATE_SECONDS = 600
+_LONGEST_PATH = 4096
 _STREAMS = "In", "Out", "Err"
 _THREAD_COUNTS = (
     "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
@@ -55,16 +57,20 @@ class ProcLaunch:
             "hold": self._signal("HoldKillSig") or usual,
         }
         pe, share = attempt.grant.parallel, attempt.grant.shares[0]
-        self._cpus = pe.node_slots if pe and pe.node_slots else share.slots
+        self._cpus = pe.node_slots if pe and pe.node_slots else max(share.slots, 1)
         # The whole attempt is also the first of the nodes that divide its share.
         self._devices = {name: all[:: share.slots // self._cpus] for name, all in share.devices.items()}
+        self._ads = {JOB_AD: ad.written(), MACHINE_AD: self._machine_ad()}
+        # JSON can spell text that no bytes stand for.
+        to_bytes("".join(self._ads.values()))
 
     def order(self, brand: int, lease_ends: float | None) -> Order:
         attempt, grant, ad = self._attempt, self._attempt.grant, self._ad
         tmp = grant.tmp or self._site.tmp
         scratch = f"{scratch_root(tmp, brand)}/dir_{self._job.id}.{ad.proc_id}"
-        directory = scratch if self._is_sandboxed else ad.text("Iwd") or self._site.user_home
+        directory = scratch if self._is_sandboxed else self._files.iwd
         vacate = ad.number("JobMaxVacateTime")
+        vacate = ad.number("KillSigTimeout") if vacate is None else vacate
         return {
             "attempt": str(attempt.id),
             "commands": self._steps(directory, scratch),
@@ -90,8 +96,8 @@ class ProcLaunch:
         attempt, code = self._attempt, self._ad.number("SuccessCheckpointExitCode")
         plan: ProcPlan = {
             "signals": self._signals,
-            "ads": {JOB_AD: self._ad.written(), MACHINE_AD: self._machine_ad()},
-            "paths": [self._files.own_path(name) for name in _STREAMS],
+            "ads": self._ads,
+            "paths": [self._files.own_path(name)[:_LONGEST_PATH] for name in _STREAMS],
             "checkpoint_code": None if code is None else int(code),
         }
         if self._is_sandboxed:
