@@ -265,3 +265,26 @@ def test_a_master_that_starts_finishes_the_spooling_and_sweeps_up(live):
     procs.wait_for(2, "JobStatus", "4")
     wait_until(lambda: not stray.parent.exists())
     assert kept_for(procs, 1)
+
+
+def test_the_sites_prolog_and_mpi_script_get_grid_engines_variables(unstarted):
+    procs = Procs(unstarted.start(hosts=2, slots=1), "here")
+    starter = 'while read host rest; do qrsh -inherit -nostdin $host "$@"; done <$PE_HOSTFILE'
+    procs.write({"mpi": f"#!/bin/sh\n{starter}\n", "out": "stale\n"})
+    procs.sh(
+        f"chmod +x mpi; echo '[cluster]\nmpi_script = \"{procs.here}/mpi\"' >c.toml; gridherd config apply c.toml"
+    )
+    procs.sh("qconf -mattr queue prolog '/bin/echo prolog $job_id' all.q")
+    commands = {"universe": "parallel", "machine_count": 2, "+WantMpiScript": True, "arguments": "on"}
+    assert procs.finish(procs.submit("echo $1 $HOSTNAME", **commands)) == "4 0"
+    assert sorted(procs.read("out").splitlines()) == ["on node1", "on node2", "prolog 1"]
+
+
+def test_a_local_proc_can_call_the_clusters_commands(procs):
+    cluster = procs.submit(
+        "echo $OMP_NUM_THREADS; $_CONDOR_BIN/condor_q $1 -af JobUniverse",
+        universe="scheduler",
+        arguments="$(Cluster)",
+    )
+    assert procs.finish(cluster) == "4 0"
+    assert procs.read("out") == "1\n7\n"

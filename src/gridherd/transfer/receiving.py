@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from gridherd.transfer.errands import Receiving, Sending
 
 _UNFINISHED = ".gridherd-"
+# One sync of a whole large file would hold up the master's commits to the same disk.
+_SYNC_BYTES = 2**25
 
 
 def copy(sending: Sending, receiving: Receiving) -> tuple[int, Failure | None]:
@@ -167,6 +169,8 @@ class Receiver:
             self._checksum = zlib.crc32(chunk, self._checksum)
             write_all(self._open[0], chunk)
             self.bytes += len(chunk)
+            if self._plan.get("durable") and self.bytes % _SYNC_BYTES < len(chunk):
+                os.fdatasync(self._open[0])
 
     def _close(self, checksum: int) -> None:
         if not self._open:

@@ -60,6 +60,7 @@ RULES = Rules(
     rows=[
         *documented_differences(REPOSITORY / "docs/compatibility.md", "HTCondor"),
         *documented_differences(REPOSITORY / "docs/submit-files.md", "Differences"),
+        *documented_differences(REPOSITORY / "docs/file-transfer.md", "Differences"),
         *(row for page in sorted(REPOSITORY.glob("docs/htcondor*.md")) for row in topics(page)),
     ],
 )
