@@ -62,9 +62,8 @@ def large_file() -> None:
     assert os.path.getsize("back") == LARGE_BYTES
     print(f"2 GB in and out: {took:.1f} s, slowest qsub meanwhile {longest:.3f} s")
     for name, process in processes.items():
-        print(
-            f"  {name}: {peak_mb(process) - before[name]:.1f} MB more, {sum(process.cpu_times()[:2]):.1f} s of processor"
-        )
+        growth, used = peak_mb(process) - before[name], sum(process.cpu_times()[:2])
+        print(f"  {name}: {growth:.1f} MB more, {used:.1f} s of processor")
     print(f"  the largest shepherd, porter or courier: {helper:.0f} MB")
     for name in "large", "back":
         os.unlink(name)

@@ -271,9 +271,8 @@ def test_the_sites_prolog_and_mpi_script_get_grid_engines_variables(unstarted):
     procs = Procs(unstarted.start(hosts=2, slots=1), "here")
     starter = 'while read host rest; do qrsh -inherit -nostdin $host "$@"; done <$PE_HOSTFILE'
     procs.write({"mpi": f"#!/bin/sh\n{starter}\n", "out": "stale\n"})
-    procs.sh(
-        f"chmod +x mpi; echo '[cluster]\nmpi_script = \"{procs.here}/mpi\"' >c.toml; gridherd config apply c.toml"
-    )
+    procs.write({"c.toml": f'[cluster]\nmpi_script = "{procs.here}/mpi"\n'})
+    procs.sh("chmod +x mpi; gridherd config apply c.toml")
     procs.sh("qconf -mattr queue prolog '/bin/echo prolog $job_id' all.q")
     commands = {"universe": "parallel", "machine_count": 2, "+WantMpiScript": True, "arguments": "on"}
     assert procs.finish(procs.submit("echo $1 $HOSTNAME", **commands)) == "4 0"
@@ -288,3 +287,15 @@ def test_a_local_proc_can_call_the_clusters_commands(procs):
     )
     assert procs.finish(cluster) == "4 0"
     assert procs.read("out") == "1\n7\n"
+
+
+def test_a_proc_starts_no_daemons_that_would_die_with_it(live):
+    procs = Procs(live, "here")
+    cluster = procs.submit(f"echo >ready; {UNTIL_GO}; $_CONDOR_BIN/gridherd up; echo $? >code")
+    procs.wait_for_text("ready", "\n")
+    kill(live.daemon_pids()["master"])
+    procs.write({"go": ""})
+    assert live.wait_for_line("here/code") == "1"
+    assert "would die with it" in procs.read("err")
+    live.up()
+    assert procs.finish(cluster) == "4 0"

@@ -71,7 +71,8 @@ def down(home: Home) -> list[str]:
 
 
 def is_inside_job_of(home: Home) -> bool:
-    return os.environ.get("SGE_BINARY_PATH", "").startswith(home.sge_root + "/")
+    commands = (os.environ.get(name, "") for name in ("SGE_BINARY_PATH", "_CONDOR_BIN"))
+    return any(path.startswith(home.sge_root + "/") for path in commands)
 
 
 def daemon_environment(callers: Mapping[str, str]) -> dict[str, str]:
