@@ -2,6 +2,7 @@ import pytest
 from support.commands import answer
 
 from gridherd.master.commands.call import Call
+from gridherd.model.jobs import Hold
 
 
 @pytest.fixture
@@ -30,6 +31,13 @@ def test_holding_and_releasing_by_id(cluster, run):
         "! Job 1.0 not held to be released",
         "! Job 9.9 not found",
     )
+
+
+def test_an_operators_hold_is_named_as_one(cluster, run):
+    run("condor_hold 1.1")
+    cluster.hold(1, "2", Hold.OPERATOR)
+    assert "only qrls releases" in run("condor_release 1.1")[-1]
+    assert list(map(str, cluster.why(1))) == ["it is held (operator); qrls releases it"]
 
 
 def test_a_constraint_chooses_before_anything_changes(cluster, run):

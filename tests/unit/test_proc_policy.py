@@ -4,7 +4,7 @@ import pytest
 from support.model import ALICE, START
 
 from gridherd.classad import OverLimit, parse
-from gridherd.core import moving, queueing
+from gridherd.core import jobs, moving, queueing
 from gridherd.core.ads import ad_of, matching
 from gridherd.model.attempts import Cause, Outcome, Usage
 from gridherd.model.procs import HoldCode, HoldReason, Status
@@ -46,6 +46,13 @@ def test_each_proc_may_have_its_own_deadline(cluster, monkeypatch):
     job = cluster.queue(10, PeriodicRemove="time() - QDate > ProcId")
     cluster.advance(5)
     assert cluster.state.jobs[job].waiting.bounds == (6, 11)
+
+
+def test_procs_that_are_held_for_reasons_of_their_own_are_offered_anew_only_once(cluster, monkeypatch):
+    offers, offer = [], jobs.offer_procs
+    monkeypatch.setattr(jobs, "offer_procs", lambda *arguments: offers.append(offer(*arguments)))
+    job = cluster.queue(100, PeriodicHold="ProcId % 2 == 0", PeriodicHoldReason='strcat("proc ", ProcId)')
+    assert cluster.values(job, "HoldReason", 98) == ("proc 98",) and len(offers) == 2
 
 
 def test_a_running_proc_is_stopped_held_once_and_released(cluster):

@@ -1,5 +1,7 @@
 """A job's way through memory: it enters, its tasks become ready and end, and it leaves."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from heapq import heappush
 
 from gridherd.core import procs
@@ -112,7 +114,7 @@ def awaiting_predecessors(state: State, job: LiveJob) -> TaskSet:
 
 def settle(state: State, now: float) -> None:
     """Bring derived fields up to date. A work list, as chains of dependencies can be long."""
-    while state.unsettled:
+    while state.unsettled and not state.settles_later:
         if (job := state.jobs.get(state.unsettled.pop())) is None:
             continue
         if job.progress.first_failure:
@@ -123,6 +125,17 @@ def settle(state: State, now: float) -> None:
             _offer(state, job, now)
         else:
             _leave(state, job, now)
+
+
+@contextmanager
+def settling_once(state: State, now: float) -> Iterator[None]:
+    """For many small changes to one job, as settling costs by the gaps between its tasks."""
+    state.settles_later = True
+    try:
+        yield
+    finally:
+        state.settles_later = False
+    settle(state, now)
 
 
 def _offer(state: State, job: LiveJob, now: float) -> None:

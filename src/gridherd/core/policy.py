@@ -66,8 +66,9 @@ def _judge(state: State, job: LiveJob, tasks: TaskSet, budget: int, now: float) 
             break
     for at, members in later.items():
         state.alarms.set(job.id, members, at)
-    for (action, why), members in due.items():
-        _act(state, job, TaskSet.of_each(members), action, why, now)
+    with jobs.settling_once(state, now):
+        for (action, why), members in due.items():
+            _act(state, job, TaskSet.of_each(members), action, why, now)
     return count
 
 

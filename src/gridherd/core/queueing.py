@@ -34,7 +34,7 @@ def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Ide
 
 def on_release(state: State, job: LiveJob, tasks: TaskSet, reason: str, by: Identity, now: float) -> TaskSet:
     released = control.on_release(state, job, tasks, {Hold.USER}, by, now, reason)
-    return released | control.on_clear_error(state, job, tasks, by, now)
+    return (released - job.held) | control.on_clear_error(state, job, tasks, by, now)
 
 
 def on_remove(

@@ -103,6 +103,7 @@ class State:
     host_alarms: list[tuple[float, str]] = field(default_factory=list)
     # Jobs whose derived fields are out of date. Empty between events.
     unsettled: set[int] = field(default_factory=set)
+    settles_later: bool = False
     # Hosts whose queues may have to be suspended or resumed.
     unsettled_hosts: set[str] = field(default_factory=set)
     # Clusters that have ended, while `LeaveJobInQueue` keeps some of their procs.

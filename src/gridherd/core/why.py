@@ -7,6 +7,7 @@ from gridherd.core.local import place_for
 from gridherd.core.offering import match_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.jobs import Hold
 from gridherd.model.privacy import public_reason
 from gridherd.model.reasons import (
     AtMaxRunning,
@@ -19,6 +20,7 @@ from gridherd.model.reasons import (
     NotBefore,
     Reason,
 )
+from gridherd.model.tasks import NO_TASKS
 from gridherd.scheduler.line import Lot
 
 MOST_EXPLAINED = 10
@@ -35,8 +37,9 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
         reasons.append(InError(errors[-1] if errors else _SEE_HISTORY))
     if job.spec.ads:
         reasons += _held_procs(job)
-    elif holds := tuple(hold.value for hold, tasks in progress.holds.items() if tasks & job.waiting):
-        reasons.append(Held(holds))
+    holds = (hold for hold, tasks in progress.holds.items() if tasks & job.waiting)
+    if named := tuple(hold.value for hold in holds if not (job.spec.ads and hold is Hold.USER)):
+        reasons.append(Held(named))
     if jobs.awaiting_predecessors(state, job):
         reasons += [Depends(after, tuple(sorted(ids))) for after, ids in job.awaited.items()]
     if now < (not_before := state.not_before(job)):
@@ -67,7 +70,8 @@ def _of_lots(state: State, job: LiveJob, lots: list[tuple[Lot, int]], now: float
 
 
 def _held_procs(job: LiveJob) -> list[Reason]:
-    holds = Counter(job.procs[task].hold for task in job.tasks.each(job.held & job.waiting))
+    held = job.progress.holds.get(Hold.USER, NO_TASKS) & job.waiting
+    holds = Counter(job.procs[task].hold for task in job.tasks.each(held))
     return [HeldFor(why.text, why.code, count) for why, count in holds.most_common(MOST_EXPLAINED) if why]
 
 

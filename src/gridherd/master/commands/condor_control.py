@@ -93,6 +93,8 @@ def _obstacle(action: Action, job: LiveJob, task: int) -> str:
         return "is running, and was not submitted as rerunnable (qsub -r y)"
     if action is actions.HOLD and (task in job.kept or (attempt and attempt.deleted_by)):
         return "has ended, or is being removed"
+    if action is actions.RELEASE and task in job.held:
+        return "has an operator's or a system hold, which only qrls releases"
     return action.unfit
 
 
