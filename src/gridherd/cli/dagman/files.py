@@ -7,7 +7,9 @@ import time
 from contextlib import suppress
 
 from gridherd.cli.dagman.journal import is_locked
+from gridherd.cli.sge_root import ARCH
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.dialects.gridengine.root import commands_directory
 from gridherd.dialects.htcondor.dag.graph import BadDag
 from gridherd.dialects.htcondor.dag.options import Options, submit_file
 from gridherd.dialects.htcondor.dag.parser import parse_dag
@@ -25,12 +27,6 @@ Some file(s) needed by condor_dagman already exist. Either:
 - Use the "-f" option to force them to be overwritten
 \tor
 - Use the "-update_submit" option to update the submit file and continue."""
-# Found at the start, as the manager changes its directory.
-_COMMANDS = os.path.dirname(os.path.realpath(sys.argv[0]))
-
-
-def command(name: str) -> str:
-    return os.path.join(_COMMANDS, name)
 
 
 def read_text(path: str) -> str:
@@ -71,7 +67,8 @@ def prepare(options: Options) -> int:
     Raises `CommandError`, with nothing changed, and OSError.
     """
     path, force = options.path, "force" in options
-    text = submit_file(options, command("condor_dagman"), find_home().path)
+    home = find_home()
+    text = submit_file(options, f"{commands_directory(home, ARCH)}/condor_dagman", home.path)
     rescue = 0 if force else chosen_rescue(options)
     try:
         parse_dag(sources(path, rescue), read_text)
@@ -85,12 +82,19 @@ def prepare(options: Options) -> int:
     for name in [*existing, f"{path}.lock"] if force else ():
         with suppress(FileNotFoundError):
             os.unlink(name)
-    for number in _rescues(path) if force or "dorescuefrom" in options else ():
-        if number > rescue:
-            os.replace(rescue_path(path, number), rescue_path(path, number) + ".old")
+    if force or "dorescuefrom" in options:
+        _put_aside(path, rescue)
     with open(f"{path}.condor.sub", "wb") as file:
         file.write(frames.to_bytes(text))
     return rescue
+
+
+def _put_aside(path: str, kept: int) -> None:
+    if newer := [rescue_path(path, number) for number in sorted(_rescues(path)) if number > kept]:
+        print(f"Renaming rescue DAGs newer than number {kept}", file=sys.stderr)
+    for name in newer:
+        print(f"Renaming {name}", file=sys.stderr)
+        os.replace(name, name + ".old")
 
 
 def _rescues(path: str) -> list[int]:

@@ -69,9 +69,9 @@ def _manage(options: Options, report: Report, signals: int) -> int:
     journal.sync()
     for node in reports.failed_nodes(run):
         report.say(f"ERROR: node {node.name} {reports.say_value(run.progress[node].value)}.")
-    if code:
+    if code or run.needs_rescue:
         report.say(f"Wrote the rescue DAG {files.write_rescue(run, options.path)}")
-    report.say(*reports.summary(run, manager.jobs), *(() if code else ("All jobs Completed!",)))
+    report.say(*reports.summary(run, manager.jobs), *(() if run.status or code else ("All jobs Completed!",)))
     call(DagRequest(job.id, attributes=reports.attributes(run, manager.jobs) | {EXIT_CODE: code}), report)
     journal.remove()
     return code

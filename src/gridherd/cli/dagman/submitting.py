@@ -9,6 +9,9 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.dag import reports
 from gridherd.dialects.htcondor.dag.options import SUBMIT_DAG, parse_options
 
+# Not by PATH, where another HTCondor's may come first.
+_CONDOR_SUBMIT = (sys.executable, "-Pc", "from gridherd.cli.thin import main; main('condor_submit')")
+
 
 def main() -> None:
     sys.stdout = open(1, "w", buffering=1, errors="surrogateescape", closefd=False)  # noqa: SIM115
@@ -32,7 +35,7 @@ def _submit(arguments: list[str]) -> int:
     if "no_submit" in options:
         print("-no_submit given, not submitting DAG to HTCondor. You can do this with:")
         print(f'"condor_submit {description}"')
-    elif subprocess.call([files.command("condor_submit"), "-file", description]):
+    elif subprocess.call([*_CONDOR_SUBMIT, "-file", description]):
         raise CommandError("ERROR: condor_submit failed; aborting.")
     print(reports.RULE)
     return 0

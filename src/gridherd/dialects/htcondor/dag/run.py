@@ -123,6 +123,11 @@ class Run:
             return int(self.progress[self.dag.final].step is not Step.DONE)
         return int(self.status is not Status.OK) if self._halt_code is None else self._halt_code
 
+    @property
+    def needs_rescue(self) -> bool:
+        """As in DAGMan, also if the final node has made a success of a failure."""
+        return bool(self.exit_code or (self.status and self._halt_code != 0))
+
     def is_unwanted(self, node: Node) -> bool:
         """Whether what runs for it is to be stopped."""
         return self._halt_code is not None and node is not self.dag.final
