@@ -1,4 +1,4 @@
-"""What event logs and DAGs cost, each time in a fresh cluster of 8 slots. Arguments choose among the cases."""
+"""What event logs and DAGs cost, each time in a fresh cluster of 8 slots. Arguments choose the cases."""
 
 import os
 import subprocess

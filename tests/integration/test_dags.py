@@ -44,8 +44,14 @@ def managers(live):
     return [
         process.pid
         for process in found
-        if process.info["cwd"] == str(live.work) and "condor_dagman" in "".join(process.info["cmdline"][:2])
+        if process.info["cwd"] == str(live.work) and "condor_dagman" in "".join(process.info["cmdline"] or ())
     ]
+
+
+def hold_manager(live):
+    assert managers(live)
+    live.sh("condor_hold 1")
+    wait_until(lambda: not managers(live))
 
 
 def test_no_node_runs_twice_however_manager_and_master_are_killed(live):
@@ -68,8 +74,7 @@ def test_no_node_runs_twice_however_manager_and_master_are_killed(live):
 
 def test_journal_that_has_lost_its_end_submits_nothing_again(live):
     start(live, CHAIN, until="b")
-    live.sh("condor_hold 1")
-    wait_until(lambda: not managers(live))
+    hold_manager(live)
     live.write("x.dag.lock", live.read("x.dag.lock").splitlines(True)[0] + '["Beg')
     live.write("x.dag", "edited meanwhile")
     live.sh("condor_release 1")
@@ -104,8 +109,7 @@ def test_removal_stops_the_nodes_runs_the_final_one_and_leaves_a_rescue_file(liv
 
 def test_what_a_held_dag_had_done_survives_its_removal(live):
     start(live, CHAIN, until="b")
-    live.sh("condor_hold 1")
-    wait_until(lambda: not managers(live))
+    hold_manager(live)
     live.sh("condor_rm 1; condor_wait x.dag.nodes.log; condor_submit_dag -update_submit x.dag")
 
     assert (exit_code(live, 4), trace(live)) == (0, ["a", "b", "b", "c"])
