@@ -19,6 +19,7 @@ from gridherd.master.remote.problems import problem_of, problem_response
 from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
+from gridherd.master.soap.routes import soap_routes
 from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.problems import Problem
 from gridherd.model.refusals import Refused
@@ -74,6 +75,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
     app[CONNECTIONS] = Connections(app[KEYRING], limits)
     routes = [
         *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
+        *soap_routes(engine),
         # Between gridherd's own programs, and no part of the API.
         *command_routes(engine),
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),

@@ -3,14 +3,16 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterable
-from typing import Generic
+from typing import Generic, Protocol
 
 from gridherd.classad import Expr
 from gridherd.core.ads import count_by_status, matching
-from gridherd.core.state import LiveJob
+from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.reports.dags import runs_beside_the_queue
 from gridherd.dialects.htcondor.reports.printers import A, Printer, Row
 from gridherd.master.commands.call import Call
+from gridherd.master.engine import Engine
+from gridherd.master.identity import Caller
 from gridherd.model.procs import Status
 from gridherd.model.tasks import TaskSet
 
@@ -22,8 +24,17 @@ ROWS_SENT_TOGETHER = 500
 JOBS_A_TURN = 2500
 
 
+class Reader(Protocol):
+    """A command's call, or another protocol's."""
+
+    engine: Engine
+    access: Caller
+
+    async def let_others_in(self, state: State) -> None: ...
+
+
 class Turns:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Reader) -> None:
         self._call = call
         self._state = call.engine.state
         self._began = time.perf_counter()
@@ -54,7 +65,7 @@ class Listing(Generic[A]):
 
 
 async def in_slices(
-    call: Call,
+    call: Reader,
     chosen: Iterable[tuple[LiveJob, TaskSet]],
     constraint: Expr | None,
     now: float,
