@@ -16,11 +16,14 @@ from gridherd.master import views
 from gridherd.master.engine import Engine
 from gridherd.master.history import past_attempts
 from gridherd.master.identity import caller_in
+from gridherd.master.remote.problems import query_of
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number
 from gridherd.model.privacy import public_intervention
+from gridherd.model.problems import Problem
+from gridherd.model.queries import JobsWanted, TaskWanted
 from gridherd.model.reasons import Reason
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
@@ -45,7 +48,7 @@ async def get_status(engine: Engine, request: web.Request) -> web.Response:
 
 async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
     """All unfinished jobs, then the latest `finished` of the others, newest first."""
-    wanted = _number(request.query.get("finished", "0"), "finished")
+    wanted = query_of(request, JobsWanted).finished
     caller = caller_in(engine, request)
 
     async def summaries() -> AsyncIterator[object]:
@@ -119,11 +122,12 @@ async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
 
 async def requested_job(engine: Engine, request: web.Request) -> Job:
     """As the caller may see it."""
-    id = _number(request.match_info["id"], "a job's id")
-    if (job := await engine.job(id)) is None:
-        raise web.HTTPNotFound(text=f"there is no job {id}")
+    if not is_number(text := request.match_info["id"]):
+        raise Problem(422, "bad_id", "a job's id must be a whole number of at most 18 digits", "id")
+    if (job := await engine.job(id := int(text))) is None:
+        raise Problem(404, "not_found", f"there is no job {id}", "id")
     if (task := requested_task(request)) is not None and task not in job.tasks:
-        raise web.HTTPNotFound(text=f"job {id} has no task {task}")
+        raise Problem(404, "not_found", f"job {id} has no task {task}", "task")
     return caller_in(engine, request).view_of(job)
 
 
@@ -135,18 +139,12 @@ def _reasons(engine: Engine, job: Job) -> list[Reason]:
 
 
 def requested_task(request: web.Request) -> int | None:
-    return _number(request.query["task"], "task") if "task" in request.query else None
+    return query_of(request, TaskWanted).task
 
 
 def running_attempts(job: Job, task: int | None) -> list[Attempt]:
     running = job.running if isinstance(job, LiveJob) else {}
     return [attempt for index, attempt in running.items() if task in (None, index) and not attempt.cleanup]
-
-
-def _number(text: str, what: str) -> int:
-    if not is_number(text):
-        raise web.HTTPBadRequest(text=f"{what} must be a whole number of at most 18 digits")
-    return int(text)
 
 
 def json_response(view: object, status: int = 200) -> web.Response:

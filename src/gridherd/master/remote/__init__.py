@@ -4,5 +4,5 @@ drafts        a job in any format as a `JobSpec`       routes     the table of `
 operations    submitting and controlling at once       handlers   its routes that change the queue
 transactions  the same, gathered until a commit        problems   bodies in, and failures out
 pages         ads of the queue and the history         openapi    the table as a document
-events        the journal, from a cursor
+events        the journal, from a cursor               route      a row of the table
 """

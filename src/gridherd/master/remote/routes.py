@@ -1,40 +1,34 @@
 """The table of `/v1`. The router, the check of scopes and the OpenAPI document are all made from it."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from aiohttp import web
 
 from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
 from gridherd.master.engine import Engine
-from gridherd.master.remote import events, handlers, pages, tokens
+from gridherd.master.remote import events, handlers, openapi, pages, tokens
+from gridherd.master.remote.route import Route
 from gridherd.model import operations, queries, views
+from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
 
-@dataclass(frozen=True)
-class Route:
-    method: str
-    path: str
-    handler: Callable[[Engine, web.Request], Awaitable[web.StreamResponse]]
-    summary: str
-    # A token needs one of these.
-    scopes: tuple[Scope, ...]
-    # Types. With `lines`, the answer is one of its type on each line.
-    answer: object = None
-    body: object = None
-    status: int = 200
-    lines: bool = False
-    # By default a manager where the scope is `admin`, and else any user.
-    role: Role | None = None
-    query: type[queries.Parameters] | None = None
+async def get_document(engine: Engine, request: web.Request) -> web.Response:
+    return web.json_response(text=_document())
+
+
+@cache
+def _document() -> str:
+    return encode(openapi.document(ROUTES))
 
 
 READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
 _JOB, _TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
-ROUTES = (
+ROUTES: tuple[Route, ...] = (
+    Route("GET", "/v1/openapi.json", get_document, "This document", tuple(Scope), dict[str, Any]),
     Route("GET", "/v1/status", api.get_status, "The master and its hosts", READ, views.ClusterStatus),
     Route(
         "GET",
@@ -43,6 +37,7 @@ ROUTES = (
         "Unfinished jobs, then finished ones",
         READ,
         views.JobSummary,
+        query=queries.JobsWanted,
         lines=True,
     ),
     Route(
@@ -99,10 +94,18 @@ ROUTES = (
         READ,
         queries.EventPage,
         query=queries.EventsWanted,
+        failures=(410,),
     ),
-    Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail),
+    Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail, query=queries.TaskWanted),
     Route(
-        "GET", f"{_JOB}/attempts", api.list_attempts, "A job's attempts", READ, views.AttemptView, lines=True
+        "GET",
+        f"{_JOB}/attempts",
+        api.list_attempts,
+        "A job's attempts",
+        READ,
+        views.AttemptView,
+        lines=True,
+        query=queries.TaskWanted,
     ),
     Route("GET", f"{_JOB}/why", api.get_reasons, "Why a job waits", READ, views.JobReasons),
     Route(
@@ -121,6 +124,7 @@ ROUTES = (
         "Checkpoint a job's running tasks",
         CONTROL,
         views.CheckpointResult,
+        query=queries.TaskWanted,
         lines=True,
     ),
     Route(

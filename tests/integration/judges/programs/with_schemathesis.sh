@@ -1,0 +1,25 @@
+# Run inside `gridherd sandbox --simulate --listen`, where no job's command is ever started.
+set -eu
+url=$(gridherd status --json | python -c 'import json, sys; print(json.load(sys.stdin)["url"])')
+token=$(gridherd token create --scopes read,submit,control,admin)
+
+cat > schemathesis.toml <<END
+[[operations]]
+include-path = "/v1/events"
+parameters = { "query.wait" = 0 }
+END
+
+# A body that fits the schema may still name a queue that does not exist, and is rightly refused.
+judge() {
+    schemathesis run "$url/v1/openapi.json" --header "Authorization: Bearer $token" --no-color \
+        --checks all --exclude-checks positive_data_acceptance --max-examples "${EXAMPLES:-40}" \
+        --seed "${SEED:-1}" --generation-database none --suppress-health-check all "$@"
+}
+
+# First, while the only job has ended: the watch of any other could last for ever.
+qsub -sync y -b y sleep 0
+judge --include-path-regex '/watch$'
+qsub -b y -t 1-9 sleep 3600
+judge --exclude-path-regex '/watch$|/tokens'
+# Last, as it may revoke the token that it uses.
+judge --include-path-regex /tokens
