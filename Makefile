@@ -30,6 +30,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/classads.py
 	$(BIN)/python benchmarks/submit.py
 	$(BIN)/python benchmarks/transfer.py
+	$(BIN)/python benchmarks/api.py
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
 	$(if $(TRACE),$(BIN)/python benchmarks/replay.py "$(TRACE)",@echo "To replay a workload too, give TRACE=FILE")
 

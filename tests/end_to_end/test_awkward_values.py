@@ -8,13 +8,13 @@ from urllib.parse import quote
 import pytest
 from support.live import LiveCluster
 
-from gridherd.client import ApiError
+from gridherd import ApiError, Client, JobAds
 from gridherd.master.remote.routes import ROUTES
 
 STRINGS = ["", "a\0b", "\udc80", "\ud800", "a\nb", "é€😀", "9" * 5000, "²", "{0}%s'\"\\", "1e999", "-1"]
 NUMBERS = [0, -1, 2**31, 2**63 - 1, 2**64, 1e308, float("nan")]
 ADS = {"Cmd": "/bin/true", "Requirements": "Nowhere", "Args": "a", "JobBatchName": "b", "AcctGroup": "g"}
-ADS |= {"RequestCpus": 1, "RequestMemory": 1, "JobPrio": 1, "Mine": [1, "s"], "Rank": {"expression": "1"}}
+ADS |= {"RequestCpus": 1, "ImageSize": 1, "JobPrio": 1, "Mine": [1, "s"], "Rank": {"expression": "1"}}
 COMMAND = {"format": "json", "command": ["true", "a"], "hold": True, "name": "n", "environment": {"A": "b"}}
 COMMAND |= {"stdout": "o", "array": {"first": 1, "last": 2, "step": 1}, "max_running": 1, "slots": 1}
 COMMAND |= {"resources": {"h_rt": 1, "h_vmem": "1G"}, "queues": ["all.q"], "after": [1, "n"], "account": "a"}
@@ -89,8 +89,14 @@ def test_no_body_makes_the_master_fail(shared, name):
     assert [
         other for other in variants(body) if status_of(shared, "POST", f"/v1/{route}", other) >= 500
     ] == []
-    for listing in "procs", "events", "jobs", "jobs/1", "jobs/1/why":
+    for listing in "events", "jobs", "jobs/1", "jobs/1/why":
         assert status_of(shared, "GET", f"/v1/{listing}") == 200
+
+
+def test_a_size_is_not_rounded_up_beyond_64_bits(shared):
+    with Client(home=shared.home.path) as client:
+        job = client.submit(JobAds(attributes=ADS | {"ImageSize": 2**63 - 1})).id
+        assert [ad["ImageSize"] for ad in client.query(job=job)] == [2**63 - 1]
 
 
 def test_no_path_or_parameter_makes_the_master_fail(shared):

@@ -197,6 +197,7 @@ def test_a_page_of_a_huge_array_ends_before_the_array_does(shared, client):
     [
         ("procs?constraint=1%2B", "bad_expression", "constraint"),
         ("procs?after=history-1-1", "bad_cursor", "after"),
+        ("procs?job=null", "bad_value", "job"),
         ("procs?limit=0", "bad_value", "limit"),
         ("procs?limit=1&limit=2", "bad_value", "limit"),
         ("history?colour=red", "bad_value", "colour"),

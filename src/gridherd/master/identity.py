@@ -50,7 +50,10 @@ class Caller(NamedTuple):
 
     def sees_all_of(self, job: Job) -> bool:
         """Whether they may read its script, arguments, environment, context and files, and control it."""
-        return self.controls_all or job.owner.uid == self.identity.uid
+        return self.sees_all_of_user(job.owner.uid)
+
+    def sees_all_of_user(self, uid: int) -> bool:
+        return self.controls_all or uid == self.identity.uid
 
     def view_of(self, job: J) -> J:
         """The job, or a copy with only what is public.

@@ -20,9 +20,13 @@ async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> J
 
 async def submit(engine: Engine, event: Submit) -> Job:
     """Return the job once it is committed."""
-    job = await find_submitted(engine, event.owner, event.request_key)
+    spool, key, size = engine.spool, (event.owner.uid, event.request_key), size_of(event.spec)
+    job: Job | None = engine.state.jobs.get(engine.state.jobs_by_request.get(key, 0))
     if job is None:
-        if not await engine.read(engine.spool.ballast.has_room_for, size_of(event.spec)):
+        # In one call, as each waits for the commit that is under way.
+        job, has_room = await engine.read(lambda: (spool.job_by_request(*key), spool.ballast.has_room_for(size)))
+    if job is None:
+        if not has_room:
             raise Refused(Refusal.NO_ROOM, engine.spool.path)
         finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
         job = on_submit(engine.state, replace(event, finished=finished), time.time())

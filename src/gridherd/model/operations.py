@@ -1,7 +1,7 @@
 """What the API takes in order to submit and control jobs, and what it answers. All of it is public."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -150,9 +150,9 @@ class Submitted(Answer, frozen=True):
 class CompletedJob(Answer, frozen=True):
     """A job as the cluster would take it, with the id 0."""
 
-    job: Annotated[dict[str, object], Meta(description="Its settings. The keys may change.")]
+    job: Annotated[dict[str, Any], Meta(description="Its settings. The keys may change.")]
     ads: Annotated[
-        list[dict[str, object]], Meta(description="Of its first 1,000 procs, as `condor_q -json` has them.")
+        list[dict[str, Any]], Meta(description="Of its first 1,000 procs, as `condor_q -json` has them.")
     ]
     tasks: int
     warnings: list[str]

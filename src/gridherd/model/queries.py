@@ -1,6 +1,6 @@
 """The API's parameters, and its answers to queries. All of it is public."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
@@ -33,7 +33,7 @@ class ProcsWanted(Parameters, frozen=True):
 
 
 class ProcPage(Answer, frozen=True):
-    ads: Annotated[list[dict[str, object]], Meta(description="As `condor_q -json` has them.")]
+    ads: Annotated[list[dict[str, Any]], Meta(description="As `condor_q -json` has them.")]
     next: Annotated[str | None, Meta(description="Null on the last page. Any page may be short or empty.")]
 
 

@@ -6,4 +6,5 @@ def rounded_up(size: int) -> int:
     if size < 5:
         return size
     quarters: int = 10 ** len(str(size // 5))
-    return -(-size * 4 // quarters) * quarters // 4
+    # A ClassAd's integer has 64 bits.
+    return min(-(-size * 4 // quarters) * quarters // 4, 2**63 - 1)

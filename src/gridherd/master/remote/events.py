@@ -11,6 +11,7 @@ from gridherd.master.engine import EVERY_JOB, Engine
 from gridherd.master.identity import Caller, caller_in
 from gridherd.master.remote.problems import query_of
 from gridherd.model.journal import ENTRIES_KEPT, Entry
+from gridherd.model.privacy import HIDDEN, public_outcome
 from gridherd.model.problems import Problem
 from gridherd.model.queries import Event, EventPage, EventsWanted
 from gridherd.model.reasons import say_outcome, say_time
@@ -41,9 +42,9 @@ async def get_events(engine: Engine, request: web.Request) -> web.Response:
 async def _page(engine: Engine, caller: Caller, wanted: EventsWanted, cursor: str | None) -> EventPage:
     extent, position, entries = await engine.read(_read, engine.spool.journal, cursor, wanted.limit)
     events = [
-        _event_of(entry, _cursor(extent, number))
+        _event_of(entry, _cursor(extent, number), caller)
         for number, entry in enumerate(entries, position + 1)
-        if wanted.job in (None, entry.job) and (caller.controls_all or entry.uid == caller.identity.uid)
+        if wanted.job in (None, entry.job)
     ]
     position += len(entries)
     return EventPage(events=events, next=_cursor(extent, position), more=position < extent.end)
@@ -75,8 +76,10 @@ def _position(extent: Extent, cursor: str | None) -> int:
     return int(found[2])
 
 
-def _event_of(entry: Entry, cursor: str) -> Event:
-    (first, step), outcome = entry.numbering, entry.outcome
+def _event_of(entry: Entry, cursor: str, caller: Caller) -> Event:
+    (first, step), outcome, reason = entry.numbering, entry.outcome, entry.reason
+    if not caller.sees_all_of_user(entry.uid):
+        outcome, reason = outcome and public_outcome(outcome), reason and HIDDEN
     return Event(
         cursor=cursor,
         kind=entry.kind,
@@ -88,5 +91,5 @@ def _event_of(entry: Entry, cursor: str) -> Event:
         host=entry.host,
         exit_code=outcome.exit_code if outcome else None,
         signal=outcome.signal if outcome else None,
-        reason=say_outcome(outcome) if outcome else entry.reason,
+        reason=say_outcome(outcome) if outcome else reason,
     )

@@ -36,8 +36,7 @@ def document(routes: Sequence[Route]) -> Json:
     schema_of = dict(zip(kinds, schemas, strict=True))
     paths: dict[str, Json] = {}
     for route in routes:
-        path = _PATH_PARAMETER.sub(r"{\1}", route.path)
-        paths.setdefault(path, {})[route.method.lower()] = _operation(route, path, schema_of)
+        paths.setdefault(_path(route), {})[route.method.lower()] = _operation(route, routes, schema_of)
     problem = {"application/problem+json": {"schema": schema_of[ProblemDetails]}}
     return {
         "openapi": "3.1.0",
@@ -59,16 +58,30 @@ def document(routes: Sequence[Route]) -> Json:
     }
 
 
-def _operation(route: Route, path: str, schema_of: dict[object, Json]) -> Json:
+def _path(route: Route) -> str:
+    return _PATH_PARAMETER.sub(r"{\1}", route.path)
+
+
+def _id(route: Route) -> str:
+    return "_".join([route.method.lower(), *re.findall(r"[a-z]+", _path(route).removeprefix("/v1"))])
+
+
+def _operation(route: Route, routes: Sequence[Route], schema_of: dict[object, Json]) -> Json:
     success: Json = {"description": "One of these on each line" if route.lines else "Done"}
     if route.answer:
         success["content"] = _content(route.answer, schema_of, lines=route.lines)
+    if route.names:
+        success["links"] = {
+            _id(other): {"operationId": _id(other), "parameters": {route.names: "$response.body#/id"}}
+            for other in routes
+            if f"{{{route.names}}}" in other.path
+        }
     operation: Json = {
-        "operationId": "_".join([route.method.lower(), *re.findall(r"[a-z]+", path.removeprefix("/v1"))]),
+        "operationId": _id(route),
         "summary": route.summary,
         # Any one of them will do.
         "security": [{"token": [scope.value]} for scope in route.scopes],
-        "parameters": [*map(_in_path, _PATH_PARAMETER.findall(path)), *_in_query(route)],
+        "parameters": [*map(_in_path, _PATH_PARAMETER.findall(route.path)), *_in_query(route)],
         "responses": {str(route.status): success}
         | {str(status): {"$ref": f"#/components/responses/Problem{status}"} for status in _failures(route)},
     }

@@ -62,7 +62,8 @@ def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
 
 async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitted:
     owner, key = caller.identity, f"api:{job.request_key}" if job.request_key else secrets.token_hex(16)
-    if job.request_key and (known := await find_submitted(engine, owner, key)):
+    # Only a cluster needs its number first. For any other job, `submit` looks the key up in time.
+    if isinstance(job, NewCluster) and job.request_key and (known := await find_submitted(engine, owner, key)):
         await engine.commit()
         return submitted(known.id, known.spec, [])
     check_may_submit(caller)

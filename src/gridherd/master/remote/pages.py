@@ -83,8 +83,7 @@ def _queued_after(
     ids = (*state.jobs, *state.lingering) if only is None else (only,)
     for job in filter(None, map(state.queued, sorted(id for id in ids if id >= after[0]))):
         passed = job.tasks.overlapping(TaskSet.of([(0, after[1] + 1)] if job.id == after[0] else []))
-        if caller.sees_all_of(job):
-            yield job, job.queued - passed
+        yield caller.view_of(job), job.queued - passed
 
 
 def _fill_from_queue(page: _Filling, queued: Iterator[tuple[LiveJob, TaskSet]]) -> tuple[int, int] | None:
@@ -110,7 +109,7 @@ async def get_history(engine: Engine, request: web.Request) -> web.Response:
     page, named = _Filling(wanted, "history"), None if wanted.job is None else Named([wanted.job])
     caller = caller_in(engine, request)
     tasks = EndedTasks(
-        engine.spool, named, lambda job, task: caller.sees_all_of(job), forwards=False, after=page.after
+        engine.spool, named, lambda job, task: True, forwards=False, after=page.after
     )
     # Whatever has left the queue is in the history once this returns.
     await engine.commit()
@@ -118,7 +117,8 @@ async def get_history(engine: Engine, request: web.Request) -> web.Response:
     page.start_clock()
     try:
         with strictly():
-            for place, ad in found:
+            for place, whole in found:
+                ad = whole and caller.view_of_ad(whole)
                 if ad and (page.constraint is None or page.constraint.holds(ad, now=page.now)):
                     page.add(ad)
                 if page.is_done:

@@ -32,9 +32,13 @@ def query_of(request: web.Request, kind: type[P]) -> P:
     if twice := [name for name in request.query if len(request.query.getall(name)) > 1]:
         raise Problem(422, "bad_value", f"the parameter {twice[0]} is given twice", twice[0])
     try:
-        return msgspec.convert(dict(request.query), kind, strict=False)
+        wanted = msgspec.convert(dict(request.query), kind, strict=False)
     except msgspec.ValidationError as error:
         raise Problem(422, "bad_value", error, "".join(_keys_at_fault(error))) from None
+    # msgspec reads "null" as None, which would turn a caller's missing id into all jobs.
+    if nulls := [name for name in request.query if getattr(wanted, name) is None]:
+        raise Problem(422, "bad_value", f"the parameter {nulls[0]} must be a number", nulls[0])
+    return wanted
 
 
 def _keys_at_fault(error: msgspec.ValidationError) -> list[str]:

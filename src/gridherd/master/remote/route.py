@@ -27,5 +27,7 @@ class Route:
     # By default a manager where the scope is `admin`, and else any user.
     role: Role | None = None
     query: type[Parameters] | None = None
+    # The parameter in other routes' paths that its answer's `id` is for.
+    names: str | None = None
     # The statuses of its problems, beyond those that its method, path and body imply.
     failures: tuple[int, ...] = ()

@@ -49,6 +49,7 @@ ROUTES: tuple[Route, ...] = (
         operations.Submitted,
         operations.AnyNewJob,
         201,
+        names="id",
     ),
     Route(
         "POST",
@@ -136,6 +137,7 @@ ROUTES: tuple[Route, ...] = (
         operations.TransactionStatus,
         operations.Lifetime,
         201,
+        names="transaction",
     ),
     Route(
         "PATCH",

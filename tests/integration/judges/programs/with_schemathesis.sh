@@ -4,6 +4,8 @@ url=$(gridherd status --json | python -c 'import json, sys; print(json.load(sys.
 token=$(gridherd token create --scopes read,submit,control,admin)
 
 cat > schemathesis.toml <<END
+hooks = "schemathesis_hooks"
+
 [[operations]]
 include-path = "/v1/events"
 parameters = { "query.wait" = 0 }
