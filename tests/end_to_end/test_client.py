@@ -65,6 +65,9 @@ def test_an_error_has_the_masters_reason_code_and_field(client):
         client.submit_many([HELD, Command(command=["true"], queues=["nowhere"])])
     error = pickle.loads(pickle.dumps(raised.value))
     assert (error.code, error.field, error.status) == ("unknown_queue", "/1/queues", 422)
+    with pytest.raises(ApiError) as raised:
+        client.submit_many([HELD] * 501 + [Command()])
+    assert (raised.value.code, raised.value.field) == ("no_command", "/501/command")
     assert list(client.query(attributes=["ClusterId"])) == before
 
 

@@ -24,7 +24,9 @@ async def submit(engine: Engine, event: Submit) -> Job:
     job: Job | None = engine.state.jobs.get(engine.state.jobs_by_request.get(key, 0))
     if job is None:
         # In one call, as each waits for the commit that is under way.
-        job, has_room = await engine.read(lambda: (spool.job_by_request(*key), spool.ballast.has_room_for(size)))
+        job, has_room = await engine.read(
+            lambda: (spool.job_by_request(*key), spool.ballast.has_room_for(size))
+        )
     if job is None:
         if not has_room:
             raise Refused(Refusal.NO_ROOM, engine.spool.path)

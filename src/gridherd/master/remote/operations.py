@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections.abc import Sequence
 
 import msgspec
 
@@ -56,6 +57,23 @@ async def draft(engine: Engine, caller: Caller, job: AnyNewJob, id: int) -> Draf
     return draft_of(*arguments) if isinstance(job, Command) else await asyncio.to_thread(draft_of, *arguments)
 
 
+async def drafts(engine: Engine, caller: Caller, jobs: Sequence[AnyNewJob], ids: range) -> list[Draft]:
+    """In one trip to a thread. It stops short of a faulty job, and raises only if that is the first."""
+    check_may_submit(caller)
+    settings, hosts, done = engine.state.settings, engine.state.hosts, list[Draft]()
+
+    def draft_all() -> None:
+        for job, id in zip(jobs, ids, strict=True):
+            done.append(draft_of(job, id, caller.identity, settings, hosts))
+
+    try:
+        await asyncio.to_thread(draft_all)
+    except Problem:
+        if not done:
+            raise
+    return done
+
+
 def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
     return Submitted(id=id, name=spec.name, tasks=len(spec.array or SINGLE), warnings=warnings)
 
@@ -63,7 +81,11 @@ def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
 async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitted:
     owner, key = caller.identity, f"api:{job.request_key}" if job.request_key else secrets.token_hex(16)
     # Only a cluster needs its number first. For any other job, `submit` looks the key up in time.
-    if isinstance(job, NewCluster) and job.request_key and (known := await find_submitted(engine, owner, key)):
+    if (
+        isinstance(job, NewCluster)
+        and job.request_key
+        and (known := await find_submitted(engine, owner, key))
+    ):
         await engine.commit()
         return submitted(known.id, known.spec, [])
     check_may_submit(caller)

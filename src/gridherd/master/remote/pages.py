@@ -108,9 +108,7 @@ async def get_history(engine: Engine, request: web.Request) -> web.Response:
     wanted = query_of(request, ProcsWanted)
     page, named = _Filling(wanted, "history"), None if wanted.job is None else Named([wanted.job])
     caller = caller_in(engine, request)
-    tasks = EndedTasks(
-        engine.spool, named, lambda job, task: True, forwards=False, after=page.after
-    )
+    tasks = EndedTasks(engine.spool, named, lambda job, task: True, forwards=False, after=page.after)
     # Whatever has left the queue is in the history once this returns.
     await engine.commit()
     found = await engine.read(tasks.read_with_places, PAGE)

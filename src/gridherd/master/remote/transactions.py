@@ -17,7 +17,7 @@ from gridherd.core.transactions import Operation, on_commit, on_take_ids
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
 from gridherd.master.remote import operations
-from gridherd.master.remote.drafts import refused
+from gridherd.master.remote.drafts import Draft, refused
 from gridherd.master.submission import finished_predecessors, size_of
 from gridherd.model.changes import Receipt
 from gridherd.model.operations import (
@@ -106,26 +106,28 @@ class Transactions:
         """Add all these jobs, or none."""
         async with self.using(caller, id) as transaction:
             self._check_room(transaction, len(jobs), 0)
-            drafted = []
-            for at, (job, number) in enumerate(
-                zip(jobs, await self.take_ids(caller, len(jobs)), strict=True)
-            ):
+            ids, drafted = await self.take_ids(caller, len(jobs)), list[tuple[Submit, Submitted]]()
+            while len(drafted) < len(jobs):
+                turn = slice(len(drafted), len(drafted) + JOBS_A_TURN)
                 try:
-                    drafted.append(await self.drafted(caller, job, number))
+                    for draft in await operations.drafts(self._engine, caller, jobs[turn], ids[turn]):
+                        at = len(drafted)
+                        drafted.append(self._checked(caller, jobs[at], ids[at], draft))
                 except Problem as problem:
-                    raise problem.within(pointer(at)) from None
-                if at % JOBS_A_TURN == JOBS_A_TURN - 1:
-                    await asyncio.sleep(0)
+                    raise problem.within(pointer(len(drafted))) from None
             self.add_jobs(transaction, drafted)
             return [answer for _, answer in drafted]
 
     async def drafted(self, caller: Caller, job: AnyNewJob, id: int) -> tuple[Submit, Submitted]:
         """Checked as far as it can be before the commit. The id is from `take_ids`."""
+        return self._checked(caller, job, id, await operations.draft(self._engine, caller, job, id))
+
+    def _checked(self, caller: Caller, job: AnyNewJob, id: int, draft: Draft) -> tuple[Submit, Submitted]:
         if job.request_key:
             raise Problem(
                 422, "needless_key", "a transaction needs no request_key: commit it again", "/request_key"
             )
-        spec, warnings, must_fit = await operations.draft(self._engine, caller, job, id)
+        spec, warnings, must_fit = draft
         try:
             admission.checked(self._engine.state, spec, caller.identity)
         except Refused as refusal:
