@@ -168,12 +168,16 @@ class _Streams(NamedTuple):
 def _remaps(given: str | None, *texts: Any) -> str | None:
     streams = _Streams(*texts)
     renamed = {streams.safe_out: streams.out, streams.safe_err: streams.err}
-    remaps = [f"{_string(safe)}={_escaped(_string(own))}" for safe, own in renamed.items() if safe != own]
+    remaps = [remap_text(_string(safe), _string(own)) for safe, own in renamed.items() if safe != own]
     return quote(";".join(filter(None, [*remaps, _string(given)]))) if remaps else given
 
 
 def _string(text: str | None) -> str:
     return value if text and isinstance(value := parse(text).constant, str) else ""
+
+
+def remap_text(name: str, path: str) -> str:
+    return f"{_escaped(name)}={_escaped(path)}"
 
 
 def _escaped(path: str) -> str:

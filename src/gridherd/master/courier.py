@@ -85,8 +85,11 @@ class Stores:
     """A directory for each proc that has spooled or saved files. It goes when the proc enters the history."""
 
     def __init__(self, directory: str, courier: Courier, state: State) -> None:
-        self._directory, self._courier = directory, courier
+        self.directory, self._courier = directory, courier
         self._tasks: dict[int, set[int]] = {}
+        # For the quota: the bytes of each job's stores, and the jobs that must be measured anew.
+        self.sizes: dict[int, int] = {}
+        self.changed: set[int] = set()
         self._removals: set[asyncio.Task[object]] = set()
         departed = []
         with suppress(FileNotFoundError):
@@ -99,11 +102,24 @@ class Stores:
         self.remove(departed)
 
     def path(self, job: int, task: int) -> str:
-        return f"{self._directory}/{job}.{task - 1}"
+        return f"{self.directory}/{job}.{task - 1}"
 
     def use(self, job: int, task: int) -> str:
         self._tasks.setdefault(job, set()).add(task)
+        self.sizes.setdefault(job, 0)
+        self.changed.add(job)
         return self.path(job, task)
+
+    def has(self, job: int, task: int) -> bool:
+        return task in self._tasks.get(job, ())
+
+    def paths_of(self, job: int) -> list[str]:
+        return [self.path(job, task) for task in self._tasks.get(job, ())]
+
+    def forget(self, job: int) -> None:
+        self._tasks.pop(job, None)
+        self.sizes.pop(job, None)
+        self.changed.discard(job)
 
     def follow(self, committed: Changes) -> None:
         for job in self._tasks.keys() & committed.procs.keys():
@@ -113,8 +129,9 @@ class Stores:
             }
             self.remove([self.path(job, task) for task in departed])
             tasks -= departed
+            self.changed.add(job)
             if not tasks:
-                del self._tasks[job]
+                self.forget(job)
 
     def remove(self, paths: list[str]) -> None:
         """If this fails, the next master tries again."""

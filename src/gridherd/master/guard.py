@@ -65,7 +65,11 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     if caller.role < needed:
         raise web.HTTPForbidden(text=f'denied: "{user}" must be {needed.name.lower()} for this operation')
     # Other routes take their bodies as streams, or have limits of their own.
-    return _with_limit(caller, request) if path == COMMANDS or (route and route.body) else request
+    return (
+        _with_limit(caller, request)
+        if path == COMMANDS or (route and route.body not in (None, bytes))
+        else request
+    )
 
 
 def _with_limit(caller: Caller, request: web.Request) -> web.Request:

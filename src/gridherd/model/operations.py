@@ -81,6 +81,10 @@ class QsubScript(NewJob, frozen=True, kw_only=True, tag="qsub"):
 
 class NewCluster(NewJob, frozen=True, kw_only=True):
     macros: Annotated[dict[str, str], Meta(description="Values for `$(NAME)`.")] = {}
+    spool: Annotated[
+        bool,
+        Meta(description="Its inputs are its transaction's uploads, and its outputs wait to be fetched."),
+    ] = False
 
 
 class SubmitDescription(NewCluster, frozen=True, kw_only=True, tag="htcondor"):

@@ -276,6 +276,8 @@ class ClusterSetting(Setting, frozen=True):
     mpi_script: str | None = None
     # For the jobs that are aimed at Windows hosts and name none.
     nt_domain: str | None = None
+    # For each user's uploads and spooled files together.
+    spool_quota: str = "50G"
     # For the queues that have none of their own.
     prolog: str | None = None
     epilog: str | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gridherd.model.host_ad import check_attributes
 from gridherd.model.patterns import compile_expression
-from gridherd.model.quantities import parse_duration
+from gridherd.model.quantities import parse_duration, parse_size
 from gridherd.model.resources import (
     BUILT_IN,
     DYNAMIC_LIMIT,
@@ -127,10 +127,10 @@ def check_setting(setting: Setting, settings: Settings) -> None:
             raise ValueError(f'host group "{setting.name}" would contain itself')
         case QuotaSet():
             _check_quotas(setting, settings)
-    _check_durations(setting)
+    _check_quantities(setting)
 
 
-def _check_durations(setting: Setting) -> None:
+def _check_quantities(setting: Setting) -> None:
     limits: dict[str, tuple[str, float]] = {}
     match setting:
         case SchedulerSetting():
@@ -138,6 +138,7 @@ def _check_durations(setting: Setting) -> None:
         case CheckpointEnvironment():
             limits = {"command_timeout": (setting.command_timeout, 1)}
         case ClusterSetting():
+            parse_size(setting.spool_quota)
             limits = {name: (getattr(setting, name), 1) for name in ("load_report_time", "max_unheard")}
             if parse_duration(setting.reschedule_unknown):
                 limits["reschedule_unknown"] = setting.reschedule_unknown, 1

@@ -19,8 +19,12 @@ def write(path: str, directory: str, *, durable: bool = False) -> None:
                 if is_directory := entry.is_dir(follow_symlinks=False):
                     pending.append(f"{prefix}{entry.name}/")
                 else:
-                    _backdate(entry.path)
+                    backdate(entry.path)
                 stamps[prefix + entry.name] = stamp_of(os.lstat(entry.path), is_directory=is_directory)
+    save(path, stamps, durable=durable)
+
+
+def save(path: str, stamps: dict[str, Stamp], *, durable: bool = False) -> None:
     with open(path, "w") as file:
         json.dump(stamps, file)
         if durable:
@@ -33,7 +37,7 @@ def read(path: str) -> dict[str, Stamp]:
         return dict(json.load(file))
 
 
-def _backdate(path: str) -> None:
+def backdate(path: str) -> None:
     """File times are coarse, and a change made in the same tick would go unseen."""
     found = os.lstat(path)
     os.utime(path, ns=(found.st_atime_ns, found.st_mtime_ns - 2 * 10**9), follow_symlinks=False)

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Receiving, Sending
 
-_UNFINISHED = ".gridherd-"
+UNFINISHED = ".gridherd-"
 # One sync of a whole large file would hold up the master's commits to the same disk.
 _SYNC_BYTES = 2**25
 
@@ -112,7 +112,7 @@ class Receiver:
             manifest.write(plan["manifest"], self._directory, durable=plan.get("durable", False))
         if plan.get("durable"):
             for directory in {os.path.dirname(path) for path in (*self._made, *(p for _, p in self._staged))}:
-                _sync(directory)
+                sync(directory)
         if plan.get("replace") and not self.failure:
             _point(plan["directory"], self._directory)
         self._made.clear()
@@ -160,7 +160,7 @@ class Receiver:
                 self._open = os.open(place, os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY), None, place
                 os.set_blocking(self._open[0], True)
                 return
-        temporary = f"{directory}/{_UNFINISHED}{os.urandom(8).hex()}"
+        temporary = f"{directory}/{UNFINISHED}{os.urandom(8).hex()}"
         self._open = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), temporary, place
         os.fchmod(self._open[0], mode)
 
@@ -195,7 +195,7 @@ class Receiver:
                     os.unlink(temporary)
 
 
-def _sync(directory: str) -> None:
+def sync(directory: str) -> None:
     # One that may be written and not read cannot be opened.
     with suppress(PermissionError):
         descriptor = os.open(directory, os.O_RDONLY)
@@ -210,6 +210,6 @@ def _point(link: str, directory: str) -> None:
     former = os.path.realpath(link) if os.path.islink(link) else None
     os.symlink(os.path.basename(directory), f"{directory}.link")
     os.replace(f"{directory}.link", link)
-    _sync(os.path.dirname(link))
+    sync(os.path.dirname(link))
     if former:
         remove_tree(former)

@@ -98,9 +98,9 @@ class ProcFiles:
         saved = f"{store}/saved-{self._ad.node}"
         if occasion == "inputs" and self.is_spooled:
             listed: Item = {"path": self.iwd, "name": "", "only": "listed"}
-            return {"send": {"items": [listed], "manifest": _manifest_in(store)}}
+            return {"send": {"items": [listed], "manifest": manifest_in(store)}}
         if occasion == "inputs":
-            return {"send": {"items": self._inputs()}}
+            return {"send": {"items": self.inputs()}}
         if occasion == "restore":
             return {"send": {"items": [{"path": saved, "name": "", "optional": True}]}}
         if occasion == "save":
@@ -112,8 +112,8 @@ class ProcFiles:
 
     def spooling(self, store: str) -> Errand:
         return {
-            "send": {"items": self._inputs()},
-            "receive": {"directory": spool_in(store), "manifest": _manifest_in(store), "durable": True},
+            "send": {"items": self.inputs()},
+            "receive": {"directory": spool_in(store), "manifest": manifest_in(store), "durable": True},
         }
 
     def once_spooled(self, store: str) -> dict[str, str | None]:
@@ -130,7 +130,7 @@ class ProcFiles:
         return {
             "send": {
                 "items": [new],
-                "manifest": _manifest_in(store),
+                "manifest": manifest_in(store),
                 "within": spool_in(store),
                 "partial": True,
             },
@@ -167,7 +167,7 @@ class ProcFiles:
             return [{"path": directory, "name": "", "only": "new", "shallow": True}]
         return [_item(directory, name, keep_path=keep_paths) for name in self._listed("TransferOutput")]
 
-    def _inputs(self) -> list[Item]:
+    def inputs(self) -> list[Item]:
         names = (name for name in self._listed("TransferInput") if not _URL.match(name))
         items = [_item(self.iwd, name, keep_path=self._keeps_paths) for name in names]
         for name in filter(self._is_sent, ("In", "Cmd")):
@@ -181,7 +181,7 @@ def spool_in(store: str) -> str:
     return f"{store}/spool"
 
 
-def _manifest_in(store: str) -> str:
+def manifest_in(store: str) -> str:
     return f"{store}/spool.manifest"
 
 

@@ -17,8 +17,10 @@ from gridherd.dialects.gridengine.script import clean
 from gridherd.dialects.gridengine.submit import name_for, parse_qsub
 from gridherd.dialects.htcondor.sent_ads import ads_of
 from gridherd.dialects.htcondor.submit import Description, SubmitError, Surroundings, expand
+from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched
 from gridherd.master.clusters import ARCHITECTURE, completed_spec
 from gridherd.master.identity import home_of
+from gridherd.master.remote.uploads import Upload, Uploads
 from gridherd.model.ads import ProcAds
 from gridherd.model.invocation import FileContent, InputNeeded, Invocation
 from gridherd.model.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
@@ -40,8 +42,15 @@ class Draft(NamedTuple):
     must_fit: bool = False
 
 
-def draft_of(job: AnyNewJob, id: int, owner: Identity, settings: Settings, hosts: Collection[str]) -> Draft:
-    """`id` is for `$(Cluster)`. Raises `Problem`."""
+def draft_of(
+    job: AnyNewJob,
+    id: int,
+    owner: Identity,
+    settings: Settings,
+    hosts: Collection[str],
+    uploads: Uploads | None = None,
+) -> Draft:
+    """`id` is for `$(Cluster)`, and `uploads` are those of its transaction. Raises `Problem`."""
     if job.directory is not None and not os.path.isabs(job.directory):
         raise Problem(422, "bad_directory", "the directory must be an absolute path", "/directory")
     origin = Origin(host_name(), job.directory or home_of(owner))
@@ -49,9 +58,15 @@ def draft_of(job: AnyNewJob, id: int, owner: Identity, settings: Settings, hosts
         return Draft(_of_command(job, origin), [])
     if isinstance(job, QsubScript):
         return _of_script(job, origin, hosts)
+    if job.spool and uploads is None:
+        raise Problem(422, "needs_transaction", "a spooled job must be submitted in a transaction", "/spool")
+    tree = uploads.trees[None] if uploads and job.spool else None
     ads, warnings = (
-        (_of_ads(job, id, origin), []) if isinstance(job, JobAds) else _expanded(job, id, owner, origin)
+        (_of_ads(job, id, origin), []) if isinstance(job, JobAds) else _expanded(job, id, owner, origin, tree)
     )
+    if uploads and job.spool:
+        uploads.clusters.add(id)
+        ads = left_until_fetched(ads)
     try:
         return Draft(completed_spec(ads, origin, settings), warnings)
     except Refused as refusal:
@@ -148,8 +163,10 @@ def _of_ads(job: JobAds, id: int, origin: Origin) -> ProcAds:
     )
 
 
-def _expanded(job: SubmitDescription, id: int, owner: Identity, origin: Origin) -> tuple[ProcAds, list[str]]:
-    files = SentFiles(job.files, origin.directory)
+def _expanded(
+    job: SubmitDescription, id: int, owner: Identity, origin: Origin, uploads: Tree[Upload] | None
+) -> tuple[ProcAds, list[str]]:
+    files = SentFiles(job.files, origin.directory, uploads)
     surroundings = Surroundings(
         files.ask,
         origin.directory,
@@ -163,20 +180,22 @@ def _expanded(job: SubmitDescription, id: int, owner: Identity, origin: Origin) 
     )
     try:
         ads, warnings = expand(
-            Description("the description", job.text, job.macros, warn_of_unused=True), surroundings
+            Description("the description", job.text, job.macros, spool=job.spool), surroundings
         )
     except SubmitError as error:
-        raise Problem(422, "bad_description", f"{error}{files.hint}", "/text") from None
+        lacks_program = job.spool and "Can't access executable" in str(error)
+        hint = " (declare it first, or set transfer_executable = false)" if lacks_program else files.hint
+        raise Problem(422, "bad_description", f"{error}{hint}", "/text") from None
     if not ads.count:
         raise Problem(422, "no_procs", "the description queues no job", "/text")
     return ads, warnings
 
 
 class SentFiles:
-    """Answers a description's questions from the files that came with it. Of others it knows nothing."""
+    """Answers a description's questions from the files that came with it and its uploads alone."""
 
-    def __init__(self, files: Mapping[str, str], directory: str) -> None:
-        self._directory = directory
+    def __init__(self, files: Mapping[str, str], directory: str, uploads: Tree[Upload] | None = None) -> None:
+        self._directory, self._uploads = directory, uploads
         self._files = {self._full(path): text for path, text in files.items()}
         self.hint = ""
 
@@ -191,6 +210,8 @@ class SentFiles:
         if kind == questions.OUTPUT:
             self.hint = " (the server runs no command for a description)"
             return f"{errno.EPERM}:"
+        if self._uploads and kind in (questions.MATCHES, questions.SIZE):
+            return self._of_uploads(self._uploads, kind, subject)
         if kind == questions.MATCHES:
             found = [path for path in sorted(self._files) if _matches(path, self._full(subject))]
             return "0:" + "\0".join(
@@ -202,6 +223,16 @@ class SentFiles:
         if kind == questions.SIZE:
             return f"0:{-(-len(text or '') // 1024)}"
         return f"0:{text}" if kind == questions.CONTENT else "0:"
+
+    def _of_uploads(self, uploads: Tree[Upload], kind: str, subject: str) -> str:
+        if kind == questions.MATCHES:
+            paths = uploads.matching(subject, self._directory)
+            if not os.path.isabs(subject):
+                paths = [os.path.relpath(p, self._directory) + "/" * p.endswith("/") for p in paths]
+            return "0:" + "\0".join(paths)
+        if found := [upload for _, upload in uploads.find(subject, self._directory)]:
+            return f"0:{sum(-(-upload.declared.size // 1024) for upload in found if upload)}"
+        return f"{errno.ENOENT}:"
 
 
 def _matches(path: str, pattern: str) -> bool:

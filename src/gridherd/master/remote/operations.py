@@ -18,6 +18,7 @@ from gridherd.master.clusters import reserve_id
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
 from gridherd.master.remote.drafts import Draft, draft_of, refused
+from gridherd.master.remote.uploads import Uploads
 from gridherd.master.submission import find_submitted, finished_predecessors, submit
 from gridherd.model.job_ad import JobAd
 from gridherd.model.operations import (
@@ -50,21 +51,25 @@ def check_may_submit(caller: Caller) -> None:
         )
 
 
-async def draft(engine: Engine, caller: Caller, job: AnyNewJob, id: int) -> Draft:
+async def draft(
+    engine: Engine, caller: Caller, job: AnyNewJob, id: int, uploads: Uploads | None = None
+) -> Draft:
     check_may_submit(caller)
-    arguments = job, id, caller.identity, engine.state.settings, engine.state.hosts
+    arguments = job, id, caller.identity, engine.state.settings, engine.state.hosts, uploads
     # The others are text of any length, to be read off the loop.
     return draft_of(*arguments) if isinstance(job, Command) else await asyncio.to_thread(draft_of, *arguments)
 
 
-async def drafts(engine: Engine, caller: Caller, jobs: Sequence[AnyNewJob], ids: range) -> list[Draft]:
+async def drafts(
+    engine: Engine, caller: Caller, jobs: Sequence[AnyNewJob], ids: range, uploads: Uploads
+) -> list[Draft]:
     """In one trip to a thread. It stops short of a faulty job, and raises only if that is the first."""
     check_may_submit(caller)
     settings, hosts, done = engine.state.settings, engine.state.hosts, list[Draft]()
 
     def draft_all() -> None:
         for job, id in zip(jobs, ids, strict=True):
-            done.append(draft_of(job, id, caller.identity, settings, hosts))
+            done.append(draft_of(job, id, caller.identity, settings, hosts, uploads))
 
     try:
         await asyncio.to_thread(draft_all)

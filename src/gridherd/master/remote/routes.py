@@ -8,9 +8,9 @@ from aiohttp import web
 from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
 from gridherd.master.engine import Engine
-from gridherd.master.remote import events, handlers, openapi, pages, tokens
+from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
-from gridherd.model import operations, queries, views
+from gridherd.model import files, operations, queries, views
 from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
@@ -170,6 +170,61 @@ ROUTES: tuple[Route, ...] = (
         "POST", f"{_TRANSACTION}/commit", handlers.commit, "Commit it", SUBMIT + CONTROL, operations.Committed
     ),
     Route("DELETE", _TRANSACTION, handlers.abort, "Abort it", SUBMIT + CONTROL, status=204),
+    Route(
+        "POST",
+        f"{_TRANSACTION}/files",
+        file_handlers.declare,
+        "Declare files in a transaction",
+        SUBMIT,
+        list[files.FileStatus],
+        list[files.NewFile],
+    ),
+    Route(
+        "PUT",
+        f"{_TRANSACTION}/files/{{file}}",
+        file_handlers.upload,
+        "Send a file, or the rest of it",
+        SUBMIT,
+        files.FileStatus,
+        bytes,
+        query=files.OffsetWanted,
+    ),
+    Route(
+        "GET",
+        f"{_TRANSACTION}/files/{{file}}",
+        file_handlers.get_upload,
+        "How much of a file has arrived",
+        SUBMIT,
+        files.FileStatus,
+    ),
+    Route(
+        "GET",
+        f"{_JOB}/files",
+        file_handlers.list_files,
+        "The spooled files of a job's procs",
+        READ,
+        files.SpooledProc,
+        lines=True,
+        query=files.ProcWanted,
+    ),
+    Route(
+        "GET",
+        f"{_JOB}/procs/{{proc}}/file",
+        file_handlers.download,
+        "A spooled file, or with `Range` a part of it (206)",
+        READ,
+        bytes,
+        query=files.FileWanted,
+        failures=(416,),
+    ),
+    Route(
+        "DELETE",
+        f"{_JOB}/procs/{{proc}}/files",
+        file_handlers.mark_fetched,
+        "Let a proc that has ended leave the queue, with its files",
+        SUBMIT + CONTROL,
+        status=204,
+    ),
     Route(
         "POST",
         "/v1/hosts/{name}/drain",

@@ -18,6 +18,8 @@ from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
 from gridherd.master.remote import operations
 from gridherd.master.remote.drafts import Draft, refused
+from gridherd.master.remote.staging import Staging
+from gridherd.master.remote.uploads import Uploads
 from gridherd.master.submission import finished_predecessors, size_of
 from gridherd.model.changes import Receipt
 from gridherd.model.operations import (
@@ -43,6 +45,7 @@ class Transaction:
     id: str
     owner: Identity
     timeout: float
+    uploads: Uploads
     operations: list[Operation] = field(default_factory=list)
     submitted: list[Submitted] = field(default_factory=list)
     # Roughly what its operations take of the master's memory.
@@ -62,13 +65,19 @@ class Transactions:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self.staging = Staging(engine)
         self._open: dict[str, Transaction] = {}
 
     def begin(self, caller: Caller, timeout: float, id: str = "") -> Transaction:
         """An `id` must be one that neither an open transaction nor a receipt has."""
         if len(self._of(caller.identity)) >= MOST_OPEN:
             raise Problem(429, "too_many_transactions", f"a user may have {MOST_OPEN} transactions open")
-        transaction = Transaction(id or secrets.token_hex(16), caller.identity, min(timeout, LONGEST_TIMEOUT))
+        transaction = Transaction(
+            id or secrets.token_hex(16),
+            caller.identity,
+            min(timeout, LONGEST_TIMEOUT),
+            Uploads(self._engine.stores.directory),
+        )
         self._open[transaction.id] = transaction
         self._wind(transaction)
         return transaction
@@ -110,7 +119,9 @@ class Transactions:
             while len(drafted) < len(jobs):
                 turn = slice(len(drafted), len(drafted) + JOBS_A_TURN)
                 try:
-                    for draft in await operations.drafts(self._engine, caller, jobs[turn], ids[turn]):
+                    for draft in await operations.drafts(
+                        self._engine, caller, jobs[turn], ids[turn], transaction.uploads
+                    ):
                         at = len(drafted)
                         drafted.append(self._checked(caller, jobs[at], ids[at], draft))
                 except Problem as problem:
@@ -118,9 +129,15 @@ class Transactions:
             self.add_jobs(transaction, drafted)
             return [answer for _, answer in drafted]
 
-    async def drafted(self, caller: Caller, job: AnyNewJob, id: int) -> tuple[Submit, Submitted]:
-        """Checked as far as it can be before the commit. The id is from `take_ids`."""
-        return self._checked(caller, job, id, await operations.draft(self._engine, caller, job, id))
+    async def drafted(
+        self, caller: Caller, job: AnyNewJob, id: int, within: Transaction | None = None
+    ) -> tuple[Submit, Submitted]:
+        """Checked as far as it can be before the commit. The id is from `take_ids`.
+
+        A job with `spool` needs its transaction.
+        """
+        draft = await operations.draft(self._engine, caller, job, id, within.uploads if within else None)
+        return self._checked(caller, job, id, draft)
 
     def _checked(self, caller: Caller, job: AnyNewJob, id: int, draft: Draft) -> tuple[Submit, Submitted]:
         if job.request_key:
@@ -188,11 +205,12 @@ class Transactions:
         wanted = {wish for step in steps if isinstance(step, Submit) for wish in step.spec.dependencies}
         if finished := await finished_predecessors(engine, wanted, transaction.owner):
             steps = [replace(step, finished=finished) if isinstance(step, Submit) else step for step in steps]
-        result = Committed(
-            submitted=transaction.submitted, changes=on_commit(engine.state, steps, now := time.time())
-        )
-        engine.state.changes.receipts.append(Receipt(transaction.id, transaction.owner.uid, now, result))
-        await engine.commit()
+        async with self.staging.placed(transaction.uploads, transaction.owner, steps) as ready:
+            result = Committed(
+                submitted=transaction.submitted, changes=on_commit(engine.state, ready, now := time.time())
+            )
+            engine.state.changes.receipts.append(Receipt(transaction.id, transaction.owner.uid, now, result))
+            await engine.commit()
         return result
 
     def _add(self, transaction: Transaction, steps: Sequence[Operation], size: int) -> None:
@@ -218,6 +236,7 @@ class Transactions:
 
     def _close(self, transaction: Transaction, *, committed: bool) -> None:
         del self._open[transaction.id]
+        self.staging.release(transaction.uploads, transaction.owner)
         for tell in transaction.when_over:
             tell(committed)
 

@@ -287,5 +287,6 @@ CLUSTER = Form(
         "mpi_script": Attribute(optional(str, "none")),
         "nt_domain": Attribute(optional(str, "none")),
         "restarted_variable": Attribute(one_of("count", "classic")),
+        "spool_quota": Attribute(TEXT),
     },
 )

@@ -7,7 +7,7 @@ from gridherd.model.procs import HoldCode, Status
 
 DEFAULT_RETRIES = 2
 # A spooled job waits ten days for its output to be fetched.
-_UNTIL_FETCHED = parse(
+UNTIL_FETCHED = parse(
     "JobStatus == 4 && (CompletionDate =?= undefined || CompletionDate == 0 || "
     "((time() - CompletionDate) < 864000))"
 ).text
@@ -31,7 +31,7 @@ def hold(commands: Commands) -> Attributes:
 
 def leave_in_queue(commands: Commands) -> Attributes:
     given = commands.expression("LeaveJobInQueue", "leave_in_queue")
-    return {"LeaveJobInQueue": given or (_UNTIL_FETCHED if commands.spool else "false")}
+    return {"LeaveJobInQueue": given or (UNTIL_FETCHED if commands.spool else "false")}
 
 
 def on_exit(commands: Commands) -> Attributes:

@@ -1,0 +1,155 @@
+"""Giving each proc of a transaction its uploads, before the commit. All of this blocks.
+
+A proc's store is on the disk before the proc is in the queue. After a crash between the two, the next
+master finds a store with no proc, and removes it.
+"""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from posixpath import basename, dirname, isabs, join
+
+from gridherd.core.admission import Submit
+from gridherd.dialects.htcondor.cluster import spec_of
+from gridherd.dialects.htcondor.files import ProcFiles, manifest_in, spool_in
+from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.dialects.htcondor.uploaded import LOGS, each_proc, edited, edits_for_spool
+from gridherd.master.courier import Stores
+from gridherd.master.remote.quota import BLOCK, cost_of
+from gridherd.master.remote.uploads import Upload, Uploads, disk_problems
+from gridherd.model.problems import Problem
+from gridherd.transfer import manifest
+from gridherd.transfer.receiving import sync
+from gridherd.wire.files import remove_tree
+
+# In one transaction, counting each proc and each of its inputs.
+MOST_ENTRIES = 1_000_000
+
+
+@dataclass
+class ProcPlan:
+    store: str
+    # By name in the spool. None is a directory.
+    entries: dict[str, Upload | None]
+    program: str
+    # A proc that runs in its spool might write to a file that it shares with others.
+    needs_copies: bool
+
+    @property
+    def extra_bytes(self) -> int:
+        """Beyond the uploads themselves: the store, the spool and the manifest, directories and copies."""
+        own = (upload for upload in self.entries.values() if upload is None or self.needs_copies)
+        return 3 * BLOCK + sum(cost_of(upload.declared.size if upload else 0) for upload in own)
+
+
+@dataclass
+class ClusterPlan:
+    event: Submit
+    procs: list[ProcPlan]
+
+    @property
+    def bytes(self) -> int:
+        used = {upload for proc in self.procs for upload in proc.entries.values() if upload}
+        return sum(cost_of(upload.declared.size) for upload in used) + sum(p.extra_bytes for p in self.procs)
+
+
+def plan(uploads: Uploads, events: list[Submit], stores: Stores, now: float) -> dict[int, ClusterPlan]:
+    """Raises `Problem`."""
+    for upload in uploads.all:
+        upload.settle()
+    plans, entries = {}, 0
+    for event in events:
+        spec, id, procs, edits = event.spec, event.id, [], []
+        assert id and spec.ads and spec.origin
+        for ad in each_proc(spec, id, event.owner, now):
+            store = stores.path(id, ad.proc_id + 1)
+            proc, own = _plan_proc(uploads, id, ad, spec.origin.directory, store, now)
+            procs.append(proc)
+            edits.append(own)
+            if (entries := entries + 1 + len(proc.entries)) > MOST_ENTRIES:
+                raise Problem(413, "too_large", f"a transaction may spool {MOST_ENTRIES:,} procs and inputs")
+        plans[id] = ClusterPlan(replace(event, spec=spec_of(edited(spec.ads, edits), spec.origin)), procs)
+    return plans
+
+
+def _plan_proc(
+    uploads: Uploads, id: int, ad: LaunchedAd, directory: str, store: str, now: float
+) -> tuple[ProcPlan, dict[str, str | None]]:
+    files, label, own = ProcFiles(ad), f"job {id}.{ad.proc_id}", uploads.trees.get((id, ad.proc_id))
+    edits, program = edits_for_spool(ad, store, now), ""
+    entries = dict(own.find(".", directory)) if own else {}
+    for item in files.inputs():
+        path = item["path"]
+        # SOAP's clients declare a file by its last name, whatever path the ad has.
+        found = own and (list(own.find(path, files.iwd)) or list(own.find(basename(path), files.iwd)))
+        if found := found or list(uploads.trees[None].find(path, directory)):
+            entries |= {join(item["name"], name).rstrip("/"): upload for name, upload in found}
+            program = item["name"] if item.get("executable") else program
+        elif item.get("executable") and isabs(ad.text("Cmd")) and not ad.number("TransferExecutable"):
+            # It is a program of the host's. A description would have been refused for lack of it.
+            edits |= {"Cmd": edits["SUBMIT_Cmd"], "TransferExecutable": "false"}
+        else:
+            raise Problem(409, "missing_file", f'{label} needs "{path}", which has not been declared')
+    entries.pop("", None)
+    logs = [basename(ad.text(name)) for name in LOGS]
+    for name in entries:
+        if ".." in name.split("/"):
+            raise Problem(422, "bad_file_name", f'the input "{name}" of {label} leads out of its directory')
+        if name in logs or any(map(entries.get, _directories_above(name))):
+            raise Problem(422, "bad_file_name", f'the input "{name}" of {label} clashes with another file')
+    return ProcPlan(store, entries, program, not _has_sandbox(ad)), edits
+
+
+def _has_sandbox(ad: LaunchedAd) -> bool:
+    (files := ProcFiles(ad)).is_spooled = True
+    return files.needs_sandbox("")
+
+
+def _directories_above(name: str) -> Iterator[str]:
+    while name := dirname(name):
+        yield name
+
+
+def carry_out(procs: list[ProcPlan], beside: str) -> None:
+    """Raises `Problem`."""
+    with disk_problems():
+        unsynced = [path for proc in procs for path in _fill(proc)]
+        # All at the end, where the first sync does most of the work for the rest.
+        for path in (*unsynced, beside, dirname(beside)):
+            sync(path)
+
+
+def _fill(proc: ProcPlan) -> list[str]:
+    """Return what is still to be synced."""
+    remove_tree(proc.store)
+    os.makedirs(proc.store, 0o700)
+    os.mkdir(spool := spool_in(proc.store))
+    names = {above: None for name in proc.entries for above in _directories_above(name)} | proc.entries
+    made, stamps = [proc.store, spool, manifest_in(proc.store)], {}
+    for name in sorted(names):
+        path, upload = join(spool, name), names[name]
+        if upload is None:
+            os.mkdir(path)
+        elif proc.needs_copies or not _link(upload.path, path):
+            shutil.copy2(upload.path, path)
+        if name == proc.program:
+            os.chmod(path, 0o755)
+        found = os.lstat(path)
+        stamps[name] = manifest.stamp_of(found, is_directory=upload is None)
+        if upload is None or found.st_nlink == 1:
+            made.append(path)
+    manifest.save(manifest_in(proc.store), stamps)
+    return made
+
+
+def _link(source: str, path: str) -> bool:
+    try:
+        os.link(source, path)
+    except OSError as error:
+        # A file can have only so many names, and on some file systems only one.
+        if error.errno not in (errno.EMLINK, errno.EPERM):
+            raise
+        return False
+    return True
