@@ -1,3 +1,5 @@
+import base64
+import hashlib
 import time
 from contextlib import closing
 
@@ -52,6 +54,75 @@ def test_a_template_runs_and_stays_until_its_spool_is_closed(soap):
     soap.do("closeSpool", **jobs[0])
     wait_until(lambda: soap.call("getJobAd", **jobs[0])[0] == "UNKNOWNJOB")
     assert ad_of(soap, jobs[1])["FilesRetrieved"] == "FALSE"
+
+
+def declare(soap, new, name, content):
+    checksum = {"hashType": "MD5HASH", "hash": hashlib.md5(content).hexdigest()}
+    return soap.call("declareFile", **new, name=name, size=len(content), **checksum)
+
+
+def send(soap, new, name, content, offset=0):
+    return soap.call("sendFile", **new, name=name, offset=offset, data=base64.b64encode(content).decode())
+
+
+def test_each_job_gets_its_own_files_and_its_outputs_keep_their_names(soap):
+    within, jobs = begin(soap, 2)
+    for job in jobs:
+        for name, content in {
+            "run": b"#!/bin/sh\ncat in *.d\n",
+            "in": job["jobId"].encode(),
+            "a b.d": b"!",
+        }.items():
+            assert (
+                declare(soap, within | job, name, content)[0]
+                == send(soap, within | job, name, content)[0]
+                == "SUCCESS"
+            )
+        soap.do("submit", **within, **job, jobAd=strings(Cmd="/at/the/client/run", Out="results/$(Process)"))
+    soap.do("commitTransaction", **within)
+    wait_until(lambda: ad_of(soap, job)["JobStatus"] == "4")
+    assert {"name": "results/1", "size": "2"} in soap.do("listSpool", **job)
+    assert base64.b64decode(soap.do("getFile", **job, name="results/1", offset=0, length=2**31 - 1)) == b"1!"
+    assert soap.call("getFile", **job, name="results/1", offset=3, length=1)[0] == "INVALIDOFFSET"
+    for name in "nothing", "../spool.manifest", str(soap.live.home.spool):
+        assert soap.call("getFile", **job, name=name, offset=0, length=1)[0] == "UNKNOWNFILE"
+    other = with_token(soap, user="another")
+    assert (
+        other.call("listSpool", **job)[0]
+        == other.call("getFile", **job, name="in", offset=0, length=1)[0]
+        == "FAIL"
+    )
+    soap.do("closeSpool", **job)
+    wait_until(lambda: soap.call("listSpool", **job)[0] == "UNKNOWNJOB")
+
+
+def test_a_file_must_be_what_was_declared(soap):
+    within, (job,) = begin(soap)
+    new = within | job
+    soap.do("submit", **new, jobAd=IDLE)
+    assert [declare(soap, new, name, b"abcd")[0] for name in ("f", "./f", "../f", "/f", "")] == [
+        *("SUCCESS", "ALREADYEXISTS", "FAIL", "FAIL", "FAIL")
+    ]
+    assert send(soap, new, "g", b"")[0] == "UNKNOWNFILE"
+    assert send(soap, new, "f", b"cd", 2)[0] == "INVALIDOFFSET"
+    assert "declared with 4 bytes" in send(soap, new, "f", b"abcde")[1]
+    assert "checksum" in send(soap, new, "f", b"dcba")[1]
+    send(soap, new, "f", b"ab")
+    assert soap.do("listSpool", **new) == [{"name": "f", "size": "2"}]
+    assert soap.call("commitTransaction", **within)[0] == "INCOMPLETE"
+    send(soap, new, "f", b"cd", 2)
+    soap.do("commitTransaction", **within)
+    assert soap.do("listSpool", **job) == [{"name": "f", "size": "4"}]
+
+
+def test_a_cluster_is_spooled_whole_or_not_at_all_and_can_be_dropped_with_its_files(soap):
+    within, jobs = begin(soap, 2)
+    declare(soap, within | jobs[0], "unsent", b"a")
+    for job in jobs:
+        soap.do("submit", **within, **job, jobAd=IDLE + strings(Iwd="/"))
+    assert "a cluster of their own" in soap.call("commitTransaction", **within)[1]
+    soap.do("removeCluster", **within, clusterId=job["clusterId"])
+    assert soap.call("commitTransaction", **within)[:2] == ("SUCCESS", "Success")
 
 
 def test_a_transaction_is_unseen_until_its_commit_which_can_be_repeated_after_a_crash(soap):
@@ -174,7 +245,7 @@ def test_each_operation_needs_a_token_and_its_scope(soap):
 
     anyones = allowed("admin")
     assert anyones == {"getVersionString", "getPlatformString"}
-    assert allowed("read") - anyones == {"getJobAd", "getJobAds"}
+    assert allowed("read") - anyones == {"getJobAd", "getJobAds", "getFile", "listSpool"}
     assert not [
         name for name in allowed("submit") if name.startswith(("hold", "release", "remove", "getJob"))
     ]

@@ -19,6 +19,22 @@ JOB = "<clusterId> 7 </clusterId><jobId>+0</jobId>"
 PING = request("getVersionString")
 
 
+def test_a_request_becomes_plain_values():
+    inside = (
+        f"<transaction><id>-5</id></transaction>{JOB}<name {NIL}/><offset>3</offset><data>aG\r\n k=</data>"
+    )
+    operation, arguments = read_request(request("sendFile", inside))
+    assert operation.name == "sendFile"
+    assert arguments == {
+        "transaction": {"id": -5, "duration": None},
+        "clusterId": 7,
+        "jobId": 0,
+        "name": None,
+        "offset": 3,
+        "data": b"hi",
+    }
+
+
 @pytest.mark.parametrize(
     ("encoding", "declared", "charset"),
     [
@@ -54,6 +70,7 @@ def test_each_encoding_gives_the_same_text(encoding, declared, charset):
         (request("getJobAd", JOB + "<jobID/>"), "Client", "no part named jobID"),
         (request("beginTransaction", "<duration>2147483648</duration>"), "Client", "32 bits"),
         (request("removeJob", JOB + "<force-removal>no</force-removal>"), "Client", "one of true"),
+        (request("sendFile", f"<transaction/>{JOB}<offset>0</offset><data>é</data>"), "Client", "base64"),
         (request("getJobAds", "<constraint>&other;</constraint>"), "Client", "not XML"),
         (request("getJobAds", "<a>" * MOST_DEPTH), "Client", "nested 32 deep"),
         (request("getJobAds", "<a/>" * MOST_ELEMENTS), "Client", "50,000 elements"),

@@ -124,6 +124,10 @@ _OPERATIONS = (
     Operation("releaseJob", (_MAYBE_WITHIN, *_JOB, _REASON, *_MAIL)),
     Operation("getJobAd", (_MAYBE_WITHIN, *_JOB), "ClassAdStructAndStatus"),
     Operation("getJobAds", (_MAYBE_WITHIN, _maybe("constraint", STRING)), "ClassAdStructArrayAndStatus"),
+    Operation("declareFile", (_WITHIN, *_JOB, _NAME, *_FILE)),
+    Operation("sendFile", (_WITHIN, *_JOB, _NAME, _OFFSET, _maybe("data", BYTES))),
+    Operation("getFile", (_MAYBE_WITHIN, *_JOB, _NAME, _OFFSET, Field("length", INT)), "Base64DataAndStatus"),
+    Operation("listSpool", (_MAYBE_WITHIN, *_JOB), "FileInfoArrayAndStatus"),
     Operation("closeSpool", (_MAYBE_WITHIN, *_JOB)),
     Operation("requestReschedule", ()),
     # gridherd's own.

@@ -3,5 +3,5 @@
 routes  the paths                                   submitting   transactions and new jobs
 serve   each operation's function and scopes        control      hold, release and remove
 call    who calls, and in which transaction         queries      ads and versions
-plans   what a transaction has gathered
+plans   what a transaction has gathered             spool        a job's files
 """

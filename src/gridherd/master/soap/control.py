@@ -40,7 +40,9 @@ async def remove_job(
 
 
 async def close_spool(call: Call, transaction: Handle | None, cluster_id: int, job_id: int) -> Reply:
-    control = EditJobs(ids=[f"{cluster_id}.{job_id}"], attributes={"FilesRetrieved": True})
+    control = EditJobs(
+        ids=[f"{cluster_id}.{job_id}"], attributes={"FilesRetrieved": True, "LeaveJobInQueue": False}
+    )
     return await _of_job(call, transaction, cluster_id, job_id, control)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gridherd.master.identity import Caller
 from gridherd.master.remote.transactions import Transaction, Transactions
+from gridherd.master.remote.uploads import Upload
 from gridherd.model.operations import MOST_IN_A_TRANSACTION, AnyControl, AttributeValue, JobAds
 from gridherd.model.problems import Problem
 
@@ -42,6 +43,10 @@ class Plan:
             raise Problem(404, "not_found", f"this transaction has no job {id}.{proc}")
         return cluster
 
+    def uploads(self, id: int, proc: int) -> list[Upload]:
+        tree = self.transaction.uploads.trees.get((id, proc))
+        return list(tree.files.values()) if tree else []
+
     def add_cluster(self, id: int) -> None:
         self.charge(0)
         self.clusters[id] = Cluster(id)
@@ -69,7 +74,11 @@ class Plan:
         self.charge(0)
         if (cluster := self.clusters.pop(id)).is_submitted:
             self._steps.remove(cluster)
-        # They could only fail.
+        for proc in range(len(cluster.procs)):
+            for upload in self.uploads(id, proc):
+                # So that the commit does not ask for the rest of it.
+                upload.is_settled = True
+        # Those that name it could only fail.
         for step in list(self._steps):
             if not isinstance(step, Cluster) and step.ids and str(step.ids[0]).partition(".")[0] == str(id):
                 self._steps.remove(step)
@@ -88,13 +97,27 @@ class Plan:
             if None in cluster.procs:
                 label = f"{cluster.id}.{cluster.procs.index(None)}"
                 raise Problem(409, "incomplete", f"job {label} has been made but not submitted")
+        spooled = {id for id, cluster in self.clusters.items() if self._is_spooled(cluster)}
         self._transactions.charge(self.transaction, -self._size)
         self._size, self._is_final = 0, True
         while self._steps:
             if isinstance(step := self._steps[0], Cluster):
-                ads = JobAds(attributes={}, procs=[proc or {} for proc in step.procs])
-                drafted = await self._transactions.drafted(caller, ads, step.id)
+                ads = JobAds(
+                    attributes={}, procs=[proc or {} for proc in step.procs], spool=step.id in spooled
+                )
+                drafted = await self._transactions.drafted(caller, ads, step.id, self.transaction)
                 self._transactions.add_jobs(self.transaction, [drafted])
             else:
                 self._transactions.add_control(self.transaction, caller, step)
             self._steps.popleft()
+
+    def _is_spooled(self, cluster: Cluster) -> bool:
+        """As in BirdBath, a job's directory is its spool unless it names one."""
+        answers = {
+            bool(self.uploads(cluster.id, proc)) or "iwd" not in map(str.lower, attributes or ())
+            for proc, attributes in enumerate(cluster.procs)
+        }
+        if len(answers) > 1:
+            detail = f"only some jobs of cluster {cluster.id} have an Iwd and no files, and so need no spool"
+            raise Problem(422, "bad_value", f"{detail}: give them a cluster of their own")
+        return True in answers

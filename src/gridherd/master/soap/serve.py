@@ -16,7 +16,7 @@ from gridherd.master.guard import SMALL_REQUEST_BYTES
 from gridherd.master.identity import caller_in
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.routes import CONTROL, READ, SUBMIT
-from gridherd.master.soap import control, queries, submitting
+from gridherd.master.soap import control, queries, spool, submitting
 from gridherd.master.soap.call import Call
 from gridherd.master.soap.plans import Plan
 from gridherd.model.problems import Problem
@@ -41,6 +41,10 @@ HANDLERS: dict[str, tuple[Callable[..., Awaitable[Reply]], tuple[Scope, ...]]] =
     "createJobTemplate": (submitting.create_job_template, SUBMIT),
     "discoverJobRequirements": (submitting.discover_job_requirements, SUBMIT),
     "submit": (submitting.submit, SUBMIT),
+    "declareFile": (spool.declare_file, SUBMIT),
+    "sendFile": (spool.send_file, SUBMIT),
+    "listSpool": (spool.list_spool, READ),
+    "getFile": (spool.get_file, READ),
     "requestReschedule": (control.request_reschedule, SUBMIT + CONTROL),
     "holdJob": (control.hold_job, CONTROL),
     "releaseJob": (control.release_job, CONTROL),
@@ -55,6 +59,9 @@ _CODES = {
     "unknown_transaction": Code.INVALID_TRANSACTION,
     "unknown_cluster": Code.UNKNOWN_CLUSTER,
     "not_found": Code.UNKNOWN_JOB,
+    "unknown_file": Code.UNKNOWN_FILE,
+    "invalid_offset": Code.INVALID_OFFSET,
+    "missing_file": Code.INCOMPLETE,
     "incomplete": Code.INCOMPLETE,
     "already_exists": Code.ALREADY_EXISTS,
 }
