@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from gridherd.client import Client
+from gridherd.client import Connection
 from gridherd.wire.home import Home
 from gridherd.wire.locks import host_name
 from gridherd.wire.plan import Plan, write_plan
@@ -46,7 +46,7 @@ def role_of(process: psutil.Process) -> str | None:
 
 
 def watch(
-    client: Client, done: threading.Event, costs: dict[str, tuple[float, int]], waits: list[float]
+    client: Connection, done: threading.Event, costs: dict[str, tuple[float, int]], waits: list[float]
 ) -> None:
     while not done.wait(0.2):
         asked = time.monotonic()
@@ -72,7 +72,7 @@ def measure(name: str, directory: str) -> None:
     write_plan(home, Plan([host_name()], slots=8))
     subprocess.run("gridherd up", check=True, **how)
     costs, waits, done = {}, [], threading.Event()
-    watcher = threading.Thread(target=watch, args=(Client(home), done, costs, waits))
+    watcher = threading.Thread(target=watch, args=(Connection(home), done, costs, waits))
     try:
         watcher.start()
         began = time.monotonic()

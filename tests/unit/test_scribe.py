@@ -90,6 +90,7 @@ def test_directory_that_hangs_holds_up_no_other(tmp_path, monkeypatch):
 
     monkeypatch.setattr(appending, "append", append)
     monkeypatch.setattr(desk, "STUCK_SECONDS", 0.05)
+    monkeypatch.setattr(desk, "DEAD_SECONDS", 600)
     monkeypatch.setattr(desk, "SYNC_SECONDS", 0)
     revived, news, dead = threading.Event(), [], tmp_path / "dead"
     dead.mkdir()
@@ -98,6 +99,9 @@ def test_directory_that_hangs_holds_up_no_other(tmp_path, monkeypatch):
         scribe.take(*posting(1, *(dead / str(number) for number in range(100))))
         scribe.take(*posting(2, tmp_path / "log"))
         wait_until(lambda: told("finished") == [2])
+        assert told("written") == [2]
+
+        monkeypatch.setattr(desk, "DEAD_SECONDS", 0.05)
         assert set(told("written")) == {1, 2}
         assert {
             "trouble": [1, 7, f"events for {dead}/0 are delayed: its file system does not answer"]

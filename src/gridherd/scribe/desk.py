@@ -14,7 +14,8 @@ from gridherd.scribe import appending
 from gridherd.scribe.journal import Journal
 from gridherd.scribe.postings import Posting
 
-STUCK_SECONDS = 1.0
+# A busy disk is often as slow as the first. Only after the second do commands stop waiting for it.
+STUCK_SECONDS, DEAD_SECONDS = 0.5, 5.0
 RETRY_SECONDS = 1.0
 SYNC_SECONDS = 1.0
 MOST_THREADS = 32
@@ -47,6 +48,7 @@ class Desk:
         # The directories that threads are in, with what they are writing and since when.
         self._busy: dict[str, tuple[float, str, list[Share]]] = {}
         self._stuck: set[str] = set()
+        self._dead: set[str] = set()
         self._threads = 0
         # Logs that are locked, or on a full disk.
         self._postponed: dict[str, list[Share]] = {}
@@ -56,7 +58,7 @@ class Desk:
     @property
     def is_written(self) -> bool:
         with self._changed:
-            return not self._to_write and self._busy.keys() <= self._stuck
+            return not self._to_write and self._busy.keys() <= self._dead
 
     def take(self, posting: Posting, logs: dict[str, list[int]]) -> None:
         with self._changed:
@@ -66,7 +68,7 @@ class Desk:
                     self._delay(path, [share], "earlier events are waiting for it")
                 else:
                     waiting = self._queue_of(path)
-                    if directory in self._stuck:
+                    if directory in self._dead:
                         self._delay(path, [share], "its file system does not answer")
                 if len(waiting) < MOST_WAITING:
                     waiting.append(share)
@@ -85,14 +87,16 @@ class Desk:
                 self._retry_at = math.inf
                 self._changed.notify()
             for directory, (since, path, shares) in self._busy.items():
-                if now - since > STUCK_SECONDS and directory not in self._stuck:
+                if now - since > STUCK_SECONDS:
                     self._stuck.add(directory)
+                if now - since > DEAD_SECONDS and directory not in self._dead:
+                    self._dead.add(directory)
                     for late in (path, shares), *self._folders[directory].unwritten.items():
                         self._delay(*late, "its file system does not answer")
             if self._threads == len(self._stuck) < MOST_THREADS:
                 self._threads += 1
                 threading.Thread(target=self._work, daemon=True).start()
-            return STUCK_SECONDS / 4 if self._folders or self._postponed else None
+            return STUCK_SECONDS / 2 if self._folders or self._postponed else None
 
     def _queue_of(self, path: str) -> list[Share]:
         directory = path.rpartition("/")[0]
@@ -166,6 +170,7 @@ class Desk:
     def _leave(self, directory: str) -> None:
         del self._busy[directory]
         self._stuck.discard(directory)
+        self._dead.discard(directory)
         folder = self._folders[directory]
         if folder.unwritten:
             self._to_write[directory] = None
