@@ -63,7 +63,7 @@ def test_no_event_is_lost_or_doubled_when_the_writer_and_the_master_are_killed(l
     with open(live.work / "killed", "a") as locked:
         fcntl.lockf(locked, fcntl.LOCK_EX)
         submit(live, "log = killed")
-        kill(master.pid, *(child.pid for child in master.children()))
+        kill(*(child.pid for child in master.children()), master.pid)
     live.up()
     live.sh(f"condor_rm {job + 1}")
     assert codes(live, "killed") == [0, 9, 0, 9]

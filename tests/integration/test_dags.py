@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support.live import UNTIL_GO, kill, wait_until
+from support.live import UNTIL_GO, is_alive, kill, wait_until
 
 # Node b waits for the test.
 CHAIN = (
@@ -86,10 +86,12 @@ def test_dag_goes_on_after_every_process_of_the_host_is_killed(live):
     start(live, CHAIN + "SCRIPT PRE a step pre", until="b")
     daemons = [psutil.Process(pid) for pid in live.daemon_pids().values()]
     everything = [*daemons, *(child for daemon in daemons for child in daemon.children(recursive=True))]
-    for process in everything:
-        with suppress(psutil.NoSuchProcess):
-            process.suspend()
-    kill(*(process.pid for process in everything if process.is_running()))
+    # All stop first, so that none sees another die.
+    for act in psutil.Process.suspend, psutil.Process.kill:
+        for process in everything:
+            with suppress(psutil.NoSuchProcess):
+                act(process)
+    wait_until(lambda: not any(is_alive(process.pid) for process in everything))
     live.up()
 
     # The proc that was running starts again, as any does after a reboot.
