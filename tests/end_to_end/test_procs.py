@@ -92,6 +92,26 @@ def test_each_way_of_stopping_sends_its_signal_and_then_kills(procs):
     assert procs.read("seen") == "USR1\nUSR2\nHUP\n"
 
 
+def test_force_cuts_short_the_grace_of_every_node(procs):
+    script = f"trap '' TERM; echo $$ >$HERE/pid$_CONDOR_PROCNO; {UNTIL_GO}"
+    cluster = procs.submit(script, universe="parallel", machine_count=2)
+    pids = [int(procs.live.wait_for_line(procs.here / f"pid{node}")) for node in (0, 1)]
+    procs.sh(f"condor_rm {cluster} && condor_rm -forcex {cluster}")
+    wait_until(lambda: not any(map(is_alive, pids)))
+
+
+def test_the_commands_for_people_take_a_cluster_and_say_how_its_procs_are_numbered(procs):
+    cluster = procs.submit("echo said", **SANDBOX)
+    assert "succeeded" in procs.sh(f"gridherd wait {cluster}")
+    assert procs.sh(f"gridherd logs {cluster}.1") == "said\n"
+    for command in "logs", "show":
+        assert (
+            f"proc {cluster}.0 is task {cluster}.1"
+            in procs.live.run(f"gridherd {command} {cluster}.0").stderr
+        )
+    assert "whole jobs" in procs.live.run(f"gridherd wait {cluster}.0").stderr
+
+
 def test_policy_sees_memory_grow_and_a_request_is_a_limit(procs):
     hog = f"exec {sys.executable} -S -c 'import time; held = b\"x\" * 2**26; time.sleep(60)'"
     watched = procs.submit(hog, periodic_hold="MemoryUsage > 50")
@@ -216,6 +236,21 @@ def test_spooling_a_missing_file_fails_and_leaves_no_job(procs):
     done = procs.live.run("condor_submit -spool -terse", "executable = /bin/true\ninput = gone\nqueue 2\n")
     assert done.returncode == 1 and "/gone: (errno 2)" in done.stderr
     assert procs.ask(int(done.stdout.partition(".")[0]), "JobStatus") == ""
+
+
+def test_a_submission_that_is_sent_again_hears_that_its_spooling_failed(live):
+    live.write("job.sub", "executable = /bin/true\ninput = gone\nqueue\n")
+    Procs(live, "here").submit("true", "-spool")
+    (courier,) = psutil.Process(master := live.daemon_pids()["master"]).children()
+    courier.suspend()
+    waiting = live.spawn("exec condor_submit -spool job.sub")
+    wait_until(lambda: live.sh("condor_q 2 -af HoldReasonCode") == "16\n")
+    psutil.Process(waiting.pid).suspend()
+    kill(master, courier.pid)
+    live.up()
+    live.wait_for_end(2)
+    psutil.Process(waiting.pid).resume()
+    assert waiting.wait() == 1 and "/gone: (errno 2)" in waiting.stderr.read()
 
 
 def test_an_attempt_that_was_given_up_delivers_nothing(procs):

@@ -31,8 +31,10 @@ def wait_until(condition, seconds=60):
 
 
 def is_alive(pid):
+    """A killed process is a zombie once its first thread has gone, but keeps its locks until the last has."""
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     except psutil.NoSuchProcess:
         return False
 

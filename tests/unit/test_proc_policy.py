@@ -5,7 +5,7 @@ from support.model import ALICE, START
 
 from gridherd.classad import OverLimit, parse
 from gridherd.core import jobs, moving, queueing
-from gridherd.core.ads import ad_of, matching
+from gridherd.core.ads import ad_of, matching, tabulate
 from gridherd.model.attempts import Cause, Outcome, Usage
 from gridherd.model.procs import HoldCode, HoldReason, Status
 
@@ -39,6 +39,19 @@ def test_other_uses_of_time_are_checked_each_minute(cluster):
     assert cluster.next_alarm == START + 120
     cluster.advance(60)
     assert cluster.values(job, "JobStatus") == (5,)
+
+
+def test_each_proc_draws_its_own_random_numbers(cluster):
+    job = cluster.state.jobs[cluster.queue(200, Coin="random(2)", PeriodicHold='eval("Coin") == 0')]
+    assert 0 < job.tasks.count(job.held) < 200
+    assert 0 < job.tasks.count(matching(job, job.queued, parse("Coin == 0"), cluster.now)) < 200
+    rows = tabulate(job, job.queued, lambda ad: [lambda ad: ad.value("Coin", cluster.now)])
+    assert {coin for (coin,) in rows} == {0, 1}
+
+
+def test_a_random_rank_or_requirement_leaves_a_cluster_one_lot(cluster):
+    job = cluster.state.jobs[cluster.queue(50, Rank="random(1000)", Requirements="random(1000) >= 0")]
+    assert len(job.lots.counts()) == 1
 
 
 def test_each_proc_may_have_its_own_deadline(cluster, monkeypatch):

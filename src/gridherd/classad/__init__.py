@@ -5,6 +5,7 @@ Nothing here reads the clock: `now` is passed in.
 """
 
 from gridherd.classad.deadline import next_check
+from gridherd.classad.draws import draws_so_far
 from gridherd.classad.export import to_json, to_xml
 from gridherd.classad.expr import Expr, Reach, parse, reach
 from gridherd.classad.limits import OverLimit, strictly
@@ -27,6 +28,7 @@ __all__ = [
     "Reference",
     "RelTime",
     "Value",
+    "draws_so_far",
     "is_name",
     "next_check",
     "parse",

@@ -20,7 +20,7 @@ from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.wire.daemon import READY
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
-from gridherd.wire.locks import holder_of
+from gridherd.wire.locks import holder_of, last_holder
 from gridherd.wire.plan import SIMULATOR, read_plan
 
 START_TIMEOUT = 120.0
@@ -150,7 +150,7 @@ def _start_missing(home: Home) -> list[str]:
     deadline = time.monotonic() + START_TIMEOUT
     while time.monotonic() < deadline:
         missing = [daemon for daemon in daemons if not holder_of(daemon.lock)]
-        if not missing and hosts <= _linked_hosts(home):
+        if not missing and hosts <= _linked_hosts(home, daemons):
             return [daemon.name for daemon in starts]
         if missing and is_inside_job_of(home):
             raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
@@ -188,9 +188,11 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
         )
 
 
-def _linked_hosts(home: Home) -> set[str]:
+def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str]:
+    """A busy master may not yet have noticed that a host's former execd is dead."""
+    living = {holder.pid for daemon in daemons if (holder := last_holder(daemon.lock))}
     try:
-        return {host["name"] for host in Connection(home).status()["hosts"] if host["pid"]}
+        return {host["name"] for host in Connection(home).status()["hosts"] if host["pid"] in living}
     except Unreachable:
         return set()
 

@@ -27,7 +27,7 @@ def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
 
     Exits with 0 if all succeeded, or else with the code of the first that did not.
     """
-    if any(id.task for id in ids):
+    if any(id.task is not None for id in ids):
         raise click.UsageError("wait takes whole jobs, not single tasks")
     client = connect()
     # An unknown job is reported before any waiting.

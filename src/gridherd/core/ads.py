@@ -54,7 +54,7 @@ def tabulate(
         shared, varying = [], []
         for place, cell in enumerate(cells_of(first)):
             shared.append(cell(watched := Watched(first)))
-            if any(name in _NUMBERING or isinstance(submitted.get(name), tuple) for name in watched.read):
+            if _is_for_one(watched) or any(isinstance(submitted.get(name), tuple) for name in watched.read):
                 varying.append((place, cell))
         for task in job.tasks.each(alike):
             row = rows[task] = shared.copy()
@@ -110,11 +110,15 @@ def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:
         yield from map(TaskSet.of_each, by_record.values())
 
 
+def _is_for_one(watched: Watched) -> bool:
+    return watched.met_chance or not watched.read.isdisjoint(_NUMBERING)
+
+
 def _classify_alike(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Iterator[tuple[T, TaskSet]]:
     """Two procs get the same verdict if they agree in all that was read in order to reach it."""
     watched = Watched(ad_of(job, tasks.first))
     verdict, read = judge(watched), watched.read
-    if not read.isdisjoint(_NUMBERING):
+    if _is_for_one(watched):
         yield from ((judge(ad_of(job, task)), job.tasks.only(task)) for task in job.tasks.each(tasks))
         return
     submitted = job.spec.ads.by_name if job.spec.ads else {}

@@ -48,7 +48,7 @@ def on_delete(
             affected -= job.tasks.only(task)
             continue
         attempt = replace(attempt, deleted_by=by.user)
-        state.changes.instructions.append((attempt.host, Kill(attempt.id)))
+        state.changes.instructions.append((attempt.host, Kill(attempt.id, at_once=force)))
         if force:
             attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now, forced=True)
             deletion.forced.append(task)

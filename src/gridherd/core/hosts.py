@@ -32,7 +32,7 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     state.scheduler.set_host(host.facts, host.why_closed)
 
     instructions, known = state.changes.instructions, set(hello.attempts)
-    instructions += [(name, Kill(id)) for id in sorted(known - host.running)]
+    instructions += [(name, Kill(id, at_once=True)) for id in sorted(known - host.running)]
     attempts.on_reports(state, name, hello.reports, now)
     for id in sorted(host.running):
         if attempt := state.attempt(id):

@@ -76,5 +76,5 @@ def _give_up_on(state: State, host: Host, lease: float, now: float) -> None:
     outcome = Outcome(Cause.LEASE_EXPIRED, detail=f"{host.facts.name} was silent for {say_duration(lease)}")
     for id in sorted(host.running):
         if (attempt := state.attempt(id)) and attempt.grant.leased:
-            state.changes.instructions.append((attempt.host, Kill(id)))
+            state.changes.instructions.append((attempt.host, Kill(id, at_once=True)))
             attempts.end(state, attempt, Result(outcome), now)

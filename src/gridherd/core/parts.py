@@ -94,10 +94,10 @@ def leave(state: State, part: Attempt, result: Result) -> Attempt:
     return whole
 
 
-def kill(state: State, part: Attempt, by: str) -> None:
-    if not part.deleted_by:
+def kill(state: State, part: Attempt, by: str, *, at_once: bool = False) -> None:
+    if at_once or not part.deleted_by:
         update(state, replace(part, deleted_by=by))
-        state.changes.instructions.append((part.host, Kill(part.id)))
+        state.changes.instructions.append((part.host, Kill(part.id, at_once)))
 
 
 def kill_outlasting(state: State, whole: Attempt, by: str) -> None:

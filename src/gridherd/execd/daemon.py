@@ -94,8 +94,8 @@ class Execd:
                 self._launch(attempt)
             case Acknowledge(id):
                 self.pool.release(id)
-            case Kill(id):
-                self.pool.kill(id)
+            case Kill(id, at_once):
+                self.pool.kill(id, at_once=at_once)
             case Steer(id, wishes):
                 self.pool.steer(id, wishes)
             case Describe(submission):

@@ -86,10 +86,10 @@ class Pool:
             self._set_backstop(assignment, min(limits))
         shepherd.send(order)
 
-    def kill(self, id: AttemptId) -> None:
-        if (assignment := self._assignments.get(id)) and not assignment.killed:
+    def kill(self, id: AttemptId, *, at_once: bool) -> None:
+        if (assignment := self._assignments.get(id)) and (at_once or not assignment.killed):
             assignment.killed = True
-            assignment.shepherd.send({"kill": str(id)})
+            assignment.shepherd.send({"kill": str(id), "at_once": at_once})
             self._set_backstop(assignment, 0)
 
     def steer(self, id: AttemptId, wishes: Wishes) -> None:

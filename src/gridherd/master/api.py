@@ -127,7 +127,8 @@ async def requested_job(engine: Engine, request: web.Request) -> Job:
     if (job := await engine.job(id := int(text))) is None:
         raise Problem(404, "not_found", f"there is no job {id}", "id")
     if (task := requested_task(request)) is not None and task not in job.tasks:
-        raise Problem(404, "not_found", f"job {id} has no task {task}", "task")
+        hint = f"; procs count from 0 and tasks from 1, so proc {id}.0 is task {id}.1" * bool(job.spec.ads)
+        raise Problem(404, "not_found", f"job {id} has no task {task}{hint}", "task")
     return caller_in(engine, request).view_of(job)
 
 

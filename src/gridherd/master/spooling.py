@@ -16,7 +16,10 @@ from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.engine import Engine
 from gridherd.model.procs import UNTOUCHED, HoldCode
 from gridherd.model.tasks import TaskSet
+from gridherd.spool.ended import EndedTasks, Named
 from gridherd.spool.store import CommitFailed
+
+_FAILED = "Failed to spool job files: "
 
 
 def resume_spooling(engine: Engine) -> None:
@@ -27,7 +30,15 @@ def resume_spooling(engine: Engine) -> None:
 
 async def spool_inputs(engine: Engine, id: int) -> str | None:
     """Return why it failed, in which case the cluster is removed. It goes on if the caller goes away."""
-    return await asyncio.shield(_start(engine, id))
+    await asyncio.shield(_start(engine, id))
+    # From the records, as it may have failed under an earlier master.
+    if job := engine.state.queued(id):
+        procs = list(job.procs.values())
+    else:
+        ended = EndedTasks(engine.spool, Named([id]), lambda job, task: True, forwards=False)
+        procs = [ad.proc for ad in await engine.read(ended.read, 1) or ()]
+    reasons = (proc.remove_reason or "" for proc in procs)
+    return next((reason.removeprefix(_FAILED) for reason in reasons if reason.startswith(_FAILED)), None)
 
 
 def _start(engine: Engine, id: int) -> asyncio.Task[str | None]:
@@ -56,7 +67,7 @@ async def _spool(engine: Engine, id: int) -> str | None:
         return trouble
     state, now = engine.state, time.time()
     if trouble:
-        queueing.on_remove(state, job, job.queued, f"Failed to spool job files: {trouble}", job.owner, now)
+        queueing.on_remove(state, job, job.queued, _FAILED + trouble, job.owner, now)
     else:
         ready = TaskSet.of_each(task for task in _awaiting(job) if _files_of(job, task).is_spooled)
         queueing.on_release(state, job, ready, "Data files spooled", job.owner, now)

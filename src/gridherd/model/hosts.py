@@ -133,6 +133,8 @@ class Launch(Message, frozen=True):
 
 class Kill(Message, frozen=True):
     attempt: AttemptId
+    # For one that the master has given up. It gets no grace, as its slots are free for others.
+    at_once: bool = False
 
 
 class Steer(Message, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from gridherd.classad import Expr, Value, parse, reach, unparse
+from gridherd.classad import Expr, Value, draws_so_far, parse, reach, unparse
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
 from gridherd.model.job_attributes import DEFAULTS, FROM_SPEC, KEPT_BY_SERVER, MEASURED, PUBLIC, UNLISTED
 from gridherd.model.jobs import Job
@@ -103,12 +103,18 @@ class JobAd:
 class Watched(JobAd):
     """It notes which attributes are looked up. An ad that agrees in those would give the same answer."""
 
-    __slots__ = ("_ad", "read")
+    __slots__ = ("_ad", "_draws", "read")
 
     def __init__(self, ad: JobAd) -> None:
         super().__init__(ad.job, ad.task, ad.proc, ad.attempt)
         self._ad = ad
+        self._draws = draws_so_far()
         self.read: set[str] = set()
+
+    @property
+    def met_chance(self) -> bool:
+        """Whether `random()` has been called since, so that the answer is for this ad alone."""
+        return draws_so_far() != self._draws
 
     def get(self, name: str) -> Expr | Value | None:
         self.read.add(name)

@@ -41,7 +41,7 @@ class Wants:
         wanted = wanted_by(watched := Watched(ad), now)
         if len(self._known) >= _MOST_REMEMBERED:
             self._known.clear()
-        if wanted.until == math.inf:
+        if wanted.until == math.inf and not watched.met_chance:
             self._last_read = tuple(sorted(watched.read))
             wanted = self._known.setdefault(self._key(ad), wanted)
         return wanted

@@ -118,7 +118,7 @@ class Shepherd:
         elif "lease_ends" in message:
             job.limits.renew_lease(message["lease_ends"])
         elif message.get("kill") == self._record["attempt"]:
-            job.stop("deleted")
+            job.stop("deleted", at_once=message["at_once"])
         elif message.get("steer") == self._record["attempt"]:
             job.obey(message["wishes"])
         self._mind(job)

@@ -1,7 +1,7 @@
 """What an execd and a shepherd say to each other: one JSON object a line.
 
-The execd sends an order to start a job, `{"kill": ATTEMPT}`, `{"steer": ATTEMPT, "wishes": ...}`,
-`{"lease_ends": UPTIME}` or `{"retire": true}`. The shepherd
+The execd sends an order to start a job, `{"kill": ATTEMPT, "at_once": ...}`,
+`{"steer": ATTEMPT, "wishes": ...}`, `{"lease_ends": UPTIME}` or `{"retire": true}`. The shepherd
 sends its current record whenever that changes, and first of all on each new connection.
 
 A shepherd that an execd adopts may be of an older version. It finishes its job and gets no other.

@@ -1,10 +1,10 @@
 """Tests of type, conversions and arithmetic."""
 
 import math
-import random
 import re
 from collections.abc import Callable
 
+from gridherd.classad.draws import draw
 from gridherd.classad.functions.registry import builtin
 from gridherd.classad.scope import Scope
 from gridherd.classad.text import lower
@@ -136,4 +136,4 @@ def _random(scope: Scope, limit: Value = 1.0) -> Value:
     if not (is_number(limit) and limit > 0):
         return ERROR
     scope.work.varies = True
-    return random.randrange(limit) if isinstance(limit, int) else random.random() * limit
+    return draw(limit)
