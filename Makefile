@@ -29,6 +29,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/condor_reports.py
 	$(BIN)/python benchmarks/classads.py
 	$(BIN)/python benchmarks/submit.py
+	$(BIN)/python benchmarks/policy.py
 	$(BIN)/python benchmarks/transfer.py
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s

@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 from contextlib import closing
+from datetime import datetime
 
 import psutil
 import pytest
@@ -67,3 +68,11 @@ def test_no_event_is_lost_or_doubled_when_the_writer_and_the_master_are_killed(l
     live.up()
     live.sh(f"condor_rm {job + 1}")
     assert codes(live, "killed") == [0, 9, 0, 9]
+
+
+def test_a_log_tells_the_time_in_the_submitters_zone(live):
+    job = submit(live, "log = zone.log", TZ="Asia/Tokyo")
+    told = datetime.fromisoformat(
+        re.search(r"\) (\S+ \S+) Job submitted", live.read("zone.log"))[1] + "+09:00"
+    )
+    assert told.timestamp() == int(live.sh(f"condor_q {job} -af QDate"))

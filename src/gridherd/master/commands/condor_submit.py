@@ -56,7 +56,9 @@ async def _submit(call: Call, options: Options, directory: str) -> None:
     cluster = job.id if job else reserve_id(engine, call.caller, key)
     ads, warnings = await _expand(call, options, directory, cluster)
     if ads.count:
-        origin = Origin(call.invocation.host, directory)
+        # The event log tells the time in the submitter's zone.
+        zone = {name: value for name, value in call.invocation.environment.items() if name == "TZ"}
+        origin = Origin(call.invocation.host, directory, zone)
         job = job or await submit_cluster(engine, cluster, ads, call.caller, origin, key)
         assert job.spec.ads
         await _announce(call, options, job.spec.ads, job.id)
