@@ -1,9 +1,11 @@
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 
 import pytest
 from support.live import UNTIL_GO, LiveCluster, kill
@@ -23,7 +25,8 @@ def idle(procs=1, **attributes):
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory, forker):
     with closing(LiveCluster(tmp_path_factory.mktemp("client"), forker=forker)) as live:
-        yield live.start()
+        live.sh("gridherd up --listen 127.0.0.1:0")
+        yield live
 
 
 @pytest.fixture
@@ -211,6 +214,35 @@ def test_a_page_of_a_huge_array_ends_before_the_array_does(shared, client):
 def test_a_bad_parameter_is_named(shared, route, code, field):
     status, problem = call(shared, "GET", route)
     assert (status, problem["code"], problem["field"]) == (422, code, field)
+
+
+def test_the_environment_names_a_cluster_where_others_jobs_show_only_what_is_public(
+    shared, client, monkeypatch
+):
+    status, job = shared.json("status"), client.submit(idle(Secret="x")).id
+    client.hold(job, reason="secret")
+    monkeypatch.setenv("GRIDHERD_URL", status["url"])
+    monkeypatch.setenv("GRIDHERD_TOKEN", shared.sh("gridherd token create --user visitor"))
+    with pytest.raises(gridherd.Error, match="cannot trust"):
+        Client().job(job)
+    with pytest.raises(gridherd.Error, match="either"):
+        Client(status["url"], home=shared.home.path)
+    monkeypatch.setenv("GRIDHERD_CA_FILE", shared.home.authority)
+    with Client() as visitor:
+        for history in False, True:
+            assert list(visitor.query(None, ["ClusterId", "Secret"], job=job, history=history)) == [
+                {"ClusterId": job}
+            ]
+            assert not list(visitor.query('Secret == "x"', history=history))
+            assert len(list(client.query('Secret == "x"', history=history))) == 1
+            client.remove(job)
+        assert [event.reason for event in visitor.events(job=job, follow=False)][:2] == [None, "(private)"]
+
+
+def test_the_manuals_example_prints_what_it_says(shared):
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    example = manual.partition("```python\n")[2].partition("```")[0]
+    assert shared.sh("python -", example).splitlines() == re.findall(r"print.*  # (.*)", example)
 
 
 def test_waiting_and_events_survive_a_restart(live):

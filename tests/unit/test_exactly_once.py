@@ -1,12 +1,14 @@
 """Crashes and lost messages at random points, with the real core, spool and ledgers."""
 
 import random
+from collections import Counter
 
 import pytest
 from support.model import ALICE
 
 from gridherd.core.control import on_delete
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.tasks import SINGLE
 
 
 class Chaos:
@@ -84,3 +86,9 @@ def test_every_acknowledged_task_runs_once_and_its_exit_code_arrives(cluster, se
     for job in chaos.acknowledged - chaos.deleted:
         ended = sorted(id.task for id, past in history.items() if id.job == job and past.final)
         assert ended == list(range(1, len(cluster.spool.job(job).tasks) + 1))
+    told = Counter()
+    for entry in cluster.spool.journal.after(0, 10**6):
+        told.update((entry.job, entry.kind.replace("removed", "ended")) for _ in SINGLE.each(entry.tasks))
+    for job in chaos.acknowledged:
+        count = len(cluster.spool.job(job).tasks)
+        assert [told[job, kind] for kind in ("submitted", "ended", "finished")] == [count] * 3
