@@ -1,3 +1,4 @@
+import os
 import pickle
 import re
 import subprocess
@@ -14,6 +15,7 @@ from support.rest import call
 import gridherd
 from gridherd import ApiError, Client, Command, Expression, JobAds, QsubScript, SubmitDescription, Tasks
 from gridherd.client import transport
+from gridherd.wire.listening import Listening, write_listening
 
 HELD = Command(command=["true"], hold=True)
 
@@ -25,8 +27,9 @@ def idle(procs=1, **attributes):
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory, forker):
     with closing(LiveCluster(tmp_path_factory.mktemp("client"), forker=forker)) as live:
-        live.sh("gridherd up --listen 127.0.0.1:0")
-        yield live
+        os.mkdir(live.home.path, 0o700)
+        write_listening(live.home, Listening("127.0.0.1", 0, False))
+        yield live.start()
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ Json = dict[str, Any]
 
 _REFERENCE = "#/components/schemas/{name}"
 _PATH_PARAMETER = re.compile(r"\{(\w+)(?::[^}]*)?\}")
+_NUMBERS = ("id", "proc", "file")
 _BYTES: Json = {"application/octet-stream": {}}
 _FAILURES = {
     400: "The request is malformed",
@@ -109,7 +110,7 @@ def _failures(route: Route) -> list[int]:
 
 
 def _in_path(name: str) -> Json:
-    schema = msgspec.json.schema(Id if name == "id" else str)
+    schema = msgspec.json.schema(Id if name in _NUMBERS else str)
     return {"name": name, "in": "path", "required": True, "schema": schema}
 
 
