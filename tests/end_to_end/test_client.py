@@ -167,6 +167,8 @@ def pages(live, route, between=lambda: None):
     after = ""
     while True:
         status, page = call(live, "GET", f"{route}&attributes=ClusterId,ProcId&limit=2{after}")
+        # The first call takes what the master has kept from the page before. This one has only the cursor.
+        assert call(live, "GET", f"{route}&attributes=ClusterId,ProcId&limit=2{after}") == (status, page)
         assert status == 200 and len(page["ads"]) <= 2, page
         yield from ((ad["ClusterId"], ad["ProcId"]) for ad in page["ads"])
         if page["next"] is None:

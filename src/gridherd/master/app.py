@@ -17,6 +17,7 @@ from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import problem_of, problem_response
 from gridherd.master.remote.routes import ROUTES
+from gridherd.master.remote.scans import SCANS, Scans
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.soap.routes import soap_routes
@@ -71,6 +72,7 @@ async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResp
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     app[TRANSACTIONS] = Transactions(engine)
+    app[SCANS] = Scans(engine)
     app[KEYRING] = Keyring(engine)
     app[CONNECTIONS] = Connections(app[KEYRING], limits)
     routes = [

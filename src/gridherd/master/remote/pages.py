@@ -6,6 +6,7 @@ A page ends when it is full or its time is up, and its cursor names the last pro
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from aiohttp import web
 
@@ -17,12 +18,11 @@ from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, caller_in
 from gridherd.master.remote.operations import constraint_of
 from gridherd.master.remote.problems import query_of
+from gridherd.master.remote.scans import SCANS
 from gridherd.model.job_ad import JobAd
 from gridherd.model.problems import Problem
 from gridherd.model.queries import ProcPage, ProcsWanted
 from gridherd.model.tasks import TaskSet
-from gridherd.spool.ended import EndedTasks, Named
-from gridherd.spool.store import PAGE
 
 PAGE_S = 0.03
 FIRST_SLICE = 16
@@ -69,10 +69,8 @@ async def get_procs(engine: Engine, request: web.Request) -> web.Response:
     wanted = query_of(request, ProcsWanted)
     page = _Filling(wanted, "queue")
     queued = _queued_after(engine.state, page.after or (0, 0), wanted.job, caller_in(engine, request))
-    try:
+    with _within_limits():
         reached = _fill_from_queue(page, queued)
-    except OverLimit as error:
-        raise Problem(422, "too_costly", error, "constraint") from None
     await engine.commit()
     return page.response(reached)
 
@@ -105,22 +103,28 @@ def _fill_from_queue(page: _Filling, queued: Iterator[tuple[LiveJob, TaskSet]]) 
 
 
 async def get_history(engine: Engine, request: web.Request) -> web.Response:
-    wanted = query_of(request, ProcsWanted)
-    page, named = _Filling(wanted, "history"), None if wanted.job is None else Named([wanted.job])
-    caller = caller_in(engine, request)
-    tasks = EndedTasks(engine.spool, named, lambda job, task: True, forwards=False, after=page.after)
+    wanted, caller = query_of(request, ProcsWanted), caller_in(engine, request)
+    page = _Filling(wanted, "history")
     # Whatever has left the queue is in the history once this returns.
     await engine.commit()
-    found = await engine.read(tasks.read_with_places, PAGE)
+    scan, place = request.app[SCANS].take(wanted.job, page.after), None
+    goes_on = await scan.read_ahead()
     page.start_clock()
+    with _within_limits(), strictly():
+        while scan.ahead and not (place and page.is_done):
+            place, whole = scan.ahead.popleft()
+            ad = whole and caller.view_of_ad(whole)
+            if ad and (page.constraint is None or page.constraint.holds(ad, now=page.now)):
+                page.add(ad)
+    if place and (goes_on or scan.ahead):
+        request.app[SCANS].keep(wanted.job, place, scan)
+        return page.response(place)
+    return page.response(None)
+
+
+@contextmanager
+def _within_limits() -> Iterator[None]:
     try:
-        with strictly():
-            for place, whole in found:
-                ad = whole and caller.view_of_ad(whole)
-                if ad and (page.constraint is None or page.constraint.holds(ad, now=page.now)):
-                    page.add(ad)
-                if page.is_done:
-                    return page.response(place)
+        yield
     except OverLimit as error:
         raise Problem(422, "too_costly", error, "constraint") from None
-    return page.response(found[-1][0] if len(found) == PAGE else None)

@@ -1,6 +1,8 @@
 # Run inside `gridherd sandbox --simulate --listen`, where no job's command is ever started.
 set -eu
-url=$(gridherd status --json | python -c 'import json, sys; print(json.load(sys.stdin)["url"])')
+field() { python -c "import json, sys; print(json.load(sys.stdin)['$1'])"; }
+url=$(gridherd status --json | field url)
+within='/transactions/.*/(jobs|control|files)'
 token=$(gridherd token create --scopes read,submit,control,admin)
 
 cat > schemathesis.toml <<END
@@ -24,6 +26,15 @@ judge() {
 qsub -sync y -b y sleep 0
 judge --include-path-regex '/watch$' --phases coverage,fuzzing
 qsub -b y -t 1-9 sleep 3600
-judge --exclude-path-regex '/watch$|/tokens'
+
+# A made-up id would get no further than 404.
+open=$(curl -sS -H "Authorization: Bearer $token" -X POST "$url/v1/transactions" | field id)
+cat >> schemathesis.toml <<END
+[[operations]]
+include-path-regex = "$within"
+parameters = { "path.transaction" = "$open" }
+END
+judge --include-path-regex "$within" --phases coverage,fuzzing
+judge --exclude-path-regex "/watch$|/tokens|$within"
 # Last, as it may revoke the token that it uses.
 judge --include-path-regex /tokens
