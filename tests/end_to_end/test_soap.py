@@ -215,15 +215,17 @@ def test_control_by_constraint_and_a_long_listing(soap):
     assert soap.call("removeCluster", clusterId=jobs[0]["clusterId"])[0] == "UNKNOWNCLUSTER"
 
 
-def test_a_forced_removal_does_not_wait_for_the_job(soap):
+def test_a_forced_removal_waits_neither_for_the_job_nor_for_its_files_to_be_fetched(soap):
     script = "-c 'trap \"\" TERM; echo > trapped; sleep 100'"
-    (job,) = submit(soap, strings(Cmd="/bin/sh", Arguments=script, Iwd=str(soap.live.work)))
+    staying = strings(LeaveJobInQueue="true", Iwd=str(soap.live.work))
+    job, idle = submit(soap, strings(Cmd="/bin/sh", Arguments=script) + staying, IDLE + staying)
     soap.live.wait_for_state(job["clusterId"], "running")
     wait_until(lambda: soap.live.read("trapped"))
     soap.do("removeJob", **job, force_removal=False)
     assert ad_of(soap, job)["JobStatus"] == "3"
-    soap.do("removeJob", **job, force_removal=True)
-    assert soap.call("getJobAd", **job)[0] == "UNKNOWNJOB"
+    for each in job, idle:
+        soap.do("removeJob", **each, force_removal=True)
+        assert soap.call("getJobAd", **each)[0] == "UNKNOWNJOB"
 
 
 def with_token(soap, **terms):

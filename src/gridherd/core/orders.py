@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from gridherd.classad import Expr
-from gridherd.core import control, queueing
+from gridherd.core import control, procs, queueing
 from gridherd.core.ads import matching
 from gridherd.core.state import LiveJob, State
 from gridherd.model.operations import Changed, Obstacle, Procs, Unchanged
@@ -91,10 +91,10 @@ def _everything(state: State, order: Order, pending: State | None) -> Iterator[t
 def _named(
     state: State, order: Order, pending: State | None, choice: Choice
 ) -> Iterator[tuple[LiveJob, TaskSet]]:
-    procs: dict[int, set[int | None]] = {}
+    by_job: dict[int, set[int | None]] = {}
     for id, proc in order.ids:
-        procs.setdefault(id, set()).add(proc)
-    for id, wanted in procs.items():
+        by_job.setdefault(id, set()).add(proc)
+    for id, wanted in by_job.items():
         job = state.queued(id) or (pending.queued(id) if pending else None)
         if job is None or not (order.for_all or job.owner.uid == order.by.uid):
             code = Obstacle.NOT_YOURS if job else Obstacle.NOT_FOUND
@@ -121,7 +121,9 @@ def _apply(state: State, order: Order, job: LiveJob, tasks: TaskSet, now: float)
     removed = queueing.on_remove(state, job, tasks, reason, by, now)
     if order.force and (stopping := tasks & job.progress.unfinished):
         control.on_delete(state, job, stopping, by, now, force=True)
-        return removed | stopping
+        removed |= stopping
+    if order.force and (kept := tasks & job.kept):
+        procs.note_left(state, job, kept)
     return removed
 
 

@@ -126,7 +126,9 @@ class ReleaseJobs(Control, frozen=True, kw_only=True, tag="release"):
 
 class RemoveJobs(Control, frozen=True, kw_only=True, tag="remove"):
     reason: Annotated[str, Meta(max_length=1000)] = ""
-    force: Annotated[bool, Meta(description="Do not wait for a running proc's host.")] = False
+    force: Annotated[
+        bool, Meta(description="Wait neither for a running proc's host nor for `LeaveJobInQueue`.")
+    ] = False
 
 
 class EditJobs(Control, frozen=True, kw_only=True, tag="edit"):
