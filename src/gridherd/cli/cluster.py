@@ -5,7 +5,7 @@ import sys
 import click
 
 from gridherd.cli import daemons
-from gridherd.cli.common import json_option, print_json, print_table
+from gridherd.cli.common import chosen_cluster, json_option, only_here, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
 from gridherd.client import Connection, Json, Unreachable
@@ -39,6 +39,7 @@ def up(
     plain_http: bool,
 ) -> None:
     """Start whichever of the cluster's daemons are missing."""
+    only_here("`up` starts daemons on this machine")
     if listen and no_listen:
         raise click.UsageError("--listen and --no-listen exclude each other")
     home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
@@ -68,6 +69,7 @@ def up(
 @click.command()
 def down() -> None:
     """Stop the daemons. Running jobs carry on, and waiting ones stay in the spool."""
+    only_here("`down` stops daemons on this machine")
     stopped = daemons.down(find_home())
     click.echo(f"Stopped {', '.join(stopped)}" if stopped else "Nothing was running")
 
@@ -76,11 +78,13 @@ def down() -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Show the daemons and hosts. Exits with 1 if the master does not answer; starts nothing."""
-    home = find_home()
+    client = chosen_cluster()
     try:
-        found = Connection(home).status()
+        found = client.status()
     except Unreachable:
-        found = _status_from_locks(home)
+        if client.remote:
+            raise
+        found = _status_from_locks(client.home)
     (print_json if as_json else _print_status)(found)
     sys.exit(0 if found["master"]["version"] else 1)
 

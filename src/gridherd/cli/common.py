@@ -1,18 +1,26 @@
 """What the subcommands of `gridherd` share."""
 
 import json
+import math
+import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import click
 
+from gridherd.cli.afar import reach
 from gridherd.cli.autostart import await_master, ensure_master
 from gridherd.client import Connection, Json, Unreachable
 from gridherd.dialects.gridengine.text import one_line
-from gridherd.wire.home import find_home
+from gridherd.wire.home import URL_VARIABLE, find_home
+from gridherd.wire.remote import find_remote
 
 T = TypeVar("T")
+
+# A proxy accepts connections while the master is away.
+RETRY_SECONDS = 0.2
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -38,8 +46,18 @@ class JobIdType(click.ParamType[JobId]):
         return JobId(int(match[1]), int(match[2]) if match[2] else None)
 
 
+def chosen_cluster() -> Connection:
+    return Connection(find_home(), find_remote())
+
+
+def only_here(reason: str) -> None:
+    if os.environ.get(URL_VARIABLE):
+        raise CommandFailed(f"{reason}, and {URL_VARIABLE} is set; unset it, or work on the master's host")
+
+
 def connect() -> Connection:
-    client = Connection(find_home())
+    if (client := chosen_cluster()).remote:
+        return client
     try:
         client.status()
     except Unreachable:
@@ -54,7 +72,13 @@ def through_restarts(client: Connection, ask: Callable[[], Iterator[T]]) -> Iter
             yield from ask()
             return
         except Unreachable:
-            await_master(client.home)
+            if not client.remote:
+                await_master(client.home)
+            elif client.has_connected:
+                time.sleep(RETRY_SECONDS)
+                reach(client.remote, math.inf).close()
+            else:
+                raise
 
 
 def say_state(job: Json) -> str:

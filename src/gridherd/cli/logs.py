@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from gridherd.cli.common import JobId, JobIdType, connect, say_state, through_restarts
+from gridherd.cli.common import JobId, JobIdType, connect, only_here, say_state, through_restarts
 from gridherd.client import Connection, Json
 
 # Files on a network file system give no notice of a change.
@@ -20,6 +20,7 @@ POLL_SECONDS = 0.2
 @click.option("-f", "--follow", is_flag=True, help="Go on until the job has ended.")
 def logs(id: JobId, follow: bool) -> None:
     """Print a job's output, and its errors on standard error. ID is 7, or 7.3 for one task."""
+    only_here("`logs` reads files on this machine")
     client, printer = connect(), _Printer()
     while True:
         began = time.monotonic()

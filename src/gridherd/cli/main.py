@@ -10,6 +10,7 @@ from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import Error
+from gridherd.wire.exchange import ProtocolError
 
 
 @click.group(
@@ -38,6 +39,7 @@ def gridherd() -> None:
     """Run and inspect a gridherd cluster. Jobs are submitted with qsub.
 
     The cluster lives in $GRIDHERD_HOME, or else in ~/.local/state/gridherd.
+    With $GRIDHERD_URL and $GRIDHERD_TOKEN, it is the one at that address.
     """
 
 
@@ -47,7 +49,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         gridherd(prog_name="gridherd")
-    except (Error, CannotStart, CommandFailed, OSError) as error:
+    except (Error, ProtocolError, CannotStart, CommandFailed, OSError) as error:
         if "--json" in sys.argv:
             print_json({"error": str(error)})
         sys.exit(f"gridherd: {error}")

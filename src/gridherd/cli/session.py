@@ -11,11 +11,14 @@ import sys
 import termios
 import tty
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gridherd.wire import relay as frames
 from gridherd.wire.home import Home
 from gridherd.wire.relay import Relay
+
+if TYPE_CHECKING:
+    from gridherd.wire.remote import Remote
 
 _NO_SIZE = bytes(8)
 _PASSED_ON = signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2
@@ -23,10 +26,10 @@ _FATAL = signal.SIGHUP, signal.SIGTERM
 _PAUSED = b"\nqrsh: the master is down. This goes on after `gridherd up`; Ctrl-C gives it up.\n"
 
 
-def attend(home: Home, session: str, *features: str) -> int:
+def attend(home: Home, remote: "Remote | None", session: str, *features: str) -> int:
     """Return the exit code."""
     _fill_closed_streams()
-    relay = Relay(home, session, frames.USER)
+    relay = Relay(home, session, frames.USER, remote)
     relay.sinks = {frames.OUTPUT: 1, frames.ERRORS: 2}
     relay.catch(signal.SIGWINCH, *filter(_is_heeded, _PASSED_ON))
     for number in filter(_is_heeded, _FATAL):

@@ -12,7 +12,11 @@ import time
 from gridherd.wire import frames
 from gridherd.wire.environment import original_environment
 from gridherd.wire.exchange import Exchange, ProtocolError
-from gridherd.wire.home import Home, find_home
+from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE, Home, find_home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.wire.remote import Remote
 
 MAX_FILES = 100
 # A request that the master dies of is not sent for ever.
@@ -26,21 +30,25 @@ class Failure(Exception):
 
 
 class Conversation:
-    def __init__(self, name: str, home: Home) -> None:
+    def __init__(self, name: str, home: Home, remote: "Remote | None") -> None:
         self._route = f"/internal/commands/{name}"
-        self._home = home
+        self._home, self._remote = home, remote
         self._files: dict[str, dict[str, object]] = {}
         self._answers: dict[str, list[str]] = {}
         self._cursor: str | None = None
         self._edited: str | None = None
         self._can_start_again = True
         self._broken_tries = 0
+        environment = original_environment()
+        # Or `-V` would store the token, and the job's own commands would depend on it.
+        for variable in (URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE) if remote else ():
+            environment.pop(variable, None)
         self._request: dict[str, object] = {
             "arguments": [_exact(argument) for argument in sys.argv[1:]],
             "key": os.urandom(16).hex(),
             "directory": _current_directory(),
             "host": os.uname().nodename.partition(".")[0],
-            "environment": original_environment(),
+            "environment": environment,
             "utc_offset": time.localtime().tm_gmtoff,
             "started": int(time.time()),
             "files": self._files,
@@ -49,8 +57,11 @@ class Conversation:
             "keyboard": os.isatty(0),
         }
         if name in ("qsub", "qrsh", "qlogin"):
-            cell = f"{home.sge_root}/default/common/sge_request"
-            defaults = [_exact(path) for path in (cell, os.path.expanduser("~/.sge_request"), ".sge_request")]
+            # A remote master adds its cell's file itself.
+            cell = [] if remote else [home.cell_defaults]
+            defaults = [
+                _exact(path) for path in (*cell, os.path.expanduser("~/.sge_request"), ".sge_request")
+            ]
             self._request["defaults"] = defaults
             self._files.update((path, _read(path)) for path in defaults)
 
@@ -64,7 +75,7 @@ class Conversation:
             # As in Grid Engine, interrupting `qsub -sync y` deletes the job.
             self._request["interrupted"] = True
             try:
-                if self._exchange(Exchange(self._home.socket)) is not None:
+                if self._exchange(Exchange(self._remote or self._home.socket)) is not None:
                     return 1
             except OSError:
                 pass
@@ -78,6 +89,12 @@ class Conversation:
         return code
 
     def _connect(self) -> Exchange:
+        if self._remote:
+            from gridherd.cli.afar import RESTART_PATIENCE, reach
+
+            return reach(
+                self._remote, float("inf") if self._cursor else RESTART_PATIENCE * bool(self._broken_tries)
+            )
         while True:
             try:
                 return Exchange(self._home.socket)
@@ -109,7 +126,7 @@ class Conversation:
                     from gridherd.cli.session import attend
 
                     _print(held)
-                    return attend(self._home, *payload.decode().split())
+                    return attend(self._home, self._remote, *payload.decode().split())
                 if kind == frames.CURSOR:
                     self._move_cursor(payload.decode())
                     _print(held)
@@ -122,7 +139,8 @@ class Conversation:
         except ConnectionError:
             self._broken_tries += 1
             if not self._can_start_again or (self._broken_tries > MAX_BROKEN_TRIES and not self._cursor):
-                raise Failure(f"lost the connection to the qmaster; see {self._home.master_log}") from None
+                advice = f"is {self._remote.url} its URL?" if self._remote else f"see {self._home.master_log}"
+                raise Failure(f"lost the connection to the qmaster; {advice}") from None
             time.sleep(0.05)
             return None
         finally:
@@ -154,7 +172,7 @@ class Conversation:
 
 def main(name: str) -> None:
     try:
-        code = Conversation(name, find_home()).run()
+        code = Conversation(name, find_home(), _find_remote()).run()
     except KeyboardInterrupt:
         code = 130
     except (Failure, ProtocolError, OSError) as error:
@@ -162,6 +180,14 @@ def main(name: str) -> None:
         code = 1
     # Nothing is buffered, and a tidy shutdown of Python takes a tenth of the whole command.
     os._exit(code)
+
+
+def _find_remote() -> "Remote | None":
+    if not os.environ.get(URL_VARIABLE):
+        return None
+    from gridherd.wire.remote import find_remote
+
+    return find_remote()
 
 
 def _print(held: list[tuple[bytes, bytes]]) -> None:

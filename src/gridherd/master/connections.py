@@ -50,6 +50,7 @@ class _Connection:
     token: Token | None = None
     task: asyncio.Task[object] | None = None
     received: int = 0
+    is_session: bool = False
 
 
 class Connections:
@@ -60,6 +61,10 @@ class Connections:
         self._checking: asyncio.TimerHandle | None = None
         self.tls: ssl.SSLContext | None = None
         keyring.on_revoking = self._drop_invalid
+
+    @property
+    def count(self) -> int:
+        return len(self._open)
 
     async def accept(self, listener: socket.socket, server: web.Server) -> None:
         """A server of asyncio's own would not show those that are in their handshake."""
@@ -84,10 +89,17 @@ class Connections:
             raise Problem(429, "too_many_requests", f"a user may have {most} requests under way")
         connection.request, connection.token = request, token
         connection.since, connection.received = time.monotonic(), 0
+        connection.is_session = False
         self._requests[uid] += 1
         connection.task = task = asyncio.current_task()
         assert task
         task.add_done_callback(partial(self._end, connection, uid))
+
+    def make_session(self, request: web.Request) -> None:
+        """`qrsh` has a body without end, and a user who may pause for any time."""
+        self._open[request.protocol].is_session = True
+        if link := request.get_extra_info("socket"):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 0)
 
     def _end(self, connection: _Connection, uid: int, _: object) -> None:
         connection.request = connection.token = connection.task = None
@@ -118,9 +130,9 @@ class Connections:
         connection.opening = None
 
     def _make_room(self) -> bool:
-        if len(self._open) >= self._limits.connections:
+        if self.count >= self._limits.connections:
             self._forget_closed()
-        if len(self._open) < self._limits.connections:
+        if self.count < self._limits.connections:
             return True
         if idle := [handler for handler, connection in self._open.items() if not connection.request]:
             self._drop(min(idle, key=lambda handler: self._open[handler].since))
@@ -139,9 +151,10 @@ class Connections:
     def _drop_invalid(self) -> None:
         """A request that revokes its own token still gets its answer."""
         for handler, connection in list(self._open.items()):
-            token = connection.token
-            if token and not self._keyring.is_valid(token) and connection.task is not asyncio.current_task():
-                self._drop(handler)
+            if connection.token and not self._keyring.is_valid(connection.token):
+                connection.token = None
+                if connection.task is not asyncio.current_task():
+                    self._drop(handler)
 
     def _check_later(self) -> None:
         if self._open and not self._checking:
@@ -153,7 +166,7 @@ class Connections:
         self._check_later()
         self._drop_invalid()
         for handler, connection in list(self._open.items()):
-            if (transport := connection.transport) is None:
+            if (transport := connection.transport) is None or (connection.is_session and connection.request):
                 continue
             if connection.request is None:
                 if now - connection.since > limits.idle and not transport.is_closing():

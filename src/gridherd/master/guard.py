@@ -16,8 +16,10 @@ from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Scope
+from gridherd.wire import relay
 
 COMMANDS = "/internal/commands/{name}"
+SESSIONS = "/internal/sessions/{name}/{side}"
 # For a caller who can neither submit nor configure.
 SMALL_REQUEST_BYTES = 4 * 2**20
 _ROUTES = {(route.method, route.path): route for route in ROUTES}
@@ -59,11 +61,14 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     elif path.startswith("/v1/"):
         raise web.HTTPNotFound(text=f"{path} is missing from the table of routes")
     elif request.path.startswith("/internal/") and path != COMMANDS:
-        if caller.token:
-            raise web.HTTPNotFound(text="the routes of gridherd's daemons are not served on TCP")
         needed = Role.OWNER
+        if caller.token and (path, request.match_info.get("side")) != (SESSIONS, relay.USER):
+            raise web.HTTPNotFound(text="the routes of gridherd's daemons are not served on TCP")
+        caller.require(Scope.SUBMIT)
     if caller.role < needed:
         raise web.HTTPForbidden(text=f'denied: "{user}" must be {needed.name.lower()} for this operation')
+    if caller.token and path == SESSIONS:
+        request.app[CONNECTIONS].make_session(request)
     # Other routes take their bodies as streams, or have limits of their own.
     return (
         _with_limit(caller, request)

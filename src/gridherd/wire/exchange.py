@@ -1,4 +1,4 @@
-"""One HTTP exchange on the master's socket, written by hand.
+"""One HTTP exchange with the master, written by hand.
 
 Importing `json`, `socket` and `http.client` takes longer than all the rest of a `qsub`.
 The C modules beneath the first two cost nothing.
@@ -9,6 +9,10 @@ from _json import encode_basestring_ascii
 
 from gridherd.wire.frames import HEADER_BYTES
 from gridherd.wire.home import ShortPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.wire.remote import Remote
 
 
 class ProtocolError(Exception):
@@ -26,11 +30,17 @@ def to_json(value: object) -> str:
 
 
 class Exchange:
-    def __init__(self, socket_path: str) -> None:
+    def __init__(self, master: "str | Remote") -> None:
+        """A string is the path of its socket."""
+        self._unread, self._headers = bytearray(), ""
+        self._socket: _socket.socket
+        if not isinstance(master, str):
+            self._socket = master.connect()
+            self._headers = "".join(f"{name}: {value}\r\n" for name, value in master.headers.items())
+            return
         self._socket = _socket.socket(_socket.AF_UNIX)
-        self._unread = bytearray()
         try:
-            with ShortPath(socket_path) as address:
+            with ShortPath(master) as address:
                 self._socket.connect(address)
         except OSError:
             self.close()
@@ -42,8 +52,13 @@ class Exchange:
 
     def open_stream(self, route: str) -> tuple[int, bytearray]:
         """Start a request whose body has no end. Return the descriptor, and the reply so far."""
+        link, unread = self.open_link(route)
+        return link.detach(), unread
+
+    def open_link(self, route: str) -> tuple[_socket.socket, bytearray]:
+        """The same with the socket, which TLS needs."""
         self._begin(route, 2**62, "")
-        return self._socket.detach(), self._unread
+        return self._socket, self._unread
 
     def next_frame(self) -> tuple[bytes, bytes]:
         header = self._take(HEADER_BYTES)
@@ -54,12 +69,19 @@ class Exchange:
 
     def _begin(self, route: str, length: int, body: str) -> None:
         # With HTTP/1.0 the reply is never chunked.
-        self._socket.sendall(f"POST {route} HTTP/1.0\r\nContent-Length: {length}\r\n\r\n{body}".encode())
+        asked = f"POST {route} HTTP/1.0\r\n{self._headers}Content-Length: {length}\r\n\r\n"
+        try:  # noqa: SIM105
+            self._socket.sendall((asked + body).encode())
+        except OSError:
+            # The master may refuse a body that it has not read, and then its answer says why.
+            pass
         while (end := self._unread.find(b"\r\n\r\n")) < 0:
             self._receive()
-        status = self._take(end + 4).split(b"\r\n")[0].split(None, 1)[1]
-        if not status.startswith(b"200"):
-            while more := self._socket.recv(2**16):
+        head = self._take(end + 4)
+        if not (status := head.split(b"\r\n")[0].partition(b" ")[2]).startswith(b"200"):
+            # The master would not hang up while it waits for the rest of a body.
+            size = head.lower().partition(b"\ncontent-length:")[2].partition(b"\r")[0].strip()
+            while not (size.isdigit() and len(self._unread) >= int(size)) and (more := self._read()):
                 self._unread += more
             raise ProtocolError((self._unread or status).decode(errors="replace").strip())
 
@@ -71,6 +93,13 @@ class Exchange:
         return taken
 
     def _receive(self) -> None:
-        if not (more := self._socket.recv(2**18)):
+        if not (more := self._read()):
             raise ConnectionResetError("the master closed the connection")
         self._unread += more
+
+    def _read(self) -> bytes:
+        try:
+            return self._socket.recv(2**18)
+        except OSError:
+            # A network and TLS have many ways to fail, and all mean the same here.
+            return b""

@@ -5,6 +5,7 @@ number their frames and keep them until they are acknowledged. Whenever both are
 says so, and they send those again. So a session pauses while the master is down, and loses no byte.
 """
 
+import _socket
 import os
 import select
 import signal
@@ -15,6 +16,10 @@ from contextlib import suppress
 from gridherd.wire.exchange import Exchange
 from gridherd.wire.frames import HEADER_BYTES, frame
 from gridherd.wire.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.wire.remote import Remote
 
 USER, JOB = "user", "job"
 # From end to end. An empty frame of a stream is its end, and the first `RESIZE` starts the command.
@@ -35,13 +40,14 @@ Event = tuple[bytes, bytes]
 
 
 class Relay:
-    def __init__(self, home: Home, session: str, side: str) -> None:
-        self._home = home
+    def __init__(self, home: Home, session: str, side: str, remote: "Remote | None" = None) -> None:
+        self._home, self._remote = home, remote
+        self._not_yet = (BlockingIOError, *(remote.NOT_YET if remote else ()))
         self._route = f"/internal/sessions/{session}/{side}"
         # The stream that each descriptor is read into, and the descriptor that each stream is written to.
         self.sources: dict[int, bytes] = {}
         self.sinks: dict[bytes, int] = {}
-        self._link: int | None = None
+        self._link: _socket.socket | None = None
         self._unread, self._unsent = bytearray(), bytearray()
         self._kept: deque[bytes] = deque()
         self._kept_bytes = self._sent = self._received = self._acknowledged = 0
@@ -95,8 +101,8 @@ class Relay:
         readable = [self._signals, *(self.sources if self._kept_bytes < WINDOW_BYTES else ())]
         writable = [self.sinks[self._unwritten[0][0]]] if self._unwritten else []
         if self._link is not None:
-            readable.append(self._link)
-            writable += [self._link] if self._unsent else []
+            readable.append(self._link.fileno())
+            writable += [self._link.fileno()] if self._unsent else []
         timeout = 0 if self._events else RETRY_SECONDS if self._link is None else None
         # Unlike `poll`, `select` takes any file, and these descriptors are all low.
         readable, writable, _ = select.select(readable, writable, [], timeout)
@@ -105,35 +111,37 @@ class Relay:
         for source in self.sources.keys() & readable:
             self.read_source(source)
         if self._link is not None:
-            self._use_link(self._link, self._link in readable)
+            self._use_link(self._link, self._link.fileno() in readable)
         self._write_sinks()
         events, self._events = self._events, []
         return events
 
     def _connect(self) -> None:
-        if not os.path.isdir(self._home.path):
+        if not self._remote and not os.path.isdir(self._home.path):
             self._events.append((OVER, b"1 the cluster's directory is gone"))
             time.sleep(RETRY_SECONDS)
-        with suppress(FileNotFoundError, ConnectionError):
-            self._link, self._unread = Exchange(self._home.socket).open_stream(self._route)
-            os.set_blocking(self._link, False)
+        with suppress(*((OSError,) if self._remote else (FileNotFoundError, ConnectionError))):
+            self._link, self._unread = Exchange(self._remote or self._home.socket).open_link(self._route)
+            self._link.setblocking(False)
             self._unsent.clear()
             self._take_frames()
 
-    def _use_link(self, link: int, readable: bool) -> None:
+    def _use_link(self, link: _socket.socket, readable: bool) -> None:
         # A write that fails is noticed by the next read, after which no frame is left unread.
-        with suppress(BlockingIOError, ConnectionError):
-            del self._unsent[: os.write(link, self._unsent) if self._unsent else 0]
+        with suppress(OSError):
+            del self._unsent[: link.send(self._unsent) if self._unsent else 0]
         if not readable:
             return
         try:
-            received = os.read(link, WINDOW_BYTES)
-        except ConnectionError:
+            received = link.recv(WINDOW_BYTES)
+        except self._not_yet:
+            return
+        except OSError:
             received = b""
         self._unread += received
         self._take_frames()
         if not received:
-            os.close(link)
+            link.close()
             self._link = None
             self._events.append((UNLINKED, b""))
 

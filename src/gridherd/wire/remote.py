@@ -10,19 +10,24 @@ import socket
 import ssl
 from urllib.parse import urlsplit
 
+from gridherd.wire.exchange import ProtocolError
 from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE
 from gridherd.wire.listening import is_loopback
 
 CONNECT_SECONDS = 30.0
+_NO_TLS = "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"
 # RFC 6750's b64token.
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/-]+=*")
 
 
-class BadRemote(Exception):
+class BadRemote(ProtocolError):
     """Trying again will not help. The message is for the user."""
 
 
 class Remote:
+    # What a link that does not block raises in place of `BlockingIOError`.
+    NOT_YET = ssl.SSLWantReadError, ssl.SSLWantWriteError
+
     def __init__(self, url: str, token: str, ca_file: str | os.PathLike[str] | None = None) -> None:
         """Without `ca_file`, the system's certificate authorities are trusted."""
         self.url = url.strip().rstrip("/")
@@ -52,6 +57,12 @@ class Remote:
             raise BadRemote(
                 f"cannot trust {self.url}: {error.verify_message.rstrip('.')}. If the cluster made its own "
                 f"certificate, set {CA_VARIABLE} to a copy of the file that `gridherd status` names there"
+            ) from None
+        except ssl.SSLError as error:
+            if error.reason not in _NO_TLS:
+                raise
+            raise BadRemote(
+                f"{self.url} does not speak TLS; for plain HTTP on loopback, use http://"
             ) from None
         link.settimeout(timeout)
         return link

@@ -1,5 +1,6 @@
 """`condor_submit_dag`."""
 
+import os
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.dag import reports
 from gridherd.dialects.htcondor.dag.options import SUBMIT_DAG, parse_options
+from gridherd.wire.home import URL_VARIABLE
 
 # Not by PATH, where another HTCondor's may come first.
 _CONDOR_SUBMIT = (sys.executable, "-Pc", "from gridherd.cli.thin import main; main('condor_submit')")
@@ -29,6 +31,11 @@ def main() -> None:
 
 def _submit(arguments: list[str]) -> int:
     options = parse_options(SUBMIT_DAG, arguments)
+    if os.environ.get(URL_VARIABLE):
+        raise CommandError(
+            f"ERROR: condor_submit_dag writes files for a job on this machine, and {URL_VARIABLE} is set; "
+            "unset it, or work on the master's host"
+        )
     rescue, description = files.prepare(options), f"{options.path}.condor.sub"
     print(f"\nRunning rescue DAG {rescue}" if rescue else "")
     print(reports.files_of(options.path))
