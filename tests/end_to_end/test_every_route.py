@@ -27,6 +27,7 @@ JOB = {
 }
 REMOVAL = {"action": "remove", "ids": ["1"]}
 BODIES = {
+    "/v1/transactions/{transaction}/files": [{"name": "a", "size": 1, "sha256": "0" * 64}],
     "/v1/jobs": JOB,
     "/v1/dry-run": JOB,
     "/v1/control": REMOVAL,
@@ -42,7 +43,7 @@ SOAP_VALUES = {
 }
 # Another user gets 403 or 404 from any route that is not listed here.
 OPEN_TO_OTHERS = {
-    *(f"GET /v1/{path}" for path in "status jobs procs history events tokens".split()),
+    *(f"GET /v1/{path}" for path in "openapi.json status jobs procs history events tokens".split()),
     *(f"GET /v1/jobs/{{id}}{path}" for path in ("", "/attempts", "/why", "/watch")),
     # Each of these reaches only what is the caller's own.
     *(f"POST /v1/{path}" for path in "control transactions tokens".split()),
@@ -163,3 +164,14 @@ def test_each_command_needs_its_scope_and_another_user_may_only_look(served):
         )
     assert "scope admin" in command(served, lacking[Scope.ADMIN], "qmod", "-d", "*").text
     assert "all.q" in command(served, lacking[Scope.ADMIN], "qconf", "-sql").text
+
+
+def test_an_operator_edits_only_priorities(served):
+    command(served, served.owner, "qconf", "-ao", "helper")
+    operator = served.token(user="helper")
+    for name, is_refused in ("Cmd", True), ("jobprio", False):
+        edit = {"action": "edit", "constraint": "false", "attributes": {name: 1}}
+        assert served.call(operator, "POST", "/v1/control", edit).status == (403 if is_refused else 200)
+        assert (
+            "must be manager" in command(served, operator, "condor_qedit", "9", name, "1").text
+        ) == is_refused

@@ -5,6 +5,7 @@ import os
 import pwd
 import socket
 import struct
+from collections.abc import Iterable
 from functools import cache
 from hashlib import blake2b
 from typing import NamedTuple
@@ -66,6 +67,13 @@ class Caller(NamedTuple):
 
     def view_of_ad(self, ad: JobAd) -> JobAd:
         return ad if self.sees_all_of(ad.job) else public_ad(ad)
+
+    def require_may_edit(self, attributes: Iterable[str]) -> None:
+        """An operator only reprioritises. With any other edit they could run a program as the job's owner."""
+        if self.role is Role.OPERATOR and any(name.lower() != "jobprio" for name in attributes):
+            raise Problem(
+                403, "forbidden", f'"{self.identity.user}" must be manager to edit more than JobPrio'
+            )
 
     def require_own(self, job: Job) -> None:
         if not self.sees_all_of(job):

@@ -17,6 +17,7 @@ from gridherd.model.tasks import TaskSet
 
 async def condor_qedit(call: Call) -> int:
     editing, now = parse_qedit(call.invocation.arguments), time.time()
+    call.access.require_may_edit(editing.edits)
     if not (targets := _editable(call, editing.selection, editing.edits, now)):
         raise editing.nothing_found()
     for job, tasks in () if editing.dry_run else targets:

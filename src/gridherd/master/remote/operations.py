@@ -142,6 +142,7 @@ def order_of(caller: Caller, control: AnyControl) -> Order:
             422, "no_selection", 'give ids or a constraint; the constraint "true" is all jobs', "/ids"
         )
     constraint = constraint_of(control.constraint, "/constraint")
+    caller.require_may_edit(control.attributes if isinstance(control, EditJobs) else ())
     reason = "" if isinstance(control, EditJobs) else control.reason
     return Order(
         _VERBS[type(control)],
