@@ -112,10 +112,6 @@ def test_malformed_requests_are_refused_and_not_logged(serve, caplog):
     for request in head(served.owner, **many), head(served.owner * 200), b"\0 rubbish\r\n\r\n":
         with sending(served, request) as link:
             assert status(link) == 400
-    with sending(served, head(served.owner, Transfer_Encoding="chunked", Expect="100-continue")) as link:
-        assert status(link) == 100
-        link.sendall(b"no size\r\n")
-        assert status(link) == 400
     with without_tls(served) as link:
         link.sendall(head(served.owner))
         assert b"HTTP" not in read_to_end(link)

@@ -91,6 +91,7 @@ def test_no_route_answers_without_a_valid_token(served):
 
 def test_each_route_of_the_api_needs_one_of_its_scopes(served):
     table = {(route.method, route.path): route.scopes for route in ROUTES}
+    assert {method for (method, _), scopes in table.items() if Scope.READ in scopes} == {"GET"}
     lacking = {
         scopes: served.token(*set(Scope) - set(scopes))
         for scopes in set(table.values())
@@ -167,8 +168,8 @@ def test_each_command_needs_its_scope_and_another_user_may_only_look(served):
 
 
 def test_an_operator_edits_only_priorities(served):
-    command(served, served.owner, "qconf", "-ao", "helper")
-    operator = served.token(user="helper")
+    command(served, served.owner, "qconf", "-ao", "ops")
+    operator = served.token(user="ops")
     for name, is_refused in ("Cmd", True), ("jobprio", False):
         edit = {"action": "edit", "constraint": "false", "attributes": {name: 1}}
         assert served.call(operator, "POST", "/v1/control", edit).status == (403 if is_refused else 200)

@@ -15,6 +15,10 @@ from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE
 from gridherd.wire.listening import is_loopback
 
 CONNECT_SECONDS = 30.0
+# OpenSSL's codes for a host's name and for its address.
+_WRONG_NAME = 62, 64
+_ADD_NAME = "`gridherd up --name` adds a name to it"
+_COPY_AUTHORITY = f"set {CA_VARIABLE} to a copy of the file that `gridherd status` names there"
 _NO_TLS = "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"
 # RFC 6750's b64token.
 _TOKEN = re.compile(r"[A-Za-z0-9._~+/-]+=*")
@@ -54,9 +58,10 @@ class Remote:
         try:
             link = self._tls.wrap_socket(link, server_hostname=self.host) if self._tls else link
         except ssl.SSLCertVerificationError as error:
+            advice = _ADD_NAME if error.verify_code in _WRONG_NAME else _COPY_AUTHORITY
             raise BadRemote(
-                f"cannot trust {self.url}: {error.verify_message.rstrip('.')}. If the cluster made its own "
-                f"certificate, set {CA_VARIABLE} to a copy of the file that `gridherd status` names there"
+                f"cannot trust {self.url}: {error.verify_message.rstrip('.')}. "
+                f"If the cluster made its own certificate, {advice}"
             ) from None
         except ssl.SSLError as error:
             if error.reason not in _NO_TLS:
