@@ -71,6 +71,14 @@ def test_nothing_is_read_from_outside_the_sandbox(tmp_path, source, target, name
     assert contents(target) == {"good": "1"} | ({"taken/plain": "2"} if name == "d" else {})
 
 
+def test_a_link_to_nothing_is_skipped_unless_it_is_listed(source, target):
+    fill(source, {"d/f": "x"})
+    (source / "d/.#f").symlink_to("alice@node1.1234")
+    assert copy({"items": items(source, "d")}, {"directory": str(target)})[1] is None
+    assert os.listdir(target / "d") == ["f"]
+    assert copy({"items": items(source, "d/.#f")}, {"directory": str(target)})[1].code == errno.ENOENT
+
+
 def test_a_loop_of_links_is_an_error(source, target):
     (source / "d").mkdir()
     (source / "d/again").symlink_to(".")

@@ -179,9 +179,11 @@ def _verdict(ad: JobAd, attempt: Attempt, outcome: Outcome, now: float) -> Verdi
 def _summed(runs: Runs, attempt: Attempt, result: Result, now: float) -> Runs:
     usage, outcome, wall = result.usage, result.outcome, max(now - attempt.started_at, 0)
     completed, process = outcome.cause is Cause.FINISHED, result.process or attempt.process
+    # HTCondor counts a program that could not be executed, so `NumJobStarts < N` ends such retries.
+    started = attempt.process or outcome.ran or outcome.cause is Cause.BAD_COMMAND
     return Runs(
         matches=runs.matches + 1,
-        starts=runs.starts + bool(attempt.process or outcome.ran),
+        starts=runs.starts + bool(started),
         completions=runs.completions + completed,
         checkpoints=runs.checkpoints + attempt.checkpoints.succeeded,
         first_start=runs.first_start or attempt.started_at,

@@ -34,6 +34,15 @@ def open_within(path: str, within: str | None) -> int:
         os.close(handle)
 
 
+def _may_hold_data(entry: os.DirEntry[str]) -> bool:
+    """Not a socket, a named pipe, or a link to nothing, as an editor's lock is."""
+    try:
+        return entry.is_file() or entry.is_dir()
+    except OSError:
+        # Opening it will say why, under its own name.
+        return True
+
+
 class Sender:
     def __init__(self, plan: Sending) -> None:
         self._plan = plan
@@ -88,7 +97,6 @@ class Sender:
             os.close(descriptor)
 
     def _contents(self, item: Item, directory: int, path: str, name: str) -> list[tuple[str, str, bool]]:
-        """Sockets and named pipes hold no data, and are left out."""
         found = []
         with os.scandir(directory) as entries:
             for entry in entries:
@@ -96,7 +104,7 @@ class Sender:
                 if item.get("shallow"):
                     is_taken = os.path.isfile(own_path) and self._is_inside(own_path)
                 else:
-                    is_taken = entry.is_symlink() or entry.is_file() or entry.is_dir()
+                    is_taken = _may_hold_data(entry)
                 if is_taken and own_name not in self._plan.get("private", ()):
                     found.append((own_path, own_name, False))
         return sorted(found, reverse=True)

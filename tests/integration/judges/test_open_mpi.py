@@ -62,3 +62,13 @@ def test_ranks_are_started_by_qrsh_and_killed_by_qdel(site, mpirun):
     site.sh(f"qdel {job}")
     assert site.wait_for_end(job)["state"] == "deleted"
     wait_until(lambda: not any(is_alive(process.pid) for process in (*ranks, *daemons)))
+
+
+def test_mpirun_is_the_script_of_a_parallel_universe_job(site, mpirun):
+    site.write("mpi", f'#!/bin/sh\nexec mpirun --allow-run-as-root {ONE_MACHINE} "$@"\n')
+    site.write("mpi.toml", f'[cluster]\nmpi_script = "{site.work}/mpi"\n')
+    site.sh("chmod +x mpi; gridherd config apply mpi.toml")
+    lines = "universe = parallel\nmachine_count = 4\n+WantMpiScript = true\nexecutable = ranks\n"
+    site.sh("condor_submit arguments=sum output=out error=err", lines + "queue\n")
+    assert site.wait_for_end(1)["state"] == "succeeded", site.read("err")
+    assert sorted(site.read("out").splitlines()) == [f"rank {n} of 4 has 332833500" for n in range(4)]
