@@ -52,6 +52,19 @@ def test_a_constraint_chooses_before_anything_changes(cluster, run):
     assert "invalid constraint" in run("condor_rm 1.0 -constraint 'Size =='")[1] and cluster.running() == [1]
 
 
+@pytest.mark.parametrize("command", ["condor_rm", "condor_hold", "condor_prio -p 3", "condor_transfer_data"])
+@pytest.mark.parametrize("named", ["2", "2.0", "bob"])
+def test_all_with_a_name_is_refused(cluster, run, command, named):
+    assert run(f"{command} -all {named}")[:2] == (1, "-all cannot be used with a job or a user")
+    assert cluster.values(1, "JobStatus") == (2,)
+
+
+@pytest.mark.parametrize(("notification", "events"), [(0, ""), (1, "ea"), (2, "e"), (3, "a"), (4, "b")])
+def test_each_notification_asks_for_its_mail(cluster, notification, events):
+    job = cluster.queue(JobNotification=str(notification))
+    assert cluster.state.jobs[job].spec.mail_events == events
+
+
 def test_removing_all(cluster, run):
     assert run("condor_rm -forcex 1.0") == (1, "!", "! Job 1.0 not in `X' state to be forcibly removed")
     assert run("condor_rm -all") == (0, "All jobs have been marked for removal")

@@ -42,7 +42,7 @@ REMOVE = Action(
     "remove",
     "marked for removal",
     "already marked for removal",
-    (_REASON, Option("forcex", "give up on removed jobs whose hosts do not answer")),
+    (_REASON, Option("forcex", "kill removed jobs at once, and do not wait for their hosts")),
 )
 FORCE = REMOVE._replace(
     done="removed locally (remote state unknown)", unfit="not in `X' state to be forcibly removed"
@@ -87,6 +87,8 @@ def parse_order(action: Action, arguments: Sequence[str], user: str) -> Order:
     (reason,), (subcode,) = given.get("reason", (f"via {action.command}",)), given.get("subcode", ("0",))
     if not (subcode.removeprefix("-").isdecimal() and len(subcode) < 11):
         raise action.syntax.error(f"Invalid hold subcode: {subcode}")
+    if "all" in given:
+        action.syntax.refuse_all_with_named(selection)
     order = Order(FORCE if "forcex" in given else action, f"{reason} (by user {user})", int(subcode))
     order.procs, selection.procs = list(dict.fromkeys(selection.procs)), []
     if "all" in given:

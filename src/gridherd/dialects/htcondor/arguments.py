@@ -51,6 +51,11 @@ class Syntax:
     def error(self, message: str) -> CommandError:
         return CommandError(f"{message}\n{self.usage}")
 
+    def refuse_all_with_named(self, selection: "Selection") -> None:
+        """For `-all`. Neither reading is safe: one ignores the option, and the other hits too many jobs."""
+        if selection.names_jobs:
+            raise self.error("-all cannot be used with a job or a user")
+
     def find(self, word: str) -> Option:
         """The first that the word is the beginning of, after one dash or two."""
         given = word[1:].removeprefix("-")

@@ -13,8 +13,8 @@ from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec, Origin, Request
 from gridherd.model.tasks import TaskRange
 
-# For `Always`, `Complete` and `Error`.
-_MAIL_EVENTS: dict[Value | None, str] = {1: "ea", 2: "e", 3: "a"}
+# For `Always`, `Complete`, `Error` and `Start`.
+_MAIL_EVENTS: dict[Value | None, str] = {1: "ea", 2: "e", 3: "a", 4: "b"}
 
 
 def spec_of(ads: ProcAds, origin: Origin) -> JobSpec:

@@ -88,7 +88,9 @@ def parse_prio(arguments: Sequence[str]) -> Prioritising:
         raise PRIO.error("You must specify a new priority or priority adjustment.")
     if not (everyone or selection.names_jobs):
         raise PRIO.error("You did not specify any jobs")
-    return Prioritising(Selection() if everyone else selection, int(number), is_change)
+    if everyone:
+        PRIO.refuse_all_with_named(selection)
+    return Prioritising(selection, int(number), is_change)
 
 
 def _edit(name: str, text: str) -> tuple[str, str]:

@@ -23,6 +23,8 @@ async def condor_transfer_data(call: Call) -> int:
         if not option:
             selection.add(values[0])
         selection.constraints += values if option == "constraint" else ()
+    if any(word.option == "all" for word in words):
+        SYNTAX.refuse_all_with_named(selection)
     engine, failed = call.engine, False
     chosen = list(selected(engine.state, selection, now := time.time()))
     call.out("Fetching data files...")
