@@ -136,8 +136,8 @@ def test_a_spooled_job_waits_for_its_files_and_then_for_its_owner():
 
 
 def test_the_manual_lists_what_is_refused_or_has_no_effect():
-    page = (Path(__file__).parents[2] / "docs/submit-files.md").read_text()
-    listed = page.partition("`-capabilities`.")[2].partition("\n## ")[0].split("no effect")
+    page = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
+    listed = page.partition("`-capabilities`.")[2].partition("\n#")[0].split("no effect")
     assert [re.findall(r"`(\w+)`", part) for part in listed] == [plain.REFUSED, plain.IGNORED]
 
 

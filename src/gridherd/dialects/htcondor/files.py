@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 JOB_AD, MACHINE_AD = ".job.ad", ".machine.ad"
 SAFE_NAMES = {"Out": "_condor_stdout", "Err": "_condor_stderr"}
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _REMAP = re.compile(r"((?:\\.|[^\\;=])*+)(?:=((?:\\.|[^\\;])*+))?", re.DOTALL)
 _ESCAPED = re.compile(r"\\([\\;=])")
 
@@ -83,7 +83,7 @@ class ProcFiles:
             "private": [JOB_AD, MACHINE_AD, *SAFE_NAMES.values(), *program],
             "access_point": access_point,
             "execution_point": execution_point,
-            "urls": [_url_item(name) for name in self._listed("TransferInput") if _URL.match(name)],
+            "urls": [_url_item(name) for name in self._listed("TransferInput") if URL.match(name)],
             "restores": retry and (saves_at_eviction or ad.number("SuccessCheckpointExitCode") is not None),
             "streamed": streamed,
             "outputs": [*self._outputs(directory, keep_paths=self._keeps_paths), *unsent],
@@ -168,7 +168,7 @@ class ProcFiles:
         return [_item(directory, name, keep_path=keep_paths) for name in self._listed("TransferOutput")]
 
     def inputs(self) -> list[Item]:
-        names = (name for name in self._listed("TransferInput") if not _URL.match(name))
+        names = (name for name in self._listed("TransferInput") if not URL.match(name))
         items = [_item(self.iwd, name, keep_path=self._keeps_paths) for name in names]
         for name in filter(self._is_sent, ("In", "Cmd")):
             items.append(

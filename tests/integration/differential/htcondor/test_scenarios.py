@@ -26,13 +26,6 @@ PAIR = Pair(
     variables=("CONDOR_", "_CONDOR_", "GRIDHERD_"),
 )
 
-
-def topics(page):
-    """Those of a page that is about HTCondor alone."""
-    parts = re.findall(r"^## (.*)", page.read_text(), re.MULTILINE)
-    return [row for part in parts for row in documented_differences(page, part)]
-
-
 RULES = Rules(
     masks=[
         path_in("HOME"),
@@ -57,12 +50,7 @@ RULES = Rules(
         "submit-host": replacing(r"\bmaster\b", "node1"),
         "addresses": replacing(r"<[\d.]+:\d+[^>\s]*>", "<address>"),
     },
-    rows=[
-        *documented_differences(REPOSITORY / "docs/compatibility.md", "HTCondor"),
-        *documented_differences(REPOSITORY / "docs/submit-files.md", "Differences"),
-        *documented_differences(REPOSITORY / "docs/file-transfer.md", "Differences"),
-        *(row for page in sorted(REPOSITORY.glob("docs/htcondor*.md")) for row in topics(page)),
-    ],
+    rows=documented_differences(REPOSITORY / "docs/compatibility.md", "HTCondor"),
 )
 
 

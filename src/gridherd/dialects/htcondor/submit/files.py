@@ -1,16 +1,15 @@
 """Rules for a job's files: where it runs, its program, its streams and what is transferred."""
 
 import math
-import re
 from functools import partial
 
 from gridherd.classad import quote
+from gridherd.dialects.htcondor.files import URL
 from gridherd.dialects.htcondor.submit.commands import KIB, Attributes, Commands, Rule, unquoted
 from gridherd.wire import questions
 
 NOWHERE = "/dev/null"
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SHOULD = {
     **dict.fromkeys(("YES", "TRUE"), "YES"),
     **dict.fromkeys(("NO", "FALSE"), "NO"),
@@ -86,7 +85,7 @@ def disk_usage(commands: Commands) -> Attributes:
     if (stdin := commands.text("input", "stdin")) and commands.boolean("transfer_input") is not False:
         names.append(stdin)
     here = _iwd(commands)
-    paths = [_within(here, name) for name in names if not _URL.match(name)]
+    paths = [_within(here, name) for name in names if not URL.match(name)]
     size = _program(commands)[2] + sum(int(commands.fact(questions.SIZE + path).text or 0) for path in paths)
     return {"DiskUsage": str(size), "TransferInputSizeMB": str(math.ceil(size / KIB))}
 
