@@ -19,7 +19,7 @@ import psutil
 from gridherd import Client, Command, JobAds, QsubScript, SubmitDescription
 
 BIN = Path(sys.executable).parent
-IN_TRANSACTION, CONNECTIONS, EACH = 10_000, 50, 200
+IN_TRANSACTION, CONNECTIONS, EACH, PAGED = 10_000, 50, 200, 100_000
 FORMATS = {
     "json": lambda n: Command(command=["/bin/echo", str(n)]),
     "qsub": lambda n: QsubScript(script=f"#$ -N job{n}\necho {n}\n"),
@@ -67,17 +67,31 @@ def measure(name: str, count: int, submit: Callable[[str, str], object]) -> None
     print(f"{name:44} {took:5.2f} s, {count / took:6,.0f} a second, master's CPU {used:5.2f} s")
 
 
+def measure_pages() -> None:
+    master = psutil.Process(json.loads(output("gridherd", "status", "--json"))["master"]["pid"])
+    with Client() as client:
+        attributes = {"Cmd": "/bin/echo", "Args": "$(Process)", "Requirements": "Nowhere"}
+        job = client.submit(JobAds(attributes=attributes, procs=PAGED)).id
+        for source in "queue", "history":
+            used = sum(master.cpu_times()[:2])
+            assert len(list(client.query(None, ["ProcId", "Args"], history=source == "history"))) == PAGED
+            print(f"{PAGED:,} procs of the {source}: master's CPU {sum(master.cpu_times()[:2]) - used:.2f} s")
+            client.remove(job)
+
+
 if __name__ == "__main__":
     match sys.argv[1:]:
         case []:
-            for case in *FORMATS, "single":
+            for case in *FORMATS, "single", "pages":
                 sandbox = [BIN / "gridherd", "sandbox", "--listen", "--", sys.executable, __file__, case]
                 subprocess.run(sandbox, check=True)
-        case _ if "gridherd-sandbox-" not in os.environ.get("GRIDHERD_HOME", ""):
+        case _ if "GRIDHERD_URL" in os.environ or "-sandbox-" not in os.environ.get("GRIDHERD_HOME", ""):
             sys.exit("a single case disables every queue, so run it in `gridherd sandbox --listen`")
         case ["single"]:
             name = f"{CONNECTIONS * EACH:,} single jobs from {CONNECTIONS} connections"
             measure(name, CONNECTIONS * EACH, lambda *access: asyncio.run(from_many_connections(*access)))
+        case ["pages"]:
+            measure_pages()
         case [format]:
             name = f"{IN_TRANSACTION:,} jobs in one transaction, as {format}"
             measure(name, IN_TRANSACTION, lambda *access: in_one_transaction(*access, format))
