@@ -2,6 +2,7 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
@@ -21,13 +22,13 @@ _to_indented_json = json.JSONEncoder(ensure_ascii=False, indent=2).encode
 _EXPRESSION = re.compile(r'(?<!\\)"/(Expr\((?:[^"\\]|\\.)*\))/"')
 
 
-class Printer(Generic[A]):
-    def cells(self, ad: A) -> Sequence[Callable[[A], str]]:
-        raise NotImplementedError
+class Printer(ABC, Generic[A]):
+    @abstractmethod
+    def cells(self, ad: A) -> Sequence[Callable[[A], str]]: ...
 
+    @abstractmethod
     def text(self, rows: Sequence[Row]) -> str:
         """It is called at least once. The first rows set the widths of columns."""
-        raise NotImplementedError
 
     def end(self) -> str:
         return ""
