@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from gridherd.client import Client
+from gridherd.client import Connection
 from gridherd.wire.home import find_home
 
 BIN = Path(sys.executable).parent
@@ -38,7 +38,7 @@ def peak_mb(process: psutil.Process) -> float:
 
 
 def large_file() -> None:
-    client, block = Client(find_home()), os.urandom(10**6)
+    client, block = Connection(find_home()), os.urandom(10**6)
     with open("large", "wb") as file:
         file.writelines(block for _ in range(LARGE_BYTES // len(block)))
     program("mv large back")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gridherd.client.api import Client
     from gridherd.client.errors import ApiError, Error, Unreachable
     from gridherd.client.transaction import Transaction
+    from gridherd.model.files import SpooledProc
     from gridherd.model.operations import (
         Changed,
         Command,
@@ -54,6 +55,7 @@ __all__ = [
     "JobDetail",
     "JobSummary",
     "QsubScript",
+    "SpooledProc",
     "SubmitDescription",
     "Submitted",
     "Tasks",

@@ -208,6 +208,9 @@ def test_the_quota_counts_open_transactions_and_spooled_files_across_a_restart(s
     assert first.declare("more", part * 2)[0] == 200
     second = Open(shared)
     assert second.declare("more", part)[0] == 507
+    shared.write("in", part)
+    refused = shared.run("condor_submit -spool", "executable = /bin/cat\ninput = in\nqueue")
+    assert refused.returncode == 1 and "spool_quota" in refused.stderr
     first.abort()
     assert second.declare("more", part)[0] == 200
     second.abort()

@@ -116,7 +116,7 @@ class Conversation:
             exchange.post(self._route, {**self._request, "cursor": self._cursor})
             while True:
                 kind, payload = exchange.next_frame()
-                if kind in (frames.NEED_FILE, frames.NEED_EDIT, frames.NEED_ANSWERS):
+                if kind in (frames.NEED_FILE, frames.NEED_EDIT, frames.NEED_ANSWERS, frames.NEED_UPLOADS):
                     self._provide(kind, payload)
                     return None
                 if kind == frames.EXIT:
@@ -127,6 +127,11 @@ class Conversation:
 
                     _print(held)
                     return attend(self._home, self._remote, *payload.decode().split())
+                if kind == frames.FETCH:
+                    from gridherd.cli.spooling import fetch_outputs
+
+                    _print(held)
+                    return fetch_outputs(self._home, self._remote, payload)
                 if kind == frames.CURSOR:
                     self._move_cursor(payload.decode())
                     _print(held)
@@ -157,6 +162,14 @@ class Conversation:
 
             name, *questions = frames.to_text(payload).split("\0")
             self._answers[name] = [answer(question) for question in questions]
+        elif kind == frames.NEED_UPLOADS:
+            from gridherd.cli.spooling import send_inputs
+
+            self._broken_tries += 1
+            if self._broken_tries > MAX_BROKEN_TRIES:
+                raise Failure("the qmaster keeps restarting, so nothing is submitted")
+            if trouble := send_inputs(self._home, self._remote, payload):
+                raise Failure(trouble)
         elif len(self._files) < MAX_FILES:
             self._files[frames.to_text(payload)] = _read(frames.to_text(payload))
         else:

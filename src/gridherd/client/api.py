@@ -5,8 +5,9 @@ import os
 import secrets
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -15,8 +16,11 @@ import msgspec
 from gridherd.client import Connection
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error
+from gridherd.client.fetching import Fetcher, listing, place_of
 from gridherd.client.transaction import Transaction
+from gridherd.client.uploading import Inputs
 from gridherd.client.waiting import wait_for_end
+from gridherd.model.files import FileRole, SpooledProc
 from gridherd.model.operations import (
     AnyControl,
     AnyNewJob,
@@ -25,6 +29,7 @@ from gridherd.model.operations import (
     CompletedJob,
     EditJobs,
     HoldJobs,
+    NewCluster,
     ReleaseJobs,
     RemoveJobs,
     Submitted,
@@ -79,11 +84,21 @@ class Client:
         """Close the idle connections. A later call opens a new one."""
         self._calls.connection.close()
 
-    def submit(self, job: AnyNewJob) -> Submitted:
+    def submit(self, job: AnyNewJob, *, inputs: Inputs | None = None) -> Submitted:
         """Submit a `Command`, `QsubScript`, `SubmitDescription` or `JobAds`.
 
         If the connection breaks, the request is sent again under its key, so that there is just one job.
+
+        With `inputs`, as for `upload`, a description or ads are spooled, and `fetch_outputs` gets their
+        outputs. The job's `directory` is then this process's by default.
         """
+        if inputs is not None:
+            if not isinstance(job, NewCluster):
+                raise Error("only a SubmitDescription or JobAds can have inputs")
+            with nullcontext() if self._transaction else self.transaction():
+                self.upload(inputs)
+                directory = job.directory or os.getcwd()
+                return self.submit(msgspec.structs.replace(job, spool=True, directory=directory))
         if self._transaction:
             return self.submit_many([job])[0]
         keyed = job if job.request_key else msgspec.structs.replace(job, request_key=secrets.token_hex(16))
@@ -95,6 +110,57 @@ class Client:
             return transaction._add("jobs", list[Submitted], list(jobs))
         with self.transaction():
             return self.submit_many(jobs)
+
+    def upload(self, inputs: Inputs) -> None:
+        """Send files and directories into the open transaction, for its jobs that have `spool`.
+
+        Give their paths, or a mapping from the paths that jobs name to local paths or to bytes. A relative
+        name stands below a job's `directory`. After a broken connection, a file goes on from where it was.
+        """
+        if not self._transaction:
+            raise RuntimeError("files can be uploaded only in a transaction")
+        self._transaction._upload(inputs)
+
+    def files(self, id: int, proc: int | None = None) -> list[SpooledProc]:
+        """The files that the cluster keeps for a spooled job's procs."""
+        return listing(self._calls, id, proc)
+
+    def fetch_outputs(
+        self,
+        id: int,
+        directory: str | os.PathLike[str] = ".",
+        *,
+        proc: int | None = None,
+        remaps: Mapping[str, str | os.PathLike[str]] | None = None,
+        anywhere: bool = False,
+        keep: bool = False,
+    ) -> list[Path]:
+        """Fetch the outputs and logs of a spooled job's procs that have ended, and return their paths.
+
+        `directory` takes the place of the one that the job was submitted from. A file appears only once it
+        is whole and has its checksum, and a call that was broken off is resumed by the next. Each proc then
+        leaves the queue with its files, unless `keep` is set.
+
+        The job's own streams and remaps apply, but come from the master. So if one leads out of `directory`,
+        nothing is fetched, unless `anywhere` is set or `remaps` has another path for that file.
+        """
+        root, own = Path(directory).absolute(), {name: Path(path) for name, path in (remaps or {}).items()}
+        wanted = {
+            found.proc: [
+                (file, place_of(found, file, root, own, anywhere=anywhere))
+                for file in found.files
+                if file.role is not FileRole.INPUT
+            ]
+            for found in self.files(id, proc)
+            if found.ended
+        }
+        fetcher = Fetcher(self._calls, id)
+        for number, files in wanted.items():
+            for file, place in files:
+                fetcher.fetch(number, file, place)
+        for number in () if keep else wanted:
+            fetcher.let_go(number)
+        return list(dict.fromkeys(place for files in wanted.values() for _, place in files))
 
     def dry_run(self, job: AnyNewJob) -> CompletedJob:
         """The job as the cluster would take it. Nothing is submitted."""

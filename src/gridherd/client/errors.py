@@ -1,8 +1,11 @@
 """What a call on a cluster raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
-    """The base of gridherd's exceptions. By itself, it says that the client's settings cannot work."""
+    """The base of gridherd's exceptions. By itself, it tells of the client's settings or files."""
 
 
 class Unreachable(Error):
@@ -29,3 +32,12 @@ class ApiError(Error):
 
     def __str__(self) -> str:
         return self.reason
+
+
+@contextmanager
+def local_errors(verb: str, path: object = None) -> Iterator[None]:
+    """An OSError would be taken for the connection's."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"cannot {verb} {path or error.filename}: {error.strerror}") from error

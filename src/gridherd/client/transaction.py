@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error, Unreachable
+from gridherd.client.uploading import Inputs, upload
 from gridherd.model.operations import Committed, Lifetime, TransactionStatus
 
 T = TypeVar("T")
@@ -34,6 +35,9 @@ class Transaction:
         except Unreachable as error:
             self._doubt = error
             raise
+
+    def _upload(self, inputs: Inputs) -> None:
+        upload(self._calls, self._route, inputs)
 
     def _commit(self) -> None:
         if self._doubt:

@@ -8,6 +8,7 @@ import re
 import socket
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -90,6 +91,8 @@ class Stores:
         # For the quota: the bytes of each job's stores, and the jobs that must be measured anew.
         self.sizes: dict[int, int] = {}
         self.changed: set[int] = set()
+        # What open transactions hold of it, by uid.
+        self.reserved: Counter[int] = Counter()
         self._removals: set[asyncio.Task[object]] = set()
         departed = []
         with suppress(FileNotFoundError):

@@ -14,6 +14,8 @@ from gridherd.core.state import LiveJob
 from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.engine import Engine
+from gridherd.master.remote import quota
+from gridherd.model.problems import Problem
 from gridherd.model.procs import UNTOUCHED, HoldCode
 from gridherd.model.tasks import TaskSet
 from gridherd.spool.ended import EndedTasks, Named
@@ -59,8 +61,9 @@ async def _spool_durably(engine: Engine, id: int) -> str | None:
 
 
 async def _spool(engine: Engine, id: int) -> str | None:
-    trouble, job = None, engine.state.jobs.get(id)
-    for task in _awaiting(job) if job else ():
+    job = engine.state.jobs.get(id)
+    trouble = await _over_quota(engine, job) if job else None
+    for task in _awaiting(job) if job and not trouble else ():
         if trouble := await _spool_proc(engine, id, task):
             break
     if (job := engine.state.jobs.get(id)) is None:
@@ -72,6 +75,17 @@ async def _spool(engine: Engine, id: int) -> str | None:
         ready = TaskSet.of_each(task for task in _awaiting(job) if _files_of(job, task).is_spooled)
         queueing.on_release(state, job, ready, "Data files spooled", job.owner, now)
     return trouble
+
+
+async def _over_quota(engine: Engine, job: LiveJob) -> str | None:
+    """By the sizes that were found at submission. Each proc gets copies of its own."""
+    ads = (ad_of(job, task) for task in _awaiting(job) if not engine.stores.has(job.id, task))
+    try:
+        if wanted := sum(int(ad.number("DiskUsage_RAW", time.time()) or 0) for ad in ads):
+            await quota.check(engine, job.owner, wanted * 1024)
+    except Problem as problem:
+        return str(problem)
+    return None
 
 
 async def _spool_proc(engine: Engine, id: int, task: int) -> str | None:

@@ -64,5 +64,6 @@ class SpooledFile(Answer, frozen=True):
 class SpooledProc(Answer, frozen=True):
     proc: int
     ended: bool
-    directory: Annotated[str, Meta(description="Its initial directory, on its submitter's machine.")]
+    submitted_from: Annotated[str, Meta(description="The job's `directory`, on its submitter's machine.")]
+    directory: Annotated[str, Meta(description="The proc's initial directory there.")]
     files: list[SpooledFile]

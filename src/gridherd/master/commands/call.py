@@ -24,7 +24,7 @@ MAX_SETTINGS_BYTES = 2**20
 
 class Call:
     def __init__(self, engine: Engine, request: web.Request, access: Caller, invocation: Invocation) -> None:
-        self.engine = engine
+        self.engine, self.app = engine, request.app
         self.access = access
         self.caller = access.identity
         self.invocation = invocation

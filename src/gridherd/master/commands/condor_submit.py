@@ -15,6 +15,7 @@ from gridherd.dialects.htcondor.submit.command_line import Options, parse_option
 from gridherd.dialects.htcondor.submit.errors import NoDescription
 from gridherd.master.clusters import ARCHITECTURE, platform_of, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.spooling_from_afar import Spooling
 from gridherd.master.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
 from gridherd.model.ads import ProcAds
@@ -52,17 +53,21 @@ async def condor_submit(call: Call) -> int:
 
 async def _submit(call: Call, options: Options, directory: str) -> None:
     engine, key = call.engine, call.invocation.key
-    job = await find_submitted(engine, call.caller, key)
-    cluster = job.id if job else reserve_id(engine, call.caller, key)
+    afar = Spooling(call) if "spool" in options.switches and call.access.token else None
+    job = await (afar.committed() if afar else find_submitted(engine, call.caller, key))
+    cluster = job.id if job else afar.reserve_id() if afar else reserve_id(engine, call.caller, key)
     ads, warnings = await _expand(call, options, directory, cluster)
     if ads.count:
         # The event log tells the time in the submitter's zone.
         zone = {name: value for name, value in call.invocation.environment.items() if name == "TZ"}
         origin = Origin(call.invocation.host, directory, zone)
+        if afar and not job:
+            call.put(frames.NEED_UPLOADS, "\0".join(await afar.begin(cluster, ads, origin)))
+            return
         job = job or await submit_cluster(engine, cluster, ads, call.caller, origin, key)
         assert job.spec.ads
         await _announce(call, options, job.spec.ads, job.id)
-        if "spool" in options.switches and (trouble := await spool_inputs(engine, job.id)):
+        if "spool" in options.switches and not afar and (trouble := await spool_inputs(engine, job.id)):
             raise CommandError(f"ERROR: Failed to spool job files, so the cluster is removed: {trouble}")
         if not any(host.boot for host in engine.state.hosts.values()):
             warnings.append("no execd is running, so the jobs wait until `gridherd up`")

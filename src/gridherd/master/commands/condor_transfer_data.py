@@ -8,6 +8,7 @@ from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_selection import selected
+from gridherd.wire import frames
 
 SYNTAX = Syntax(
     "condor_transfer_data [options] CLUSTER.PROC | CLUSTER | USER ...",
@@ -28,12 +29,18 @@ async def condor_transfer_data(call: Call) -> int:
     engine, failed = call.engine, False
     chosen = list(selected(engine.state, selection, now := time.time()))
     call.out("Fetching data files...")
-    for job, tasks in chosen:
-        ads = job.spec.ads
-        for task in job.tasks.each(tasks) if ads and ads.has("holdreasoncode") else ():
-            files = ProcFiles(LaunchedAd(ad_of(job, task), now))
-            errand = files.unspooling(engine.stores.path(job.id, task))
-            if files.is_spooled and (failure := await engine.courier.run(errand)):
-                call.err(f"ERROR: Failed to fetch the files of job {job.id}.{task - 1}: {failure.text}")
-                failed = True
+    spooled = (
+        (job.id, task, files)
+        for job, tasks in chosen
+        if job.id in engine.stores.sizes
+        for task in job.tasks.each(tasks)
+        if task in job.queued and (files := ProcFiles(LaunchedAd(ad_of(job, task), now))).is_spooled
+    )
+    if call.access.token:
+        call.put(frames.FETCH, " ".join(f"{id}.{task - 1}" for id, task, _ in spooled))
+        return 0
+    for id, task, files in spooled:
+        if failure := await engine.courier.run(files.unspooling(engine.stores.path(id, task))):
+            call.err(f"ERROR: Failed to fetch the files of job {id}.{task - 1}: {failure.text}")
+            failed = True
     return int(failed)

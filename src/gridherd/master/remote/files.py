@@ -130,7 +130,13 @@ class Spooled:
 
     async def listing(self, *, checksums: bool = True) -> SpooledProc:
         files = await off_loop(lambda: sorted(self._files(checksums), key=lambda file: file.name))
-        return SpooledProc(proc=self._proc, ended=self.has_ended, directory=self._directory, files=files)
+        return SpooledProc(
+            proc=self._proc,
+            ended=self.has_ended,
+            submitted_from=origin.directory if (origin := self.job.spec.origin) else self._directory,
+            directory=self._directory,
+            files=files,
+        )
 
     async def open(self, name: str) -> BinaryIO:
         """By its name or its target. Close it, and read it off the loop."""
@@ -207,6 +213,9 @@ async def queued_job(engine: Engine, caller: Caller, id: int) -> LiveJob:
     if (job := engine.state.queued(id)) is None:
         raise Problem(404, "not_found", f"job {id} is not in the queue, and files go when their job does")
     caller.require_own(job)
+    if job.spec.ads and job.spec.ads.has(*map(str.lower, LOGS)):
+        # Or a proc that has ended could be fetched with a log that does not say so.
+        await engine.logs.written_since(0)
     return job
 
 

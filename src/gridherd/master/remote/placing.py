@@ -44,15 +44,12 @@ class ProcPlan:
         return 3 * BLOCK + sum(cost_of(upload.declared.size if upload else 0) for upload in own)
 
 
-@dataclass
 class ClusterPlan:
-    event: Submit
-    procs: list[ProcPlan]
-
-    @property
-    def bytes(self) -> int:
-        used = {upload for proc in self.procs for upload in proc.entries.values() if upload}
-        return sum(cost_of(upload.declared.size) for upload in used) + sum(p.extra_bytes for p in self.procs)
+    def __init__(self, event: Submit, procs: list[ProcPlan]) -> None:
+        self.event, self.procs = event, procs
+        used = {upload for proc in procs for upload in proc.entries.values() if upload}
+        self.extra_bytes = sum(proc.extra_bytes for proc in procs)
+        self.bytes = sum(cost_of(upload.declared.size) for upload in used) + self.extra_bytes
 
 
 def plan(uploads: Uploads, events: list[Submit], stores: Stores, now: float) -> dict[int, ClusterPlan]:

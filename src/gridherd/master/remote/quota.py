@@ -17,7 +17,7 @@ def cost_of(size: int) -> int:
     return max(size, BLOCK)
 
 
-async def measure(engine: Engine, owner: Identity) -> None:
+async def _measure(engine: Engine, owner: Identity) -> None:
     """Bring the sizes of a user's stores up to date."""
     stores = engine.stores
     for id in [id for id in stores.changed if _is_of(engine, id, owner)]:
@@ -31,8 +31,10 @@ async def measure(engine: Engine, owner: Identity) -> None:
             stores.sizes[id] = size
 
 
-def check(engine: Engine, owner: Identity, reserved: int, wanted: int) -> None:
-    """`reserved` is what the user's open transactions hold. Raises `Problem`."""
+async def check(engine: Engine, owner: Identity, wanted: int) -> None:
+    """Raises `Problem` unless the user has room for so many more bytes."""
+    await _measure(engine, owner)
+    reserved = engine.stores.reserved[owner.uid]
     quota = parse_size(engine.state.settings.cluster.spool_quota)
     used = reserved + sum(size for id, size in engine.stores.sizes.items() if _is_of(engine, id, owner))
     if used + wanted > quota:

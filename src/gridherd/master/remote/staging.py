@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
@@ -20,8 +19,6 @@ class Staging:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._stores = engine, engine.stores
-        # By uid.
-        self._reserved: Counter[int] = Counter()
         beside = self._stores.directory
         # No transaction outlives its master.
         with suppress(FileNotFoundError):
@@ -30,8 +27,7 @@ class Staging:
             )
 
     async def reserve(self, uploads: Uploads, owner: Identity, size: int) -> None:
-        await quota.measure(self._engine, owner)
-        quota.check(self._engine, owner, self._reserved[owner.uid], size)
+        await quota.check(self._engine, owner, size)
         self._hold(uploads, owner, size)
 
     def release(self, uploads: Uploads, owner: Identity) -> None:
@@ -51,7 +47,7 @@ class Staging:
             return
         plans = await off_loop(placing.plan, uploads, events, self._stores, time.time())
         procs = [proc for plan in plans.values() for proc in plan.procs]
-        await self.reserve(uploads, owner, extra := sum(proc.extra_bytes for proc in procs))
+        await self.reserve(uploads, owner, extra := sum(plan.extra_bytes for plan in plans.values()))
         try:
             await off_loop(placing.carry_out, procs, self._stores.directory)
             for id, plan in plans.items():
@@ -70,7 +66,7 @@ class Staging:
 
     def _hold(self, uploads: Uploads, owner: Identity, size: int) -> None:
         uploads.reserved += size
-        self._reserved[owner.uid] += size
+        self._stores.reserved[owner.uid] += size
 
 
 def _remove(procs: list[placing.ProcPlan]) -> None:

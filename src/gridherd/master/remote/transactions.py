@@ -82,6 +82,9 @@ class Transactions:
         self._wind(transaction)
         return transaction
 
+    def is_open(self, id: str) -> bool:
+        return id in self._open
+
     @asynccontextmanager
     async def using(self, caller: Caller, id: str) -> AsyncIterator[Transaction]:
         """Calls on one transaction take turns, and its time-out counts from the end of the last."""

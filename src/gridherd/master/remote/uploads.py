@@ -48,6 +48,9 @@ class Upload:
     # Whole, as declared, and on the disk.
     is_settled: bool = False
     was_wrong: bool = False
+    # Of the bytes before `_hashed`. It is kept up as they come, so that the last write is as quick as any.
+    _digest: "hashlib._Hash | None" = None
+    _hashed: int = 0
 
     @property
     def status(self) -> FileStatus:
@@ -85,8 +88,12 @@ class Upload:
                 raise self._wrong()
             raise Problem(409, "incomplete", f"{self._label} has only {self.received} of its {size} bytes")
         with disk_problems(), open(self.path, "a+b") as file:
-            file.seek(0)
-            if checksum and hashlib.file_digest(file, checksum.algorithm).hexdigest() != checksum.digits:
+            digest = self._digest_at(self._hashed)
+            file.seek(self._hashed)
+            while chunk := file.read(_WRITE_BYTES):
+                digest.update(chunk)
+                self._hashed += len(chunk)
+            if checksum and digest.hexdigest() != checksum.digits:
                 self.received, self.was_wrong = 0, True
                 raise self._wrong()
             os.fchmod(file.fileno(), 0o755 if executable else 0o644)
@@ -107,7 +114,7 @@ class Upload:
             raise Problem(413, "too_large", f"{self._label} was declared with {self.declared.size} bytes")
 
     def _write(self, offset: int, data: bytearray) -> None:
-        self.is_settled = False
+        self.is_settled, digest = False, self._digest_at(offset)
         with disk_problems():
             descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600)
             try:
@@ -118,6 +125,16 @@ class Upload:
             finally:
                 os.close(descriptor)
         self.received = max(self.received, offset + len(data))
+        if offset == self._hashed:
+            digest.update(data)
+            self._hashed += len(data)
+
+    def _digest_at(self, offset: int) -> "hashlib._Hash":
+        """It starts again if bytes that it has taken in are written over."""
+        if self._digest is None or offset < self._hashed:
+            checksum = self.declared.checksum
+            self._digest, self._hashed = hashlib.new(checksum.algorithm if checksum else "sha256"), 0
+        return self._digest
 
 
 class Uploads:
