@@ -149,7 +149,8 @@ def test_the_commands_move_the_files_themselves(shared, client, tmp_path):
     client.wait(job := int(told.split()[-1].rstrip(".")), timeout=60)
     tmp_path.mkdir()
     assert (
-        shared.sh(f"cd {tmp_path}; condor_transfer_data {job}", **shared.afar) == "Fetching data files...\n"
+        shared.sh(f"cd {tmp_path}; {shared.home.sge_root}/bin/*/condor_transfer_data {job}", **shared.afar)
+        == "Fetching data files...\n"
     )
     assert contents(tmp_path) == {"logs/0": "a\nin\n", "logs/1": "a\nin\n", "r0": "0\n", "r1": "1\n"}
 

@@ -128,6 +128,7 @@ class Conversation:
                     _print(held)
                     return attend(self._home, self._remote, *payload.decode().split())
                 if kind == frames.FETCH:
+                    _find_packages()
                     from gridherd.cli.spooling import fetch_outputs
 
                     _print(held)
@@ -163,6 +164,7 @@ class Conversation:
             name, *questions = frames.to_text(payload).split("\0")
             self._answers[name] = [answer(question) for question in questions]
         elif kind == frames.NEED_UPLOADS:
+            _find_packages()
             from gridherd.cli.spooling import send_inputs
 
             self._broken_tries += 1
@@ -201,6 +203,14 @@ def _find_remote() -> "Remote | None":
     from gridherd.wire.remote import find_remote
 
     return find_remote()
+
+
+def _find_packages() -> None:
+    """A cluster's own copies of the commands start without them."""
+    if sys.flags.no_site:
+        import site
+
+        site.main()
 
 
 def _print(held: list[tuple[bytes, bytes]]) -> None:

@@ -13,7 +13,7 @@ from posixpath import basename, dirname, isabs, join
 
 from gridherd.core.admission import Submit
 from gridherd.dialects.htcondor.cluster import spec_of
-from gridherd.dialects.htcondor.files import ProcFiles, manifest_in, spool_in
+from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, manifest_in, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, each_proc, edited, edits_for_spool
 from gridherd.master.courier import Stores
@@ -34,7 +34,7 @@ class ProcPlan:
     # By name in the spool. None is a directory.
     entries: dict[str, Upload | None]
     program: str
-    # A proc that runs in its spool might write to a file that it shares with others.
+    # A proc that runs in its spool, or streams to it, might write to a file that it shares with others.
     needs_copies: bool
 
     @property
@@ -96,7 +96,8 @@ def _plan_proc(
             raise Problem(422, "bad_file_name", f'the input "{name}" of {label} leads out of its directory')
         if name in logs or any(map(entries.get, _directories_above(name))):
             raise Problem(422, "bad_file_name", f'the input "{name}" of {label} clashes with another file')
-    return ProcPlan(store, entries, program, not _has_sandbox(ad)), edits
+    streams_into_input = any(ad.number(f"Stream{name}") and ad.text(name) in entries for name in SAFE_NAMES)
+    return ProcPlan(store, entries, program, streams_into_input or not _has_sandbox(ad)), edits
 
 
 def _has_sandbox(ad: LaunchedAd) -> bool:
