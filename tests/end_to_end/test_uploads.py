@@ -187,6 +187,16 @@ def test_a_proc_in_its_spool_reaches_neither_other_files_nor_other_procs(shared)
         assert call(shared, "GET", f"jobs/{job}/procs/0/file?name={name}")[1]["code"] == "unknown_file"
 
 
+def test_a_log_that_goes_with_its_proc_is_not_missed(shared):
+    transaction = Open(shared)
+    job = transaction.add({"attributes": {"Cmd": "/bin/true", "UserLog": "log"}})[1][0]["id"]
+    post(shared, f"{transaction.route}/control", {"action": "remove", "ids": [job]})
+    transaction.commit()
+    # It returns once its own event is written, which is after the others.
+    shared.sh("condor_submit", "executable = /bin/true\nlog = log\nhold = true\nqueue")
+    assert "not logged" not in shared.sh(f"gridherd show {job}")
+
+
 def test_a_refused_commit_takes_its_procs_files_back(shared):
     transaction = Open(shared, timeout=1).upload({"run.sh": SCRIPT})
     transaction.add("executable = run.sh\nqueue 2")

@@ -147,7 +147,11 @@ class Engine:
         await self.read(self.spool.close)
 
     def _note(self, intervention: Intervention) -> None:
-        self.state.changes.interventions.append(intervention)
+        job, task = intervention.job, intervention.tasks.first
+        # The log of a proc that came with uploads is in its store, and goes when the proc does.
+        if self.stores.has(job, task) or f"{self.stores.path(job, task)}/" not in intervention.detail:
+            log.warning("job %d: %r", job, intervention.detail)
+            self.state.changes.interventions.append(intervention)
 
     def _watch_hosts(self, now: float) -> float:
         """Return the time at which to do so again."""

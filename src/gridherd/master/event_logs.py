@@ -1,7 +1,6 @@
 """Getting job events from the outbox to their owners' scribes. `scribe/__init__.py` has the protocol."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,8 +18,6 @@ from gridherd.model.tasks import TaskSet
 PATIENCE_SECONDS = 10
 # A command waits for no more logs than these, as creating 100,000 files takes seconds.
 MOST_LOGS_AWAITED = 1000
-
-log = logging.getLogger(__name__)
 
 
 class Turn(NamedTuple):
@@ -103,7 +100,6 @@ class EventLogs:
         self._release(news.written)
         if news.trouble:
             job, proc, text = news.trouble
-            log.warning("job %d: %r", job, text)
             self._note(Intervention(job, time.time(), Act.NOT_LOGGED, "", TaskSet.of_each([proc + 1]), text))
         if news.finished or news.trouble:
             self._finished += news.finished
