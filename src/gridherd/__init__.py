@@ -1,4 +1,4 @@
-"""A batch scheduler that installs with pip and runs Grid Engine jobs unchanged.
+"""A batch scheduler that installs with pip and runs Grid Engine and HTCondor jobs unchanged.
 
 `Client` is its Python API. The names in `__all__` are public, and every module below is private.
 """
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         CompletedJob,
         Expression,
         JobAds,
+        NewJob,
         QsubScript,
         SubmitDescription,
         Submitted,
@@ -54,6 +55,7 @@ __all__ = [
     "JobAds",
     "JobDetail",
     "JobSummary",
+    "NewJob",
     "QsubScript",
     "SpooledProc",
     "SubmitDescription",

@@ -8,10 +8,12 @@ import pytest
 from support.live import wait_until
 from support.served import Served, read_to_end
 
+from gridherd.master import views
 from gridherd.master.app import MAX_HEADERS, MAX_REQUEST_BYTES
 from gridherd.master.connections import CONNECTIONS
 from gridherd.master.guard import SMALL_REQUEST_BYTES
 from gridherd.model.tokens import Scope
+from gridherd.spool.store import CommitFailed, Spool
 
 SHORT = 0.5
 HELD = {"format": "json", "command": ["true"], "hold": True}
@@ -116,6 +118,41 @@ def test_malformed_requests_are_refused_and_not_logged(serve, caplog):
         link.sendall(head(served.owner))
         assert b"HTTP" not in read_to_end(link)
     assert not caplog.text
+
+
+def test_a_malformed_chunk_is_refused_however_late_it_comes(serve, caplog):
+    served = serve()
+    with sending(served, head(served.owner, Transfer_Encoding="chunked", Expect="100-continue")) as link:
+        assert status(link) == 100
+        link.sendall(b"1\r\n{\r\nnonsense\r\n")
+        answer = read_to_end(link)
+    assert answer.startswith(b"HTTP/1.1 400") and answer.count(b"HTTP/1") == 1 and not caplog.text
+
+
+def test_a_fault_of_the_master_is_a_problem_or_breaks_an_answer_that_has_begun(serve, monkeypatch, caplog):
+    served = serve(plain=True)
+    served.json("POST", "jobs", HELD)
+    monkeypatch.setattr(views, "job_summary", lambda job: 1 / 0)
+    monkeypatch.setattr(views, "job_reasons", lambda job, reasons: 1 / 0)
+    response = served.call(served.owner, "GET", "/v1/jobs/1/why")
+    assert response.status == 500 and '"code":"failed"' in response.text and "ZeroDivision" in caplog.text
+    with sending(served, head(served.owner, "GET /v1/jobs")) as link:
+        assert b"problem" not in read_to_end(link)
+
+
+def test_a_failed_commit_that_reached_the_disk_is_told_as_done(serve, monkeypatch):
+    served, commit = serve(plain=True), Spool.commit
+
+    def fail_afterwards(*arguments):
+        monkeypatch.undo()
+        commit(*arguments)
+        raise CommitFailed("the sync failed")
+
+    at = f"transactions/{served.json('POST', 'transactions')['id']}"
+    (job,) = served.json("POST", f"{at}/jobs", [HELD])
+    monkeypatch.setattr(Spool, "commit", fail_afterwards)
+    assert served.json("POST", f"{at}/commit")["submitted"] == [job]
+    assert served.json("GET", "status")["unfinished_jobs"] == 1
 
 
 def test_callers_without_a_token_cannot_crowd_out_others(serve):

@@ -97,10 +97,14 @@ def test_only_the_callers_word_puts_a_file_outside_the_directory(client, tmp_pat
 def test_another_user_reads_no_file(shared, client):
     job = run(client, COPY, {"in": b"x"})
     with Client(token=shared.client.create_token(user="stranger")["token"]) as stranger:
-        for route, method in ("files", "GET"), ("procs/0/file?name=in&", "GET"), ("procs/0/files", "DELETE"):
+        for route, method, name in (
+            ("files", "GET", None),
+            ("procs/0/file", "GET", "in"),
+            ("procs/0/files", "DELETE", None),
+        ):
             with pytest.raises(ApiError) as refusal:
-                list(stranger._calls.connection.call(f"jobs/{job}/{route}", method))
-            assert refusal.value.code == "not_owner"
+                list(stranger._calls.connection.call(f"jobs/{job}/{route}", method, name=name))
+            assert refusal.value.code == "not_yours"
 
 
 def test_an_upload_goes_on_from_where_it_broke(client, monkeypatch):

@@ -61,7 +61,9 @@ def test_a_key_makes_one_job(shared):
 def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
     before = shared.client.status()["unfinished_jobs"]
     (ad,) = post(shared, "dry-run", IDLE)["ads"]
-    assert ad["Requirements"].startswith("/Expr((Nowhere) && (TARGET.Arch ==") and "DiskUsage_RAW" in ad
+    assert (
+        ad["Requirements"]["expression"].startswith("(Nowhere) && (TARGET.Arch ==") and "DiskUsage_RAW" in ad
+    )
     assert shared.client.status()["unfinished_jobs"] == before
 
 
@@ -85,6 +87,14 @@ def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
             "bad_option",
             "/options",
             "-sync",
+        ),
+        (HELD | {"slots": 2, "resources": {"slots": 1}}, 422, "bad_resources", None, "both"),
+        (
+            {"format": "qsub", "script": "true", "options": ["STDIN", "-h"]},
+            422,
+            "bad_option",
+            "/options",
+            "no option",
         ),
         (
             {"format": "htcondor", "text": "include : /etc/passwd\nqueue"},
@@ -119,6 +129,49 @@ def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
 def test_a_failure_has_its_reason_code_and_field(shared, body, status, code, field, words):
     found, problem = call(shared, "POST", "jobs", body)
     assert (found, problem["code"], problem["field"]) == (status, code, field) and words in problem["detail"]
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body", "field"),
+    [
+        ("POST", "jobs?dry_run=true", HELD, "dry_run"),
+        ("GET", "jobs/1/why?task=1", None, "task"),
+        ("POST", "transactions/any/commit", {"dry_run": True}, "/dry_run"),
+        ("POST", "control", {"action": "remove", "ids": [], "constraint": "true"}, "/ids"),
+    ],
+)
+def test_what_would_be_passed_over_is_refused(shared, method, route, body, field):
+    status, problem = call(shared, method, route, body)
+    assert (status, problem["field"]) == (422, field)
+
+
+def test_an_unknown_route_is_named(shared):
+    assert "no route PUT /v1/jobs" in call(shared, "PUT", "jobs")[1]["detail"]
+
+
+def test_an_ad_is_read_as_it_was_sent(shared):
+    own = {
+        "Text": "/Expr(A)/",
+        "Sum": {"expression": 'A + size("a\\b") * 1.5'},
+        "Plain": [1, -2.5, "a", True, None],
+        "Mixed": {"expression": "{ A,1 }"},
+        "Nothing": None,
+    }
+    job = {"format": "ads", "attributes": {"Cmd": "x", "Iwd": "below", **own}, "directory": "/top"}
+    (ad,) = post(shared, "dry-run", job)["ads"]
+    assert {name: ad[name] for name in own} == own and ad["Iwd"] == "/top/below"
+
+
+def test_a_call_returns_once_the_event_log_tells_of_it(shared):
+    job = IDLE | {"attributes": IDLE["attributes"] | {"UserLog": str(shared.work / "calls.log")}}
+    first = post(shared, "jobs", job)["id"]
+    assert shared.read("calls.log").count("Job submitted") == 1
+    post(shared, "control", {"action": "hold", "ids": [first]})
+    assert "Job was held" in shared.read("calls.log")
+    at = f"transactions/{post(shared, 'transactions')['id']}"
+    post(shared, f"{at}/jobs", [job])
+    post(shared, f"{at}/commit")
+    assert shared.read("calls.log").count("Job submitted") == 2
 
 
 def test_a_job_for_windows_needs_an_nt_domain(shared):

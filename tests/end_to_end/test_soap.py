@@ -56,6 +56,13 @@ def test_a_template_runs_and_stays_until_its_spool_is_closed(soap):
     assert ad_of(soap, jobs[1])["FilesRetrieved"] == "FALSE"
 
 
+def test_a_spooled_ad_that_was_read_can_be_submitted_again(soap):
+    (first,) = submit(soap, strings(Cmd="/bin/echo", Args="hi", Out="results/out"))
+    (again,) = submit(soap, soap.do("getJobAd", **first))
+    wait_until(lambda: ad_of(soap, again)["JobStatus"] == "4")
+    assert {"name": "results/out", "size": "3"} in soap.do("listSpool", **again)
+
+
 def declare(soap, new, name, content):
     checksum = {"hashType": "MD5HASH", "hash": hashlib.md5(content).hexdigest()}
     return soap.call("declareFile", **new, name=name, size=len(content), **checksum)

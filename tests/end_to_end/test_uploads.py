@@ -123,6 +123,17 @@ def test_ads_run_a_program_of_the_host_and_write_only_in_the_spool(shared):
     assert not list(shared.work.iterdir())
 
 
+def test_a_spooled_ad_that_was_read_can_be_submitted_again(shared):
+    text = "executable = bin/run\ninput = data/in\noutput = results/out\nlog = logs/log\nqueue"
+    files = {"bin/run": b"#!/bin/sh\ncat\n", "data/in": b"first"}
+    first = Open(shared).upload(files).run(text)
+    (ad,) = call(shared, "GET", f"procs?job={first}")[1]["ads"]
+    post(shared, "control", {"action": "remove", "ids": [first], "force": True})
+    again = Open(shared).upload(files | {"data/in": b"second"}).run({"attributes": ad})
+    assert fetch(shared, again, "results/out") == b"second"
+    assert b"Job terminated" in fetch(shared, again, f"{AWAY}/logs/log")
+
+
 @pytest.mark.parametrize("line", ["transfer_input_files = /etc/passwd", "input = ../../../../etc/passwd"])
 def test_a_file_of_the_server_is_no_input(shared, line):
     transaction = Open(shared).upload({"run.sh": SCRIPT})

@@ -23,13 +23,13 @@ from gridherd.client.waiting import wait_for_end
 from gridherd.model.files import FileRole, SpooledProc
 from gridherd.model.operations import (
     AnyControl,
-    AnyNewJob,
     AttributeValue,
     Changed,
     CompletedJob,
     EditJobs,
     HoldJobs,
     NewCluster,
+    NewJob,
     ReleaseJobs,
     RemoveJobs,
     Submitted,
@@ -84,7 +84,7 @@ class Client:
         """Close the idle connections. A later call opens a new one."""
         self._calls.connection.close()
 
-    def submit(self, job: AnyNewJob, *, inputs: Inputs | None = None) -> Submitted:
+    def submit(self, job: NewJob, *, inputs: Inputs | None = None) -> Submitted:
         """Submit a `Command`, `QsubScript`, `SubmitDescription` or `JobAds`.
 
         If the connection breaks, the request is sent again under its key, so that there is just one job.
@@ -104,7 +104,7 @@ class Client:
         keyed = job if job.request_key else msgspec.structs.replace(job, request_key=secrets.token_hex(16))
         return self._calls.send("jobs", Submitted, keyed, repeatable=True)
 
-    def submit_many(self, jobs: Iterable[AnyNewJob]) -> list[Submitted]:
+    def submit_many(self, jobs: Iterable[NewJob]) -> list[Submitted]:
         """Submit all of these jobs or none. An error's `field` begins with the index of the one at fault."""
         if transaction := self._transaction:
             return transaction._add("jobs", list[Submitted], list(jobs))
@@ -162,7 +162,7 @@ class Client:
             fetcher.let_go(number)
         return list(dict.fromkeys(place for files in wanted.values() for _, place in files))
 
-    def dry_run(self, job: AnyNewJob) -> CompletedJob:
+    def dry_run(self, job: NewJob) -> CompletedJob:
         """The job as the cluster would take it. Nothing is submitted."""
         return self._calls.send("dry-run", CompletedJob, job, repeatable=True)
 
@@ -190,25 +190,30 @@ class Client:
     def hold(self, *ids: int | str, constraint: str | None = None, reason: str = "") -> Changed | None:
         """Hold jobs (`7`) or procs (`"7.0"`), those that meet a ClassAd constraint, or those that are both.
 
-        The answer says what changed, and why any did not. In a transaction it is None.
+        With no ids, as from an empty list, the constraint alone chooses. The answer says what changed,
+        and why any did not. In a transaction it is None.
         """
-        return self._control(HoldJobs(ids=list(ids), constraint=constraint, reason=reason))
+        return self._control(HoldJobs(ids=list(ids) or None, constraint=constraint, reason=reason))
 
     def release(self, *ids: int | str, constraint: str | None = None, reason: str = "") -> Changed | None:
         """Release held procs. They are chosen as for `hold`."""
-        return self._control(ReleaseJobs(ids=list(ids), constraint=constraint, reason=reason))
+        return self._control(ReleaseJobs(ids=list(ids) or None, constraint=constraint, reason=reason))
 
     def remove(
         self, *ids: int | str, constraint: str | None = None, reason: str = "", force: bool = False
     ) -> Changed | None:
         """Remove procs, chosen as for `hold`. With `force`, running ones leave without their hosts' word."""
-        return self._control(RemoveJobs(ids=list(ids), constraint=constraint, reason=reason, force=force))
+        return self._control(
+            RemoveJobs(ids=list(ids) or None, constraint=constraint, reason=reason, force=force)
+        )
 
     def edit(
         self, *ids: int | str, constraint: str | None = None, attributes: Mapping[str, AttributeValue]
     ) -> Changed | None:
         """Set attributes of HTCondor procs, chosen as for `hold`."""
-        return self._control(EditJobs(ids=list(ids), constraint=constraint, attributes=dict(attributes)))
+        return self._control(
+            EditJobs(ids=list(ids) or None, constraint=constraint, attributes=dict(attributes))
+        )
 
     def job(self, id: int) -> JobDetail:
         """A job, finished or not, with its attempts and why it waits."""

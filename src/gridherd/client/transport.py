@@ -101,7 +101,10 @@ class Transport:
             return ApiError(problem["detail"], problem["code"], problem["field"], response.status)
         if response.status in _NO_MASTER:
             return Unreachable(self._silence)
-        return ApiError(f"{response.status} {response.reason}", "failed", None, response.status)
+        # From a proxy, or from the master's HTTP parser, as for a constraint that is too long for a URL.
+        is_plain = response.getheader("Content-Type", "").startswith("text/plain")
+        reason = text[:200].decode(errors="replace") if is_plain and text else response.reason
+        return ApiError(f"{response.status} {reason}", "failed", None, response.status)
 
 
 def documents(response: http.client.HTTPResponse) -> Iterator[Any]:

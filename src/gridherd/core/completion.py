@@ -161,18 +161,18 @@ class _Streams(NamedTuple):
         return self.safe_out if self.err == self.out else self._safe(STDERR, self.err, self.sends_err)
 
     def _safe(self, name: str, text: str, is_sent: str | None) -> str:
-        is_elsewhere = "/" in (path := _string(text)) and path != "/dev/null"
+        is_elsewhere = "/" in (path := string_in(text)) and path != "/dev/null"
         return quote(name) if self.hold_code == _SPOOLING and is_elsewhere and is_sent != "false" else text
 
 
 def _remaps(given: str | None, *texts: Any) -> str | None:
     streams = _Streams(*texts)
     renamed = {streams.safe_out: streams.out, streams.safe_err: streams.err}
-    remaps = [remap_text(_string(safe), _string(own)) for safe, own in renamed.items() if safe != own]
-    return quote(";".join(filter(None, [*remaps, _string(given)]))) if remaps else given
+    remaps = [remap_text(string_in(safe), string_in(own)) for safe, own in renamed.items() if safe != own]
+    return quote(";".join(filter(None, [*remaps, string_in(given)]))) if remaps else given
 
 
-def _string(text: str | None) -> str:
+def string_in(text: str | None) -> str:
     return value if text and isinstance(value := parse(text).constant, str) else ""
 
 

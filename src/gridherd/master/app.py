@@ -15,14 +15,17 @@ from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
 from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
-from gridherd.master.remote.problems import problem_of, problem_response
+from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
+from gridherd.master.remote.route import Route
 from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.scans import SCANS, Scans
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.soap.routes import soap_routes
 from gridherd.model.dags import ROUTE as DAG_ROUTE
+from gridherd.model.operations import Body
 from gridherd.model.problems import Problem
+from gridherd.model.queries import Parameters
 from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.frames import MAX_FILE_BYTES
@@ -38,6 +41,8 @@ _CHALLENGES = {
     "insufficient_scope": 'Bearer realm="gridherd", error="insufficient_scope"',
 }
 
+log = logging.getLogger(__name__)
+
 
 @web.middleware
 async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -51,11 +56,17 @@ async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResp
     except Refused as refusal:
         problem = Problem(409, Problem.of(refusal).code, refusal)
     except web.HTTPError as error:
-        problem = problem_of(error)
+        problem = problem_of(error, request)
         allowed = {name: value for name, value in error.headers.items() if name == "Allow"}
     except ConnectionError:
         # The caller has gone, as with `qstat | head`.
         return web.Response()
+    except Exception:
+        log.exception("%s %r failed", request.method, request.path)
+        problem = Problem(500, "failed", "this is a fault in gridherd; the master's log has its details")
+    if request.writer.output_size and request.transport:
+        # Only a broken connection can take back an answer that has begun.
+        request.transport.abort()
     # gridherd's own commands print what they get.
     is_internal = request.path.startswith("/internal/")
     response = (
@@ -64,9 +75,18 @@ async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResp
     response.headers.update(allowed)
     if challenge := _CHALLENGES.get(problem.code):
         response.headers["WWW-Authenticate"] = challenge
-    if problem.status in (401, 413, 429):
+    if problem.status in (401, 413, 429) or request.content.exception():
         response.force_close()
     return response
+
+
+async def _serve(engine: Engine, route: Route, request: web.Request) -> web.StreamResponse:
+    """What its handler would never look at is refused: `?dry_run=true` must not submit a job."""
+    if request.query_string:
+        query_of(request, route.query or Parameters)
+    if route.body is None and request.body_exists:
+        await body_of(request, Body)
+    return await route.handler(engine, request)
 
 
 def make_app(engine: Engine, limits: Limits) -> web.Application:
@@ -76,7 +96,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
     app[KEYRING] = Keyring(engine)
     app[CONNECTIONS] = Connections(app[KEYRING], limits)
     routes = [
-        *(web.route(route.method, route.path, partial(route.handler, engine)) for route in ROUTES),
+        *(web.route(route.method, route.path, partial(_serve, engine, route)) for route in ROUTES),
         *soap_routes(engine),
         # Between gridherd's own programs, and no part of the API.
         *command_routes(engine),

@@ -173,6 +173,10 @@ class Connections:
                     transport.close()
                 continue
             body = connection.request.content
+            # aiohttp queues a fault in a chunk as the next request, and tells the body's reader nothing.
+            if not body.is_eof() and getattr(handler, "_messages", None):
+                body.set_exception(Problem(400, "bad_request", "a chunk of the body is malformed"))
+                body.feed_eof()
             # While the master is behind with a body, the client cannot send more.
             if (
                 body.is_eof()

@@ -70,11 +70,8 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     if caller.token and path == SESSIONS:
         request.app[CONNECTIONS].make_session(request)
     # Other routes take their bodies as streams, or have limits of their own.
-    return (
-        _with_limit(caller, request)
-        if path == COMMANDS or (route and route.body not in (None, bytes))
-        else request
-    )
+    is_read_whole = path == COMMANDS or (route and route.body is not bytes)
+    return _with_limit(caller, request) if is_read_whole and request.body_exists else request
 
 
 def _with_limit(caller: Caller, request: web.Request) -> web.Request:

@@ -78,7 +78,7 @@ class Caller(NamedTuple):
     def require_own(self, job: Job) -> None:
         if not self.sees_all_of(job):
             raise Problem(
-                403, "not_owner", f"job {job.id} is {job.owner.user}'s, and you are {self.identity.user}"
+                403, "not_yours", f"job {job.id} is {job.owner.user}'s, and you are {self.identity.user}"
             )
 
 

@@ -1,5 +1,6 @@
 """What the API takes in order to submit and control jobs, and what it answers. All of it is public."""
 
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -27,6 +28,8 @@ AttributeValue = Scalar | Expression | list[Scalar]
 
 
 class NewJob(Body, frozen=True, kw_only=True, tag_field="format"):
+    """The base of `Command`, `QsubScript`, `SubmitDescription` and `JobAds`."""
+
     request_key: Annotated[
         str,
         Meta(
@@ -58,10 +61,12 @@ class Command(NewJob, frozen=True, kw_only=True, tag="json"):
     max_running: Count | None = None
     slots: Count = 1
     parallel_environment: str | None = None
-    resources: Annotated[dict[str, str | int | float | bool], Meta(description="As for `qsub -l`.")] = {}
+    resources: Annotated[Mapping[str, str | int | float | bool], Meta(description="As for `qsub -l`.")] = {}
     queues: list[str] = []
-    after: Annotated[list[Number | str], Meta(description="Jobs that must have ended, by id or name.")] = []
-    after_success: list[Number | str] = []
+    after: Annotated[
+        Sequence[Number | str], Meta(description="Jobs that must have ended, by id or name.")
+    ] = []
+    after_success: Sequence[Number | str] = []
     hold: bool = False
     priority: Annotated[int, Meta(ge=-1023, le=1024)] = 0
     rerunnable: bool | None = None
@@ -98,9 +103,9 @@ class SubmitDescription(NewCluster, frozen=True, kw_only=True, tag="htcondor"):
 class JobAds(NewCluster, frozen=True, kw_only=True, tag="ads"):
     """A cluster as ClassAds. `Requirements` and its like are expressions even when sent as strings."""
 
-    attributes: dict[str, AttributeValue]
+    attributes: Mapping[str, AttributeValue]
     procs: Annotated[
-        Annotated[int, Meta(ge=1, le=1_000_000)] | list[dict[str, AttributeValue]],
+        Annotated[int, Meta(ge=1, le=1_000_000)] | Sequence[Mapping[str, AttributeValue]],
         Meta(description="How many, or the attributes of each."),
     ] = 1
 
@@ -111,7 +116,10 @@ AnyNewJob = Command | QsubScript | SubmitDescription | JobAds
 class Control(Body, frozen=True, kw_only=True, tag_field="action"):
     """It acts on the procs that are named, if any are, and that meet the constraint, if there is one."""
 
-    ids: Annotated[list[Number | str], Meta(description='Jobs, and procs as "7.0".')] = []
+    # An empty list is refused: with a constraint, it would be taken for all jobs.
+    ids: Annotated[list[Number | str], Meta(min_length=1, description='Jobs, and procs as "7.0".')] | None = (
+        None
+    )
     constraint: str | None = None
 
 
@@ -157,9 +165,7 @@ class CompletedJob(Answer, frozen=True):
     """A job as the cluster would take it, with the id 0."""
 
     job: Annotated[dict[str, Any], Meta(description="Its settings. The keys may change.")]
-    ads: Annotated[
-        list[dict[str, Any]], Meta(description="Of its first 1,000 procs, as `condor_q -json` has them.")
-    ]
+    ads: Annotated[list[dict[str, Any]], Meta(description="Of its first 1,000 procs.")]
     tasks: int
     warnings: list[str]
 

@@ -33,7 +33,9 @@ class ProcsWanted(Parameters, frozen=True):
 
 
 class ProcPage(Answer, frozen=True):
-    ads: Annotated[list[dict[str, Any]], Meta(description="As `condor_q -json` has them.")]
+    ads: Annotated[
+        list[dict[str, Any]], Meta(description="With values as a job of the format `ads` has them.")
+    ]
     next: Annotated[str | None, Meta(description="Null on the last page. Any page may be short or empty.")]
 
 

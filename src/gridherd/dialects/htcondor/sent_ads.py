@@ -1,9 +1,10 @@
 """Job ads as a program sends them: typed values, in which macros are still to be expanded."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
-from gridherd.classad import UNDEFINED, BadExpression, is_name, parse, quote, unparse
+from gridherd.classad import UNDEFINED, BadExpression, Expr, Value, is_name, parse, quote, tree, unparse
 from gridherd.dialects.htcondor.submit.errors import MAX_CHARACTERS, Budget, SubmitError
 from gridherd.model.ads import Column, ProcAds
 from gridherd.model.operations import AttributeValue, Expression, JobAds
@@ -30,10 +31,30 @@ def expression_of(name: str, value: AttributeValue, field: str) -> str:
         raise Problem(422, "bad_expression", f"{name} is not an expression: {error}", field) from None
 
 
+def to_sent(value: Expr | Value) -> object:
+    """As a program would send it. Unlike in `condor_q -json`, no string can be taken for an expression."""
+    plain: object = value.constant if isinstance(value, Expr) else value
+    if isinstance(value, Expr) and isinstance(value.root, tree.List):
+        plain = tuple(Expr(part).constant for part in value.root.parts)
+    if isinstance(plain, tuple) and all(map(_is_scalar, plain)):
+        return [None if item is UNDEFINED else item for item in plain]
+    if _is_scalar(plain):
+        return None if plain is UNDEFINED else plain
+    return Expression(unparse(value, old=True))
+
+
+def _is_scalar(value: object) -> bool:
+    return (
+        value is UNDEFINED
+        or isinstance(value, str | int)
+        or (isinstance(value, float) and math.isfinite(value))
+    )
+
+
 def ads_of(job: JobAds, cluster: int) -> ProcAds:
     """Raises `Problem`."""
-    own = job.procs if isinstance(job.procs, list) else []
-    if not (count := len(own) if isinstance(job.procs, list) else job.procs):
+    own, count = ((), job.procs) if isinstance(job.procs, int) else (job.procs, len(job.procs))
+    if not count:
         raise Problem(422, "no_procs", "a cluster needs at least one proc", "/procs")
     macros, common, varying = _Macros(job.macros, cluster), dict[str, str](), dict[str, Column]()
     spellings = {name.lower(): name for attributes in (*own, job.attributes) for name in attributes}

@@ -7,8 +7,8 @@ from posixpath import basename, dirname, isabs, join, normpath, relpath
 from typing import Generic, TypeVar
 
 from gridherd.classad import quote
-from gridherd.core.completion import remap_text
-from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, spool_in
+from gridherd.core.completion import remap_text, string_in
+from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, parse_remaps, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.submit.policy import UNTIL_FETCHED
 from gridherd.model.ads import ProcAds
@@ -77,6 +77,30 @@ class Tree(Generic[T]):
     def _keys(path: str, directory: str) -> tuple[str, str]:
         full = normpath(join(directory, path))
         return full, relpath(full, directory)
+
+
+def submitted_from(ads: ProcAds, directory: str) -> ProcAds:
+    """Ads that a program has sent. If it read them from a spooled job, they get their own paths back."""
+    columns = Columns(ads)
+    if ads.has("submit_iwd"):
+        for name in LOGS:
+            columns.derive(name, [name, "SUBMIT_TransferOutputRemaps"], _own_log)
+        for name in "Iwd", "Cmd", "In", "TransferOutputRemaps":
+            columns.derive(name, [name, f"SUBMIT_{name}"], lambda spooled, own: own or spooled)
+            columns.derive(f"SUBMIT_{name}", [], lambda: None)
+    columns.derive("Iwd", ["Iwd"], lambda text: _below(directory, text))
+    return columns.ads()
+
+
+def _own_log(text: str | None, remaps: str | None) -> str | None:
+    own = parse_remaps(string_in(remaps)).get(basename(string_in(text)))
+    return quote(own) if own else text
+
+
+def _below(directory: str, text: str | None) -> str:
+    if text is None:
+        return quote(directory)
+    return quote(join(directory, path)) if (path := string_in(text)) and not isabs(path) else text
 
 
 def left_until_fetched(ads: ProcAds) -> ProcAds:

@@ -10,14 +10,13 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gridherd.classad import quote
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CannotRun, CommandError
 from gridherd.dialects.gridengine.script import clean
 from gridherd.dialects.gridengine.submit import name_for, parse_qsub
 from gridherd.dialects.htcondor.sent_ads import ads_of
 from gridherd.dialects.htcondor.submit import Description, SubmitError, Surroundings, expand
-from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched
+from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched, submitted_from
 from gridherd.master.clusters import ARCHITECTURE, completed_spec
 from gridherd.master.identity import home_of
 from gridherd.master.remote.uploads import Upload, Uploads
@@ -26,7 +25,6 @@ from gridherd.model.invocation import FileContent, InputNeeded, Invocation
 from gridherd.model.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
 from gridherd.model.problems import Problem
 from gridherd.model.refusals import Refused
-from gridherd.model.resources import SLOTS
 from gridherd.model.settings import Settings
 from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import TaskRange
@@ -92,7 +90,7 @@ def _of_command(job: Command, origin: Origin) -> JobSpec:
         name: str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in job.resources.items()
     }
-    pe = job.parallel_environment or ("smp" if job.slots > 1 and SLOTS not in resources else None)
+    pe = job.parallel_environment or ("smp" if job.slots > 1 else None)
     tasks = range(job.array.first, job.array.last + 1, job.array.step) if job.array else None
     return JobSpec(
         job.name or name_for(command),
@@ -145,6 +143,8 @@ def _of_script(job: QsubScript, origin: Origin, hosts: Collection[str]) -> Draft
         raise Problem(
             422, "bad_script" if in_script else "bad_option", reason, "/script" if in_script else "/options"
         ) from None
+    if len(parsed.spec.arguments) != len(job.arguments):
+        raise Problem(422, "bad_option", "a word among the options is no option: use `arguments`", "/options")
     unserved = [f"-{name}" for name in _NEED_A_TERMINAL if parsed.switches.get(name)]
     unserved += [f"-w {parsed.validation}"] * (parsed.validation in "vp") + ["-b y"] * (
         parsed.spec.script is None
@@ -155,12 +155,7 @@ def _of_script(job: QsubScript, origin: Origin, hosts: Collection[str]) -> Draft
 
 
 def _of_ads(job: JobAds, id: int, origin: Origin) -> ProcAds:
-    ads = ads_of(job, id)
-    return (
-        ads
-        if ads.has("iwd")
-        else ProcAds(ads.count, ads.common | {"Iwd": quote(origin.directory)}, ads.varying)
-    )
+    return submitted_from(ads_of(job, id), origin.directory)
 
 
 def _expanded(

@@ -102,10 +102,9 @@ def _content(kind: object, schema_of: dict[object, Json], *, lines: bool = False
 
 def _failures(route: Route) -> list[int]:
     # Even a read waits for the commit of what it tells.
-    statuses = {400, 401, 403, 429, 507, *route.failures}
+    statuses = {400, 401, 403, 413, 422, 429, 507, *route.failures}
     statuses |= {404} if "{" in route.path else set()
-    statuses |= {422} if route.query or route.body or "{" in route.path else set()
-    statuses |= {409, 413} if route.method != "GET" else set()
+    statuses |= {409} if route.method != "GET" else set()
     return sorted(statuses)
 
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import msgspec
 
-from gridherd.classad import BadExpression, Expr, OverLimit, parse, to_json
+from gridherd.classad import BadExpression, Expr, OverLimit, parse
 from gridherd.core import admission, queueing
 from gridherd.core.admission import Submit
 from gridherd.core.completion import typed
 from gridherd.core.orders import Order, Verb, choose, on_order
 from gridherd.dialects.htcondor.arguments import Selection
-from gridherd.dialects.htcondor.sent_ads import expression_of
+from gridherd.dialects.htcondor.sent_ads import expression_of, to_sent
 from gridherd.master.clusters import reserve_id
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
@@ -85,6 +85,7 @@ def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
 
 async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitted:
     owner, key = caller.identity, f"api:{job.request_key}" if job.request_key else secrets.token_hex(16)
+    mark = engine.logs.mark()
     # Only a cluster needs its number first. For any other job, `submit` looks the key up in time.
     if (
         isinstance(job, NewCluster)
@@ -92,6 +93,7 @@ async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitte
         and (known := await find_submitted(engine, owner, key))
     ):
         await engine.commit()
+        await engine.logs.written_since(mark)
         return submitted(known.id, known.spec, [])
     check_may_submit(caller)
     id = reserve_id(engine, owner, key) if isinstance(job, NewCluster) else None
@@ -100,6 +102,8 @@ async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitte
         accepted = await submit(engine, Submit(spec, owner, key, must_fit=must_fit, id=id))
     except Refused as refusal:
         raise refused(job, refusal) from None
+    if accepted.spec.ads:
+        await engine.logs.written_since(mark)
     return submitted(accepted.id, accepted.spec, warnings)
 
 
@@ -117,7 +121,7 @@ async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> CompletedJo
         tasks = range(found.tasks.first, found.tasks.last + 1, found.tasks.step)[:ADS_IN_A_DRY_RUN]
         return [
             {
-                name: to_json(value)
+                name: to_sent(value)
                 for name, value in sorted(JobAd(found, task).items(), key=lambda item: item[0])
             }
             for task in tasks
@@ -148,7 +152,7 @@ def order_of(caller: Caller, control: AnyControl) -> Order:
         _VERBS[type(control)],
         caller.identity,
         caller.controls_all,
-        [_id_of(id, at) for at, id in enumerate(control.ids)],
+        [_id_of(id, at) for at, id in enumerate(control.ids or ())],
         constraint,
         f"{reason or 'via the API'} (by user {caller.identity.user})",
         control.subcode if isinstance(control, HoldJobs) else 0,
@@ -158,13 +162,14 @@ def order_of(caller: Caller, control: AnyControl) -> Order:
 
 
 async def control_now(engine: Engine, caller: Caller, control: AnyControl) -> Changed:
-    order, now = order_of(caller, control), time.time()
+    order, now, mark = order_of(caller, control), time.time(), engine.logs.mark()
     try:
         choice = choose(engine.state, order, now)
     except OverLimit as error:
         raise Problem(422, "too_costly", error, "/constraint") from None
     changed = on_order(engine.state, order, choice, now)
     await engine.commit()
+    await engine.logs.written_since(mark)
     return changed
 
 

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 
 from aiohttp import web
 
-from gridherd.classad import Expr, OverLimit, strictly, to_json
+from gridherd.classad import Expr, OverLimit, strictly
 from gridherd.core.ads import ad_of, matching
 from gridherd.core.state import LiveJob, State
+from gridherd.dialects.htcondor.sent_ads import to_sent
 from gridherd.master.api import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, caller_in
@@ -57,7 +58,7 @@ class _Filling:
     def add(self, ad: JobAd) -> None:
         names = sorted(ad.names()) if self._names is None else self._names
         self._ads.append(
-            {name: to_json(found) for name in names if (found := ad.get(name.lower())) is not None}
+            {name: to_sent(found) for name in names if (found := ad.get(name.lower())) is not None}
         )
 
     def response(self, reached: tuple[int, int] | None) -> web.Response:

@@ -48,8 +48,11 @@ def _keys_at_fault(error: msgspec.ValidationError) -> list[str]:
     return re.findall(r"\w+", (found[2] or "").partition("[...]")[0]) + _NAMED.findall(found[1])
 
 
-def problem_of(error: web.HTTPError) -> Problem:
-    return Problem(error.status, _CODES.get(error.status, "failed"), error.text or error.reason)
+def problem_of(error: web.HTTPError, request: web.Request) -> Problem:
+    detail = error.text or error.reason
+    if error is request.match_info.http_exception:
+        detail = f"there is no route {request.method} {request.path}; /v1/openapi.json lists them"
+    return Problem(error.status, _CODES.get(error.status, "failed"), detail)
 
 
 def problem_response(problem: Problem) -> web.Response:

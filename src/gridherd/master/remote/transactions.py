@@ -33,6 +33,7 @@ from gridherd.model.operations import (
 from gridherd.model.problems import Problem, pointer
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
+from gridherd.spool.store import CommitFailed
 
 LONGEST_TIMEOUT = 3600.0
 # For each user.
@@ -177,8 +178,11 @@ class Transactions:
 
     async def commit(self, caller: Caller, id: str) -> Committed:
         """One that is refused stays open."""
+        mark = self._engine.logs.mark()
         # It must be seen through even if the caller goes away, or it could be carried out twice.
-        return await asyncio.shield(self._commit(caller, id))
+        result = await asyncio.shield(self._commit(caller, id))
+        await self._engine.logs.written_since(mark)
+        return result
 
     async def abort(self, caller: Caller, id: str) -> None:
         async with self.using(caller, id) as transaction:
@@ -187,8 +191,13 @@ class Transactions:
     async def _commit(self, caller: Caller, id: str) -> Committed:
         try:
             async with self.using(caller, id) as transaction:
-                # A commit that failed may have reached the disk all the same.
-                result = await self.receipt(caller, id) or await self._carry_out(transaction)
+                try:
+                    result = await self.receipt(caller, id) or await self._carry_out(transaction)
+                except CommitFailed:
+                    # It may have reached the disk all the same, and then no abort could take it back.
+                    if not (stored := await self.receipt(caller, id)):
+                        raise
+                    result = stored
                 self._close(transaction, committed=True)
                 return result
         except Problem:

@@ -114,10 +114,16 @@ class Plan:
     def _is_spooled(self, cluster: Cluster) -> bool:
         """As in BirdBath, a job's directory is its spool unless it names one."""
         answers = {
-            bool(self.uploads(cluster.id, proc)) or "iwd" not in map(str.lower, attributes or ())
+            bool(self.uploads(cluster.id, proc)) or not _names_a_directory(attributes or {})
             for proc, attributes in enumerate(cluster.procs)
         }
         if len(answers) > 1:
             detail = f"only some jobs of cluster {cluster.id} have an Iwd and no files, and so need no spool"
             raise Problem(422, "bad_value", f"{detail}: give them a cluster of their own")
         return True in answers
+
+
+def _names_a_directory(attributes: dict[str, AttributeValue]) -> bool:
+    """The `Iwd` of an ad that was read from a spooled job is that job's spool."""
+    names = set(map(str.lower, attributes))
+    return "iwd" in names and "submit_iwd" not in names

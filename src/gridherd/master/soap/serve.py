@@ -78,6 +78,8 @@ async def serve(engine: Engine, plans: dict[str, Plan], request: web.Request) ->
     call = Call(engine, caller_in(engine, request), request.app[TRANSACTIONS], plans)
     most = MOST_BYTES if call.access.may_submit and call.access.has(Scope.SUBMIT) else SMALL_REQUEST_BYTES
     try:
+        if (request.content_length or 0) > most:
+            raise web.HTTPRequestEntityTooLarge(most, request.content_length or 0)
         body = await request.clone(client_max_size=most).read()
         operation, arguments = await asyncio.to_thread(read_request, body, request.charset)
     except web.HTTPRequestEntityTooLarge:
