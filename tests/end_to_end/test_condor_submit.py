@@ -40,7 +40,7 @@ def test_a_command_runs_once_and_the_cluster_keeps_its_number_while_files_are_lo
 
     twice = (
         "from gridherd.cli import thin; "
-        "conversation = thin.Conversation('condor_submit', thin.find_home()); "
+        "conversation = thin.Conversation('condor_submit', thin.find_home(), None); "
         "conversation.run(); conversation.run()"
     )
     options = "-terse executable=/bin/true hold=true /dev/null -queue 2"

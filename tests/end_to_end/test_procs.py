@@ -232,6 +232,14 @@ def test_a_spooled_proc_needs_its_owners_files_only_at_submission(procs):
     wait_until(lambda: not kept_for(procs, cluster))
 
 
+def test_each_node_of_a_spooled_job_gets_its_output_back(procs):
+    parallel = {"universe": "parallel", "machine_count": 2, "+ParallelShutdownPolicy": '"WAIT_FOR_ALL"'}
+    cluster = procs.submit("echo $_CONDOR_PROCNO", "-spool", output="res/o$(Node)", **parallel)
+    procs.wait_for(cluster, "JobStatus", "4")
+    procs.sh(f"condor_transfer_data {cluster}; condor_rm {cluster}")
+    assert (procs.read("res/o0"), procs.read("res/o1")) == ("0\n", "1\n")
+
+
 def test_spooling_a_missing_file_fails_and_leaves_no_job(procs):
     done = procs.live.run("condor_submit -spool -terse", "executable = /bin/true\ninput = gone\nqueue 2\n")
     assert done.returncode == 1 and "/gone: (errno 2)" in done.stderr

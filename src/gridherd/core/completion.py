@@ -13,11 +13,12 @@ from gridherd.core.windows import nt_domain
 from gridherd.model.ads import ProcAds
 from gridherd.model.columns import Columns
 from gridherd.model.job_attributes import DEFAULT_MEMORY
-from gridherd.model.procs import HoldCode
+from gridherd.model.procs import NODE, HoldCode
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.rounding import rounded_up
 
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
+_MOST_RENAMED_NODES = 10_000
 _SPOOLING = str(HoldCode.SPOOLING_INPUT.value)
 
 # None of these is ever a string, so a string is the text of an expression.
@@ -139,7 +140,7 @@ def _rounded(text: str) -> str:
 def _rename_streams(columns: Columns) -> None:
     """A spooled job's directory is flat. Its streams get fixed names there, and their own on the way back."""
     streams = ["HoldReasonCode", "Out", "TransferOut", "Err", "TransferErr"]
-    columns.derive("TransferOutputRemaps", ["TransferOutputRemaps", *streams], _remaps)
+    columns.derive("TransferOutputRemaps", ["TransferOutputRemaps", "MaxHosts", *streams], _remaps)
     # `Err` first, while it can still be seen to be the same file as `Out`.
     columns.derive("Err", streams, lambda *texts: _Streams(*texts).safe_err)
     columns.derive("Out", streams, lambda *texts: _Streams(*texts).safe_out)
@@ -162,13 +163,22 @@ class _Streams(NamedTuple):
 
     def _safe(self, name: str, text: str, is_sent: str | None) -> str:
         is_elsewhere = "/" in (path := string_in(text)) and path != "/dev/null"
+        name += f".{NODE}" * (NODE in path)
         return quote(name) if self.hold_code == _SPOOLING and is_elsewhere and is_sent != "false" else text
 
 
-def _remaps(given: str | None, *texts: Any) -> str | None:
+def _remaps(given: str | None, hosts: str, *texts: Any) -> str | None:
     streams = _Streams(*texts)
     renamed = {streams.safe_out: streams.out, streams.safe_err: streams.err}
     remaps = [remap_text(string_in(safe), string_in(own)) for safe, own in renamed.items() if safe != own]
+    if any(NODE in remap for remap in remaps):
+        if not hosts.isdecimal() or int(hosts) > _MOST_RENAMED_NODES:
+            raise Refused(
+                Refusal.AD, f"a spooled job's streams can be named for at most {_MOST_RENAMED_NODES} nodes"
+            )
+        remaps = list(
+            dict.fromkeys(remap.replace(NODE, str(n)) for remap in remaps for n in range(int(hosts)))
+        )
     return quote(";".join(filter(None, [*remaps, string_in(given)]))) if remaps else given
 
 

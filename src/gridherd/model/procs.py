@@ -8,6 +8,9 @@ from enum import IntEnum
 
 from gridherd.model.codec import Record
 
+# What `$(Node)` becomes in the parallel universe, until each node puts in its number.
+NODE = "#pArAlLeLnOdE#"
+
 
 class Status(IntEnum):
     IDLE = 1

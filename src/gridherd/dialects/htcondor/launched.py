@@ -6,10 +6,8 @@ from gridherd.classad import unparse
 from gridherd.model.attempts import Attempt
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job, Progress, Submission
+from gridherd.model.procs import NODE
 from gridherd.model.tasks import NO_TASKS
-
-# What `$(Node)` becomes in the parallel universe, until each node puts in its number.
-NODE = "#pArAlLeLnOdE#"
 
 
 class LaunchedAd:

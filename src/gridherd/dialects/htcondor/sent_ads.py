@@ -9,6 +9,7 @@ from gridherd.dialects.htcondor.submit.errors import MAX_CHARACTERS, Budget, Sub
 from gridherd.model.ads import Column, ProcAds
 from gridherd.model.operations import AttributeValue, Expression, JobAds
 from gridherd.model.problems import Problem, pointer
+from gridherd.model.procs import NODE
 
 MAX_MACRO_DEPTH = 20
 # Procs times the attributes that differ between them.
@@ -83,7 +84,7 @@ def _lowered(attributes: Mapping[str, AttributeValue]) -> dict[str, AttributeVal
 class _Macros:
     def __init__(self, given: Mapping[str, str], cluster: int) -> None:
         self._values = {name.lower(): text for name, text in given.items()}
-        self._values |= {"cluster": str(cluster), "clusterid": str(cluster), "node": "#pArAlLeLnOdE#"}
+        self._values |= {"cluster": str(cluster), "clusterid": str(cluster), "node": NODE}
         self._budget = Budget()
         # Whether the last expression depended on its proc.
         self.read_proc = False

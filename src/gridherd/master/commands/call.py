@@ -24,7 +24,7 @@ MAX_SETTINGS_BYTES = 2**20
 
 class Call:
     def __init__(self, engine: Engine, request: web.Request, access: Caller, invocation: Invocation) -> None:
-        self.engine, self.app = engine, request.app
+        self.engine = engine
         self.access = access
         self.caller = access.identity
         self.invocation = invocation
@@ -32,6 +32,10 @@ class Call:
         self._request = request
         self._stream: web.StreamResponse | None = None
         self._unsent = bytearray()
+
+    @property
+    def app(self) -> web.Application:
+        return self._request.app
 
     @property
     def has_replied(self) -> bool:

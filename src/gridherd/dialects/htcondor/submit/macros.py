@@ -25,6 +25,7 @@ from gridherd.dialects.htcondor.submit.templates import (
     closing_brackets,
     parse_template,
 )
+from gridherd.model.procs import NODE
 
 _SIMPLE_REFERENCE = re.compile(r"\$\$|\$\(([\w.]+)[:)]")
 _TOO_LONG = f"a value is longer than {MAX_CHARACTERS // 2**20} MiB"
@@ -203,7 +204,7 @@ class Scope:
             return self.lookup(key)
         if key == "node" and (self.lookup("universe") or "").lower() in ("parallel", "11"):
             # Each node's launch puts its number here.
-            return "#pArAlLeLnOdE#"
+            return NODE
         return self.macros.built_in.get(key)
 
     def _pattern_of(self, template: Template) -> str | None:
