@@ -88,6 +88,7 @@ def test_a_dry_run_returns_the_completed_job_and_submits_nothing(shared):
             "/options",
             "-sync",
         ),
+        ({"format": "ads", "attributes": {"Cmd": ""}}, 422, "bad_attribute", "/attributes", "needs a Cmd"),
         (HELD | {"slots": 2, "resources": {"slots": 1}}, 422, "bad_resources", None, "both"),
         (
             {"format": "qsub", "script": "true", "options": ["STDIN", "-h"]},

@@ -1,10 +1,12 @@
 import base64
 import hashlib
+import os
 import time
 from contextlib import closing
 
 import pytest
 from support.live import USER, LiveCluster, kill, wait_until
+from support.rest import call
 from support.soap import Soap, request, strings
 
 from gridherd.dialects.soap.reading import MOST_BYTES
@@ -144,6 +146,11 @@ def test_a_transaction_is_unseen_until_its_commit_which_can_be_repeated_after_a_
     assert soap.call("commitTransaction", **within) == first and first[0] == "SUCCESS"
     assert soap.call("commitTransaction", **lost)[0] == "INVALIDTRANSACTION"
     assert ad_of(soap, job)["HoldReason"].startswith("<later>")
+
+
+def test_rest_cannot_commit_a_transaction_without_its_jobs(soap):
+    id = begin(soap)[0]["transaction"]["id"]
+    assert call(soap.live, "POST", f"transactions/soap:{os.geteuid()}:{id}/commit")[0] == 404
 
 
 def test_time_outs_are_capped_and_end_a_transaction(soap):

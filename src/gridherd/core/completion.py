@@ -82,7 +82,7 @@ def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
     for name in columns.names:
         if name.lower() in _EXPRESSIONS:
             columns.derive(name, [name], partial(_as_expression, name))
-    if None in columns.texts("Cmd"):
+    if not {None, '""', "undefined"}.isdisjoint(columns.texts("Cmd")):
         raise Refused(Refusal.AD, "a job needs a Cmd")
     for name in _CHOICES:
         columns.derive(name, [name], partial(_as_choice, name))

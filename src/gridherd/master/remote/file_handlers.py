@@ -11,7 +11,7 @@ from gridherd.master.api import json_lines, json_response
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_in
 from gridherd.master.remote import files
-from gridherd.master.remote.handlers import TRANSACTIONS
+from gridherd.master.remote.handlers import TRANSACTIONS, transaction_in
 from gridherd.master.remote.problems import body_of, query_of
 from gridherd.master.remote.transactions import Transaction
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload, off_loop
@@ -28,19 +28,19 @@ async def declare(engine: Engine, request: web.Request) -> web.Response:
     wanted: list[NewFile] = await body_of(request, list[NewFile])
     declarations = [Declaration(f.name, f.size, Checksum("sha256", f.sha256), f.executable) for f in wanted]
     caller, transactions = caller_in(engine, request), request.app[TRANSACTIONS]
-    async with transactions.using(caller, request.match_info["transaction"]) as transaction:
+    async with transactions.using(caller, transaction_in(request)) as transaction:
         uploads = await files.declare(transactions, caller, transaction, declarations)
         return json_response([upload.status for upload in uploads])
 
 
 async def get_upload(engine: Engine, request: web.Request) -> web.Response:
-    caller, id = caller_in(engine, request), request.match_info["transaction"]
+    caller, id = caller_in(engine, request), transaction_in(request)
     async with request.app[TRANSACTIONS].using(caller, id) as transaction:
         return json_response(_upload_in(transaction, request).status)
 
 
 async def upload(engine: Engine, request: web.Request) -> web.Response:
-    caller, id = caller_in(engine, request), request.match_info["transaction"]
+    caller, id = caller_in(engine, request), transaction_in(request)
     async with request.app[TRANSACTIONS].using(caller, id) as transaction:
         file, offset = _upload_in(transaction, request), query_of(request, OffsetWanted).offset
         await file.write(offset, request.content.iter_any(), request.content_length)

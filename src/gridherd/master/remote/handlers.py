@@ -7,10 +7,17 @@ from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_in
 from gridherd.master.remote import operations
 from gridherd.master.remote.problems import body_of
-from gridherd.master.remote.transactions import Transactions
+from gridherd.master.remote.transactions import Transactions, unknown_transaction
 from gridherd.model.operations import AnyControl, AnyNewJob, Lifetime
 
 TRANSACTIONS = web.AppKey("transactions", Transactions)
+
+
+def transaction_in(request: web.Request) -> str:
+    """SOAP's are out of reach. They gather their jobs elsewhere, so a commit from here would lose those."""
+    if not (id := request.match_info["transaction"]).isalnum():
+        raise unknown_transaction()
+    return id
 
 
 async def submit(engine: Engine, request: web.Request) -> web.Response:
@@ -36,27 +43,27 @@ async def begin(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def extend(engine: Engine, request: web.Request) -> web.Response:
-    lifetime, id = await body_of(request, Lifetime), request.match_info["transaction"]
+    lifetime, id = await body_of(request, Lifetime), transaction_in(request)
     transaction = await request.app[TRANSACTIONS].extend(caller_in(engine, request), id, lifetime.timeout)
     return json_response(transaction.status)
 
 
 async def submit_within(engine: Engine, request: web.Request) -> web.Response:
-    jobs, id = await body_of(request, list[AnyNewJob]), request.match_info["transaction"]
+    jobs, id = await body_of(request, list[AnyNewJob]), transaction_in(request)
     return json_response(await request.app[TRANSACTIONS].submit(caller_in(engine, request), id, jobs))
 
 
 async def control_within(engine: Engine, request: web.Request) -> web.Response:
-    wanted, id = await body_of(request, AnyControl), request.match_info["transaction"]
+    wanted, id = await body_of(request, AnyControl), transaction_in(request)
     transaction = await request.app[TRANSACTIONS].control(caller_in(engine, request), id, wanted)
     return json_response(transaction.status)
 
 
 async def commit(engine: Engine, request: web.Request) -> web.Response:
-    id = request.match_info["transaction"]
+    id = transaction_in(request)
     return json_response(await request.app[TRANSACTIONS].commit(caller_in(engine, request), id))
 
 
 async def abort(engine: Engine, request: web.Request) -> web.Response:
-    await request.app[TRANSACTIONS].abort(caller_in(engine, request), request.match_info["transaction"])
+    await request.app[TRANSACTIONS].abort(caller_in(engine, request), transaction_in(request))
     return web.Response(status=204)

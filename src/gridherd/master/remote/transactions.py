@@ -92,10 +92,10 @@ class Transactions:
         transaction = self._open.get(id)
         # Another user's is not told apart from one that never was.
         if transaction is None or transaction.owner.uid != caller.identity.uid:
-            raise _unknown()
+            raise unknown_transaction()
         async with transaction.turn:
             if id not in self._open:
-                raise _unknown()
+                raise unknown_transaction()
             assert transaction.timer
             transaction.timer.cancel()
             try:
@@ -253,6 +253,6 @@ class Transactions:
             tell(committed)
 
 
-def _unknown() -> Problem:
+def unknown_transaction() -> Problem:
     detail = "there is no such open transaction: it has ended or timed out, or the master has restarted"
     return Problem(404, "unknown_transaction", detail, "transaction")
