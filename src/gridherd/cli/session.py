@@ -32,9 +32,7 @@ def attend(home: Home, remote: "Remote | None", session: str, *features: str) ->
     relay = Relay(home, session, frames.USER, remote)
     relay.sinks = {frames.OUTPUT: 1, frames.ERRORS: 2}
     relay.catch(signal.SIGWINCH, *filter(_is_heeded, _PASSED_ON))
-    for number in filter(_is_heeded, _FATAL):
-        # Only an exception ends a write that waits for its reader.
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    _connect_and_heed_fatal_signals(relay)
     attendant = _Attendant(relay, features)
     try:
         code, message = attendant.run()
@@ -43,6 +41,25 @@ def attend(home: Home, remote: "Remote | None", session: str, *features: str) ->
     if message:
         _say(b"qrsh: " + message + b"\n")
     return code
+
+
+def _connect_and_heed_fatal_signals(relay: Relay) -> None:
+    """The first such signal waits for the link, without which the master would not see this process go."""
+    early: list[int] = []
+    connecting = True
+
+    def leave(number: int, _: object) -> None:
+        # Only an exception ends a write that waits for its reader.
+        if early or not connecting:
+            sys.exit(128 + number)
+        early.append(number)
+
+    for number in filter(_is_heeded, _FATAL):
+        signal.signal(number, leave)
+    relay.connect()
+    connecting = False
+    if early:
+        sys.exit(128 + early[0])
 
 
 class _Attendant:

@@ -97,7 +97,7 @@ class Relay:
     def step(self) -> list[Event]:
         """Wait, and move what can be moved. Return all but the streams' data, their ends included."""
         if self._link is None:
-            self._connect()
+            self.connect()
         readable = [self._signals, *(self.sources if self._kept_bytes < WINDOW_BYTES else ())]
         writable = [self.sinks[self._unwritten[0][0]]] if self._unwritten else []
         if self._link is not None:
@@ -116,7 +116,7 @@ class Relay:
         events, self._events = self._events, []
         return events
 
-    def _connect(self) -> None:
+    def connect(self) -> None:
         if not self._remote and not os.path.isdir(self._home.path):
             self._events.append((OVER, b"1 the cluster's directory is gone"))
             time.sleep(RETRY_SECONDS)
