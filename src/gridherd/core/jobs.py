@@ -125,6 +125,8 @@ def settle(state: State, now: float) -> None:
             _offer(state, job, now)
         else:
             _leave(state, job, now)
+    # An emptied set keeps its table, and each later `pop` would search all of it.
+    state.unsettled.clear()
 
 
 @contextmanager

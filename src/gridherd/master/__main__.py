@@ -56,6 +56,8 @@ async def serve(home: Home) -> None:
     logging.info("master %s serves epoch %d", __version__, engine.spool.epoch)
     # What is loaded by now lives long, and the collector need not go over it again.
     gc.freeze()
+    # Records have no cycles, and at the default a change to many jobs spends much of its time collecting.
+    gc.set_threshold(50_000)
     daemon.announce_ready()
 
     # Stopping is no different from a crash: what is not committed was never acknowledged.

@@ -19,6 +19,8 @@ from gridherd.wire import frames
 T = TypeVar("T")
 
 CHUNK_BYTES = 2**16
+# Between turns. A submission takes a dozen steps of the loop, and with no pause would get one a turn.
+PAUSE = 0.001
 MAX_SETTINGS_BYTES = 2**20
 
 
@@ -96,7 +98,7 @@ class Call:
     async def let_others_in(self, state: State) -> None:
         """`state` is the one that the caller goes on with."""
         await self.engine.commit()
-        await asyncio.sleep(0)
+        await asyncio.sleep(PAUSE)
         if self.engine.state is not state:
             # It has been rolled back.
             raise CommitFailed(f"cannot write to {self.engine.spool.path}")
@@ -105,7 +107,7 @@ class Call:
         if len(self._unsent) >= CHUNK_BYTES:
             await self.engine.commit()
             await self.flush()
-            await asyncio.sleep(0)
+            await asyncio.sleep(PAUSE)
 
     async def flush(self) -> None:
         """Send what has been put so far. It must tell only of what is committed."""
