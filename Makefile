@@ -31,7 +31,10 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/submit.py
 	$(BIN)/python benchmarks/policy.py
 	$(BIN)/python benchmarks/transfer.py
+	$(BIN)/python benchmarks/logs_and_dags.py
 	$(BIN)/python benchmarks/api.py
+	$(BIN)/python benchmarks/uploads.py
+	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
 	$(if $(TRACE),$(BIN)/python benchmarks/replay.py "$(TRACE)",@echo "To replay a workload too, give TRACE=FILE")
 

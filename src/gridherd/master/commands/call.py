@@ -1,6 +1,7 @@
 """One run of a command: what the user typed, and the way back to their terminal."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterable
 from itertools import islice
 from typing import TypeVar
@@ -19,8 +20,8 @@ from gridherd.wire import frames
 T = TypeVar("T")
 
 CHUNK_BYTES = 2**16
-# Between turns. A submission takes a dozen steps of the loop, and with no pause would get one a turn.
-PAUSE = 0.001
+# A submission takes a dozen steps of the loop, and with no pause would get only one between two turns.
+PAUSE, PAUSE_EVERY = 0.001, 0.01
 MAX_SETTINGS_BYTES = 2**20
 
 
@@ -34,6 +35,7 @@ class Call:
         self._request = request
         self._stream: web.StreamResponse | None = None
         self._unsent = bytearray()
+        self._next_pause = 0.0
 
     @property
     def app(self) -> web.Application:
@@ -98,7 +100,7 @@ class Call:
     async def let_others_in(self, state: State) -> None:
         """`state` is the one that the caller goes on with."""
         await self.engine.commit()
-        await asyncio.sleep(PAUSE)
+        await self._let_others_in()
         if self.engine.state is not state:
             # It has been rolled back.
             raise CommitFailed(f"cannot write to {self.engine.spool.path}")
@@ -107,7 +109,12 @@ class Call:
         if len(self._unsent) >= CHUNK_BYTES:
             await self.engine.commit()
             await self.flush()
+            await self._let_others_in()
+
+    async def _let_others_in(self) -> None:
+        if time.monotonic() >= self._next_pause:
             await asyncio.sleep(PAUSE)
+            self._next_pause = time.monotonic() + PAUSE_EVERY
 
     async def flush(self) -> None:
         """Send what has been put so far. It must tell only of what is committed."""
