@@ -114,7 +114,9 @@ def awaiting_predecessors(state: State, job: LiveJob) -> TaskSet:
 
 def settle(state: State, now: float) -> None:
     """Bring derived fields up to date. A work list, as chains of dependencies can be long."""
-    while state.unsettled and not state.settles_later:
+    if state.settles_later:
+        return
+    while state.unsettled:
         if (job := state.jobs.get(state.unsettled.pop())) is None:
             continue
         if job.progress.first_failure:
