@@ -247,3 +247,16 @@ def test_a_long_deletion_lets_others_in_and_starts_none_of_its_jobs(cluster, mon
     output(cluster, "qdel -u alice", meanwhile=lambda: left.append(len(cluster.state.jobs)))
     assert left == [5, 3, 1] and not cluster.state.jobs
     assert [id.job for id in cluster.hosts["node1"].starts] == [1]
+
+
+def test_a_job_that_ends_while_the_history_is_read_is_listed_as_finished(cluster, monkeypatch):
+    cluster.add_hosts()
+    job, read = cluster.submit(), cluster.spool.finished_jobs
+
+    def read_and_then_end(*arguments):
+        found = read(*arguments)
+        cluster.finish(job)
+        return found
+
+    monkeypatch.setattr(cluster.spool, "finished_jobs", read_and_then_end)
+    assert 'state="zombie"' in output(cluster, "qstat -xml -s prz")

@@ -88,8 +88,8 @@ async def _list(call: Call, arguments: Arguments) -> None:
     listing = _listing(call, arguments)
     by_queue = any(flag in arguments for flag in ("-f", "-F", "-explain"))
     users = [call.caller.user if user == "$user" else user for user in arguments.items("-u") or ["$user"]]
-    recent = await _recently_finished(call) if wanted.finished else []
     queues = await _queues(call, arguments)
+    recent = await _recently_finished(call) if wanted.finished else []
 
     # Which tasks run and which wait is read at one moment, or one that started would be in neither part.
     state = call.engine.state
@@ -131,10 +131,12 @@ def _listing(call: Call, arguments: Arguments) -> Listing:
 
 async def _recently_finished(call: Call) -> list[Job]:
     engine = call.engine
+    # One that ends while the spool is read would be neither there nor in the queue.
+    live, most = list(engine.state.jobs.values()), engine.state.settings.cluster.finished_jobs
     await engine.commit()
-    return await engine.read(
-        engine.spool.finished_jobs, sys.maxsize, engine.state.settings.cluster.finished_jobs
-    )
+    stored = await engine.read(engine.spool.finished_jobs, sys.maxsize, most)
+    found = {job.id: job for job in (*live, *stored) if not job.progress.unfinished}
+    return [found[id] for id in sorted(found, reverse=True)[:most]]
 
 
 def _running_rows(
