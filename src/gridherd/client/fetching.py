@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from urllib.parse import quote
@@ -15,6 +14,7 @@ from gridherd.client.calls import Calls
 from gridherd.client.errors import ApiError, Error, Unreachable, local_errors
 from gridherd.client.uploading import CHUNK_BYTES, MOST_BREAKS
 from gridherd.model.files import FileRole, SpooledFile, SpooledProc
+from gridherd.transfer.receiving import sync
 
 _AFTER_EVENT = re.compile(rb"(?<=\n\.\.\.\n)|(?<=</c>\n)")
 
@@ -69,7 +69,7 @@ class Fetcher:
                 self._add_events(self._download(proc, file, place), place)
             elif not _is_there(file, place):
                 self._download(proc, file, place).replace(place)
-                _sync(place.parent)
+                sync(str(place.parent))
 
     def let_go(self, proc: int) -> None:
         route, calls = f"jobs/{self._job:d}/procs/{proc:d}/files", self._calls
@@ -136,13 +136,3 @@ def _is_there(file: SpooledFile, place: Path) -> bool:
         return False
     with open(place, "rb") as found:
         return hashlib.file_digest(found, "sha256").hexdigest() == file.sha256
-
-
-def _sync(directory: Path) -> None:
-    # One that may be written and not read cannot be opened.
-    with suppress(PermissionError):
-        descriptor = os.open(directory, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -18,7 +18,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, O
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Report, Started
-from gridherd.model.jobs import Act, Hold, Intervention, TaskOutcome
+from gridherd.model.jobs import Act, Intervention, TaskOutcome
 from gridherd.model.journal import EventKind
 from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.reasons import say_outcome
@@ -72,7 +72,7 @@ def start(state: State, booking: Booking, now: float) -> bool:
         state.changes.usage |= state.scheduler.release(booking, now)
         only = job.tasks.only(task)
         procs.note_held(state, job, only, HoldReason(str(error), HoldCode.UNSPECIFIED), now)
-        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
+        job.progress.add_user_hold(only)
         state.changes.progress[job.id] = job
         state.tell(job, EventKind.HELD, only, now, reason=str(error))
         return False

@@ -6,7 +6,7 @@ from gridherd.core.ads import classify
 from gridherd.core.state import LiveJob, State
 from gridherd.model.events import Happening
 from gridherd.model.job_ad import JobAd
-from gridherd.model.jobs import Hold, Progress, Submission
+from gridherd.model.jobs import Progress, Submission
 from gridherd.model.procs import UNTOUCHED, HoldCode, HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity, JobSpec
@@ -73,7 +73,7 @@ def note_submitted(state: State, job: LiveJob, now: float) -> None:
             HoldCode.SPOOLING_INPUT if spooling else HoldCode.SUBMITTED_ON_HOLD,
             None,
         )
-        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, held) | held
+        job.progress.add_user_hold(held)
         procs.store(state, job, held, procs.held(UNTOUCHED, why))
 
 

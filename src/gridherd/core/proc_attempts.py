@@ -15,7 +15,6 @@ from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import Steer
 from gridherd.model.job_ad import JobAd
 from gridherd.model.job_attributes import slot_name
-from gridherd.model.jobs import Hold
 from gridherd.model.journal import EventKind
 from gridherd.model.match_macros import expand
 from gridherd.model.procs import HoldCode, HoldReason, Runs, Status
@@ -145,7 +144,7 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
         )
     if action is Action.HOLD and not proc.hold:
         proc = procs.held(proc, why)
-        job.progress.holds[Hold.USER] = job.progress.holds.get(Hold.USER, only) | only
+        job.progress.add_user_hold(only)
         state.tell(job, EventKind.HELD, only, now, reason=why.text)
     procs.store(state, job, only, proc)
     if result.outcome.cause is not Cause.FINISHED:

@@ -66,6 +66,9 @@ class Progress(msgspec.Struct, omit_defaults=True, gc=False):
     first_failure: TaskOutcome | None = None
     ended_at: float | None = None
 
+    def add_user_hold(self, tasks: TaskSet) -> None:
+        self.holds[Hold.USER] = self.holds.get(Hold.USER, NO_TASKS) | tasks
+
     @property
     def exit_code(self) -> int:
         """For a command that waited for the job: that of the first task to fail, or 1 if it has none."""
