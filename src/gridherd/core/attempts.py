@@ -57,6 +57,10 @@ FATES = {
     Cause.BAD_FILE: Fate.ERROR_STATE,
     Cause.BAD_COMMAND: Fate.ERROR_STATE,
     Cause.BAD_TRANSFER: Fate.ERROR_STATE,
+    Cause.WITHDRAWN: Fate.WAITS_AGAIN,
+    Cause.ENGINE_REFUSED: Fate.ERROR_STATE,
+    Cause.ENGINE_CANCELLED: Fate.ENDS,
+    Cause.ENGINE_EVICTED: Fate.WAITS_IF_RERUNNABLE,
 }
 
 
@@ -155,7 +159,7 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
             continue
         if isinstance(report, Ended):
             end(state, attempt, report.result, now)
-        else:
+        elif isinstance(report, Started):
             _on_started(state, attempt, report, now)
     jobs.settle(state, now)
 

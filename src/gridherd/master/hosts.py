@@ -14,7 +14,7 @@ from gridherd.core.leases import on_heartbeat
 from gridherd.master.engine import Engine
 from gridherd.master.links import Link
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import FromHost, Heartbeat, Hello, Leaving, Refuse, Welcome
+from gridherd.model.hosts import FromHost, Health, Heartbeat, Hello, Leaving, Refuse, Welcome
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def _hear(engine: Engine, link: Link, host: str, messages: list[FromHost]) -> No
             link.send([on_heartbeat(state, host, message, uptime())])
         elif isinstance(message, Leaving):
             on_host_leaving(state, host)
-        else:
+        elif not isinstance(message, Health):
             reports.append(message)
     on_reports(state, host, reports, time.time())
     # A heartbeat seldom changes anything, and a pass for each would keep a large cluster busy.

@@ -9,6 +9,7 @@ from msgspec.structs import astuple, replace
 from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
 from gridherd.model.codec import Record
 from gridherd.model.procs import HoldCode, Proc
+from gridherd.model.routing import Allocation, Routing, Standing
 from gridherd.model.spec import JobSpec
 
 
@@ -96,6 +97,8 @@ class Grant(Record, frozen=True):
     prolog: str | None = None
     epilog: str | None = None
     reservation: int | None = None
+    # Set if it goes through a route. Its one share then has the route's name for both queue and host.
+    routing: Routing | None = None
 
     @property
     def can_move(self) -> bool:
@@ -129,6 +132,8 @@ class Process(Record, frozen=True):
     stderr: str
     scratch: str | None = None
     inputs: Transfer | None = None
+    # Of a routed attempt, whose pid may be 0.
+    allocation: Allocation | None = None
 
 
 class Cause(StrEnum):
@@ -154,6 +159,13 @@ class Cause(StrEnum):
     HOST_RESTARTED = "host_restarted"
     PREDECESSOR_FAILED = "predecessor_failed"
     NOT_SCHEDULED = "not_scheduled"
+    # The rest come from routes. This one was taken back from the engine before it began.
+    WITHDRAWN = "withdrawn"
+    ENGINE_REFUSED = "engine_refused"
+    # Someone used `scancel` or `condor_rm`, or the pool's policy removed it.
+    ENGINE_CANCELLED = "engine_cancelled"
+    # Its node failed, or it was preempted.
+    ENGINE_EVICTED = "engine_evicted"
 
 
 class Wishes(Record, frozen=True, omit_defaults=False):
@@ -166,6 +178,9 @@ class Wishes(Record, frozen=True, omit_defaults=False):
     checkpoints: int = 0
     # Whether it is evicted for a hold, for which a proc may want another signal.
     held: bool = False
+    # For a routed one: take it back unless it has begun, and how often its engine's hold was to be lifted.
+    withdraw: bool = False
+    releases: int = 0
 
 
 NO_WISHES = Wishes()
@@ -235,6 +250,8 @@ class Result(Record, frozen=True):
     outputs: Transfer | None = None
     # The bytes in its sandbox at the end.
     disk: int = 0
+    # Of a routed attempt, even if it never began.
+    engine_id: str | None = None
 
 
 # In place of a boot, while the host is away.
@@ -282,6 +299,8 @@ class Attempt(Record, frozen=True):
     machine: dict[str, str] = {}
     # How another node of a parallel-universe job failed. The whole is stopped, and ends with this.
     failed_node: Outcome | None = None
+    # Set while a routed attempt does not run.
+    standing: Standing | None = None
 
     @property
     def is_leaving(self) -> bool:

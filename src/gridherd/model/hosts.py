@@ -8,6 +8,8 @@ from gridherd.model.attempts import Attempt, AttemptId, Process, Result, Wishes
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import Record
 from gridherd.model.jobs import Submission
+from gridherd.model.routing import EngineKind, Standing
+from gridherd.model.settings import Route
 
 
 class HostFacts(Record, frozen=True):
@@ -26,6 +28,8 @@ class HostFacts(Record, frozen=True):
     system: tuple[str, str] = ("Linux", "")
     # The machine's own name, which a sandbox's hosts share.
     machine: str = ""
+    # Set for a route, whose other facts mean nothing.
+    engine: EngineKind | None = None
 
 
 class KnownHost(Record, frozen=True):
@@ -55,7 +59,14 @@ class Ended(Message, frozen=True):
     result: Result
 
 
-Report = Started | Ended
+class Queued(Message, frozen=True):
+    """A routed attempt does not run. It follows `Started` only if the engine has put it on hold."""
+
+    attempt: AttemptId
+    standing: Standing
+
+
+Report = Queued | Started | Ended
 
 
 class Load(Record, frozen=True):
@@ -78,7 +89,14 @@ class Leaving(Message, frozen=True):
     """The execd is stopping, and wants no more work."""
 
 
-FromHost = Report | Heartbeat | Leaving
+class Health(Message, frozen=True):
+    """A route takes no jobs on a link until it has sent this, nor while it names a trouble."""
+
+    version: str = ""
+    trouble: str | None = None
+
+
+FromHost = Report | Heartbeat | Leaving | Health
 
 
 class Hello(Message, frozen=True):
@@ -117,6 +135,12 @@ class Refuse(Message, frozen=True):
     reason: str
 
 
+class Configure(Message, frozen=True):
+    """For a route: it follows `Welcome`, and each change."""
+
+    route: Route
+
+
 class Describe(Message, frozen=True):
     """Precedes a job's first launch on a link, so that an array's script travels once."""
 
@@ -147,4 +171,4 @@ class Acknowledge(Message, frozen=True):
 
 
 Instruction = Launch | Kill | Steer | Acknowledge
-ToHost = Welcome | Refuse | Terms | Ping | Describe | Forget | Instruction
+ToHost = Welcome | Refuse | Terms | Ping | Configure | Describe | Forget | Instruction

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gridherd.model.attempts import Amount, Share
 from gridherd.model.codec import Record
+from gridherd.model.routing import EngineKind
 from gridherd.model.spec import Identity, Request
 
 GLOBAL = "global"
@@ -252,6 +253,30 @@ class QuotaSet(Setting, frozen=True):
     rules: tuple[QuotaRule, ...] = ()
 
 
+class Route(Setting, frozen=True, kw_only=True):
+    """Another engine's pool. It appears as a queue of this name."""
+
+    engine: EngineKind
+    # The directory of the engine's commands, if they are not to be looked for on PATH.
+    bin: str | None = None
+    # Exported as `CONDOR_CONFIG` or `SLURM_CONF`.
+    config: str | None = None
+    min_version: str | None = None
+    # Whether it takes the jobs that name no queue.
+    default: bool = False
+    partition: str | None = None
+    account: str | None = None
+    # Options of `sbatch`, or lines of a submit description.
+    directives: tuple[str, ...] = ()
+    # For each complex, what the engine calls it.
+    resources: dict[str, str] = {}
+    max_in_flight: int = 5000
+    # One that the workers see too, if the cluster's own is not.
+    directory: str | None = None
+    # Only HTCondor can do without.
+    shared_filesystem: bool = True
+
+
 class Policy(StrEnum):
     FAIR_SHARE = "fair_share"
     RESPONSIVE = "responsive"
@@ -319,6 +344,7 @@ AnySetting = (
     | Project
     | User
     | QuotaSet
+    | Route
     | SchedulerSetting
     | ClusterSetting
 )

@@ -28,6 +28,19 @@ class Home:
     def host(self, name: str) -> str:
         return f"{self.hosts}/{name}"
 
+    def route(self, name: str) -> str:
+        return f"{self.path}/routes/{name}"
+
+    def route_lock(self, name: str) -> str:
+        return f"{self.route(name)}/route.lock"
+
+    def route_log(self, name: str) -> str:
+        return f"{self.route(name)}/route.log"
+
+    def sent(self, job: int) -> str:
+        """What routes have sent to their engines for a job, as text for people."""
+        return f"{self.path}/sent/{job // 1000}/{job}"
+
     def execd_lock(self, name: str) -> str:
         return f"{self.host(name)}/execd.lock"
 

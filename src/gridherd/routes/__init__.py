@@ -1,0 +1,1 @@
+"""A route is an execd whose host is another engine."""
