@@ -307,8 +307,24 @@ class Attempt(Record, frozen=True):
         return bool(self.deleted_by or self.wishes.evict or self.cleanup or self.result)
 
     @property
+    def waits_in_engine(self) -> bool:
+        """Whether it is routed and does not run. `standing` then says why, and whether it is held there."""
+        return self.standing is not None
+
+    @property
     def host(self) -> str:
+        """The host or route that minds it."""
         return self.grant.shares[0].host
+
+    @property
+    def machine_name(self) -> str:
+        return _machine_name(self.grant, self.process)
+
+    @property
+    def engine_id(self) -> str | None:
+        if self.process and self.process.allocation:
+            return self.process.allocation.engine_id
+        return self.standing.engine_id if self.standing else None
 
 
 class PastAttempt(Record, frozen=True):
@@ -326,3 +342,14 @@ class PastAttempt(Record, frozen=True):
     restarts: int = 0
     legacy: Legacy = NO_LEGACY
     checkpoints: CheckpointLog = NO_LOG
+    engine_id: str | None = None
+
+    @property
+    def machine_name(self) -> str:
+        return _machine_name(self.grant, self.process)
+
+
+def _machine_name(grant: Grant, process: Process | None) -> str:
+    """Where the script runs. A route's name stands in until its engine has chosen."""
+    hosts = process.allocation.hosts if process and process.allocation else ()
+    return hosts[0][0] if hosts else grant.shares[0].host
