@@ -18,6 +18,7 @@ from gridherd.model.settings import (
     Project,
     Queue,
     Resource,
+    Route,
     Setting,
     Settings,
     putting,
@@ -39,6 +40,7 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
                 check_setting(setting, settings)
             except ValueError as error:
                 raise Refused(Refusal.SETTING, error) from None
+        _check_routes(state, settings)
         _check_jobs(state, settings, edits)
         _check_reservations(state, settings)
     limit_changed = settings.cluster.max_aj_instances != state.settings.cluster.max_aj_instances
@@ -73,6 +75,16 @@ def _check_references(settings: Settings, edits: Edits) -> None:
         for host in settings.hosts_in(queue.hostlist):
             if (HostSetting, host) in edits and edits[HostSetting, host] is None:
                 raise _still_referenced(HostSetting, host, f'queue "{queue.name}"')
+
+
+def _check_routes(state: State, settings: Settings) -> None:
+    for name, former in state.settings.all(Route).items():
+        route, host = settings.all(Route).get(name), state.hosts.get(name)
+        if host and host.running and (route is None or route.engine is not former.engine):
+            raise Refused(
+                Refusal.SETTING,
+                f'denied: route "{name}" still has tasks in {former.engine}; wait for them, or delete them',
+            )
 
 
 def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:

@@ -96,6 +96,8 @@ class State:
     # Jobs that start in the next pass or never.
     immediate: set[int] = field(default_factory=set)
     hosts: dict[str, Host] = field(default_factory=dict)
+    # Why a route's process does not start.
+    route_failures: dict[str, str] = field(default_factory=dict)
     bookings: dict[AttemptId, Booking] = field(default_factory=dict)
     job_counts: Counter[str] = field(default_factory=Counter)
     # Heaps of the times at which a job may start and a host gets work again.

@@ -21,6 +21,7 @@ from gridherd.master.claim import HomeInUse, claim
 from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, Listener
+from gridherd.master.routes import RouteKeeper
 from gridherd.master.spooling import resume_spooling
 from gridherd.spool.schema import UnusableSpool
 from gridherd.spool.store import CommitFailed, Spool
@@ -46,7 +47,7 @@ async def serve(home: Home) -> None:
     runner = make_runner(app := make_app(engine, Limits()))
     await runner.setup()
     assert runner.server
-    work: list[Callable[[], Awaitable[None]]] = [engine.run]
+    work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()

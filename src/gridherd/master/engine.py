@@ -64,6 +64,8 @@ class Engine:
         self.stores = Stores(home.proc_files, self.courier, self.state)
         # The clusters whose inputs are being spooled.
         self.spooling: dict[int, asyncio.Task[str | None]] = {}
+        # Set after a commit that changed settings.
+        self.reconfigured = asyncio.Event()
 
     def wake(self) -> None:
         self._woken.set()
@@ -179,6 +181,8 @@ class Engine:
             if not waiter.done():
                 waiter.set_result(None)
         self._this_commit = None
+        if changes.settings:
+            self.reconfigured.set()
         if self._watchers:
             jobs = {*changes.progress, *(id.job for id in changes.running), *(e.job for e in changes.journal)}
             for job in jobs and jobs | {EVERY_JOB}:

@@ -22,6 +22,7 @@ from gridherd.model.resources import (
     has_devices,
     is_consumable,
 )
+from gridherd.model.route_rules import faults_of
 from gridherd.model.settings import (
     AccessList,
     AdvanceReservation,
@@ -37,6 +38,7 @@ from gridherd.model.settings import (
     QueueValues,
     QuotaSet,
     Resource,
+    Route,
     SchedulerSetting,
     Setting,
     Settings,
@@ -56,6 +58,7 @@ NOUNS: dict[type[Setting], str] = {
     Queue: "queue",
     QuotaSet: "resource quota set",
     Resource: "complex attribute",
+    Route: "route",
     SchedulerSetting: "scheduler configuration",
     User: "user",
 }
@@ -90,6 +93,8 @@ def references_of(setting: Setting) -> Iterator[tuple[type[Setting], str]]:
         )
         if setting.pe:
             yield ParallelEnvironment, setting.pe
+    if isinstance(setting, Route):
+        yield from ((Resource, name) for name in setting.resources)
     if isinstance(setting, User) and setting.default_project:
         yield Project, setting.default_project
     for rule in setting.rules if isinstance(setting, QuotaSet) else ():
@@ -114,7 +119,13 @@ def check_setting(setting: Setting, settings: Settings) -> None:
             raise ValueError(
                 f'"{host}" is not the name of a host; list each in full, without patterns or ranges'
             )
+    if isinstance(setting, Queue | HostSetting | HostGroup):
+        for name in settings.all(Route).keys() & {setting.name, *getattr(setting, "hostlist", ())}:
+            raise ValueError(f'"{name}" is the name of a route, which is a queue and a host of its own')
     match setting:
+        case Route():
+            for fault in faults_of(setting, settings):
+                raise ValueError(f'route "{setting.name}": {fault.text}')
         case Resource():
             _check_resource(setting)
         case Queue():

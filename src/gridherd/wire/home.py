@@ -20,6 +20,9 @@ class Home:
         self.master_log = f"{path}/master.log"
         self.start_lock = f"{path}/start.lock"
         self.hosts = f"{path}/hosts"
+        # While it exists, no execd is started here.
+        self.routes_only = f"{path}/routes-only"
+        self.routes = f"{path}/routes"
         self.journals = f"{path}/journals"
         self.proc_files = f"{path}/procs"
         self.sge_root = f"{path}/sge"
@@ -29,13 +32,16 @@ class Home:
         return f"{self.hosts}/{name}"
 
     def route(self, name: str) -> str:
-        return f"{self.path}/routes/{name}"
+        return f"{self.routes}/{name}"
 
     def route_lock(self, name: str) -> str:
         return f"{self.route(name)}/route.lock"
 
     def route_log(self, name: str) -> str:
         return f"{self.route(name)}/route.log"
+
+    def route_environment(self, name: str) -> str:
+        return f"{self.route(name)}/environment.json"
 
     def sent(self, job: int) -> str:
         """What routes have sent to their engines for a job, as text for people."""

@@ -12,6 +12,7 @@ from gridherd.dialects.gridengine.config.proposal import Entry, Proposal
 from gridherd.dialects.gridengine.config.quota_sets import read_rule
 from gridherd.dialects.gridengine.config.site_hosts import note_absent_hosts
 from gridherd.dialects.gridengine.config.values import NAMES, NONE, did_you_mean, user_name
+from gridherd.dialects.toml.routes import ROUTE_KEYS, ROUTE_SECTION, check_route, read_route
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show_value
 from gridherd.dialects.toml.tables import (
     AUTO,
@@ -37,14 +38,18 @@ from gridherd.model.settings import (
     Queue,
     QuotaSet,
     Resource,
+    Route,
+    Setting,
     Settings,
 )
 
 
 def read_settings(text: str, path: str, before: Settings, hosts: Collection[str], owner: str) -> Proposal:
     """`hosts` are those that have joined. Raises `BadFile`."""
+    hosts = set(hosts).difference(before.all(Route))
     reader = _Reader(Document(text, path), Proposal(before), owner)
     reader.read()
+    reader.check_routes()
     note_absent_hosts(reader.proposal, hosts)
     reader.proposal.review(reader.proposal.checked(), hosts, only_changes=True)
     return reader.proposal
@@ -58,18 +63,28 @@ class _Reader:
 
     def read(self) -> None:
         for section, content in self._table(
-            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION]
+            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION, ROUTE_SECTION]
         ).items():
             if section == ROLES_SECTION:
                 self._read_roles(self._table((section,), content, ROLES))
             elif section == MACHINE_SECTION:
                 for name, table in self._table((section,), content).items():
                     self._read_machine((section, name), self._table((section, name), table))
+            elif section == ROUTE_SECTION:
+                for name, table in self._table((section,), content).items():
+                    self._read_route((section, name), table)
             elif SECTIONS[section].name_attribute is None:
                 self._read_object(SECTIONS[section], (section,), GLOBAL, content)
             else:
                 for name, table in self._table((section,), content).items():
                     self._read_object(SECTIONS[section], (section, name), name, table)
+
+    def check_routes(self) -> None:
+        edits = self.proposal.edits()
+        after = self.proposal.before.edited(edits)
+        for route in edits.values():
+            if isinstance(route, Route):
+                check_route(self.document, route, after)
 
     def _table(self, keys: Path, value: object, known: Collection[str] | None = None) -> Table:
         """With `known`, its keys must be among them."""
@@ -116,17 +131,29 @@ class _Reader:
         kept = attributes and not table.get(REMOVE)
         self.proposal.plain_edits[MachineAd, name] = MachineAd(name, attributes=attributes) if kept else None
 
+    def _read_route(self, keys: Path, content: object) -> None:
+        name, table = keys[1], self._table(keys, content, [*ROUTE_KEYS, REMOVE])
+        if self._is_removal(keys, table):
+            self._remove(Route, keys)
+        else:
+            given = {key: value for key, value in table.items() if key != REMOVE}
+            former = self.proposal.before.all(Route).get(name)
+            self.proposal.plain_edits[Route, name] = read_route(self.document, keys, given, former)
+
+    def _remove(self, kind: type[Setting], keys: Path) -> None:
+        self.proposal.removals[kind, (name := keys[-1])] = self.document.place(keys)
+        if name not in (known := self.proposal.before.all(kind)):
+            self.proposal.notes.append(
+                f"There is no [{show_path(keys)}] to remove{did_you_mean(name, known)}"
+            )
+
     def _read_object(self, form: Form, keys: Path, name: str, content: object) -> None:
         more = [ON] * (form.kind is Queue) + [LIMIT] * (form.kind is QuotaSet) + [REMOVE] * (len(keys) > 1)
         table = self._table(keys, content, [*form.attributes, *more])
         if self._is_removal(keys, table):
             if (form.kind is Resource and name in BUILT_IN) or (form.kind is HostSetting and name == GLOBAL):
                 raise self.document.error(keys, "it is built in, and cannot be removed")
-            self.proposal.removals[form.kind, name] = self.document.place(keys)
-            if name not in (known := self.proposal.before.all(form.kind)):
-                self.proposal.notes.append(
-                    f"There is no [{show_path(keys)}] to remove{did_you_mean(name, known)}"
-                )
+            self._remove(form.kind, keys)
             return
         former = self.proposal.before.all(form.kind).get(name)
         entry = Entry(form, former or form.kind(name), self.document.place(keys))
