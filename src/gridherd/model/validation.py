@@ -119,13 +119,8 @@ def check_setting(setting: Setting, settings: Settings) -> None:
             raise ValueError(
                 f'"{host}" is not the name of a host; list each in full, without patterns or ranges'
             )
-    if isinstance(setting, Queue | HostSetting | HostGroup):
-        for name in settings.all(Route).keys() & {setting.name, *getattr(setting, "hostlist", ())}:
-            raise ValueError(f'"{name}" is the name of a route, which is a queue and a host of its own')
+    _check_against_routes(setting, settings)
     match setting:
-        case Route():
-            for fault in faults_of(setting, settings):
-                raise ValueError(f'route "{setting.name}": {fault.text}')
         case Resource():
             _check_resource(setting)
         case Queue():
@@ -139,6 +134,15 @@ def check_setting(setting: Setting, settings: Settings) -> None:
         case QuotaSet():
             _check_quotas(setting, settings)
     _check_quantities(setting)
+
+
+def _check_against_routes(setting: Setting, settings: Settings) -> None:
+    if isinstance(setting, Route):
+        for fault in faults_of(setting, settings):
+            raise ValueError(f'route "{setting.name}": {fault.text}')
+    elif isinstance(setting, Queue | HostSetting | HostGroup):
+        for name in settings.all(Route).keys() & {setting.name, *getattr(setting, "hostlist", ())}:
+            raise ValueError(f'"{name}" is the name of a route, which is a queue and a host of its own')
 
 
 def _check_quantities(setting: Setting) -> None:

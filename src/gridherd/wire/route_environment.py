@@ -1,6 +1,6 @@
 """The variables by which a route finds its engine.
 
-Those of the shell that set the route up are stored, as the cluster may next be started from one that lacks them.
+Those of the shell that set the route up are stored, as the next to start the cluster may lack them.
 """
 
 import json
