@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from gridherd.shepherd.protocol import Cause, Order, Record, Step, Wishes
 
-_EPILOGUES = {"after": "its stop procedure", "epilog": "the epilog", "clean": "clean_command"}
+EPILOGUES = {"after": "its stop procedure", "epilog": "the epilog", "clean": "clean_command"}
 # A prolog or epilog speaks of the job with these exit codes. Any other failure is the queue's.
 _VERDICTS: dict[int, tuple[Cause, str]] = {
     99: ("asked_for_rerun", "to run the job again"),
@@ -100,7 +100,7 @@ class RunningJob:
             self.stop("migrated")
 
     def stop(self, cause: Cause, detail: str = "", *, at_once: bool = False) -> None:
-        if self._step in _EPILOGUES:
+        if self._step in EPILOGUES:
             return
         # The first cause is the one reported, and a repeated order must not restart the grace.
         if first := not self._stopped_for:
@@ -140,7 +140,7 @@ class RunningJob:
                 processes.send(processes.descendants(), signal.SIGKILL)
 
     def _suspend(self, wanted: bool) -> None:
-        if wanted == self._suspended or (wanted and (self._stopped_for or self._step in _EPILOGUES)):
+        if wanted == self._suspended or (wanted and (self._stopped_for or self._step in EPILOGUES)):
             return
         self._suspended, self._suspend_at = wanted, NEVER
         if not wanted:
@@ -179,16 +179,16 @@ class RunningJob:
             self._fail("bad_procedure", f"the start procedure {say_status(status)}")
         elif self._step == "prolog" and (status or self._stopped_for):
             self._steps = []
-            self.record.update(self._stopped_for or _verdict_of("prolog", status))
+            self.record.update(self._stopped_for or verdict_of("prolog", status))
         elif self._step == "epilog" and status:
-            verdict = _verdict_of("epilog", status)
+            verdict = verdict_of("epilog", status)
             # The job has run, and would do its work twice if the queue's fault sent it back.
             if "queue_fault" in verdict or self._stopped_for:
                 verdict.pop("cause", None)
                 verdict["detail"] = self.record.get("detail") or verdict["detail"]
             self.record.update(verdict)
         elif status and not self.record.get("detail"):
-            self.record["detail"] = f"{_EPILOGUES[str(self._step)]} {say_status(status)}"
+            self.record["detail"] = f"{EPILOGUES[str(self._step)]} {say_status(status)}"
 
     def _all_steps(self) -> list[Step]:
         return list(self.order["commands"])
@@ -208,15 +208,15 @@ class RunningJob:
                 self._cannot_start(step, failure)
                 continue
             self._step = step
-            if step in _EPILOGUES:
+            if step in EPILOGUES:
                 self.limits.keep_only_the_lease()
                 self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
         self._end()
 
     def _cannot_start(self, step: str, failure: CannotStart) -> None:
-        if step in _EPILOGUES:
-            self.record["detail"] = self.record.get("detail") or f"{_EPILOGUES[step]}: {failure}"[:2000]
+        if step in EPILOGUES:
+            self.record["detail"] = self.record.get("detail") or f"{EPILOGUES[step]}: {failure}"[:2000]
         else:
             self._fail(failure.cause, str(failure))
 
@@ -267,7 +267,7 @@ class RunningJob:
             processes.send([-self._pid], number)
 
 
-def _verdict_of(step: str, status: int) -> Record:
+def verdict_of(step: str, status: int) -> Record:
     said = f"the {step} {say_status(status)}"
     if verdict := _VERDICTS.get(os.waitstatus_to_exitcode(status)):
         return {"cause": verdict[0], "detail": f"{said}, which asks {verdict[1]}"}

@@ -29,6 +29,14 @@ _HOLDS = {
 }
 
 
+def hold_for(failure: CannotStart, arguments: str) -> tuple[int, str]:
+    code, reason = _HOLDS[failure.subject]
+    arguments = arguments and f" with arguments {arguments}"
+    return code, reason.format(
+        path=failure.path, error=failure.error, errno=failure.errno, arguments=arguments
+    )
+
+
 class RunningProc(RunningJob):
     def __init__(self, order: Order, record: Record) -> None:
         self._plan = order["proc"]
@@ -85,18 +93,9 @@ class RunningProc(RunningJob):
         if step != "job" or failure.cause == "host_unfit":
             super()._cannot_start(step, failure)
             return
-        code, reason = _HOLDS[failure.subject]
-        arguments = " ".join(self.order["commands"]["job"]["argv"][1:])[:500]
+        code, reason = hold_for(failure, " ".join(self.order["commands"]["job"]["argv"][1:])[:500])
         self.record.update({"hold_code": code, "hold_subcode": failure.errno})
-        self._fail(
-            failure.cause,
-            reason.format(
-                path=failure.path,
-                error=failure.error,
-                errno=failure.errno,
-                arguments=arguments and f" with arguments {arguments}",
-            ),
-        )
+        self._fail(failure.cause, reason)
 
     def _peak_memory(self, usage: resource.struct_rusage) -> int:
         """The kernel's figure starts from the size of the shepherd, so below that only samples count."""

@@ -3,6 +3,8 @@
 import os
 
 URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE = "GRIDHERD_URL", "GRIDHERD_TOKEN", "GRIDHERD_CA_FILE"
+# In a routed job: the machine on which the cluster's socket works.
+MASTER_VARIABLE = "GRIDHERD_MASTER_HOST"
 
 
 class Home:
@@ -42,6 +44,9 @@ class Home:
 
     def route_environment(self, name: str) -> str:
         return f"{self.route(name)}/environment.json"
+
+    def route_contact(self, name: str) -> str:
+        return f"{self.route(name)}/contact"
 
     def sent(self, job: int) -> str:
         """What routes have sent to their engines for a job, as text for people."""

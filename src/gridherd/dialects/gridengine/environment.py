@@ -28,9 +28,11 @@ class Site:
     user_shell: str
     # The command that stands between an interactive job and its user.
     starter: tuple[str, ...] = ()
+    # Where the job's script lies, if not in the host's directory.
+    script: str = ""
 
     def script_path(self, job: int) -> str:
-        return f"{self.cluster.host(self.host)}/job_scripts/{job}"
+        return self.script or f"{self.cluster.host(self.host)}/job_scripts/{job}"
 
     def choose(self, paths: HostPaths) -> str:
         return paths.get(self.host) or paths.get("", "")
