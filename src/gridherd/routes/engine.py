@@ -15,6 +15,10 @@ class Outage(Exception):
     """The engine gave no usable answer. What was asked of it may have happened, or may yet."""
 
 
+class Crowded(Outage):
+    """The engine has queued none of a batch for lack of room. A smaller one may fit, or this one later."""
+
+
 class Rejected(Exception):
     """The engine has queued none of a batch, and would say the same again."""
 
