@@ -67,6 +67,8 @@ Sighting = Standing | Allocation | Over
 class Abilities(NamedTuple):
     version: str
     largest_batch: int
+    # Of attempts that are on several nodes, or in the parallel universe, if that is less.
+    largest_parallel_batch: int | None = None
 
 
 class Answer(NamedTuple):
