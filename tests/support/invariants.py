@@ -60,4 +60,8 @@ def _validate_job(state, job, now):
         assert all(job.id in state.jobs[id].successors[after] for id in ids)
     for after, ids in job.successors.items():
         assert all(job.id in state.jobs[id].awaited[after] for id in ids)
-    assert bool(why_waiting(state, job, now)) == bool(job.waiting)
+    assert bool(why_waiting(state, job, now)) == bool(job.waiting or job.in_engines)
+    for attempt in job.running.values():
+        assert attempt.waits_in_engine == state.bookings[attempt.id].waits
+        assert bool(attempt.grant.routing) == bool(state.hosts[attempt.host].facts.engine)
+        assert attempt.grant.routing or not attempt.waits_in_engine

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gridherd.core import advance, jobs
 from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
-from gridherd.core.requests import completed
+from gridherd.core.requests import check_routable, completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
 from gridherd.model.journal import EventKind
@@ -101,6 +101,9 @@ def checked(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
     spec = completed(state, spec, owner)
     if spec.request.reservation is not None:
         advance.check_admitted(state, spec, owner)
+    # What a cluster asks for is in its ads.
+    if not spec.ads:
+        check_routable(state, Kind.of(spec, owner))
     return spec
 
 

@@ -71,7 +71,11 @@ def count_by_status(job: LiveJob, tasks: TaskSet) -> dict[Status, int]:
     others = [*(task for task in job.running if task in tasks), *job.tasks.each(job.kept & tasks)]
     counts = Counter(ad_of(job, task).status for task in others)
     held = job.tasks.count((tasks & job.held | tasks & job.progress.in_error) & job.waiting)
-    return {**counts, Status.HELD: counts[Status.HELD] + held, Status.IDLE: waiting - len(others) - held}
+    return {
+        **counts,
+        Status.HELD: counts[Status.HELD] + held,
+        Status.IDLE: counts[Status.IDLE] + waiting - len(others) - held,
+    }
 
 
 def until_over_limit(judge: Callable[[JobAd], T], otherwise: T) -> Callable[[JobAd], T]:

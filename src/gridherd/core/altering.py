@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from gridherd.core import admission, jobs
+from gridherd.core import admission, jobs, routed
+from gridherd.core.clusters import check_cluster
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.journal import EventKind
@@ -25,6 +26,8 @@ def on_alter(
     if spec.ads:
         _check_for_cluster(job.spec, spec)
     spec = admission.checked(state, spec, job.owner)
+    if spec.ads and spec.request != job.spec.request:
+        check_cluster(state, spec, job.owner, now)
     if job.running and spec.request.reservation != job.spec.request.reservation:
         raise Refused(Refusal.RESERVATION, "the advance reservation of a running job cannot be changed")
     added = replace(
@@ -38,6 +41,8 @@ def on_alter(
         if after not in _changed_kinds(job.spec, spec)
     }
 
+    if _as_sent(spec) != _as_sent(job.spec):
+        routed.withdraw(state, job, job.progress.unfinished)
     jobs.unindex(state, job)
     job.submission = replace(job.submission, spec=spec, predecessors=kept | admission.ids_of(found))
     jobs.index(state, job)
@@ -60,6 +65,11 @@ def _check_for_cluster(old: JobSpec, new: JobSpec) -> None:
     )
     if new != allowed or SLOTS in dict(new.request.resources):
         raise Refused(Refusal.AD, "that is in the ad of an HTCondor job; condor_qedit changes it")
+
+
+def _as_sent(spec: JobSpec) -> JobSpec:
+    """Without what only the master reads, which is no reason to lose a place in an engine's queue."""
+    return replace(spec, context=spec.context_variables, mail_events="", mail_to=(), priority=0, reserve=None)
 
 
 def _changed_kinds(old: JobSpec, new: JobSpec) -> set[After]:

@@ -11,17 +11,18 @@ from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, jobs, parts, proc_attempts, procs
+from gridherd.core import configuring, jobs, parts, proc_attempts, procs, routed
 from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, Outcome, PastAttempt, Result
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
-from gridherd.model.hosts import Acknowledge, Ended, Launch, Report, Started
+from gridherd.model.hosts import Acknowledge, Ended, Launch, Queued, Report, Started
 from gridherd.model.jobs import Act, Intervention, TaskOutcome
 from gridherd.model.journal import EventKind
 from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.reasons import say_outcome
+from gridherd.model.routing import Standing
 from gridherd.model.settings import Faulty, putting
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.bookings import Booking
@@ -62,6 +63,8 @@ FATES = {
     Cause.ENGINE_CANCELLED: Fate.ENDS,
     Cause.ENGINE_EVICTED: Fate.WAITS_IF_RERUNNABLE,
 }
+# For a routed attempt that never began, these leave no history.
+_TAKEN_BACK = (Cause.WITHDRAWN, Cause.RESCHEDULED, Cause.DELETED)
 
 
 def start(state: State, booking: Booking, now: float) -> bool:
@@ -80,9 +83,16 @@ def start(state: State, booking: Booking, now: float) -> bool:
         state.changes.progress[job.id] = job
         state.tell(job, EventKind.HELD, only, now, reason=str(error))
         return False
-    state.tell(job, EventKind.STARTED, job.tasks.only(task), now, host=job.running[task].host)
-    state.notify(job, Occasion.STARTED, job.running[task])
+    if not booking.waits:
+        _announce_start(state, job.running[task])
     return True
+
+
+def _announce_start(state: State, attempt: Attempt) -> None:
+    job = state.jobs[attempt.id.job]
+    only = job.tasks.only(attempt.id.task)
+    state.tell(job, EventKind.STARTED, only, attempt.started_at, host=attempt.machine_name)
+    state.notify(job, Occasion.STARTED, attempt)
 
 
 def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
@@ -98,6 +108,7 @@ def launch(state: State, booking: Booking, task: int, now: float, cleanup: Clean
         legacy=progress.legacies.get(task, NO_LEGACY),
         classic_restarted=state.settings.cluster.restarted_variable == "classic",
         cleanup=cleanup,
+        standing=Standing() if booking.waits else None,
     )
     if job.spec.ads:
         attempt = proc_attempts.for_host(state, job, attempt, now)
@@ -109,7 +120,9 @@ def launch(state: State, booking: Booking, task: int, now: float, cleanup: Clean
     state.changes.instructions.append((attempt.host, Launch(attempt)))
     if job.spec.ads:
         procs.note_changed(state, job, job.tasks.only(task))
-        parts.start_nodes(state, attempt, list(proc_attempts.nodes_of(attempt.grant))[1:], now)
+        # An engine starts the nodes itself.
+        if not attempt.grant.routing:
+            parts.start_nodes(state, attempt, list(proc_attempts.nodes_of(attempt.grant))[1:], now)
 
 
 def launch_cleanup(state: State, job: LiveJob, task: int, like: Grant, cleanup: Cleanup, now: float) -> None:
@@ -159,7 +172,9 @@ def on_reports(state: State, host: str, reports: Iterable[Report], now: float) -
             continue
         if isinstance(report, Ended):
             end(state, attempt, report.result, now)
-        elif isinstance(report, Started):
+        elif isinstance(report, Queued):
+            routed.on_queued(state, attempt, report.standing, now)
+        else:
             _on_started(state, attempt, report, now)
     jobs.settle(state, now)
 
@@ -170,14 +185,25 @@ def _on_started(state: State, before: Attempt, report: Started, now: float) -> N
         attempt = replace(
             attempt, process=report.process, checkpoints=report.checkpoints, executing_since=now
         )
+    begins = before.waits_in_engine and before.process is None
+    if begins:
+        allocation = report.process.allocation
+        attempt = routed.note_start(state, attempt, allocation.started_at if allocation else None, now)
     if attempt != before:
         update(state, attempt)
+        if begins:
+            _announce_start(state, attempt)
         if attempt.proc:
             proc_attempts.note_report(state, state.jobs[attempt.id.job], before, attempt, now)
 
 
 def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: bool = False) -> None:
     """With `forced`, the attempt may still be running."""
+    if attempt.waits_in_engine and attempt.process is None and result.outcome.ran:
+        # It was over before its route had seen it start.
+        attempt = routed.note_start(state, attempt, result.started_at, now)
+        update(state, attempt)
+        _announce_start(state, replace(attempt, process=result.process))
     if attempt.part:
         part, attempt = attempt, parts.leave(state, attempt, result)
         if part.proc and not part.deleted_by:
@@ -211,6 +237,11 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
         _after_cleanup(state, job, attempt.id.task, attempt.cleanup, result.outcome, now)
         return
     outcome = _interpret(attempt.failed_node or result.outcome, job.spec, attempt)
+    if routed.never_began(attempt, result):
+        if outcome.cause in _TAKEN_BACK and not forced:
+            _take_back(state, job, attempt, outcome, now)
+            return
+        attempt = replace(attempt, started_at=result.ended_at or now)
     if result.checkpoints.is_later_than(attempt.checkpoints):
         attempt = replace(attempt, checkpoints=result.checkpoints)
     fate = _fate_of(job.spec, attempt, outcome)
@@ -246,9 +277,22 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
             attempt.restarts,
             attempt.legacy,
             attempt.checkpoints,
+            result.engine_id or attempt.engine_id,
         )
     )
     state.notify(job, Occasion.ENDED, state.changes.history[-1])
+
+
+def _take_back(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, now: float) -> None:
+    """To users the task has waited all along, so the attempt leaves nothing but its used number."""
+    only = job.tasks.only(attempt.id.task)
+    job.waiting |= only
+    job.progress.attempts = job.progress.attempts.plus_one(only)
+    state.touch(job)
+    if outcome.cause is Cause.DELETED:
+        jobs.drop_waiting(state, job, only, outcome, now)
+    else:
+        procs.note_withdrawn(state, job, only, now)
 
 
 def _fate_of(spec: JobSpec, attempt: Attempt, outcome: Outcome) -> Fate:
@@ -310,7 +354,8 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
         ]
         progress.errors = (*others, TaskOutcome(task, outcome))[-ERRORS_KEPT:]
     # Of an attempt on a lost host nobody knows whether it ran, and a job must expect that it did.
-    if outcome.ran or outcome.cause in (Cause.HOST_RESTARTED, Cause.LEASE_EXPIRED):
+    began = attempt.grant.routing and attempt.process
+    if outcome.ran or began or outcome.cause in (Cause.HOST_RESTARTED, Cause.LEASE_EXPIRED):
         progress.runs = progress.runs.plus_one(only)
         how = attempt.grant.checkpointing
         by_command = outcome.cause is Cause.MIGRATED and how and (how.save or how.migrate)

@@ -3,14 +3,17 @@
 from gridherd.classad import OverLimit, parse, strictly
 from gridherd.core import procs
 from gridherd.core.ads import classify
+from gridherd.core.requests import check_routable
 from gridherd.core.state import LiveJob, State
 from gridherd.model.events import Happening
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Progress, Submission
+from gridherd.model.matching import Wanted
 from gridherd.model.procs import UNTOUCHED, HoldCode, HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.tasks import SINGLE, TaskSet
+from gridherd.scheduler.shape import Kind
 
 # A scheduling pass costs by their number.
 MOST_REQUESTS = 10_000
@@ -40,7 +43,7 @@ def check_cluster(state: State, spec: JobSpec, owner: Identity, now: float) -> N
 def _check_requests(state: State, spec: JobSpec, owner: Identity, now: float) -> None:
     tasks = (spec.array or SINGLE).everything()
     job = LiveJob(Submission(0, owner, now, spec, ""), Progress(tasks))
-    for count, ((universe, wants_script, _), _) in enumerate(
+    for count, ((universe, wants_script, wanted), _) in enumerate(
         classify(job, tasks, lambda ad: _asks(state, ad, now))
     ):
         if count >= MOST_REQUESTS:
@@ -53,6 +56,8 @@ def _check_requests(state: State, spec: JobSpec, owner: Identity, now: float) ->
             raise Refused(
                 Refusal.AD, "WantMpiScript needs the parallel universe, and the cluster's mpi_script"
             )
+        if (match := wanted.request.match) and not match.local:
+            check_routable(state, Kind.of(spec, owner, wanted.request))
 
 
 def note_submitted(state: State, job: LiveJob, now: float) -> None:
@@ -77,5 +82,5 @@ def note_submitted(state: State, job: LiveJob, now: float) -> None:
         procs.store(state, job, held, procs.held(UNTOUCHED, why))
 
 
-def _asks(state: State, ad: JobAd, now: float) -> tuple[object, object, object]:
+def _asks(state: State, ad: JobAd, now: float) -> tuple[object, object, Wanted]:
     return ad.value("JobUniverse", now), ad.number("WantMpiScript", now), state.wants.of(ad, now)

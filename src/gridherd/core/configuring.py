@@ -54,6 +54,8 @@ def apply(state: State, edits: Edits) -> None:
     state.settings = state.settings.edited(edits)
     state.changes.settings |= edits
     state.scheduler.configure(state.settings, only_states=_only_states(edits))
+    if any(kind is Route for kind, _ in edits):
+        state.follow_routes()
     state.unsettled_hosts.update(state.hosts)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, jobs, parts, procs
+from gridherd.core import attempts, jobs, parts, procs, routed
 from gridherd.core.cleaning import start_cleaning
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
@@ -81,6 +81,7 @@ def on_hold(
         why = why or HoldReason(f"via qhold (by user {by.user})", HoldCode.USER_REQUEST)
         procs.note_held(state, job, tasks - job.held, why, now)
         state.tell(job, EventKind.HELD, tasks - job.held, now, reason=why.text)
+        routed.withdraw(state, job, tasks)
     changed = NO_TASKS
     for hold in holds:
         held = job.progress.holds.get(hold, NO_TASKS)
@@ -104,6 +105,8 @@ def on_release(
     reason = reason or f"via qrls (by user {by.user})"
     procs.note_released(state, job, changed - job.held, reason, now)
     state.tell(job, EventKind.RELEASED, changed - job.held, now, reason=reason)
+    if Hold.USER in holds:
+        changed |= routed.release(state, job, tasks, now)
     _conclude(state, job, Act.RELEASED, changed, by, now)
     return changed
 

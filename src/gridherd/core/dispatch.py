@@ -15,8 +15,8 @@ def on_tick(state: State, now: float) -> float:
     while state.job_alarms and state.job_alarms[0][0] <= now:
         state.unsettle([heappop(state.job_alarms)[1]])
     while state.host_alarms and state.host_alarms[0][0] <= now:
-        host = state.hosts[heappop(state.host_alarms)[1]]
-        if host.retry_at <= now:
+        host = state.hosts.get(heappop(state.host_alarms)[1])
+        if host and host.retry_at <= now:
             host.trouble = None
             state.scheduler.set_host(host.facts, host.why_closed)
     reservation_ends = advance.on_time_passed(state, now)

@@ -6,9 +6,12 @@ from gridherd.core import attempts, configuring, jobs, parts
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import NOT_SENT, Attempt, Cause, Outcome, Result
 from gridherd.model.defaults import ALL_HOSTS
-from gridherd.model.hosts import Hello, Kill, KnownHost, Launch, Steer
-from gridherd.model.settings import HostGroup, HostSetting, putting
+from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Launch, Steer
+from gridherd.model.settings import HostGroup, HostSetting, Route, putting
 from gridherd.scheduler.catalog import natural_order
+
+# A route syncs its ledger before it submits, so what it does not know after a reboot was never sent.
+_ROUTE_BOOT = "route"
 
 
 def enter(state: State, known: KnownHost) -> Host:
@@ -17,16 +20,19 @@ def enter(state: State, known: KnownHost) -> Host:
     return host
 
 
+def why_unwelcome(state: State, facts: HostFacts) -> str | None:
+    is_route = facts.name in state.settings.all(Route)
+    if facts.engine and not is_route:
+        return f'there is no route "{facts.name}"'
+    return f'"{facts.name}" is the name of a route' if is_route and not facts.engine else None
+
+
 def on_host_joined(state: State, hello: Hello, now: float) -> None:
     """Make the host's attempts and ours agree."""
     name = hello.facts.name
-    host = state.hosts.get(name)
-    if name not in state.settings.all(HostSetting):
-        _add_to_settings(state, name)
-    if host is None or host.facts != hello.facts:
-        host = host or enter(state, KnownHost(hello.facts))
-        state.changes.hosts.append(KnownHost(hello.facts, host.lease))
-    host.facts, host.boot, host.pid, host.trouble = hello.facts, hello.boot, hello.pid, None
+    host = state.hosts[name] if hello.facts.engine else _note_machine(state, hello.facts)
+    host.boot = _ROUTE_BOOT if hello.facts.engine else hello.boot
+    host.pid, host.trouble, host.health = hello.pid, None, None
     host.leaving = host.silent = False
     host.joined_at = now
     state.scheduler.set_host(host.facts, host.why_closed)
@@ -36,14 +42,37 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     attempts.on_reports(state, name, hello.reports, now)
     for id in sorted(host.running):
         if attempt := state.attempt(id):
-            _reconcile(state, attempt, id in known, hello.boot, now)
+            _reconcile(state, attempt, id in known, host.boot, now)
     jobs.settle(state, now)
+
+
+def _note_machine(state: State, facts: HostFacts) -> Host:
+    host = state.hosts.get(facts.name)
+    if facts.name not in state.settings.all(HostSetting):
+        _add_to_settings(state, facts.name)
+    if host is None or host.facts != facts:
+        host = host or enter(state, KnownHost(facts))
+        state.changes.hosts.append(KnownHost(facts, host.lease))
+    host.facts = facts
+    return host
+
+
+def on_health(state: State, name: str, health: Health) -> None:
+    host = state.hosts[name]
+    host.health = health
+    state.scheduler.set_host(host.facts, host.why_closed)
 
 
 def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: float) -> None:
     instructions = state.changes.instructions
     if not is_known and attempt.deleted_by:
         attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
+    elif not is_known and attempt.grant.routing and (attempt.process or attempt.engine_id):
+        # Sent again, it would run twice.
+        detail = f"its route no longer knows it; the engine's id was {attempt.engine_id}"
+        attempts.end(state, attempt, Result(Outcome(Cause.LOST, detail=detail)), now)
+    elif not is_known and attempt.wishes.withdraw:
+        attempts.end(state, attempt, Result(Outcome(Cause.WITHDRAWN)), now)
     elif not is_known and attempt.boot not in (boot, NOT_SENT):
         # It may have run, in part or whole, and the host cannot know.
         attempts.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
@@ -65,9 +94,9 @@ def on_host_leaving(state: State, name: str) -> None:
 
 def on_host_left(state: State, name: str) -> None:
     """Its jobs carry on under their shepherds. It only gets no new ones."""
-    host = state.hosts[name]
-    host.boot = host.pid = host.load = None
-    state.scheduler.set_host(host.facts, host.why_closed)
+    if host := state.hosts.get(name):
+        host.boot = host.pid = host.load = host.health = None
+        state.scheduler.set_host(host.facts, host.why_closed)
 
 
 def _add_to_settings(state: State, name: str) -> None:

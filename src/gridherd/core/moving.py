@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, parts, procs
+from gridherd.core import configuring, parts, procs, routed
 from gridherd.core.state import State
 from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
 from gridherd.model.changes import Occasion
@@ -43,6 +43,10 @@ def on_resume(state: State, attempt: Attempt, by: Identity, now: float) -> Verdi
 
 
 def suspend(state: State, attempt: Attempt, suspender: Suspender, by: str, now: float) -> Verdict:
+    if attempt.waits_in_engine:
+        if suspender is Suspender.QUEUE:
+            routed.withdraw_attempt(state, attempt)
+        return Verdict.ALREADY
     checkpointing = attempt.grant.checkpointing
     if checkpointing and AT_SUSPENSION in checkpointing.occasions:
         return _evict(state, attempt, Cause.MIGRATED, by, now)

@@ -135,7 +135,8 @@ def _obstacles(order: Order, job: LiveJob, tasks: TaskSet) -> Iterator[Unchanged
     ending |= TaskSet.of_each(
         (task for task, attempt in running.items() if attempt.deleted_by), job.tasks.step
     )
-    held = (tasks - ending) & (job.held | job.progress.in_error)
+    in_engines = (task for task, attempt in running.items() if attempt.is_held_in_engine)
+    held = (tasks - ending) & (job.held | job.progress.in_error | TaskSet.of_each(in_engines, job.tasks.step))
     is_hold = order.verb is Verb.HOLD
     yield from _left(job, ending, Obstacle.ENDING)
     yield from _left(job, held, Obstacle.ALREADY_HELD if is_hold else Obstacle.HELD_BY_OPERATOR)

@@ -18,6 +18,8 @@ from gridherd.scheduler.matching import added_at
 def on_start_part(state: State, job: int, task: int, host: str, part: Part, now: float) -> Attempt:
     if (whole := state.jobs[job].running.get(task) if job in state.jobs else None) is None:
         raise Refused(Refusal.PART, "the job is not running")
+    if whole.grant.routing:
+        raise Refused(Refusal.PART, f"the job runs in route {whole.host}, whose hosts have no execd")
     siblings = parts_of(state, whole)
     if known := next((s for s in siblings if s.part and s.part.request_key == part.request_key), None):
         return known

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gridherd.classad import Expr
 from gridherd.core import parts, procs
 from gridherd.core.ads import ad_of
 from gridherd.core.state import LiveJob, State
@@ -13,12 +14,14 @@ from gridherd.model.attempts import Attempt, Cause, Grant, Outcome, Result, Shar
 from gridherd.model.events import Happening
 from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import Steer
+from gridherd.model.implied_clauses import without_platform
 from gridherd.model.job_ad import JobAd
 from gridherd.model.job_attributes import slot_name
 from gridherd.model.journal import EventKind
 from gridherd.model.match_macros import expand
 from gridherd.model.procs import HoldCode, HoldReason, Runs, Status
 from gridherd.model.reasons import say_outcome
+from gridherd.model.routing import EngineKind
 from gridherd.scheduler.matching import added_at
 
 _HOLD_CODES = {
@@ -29,6 +32,7 @@ _HOLD_CODES = {
     Cause.BAD_PROCEDURE: HoldCode.STARTD_HELD_JOB,
     Cause.ASKED_FOR_ERROR: HoldCode.STARTD_HELD_JOB,
     Cause.TIME_LIMIT: HoldCode.STARTD_HELD_JOB,
+    Cause.ENGINE_REFUSED: HoldCode.UNSPECIFIED,
     Cause.MEMORY_LIMIT: HoldCode.JOB_OUT_OF_RESOURCES,
 }
 
@@ -50,8 +54,14 @@ def for_host(state: State, job: LiveJob, attempt: Attempt, now: float) -> Attemp
     instance = catalog.instances[catalog.index[share.queue, share.host]]
     added = added_at(catalog, instance)
     edits = {name.lower(): (name, text) for name, text in ads.own(ad.proc_id).items()} | ad.proc.edits
-    for name, text in (*ads.common.items(), *edits.values()):
+    to_pool = grant.routing and grant.routing.engine is EngineKind.HTCONDOR
+    if to_pool and isinstance(requirements := ad.get("requirements"), Expr):
+        edits["requirements"] = "Requirements", without_platform(requirements)
+    # A pool expands these itself, once it has chosen a host.
+    for name, text in () if to_pool else (*ads.common.items(), *edits.values()):
         if "$$(" in text and edits.get(name.lower(), (name, text))[1] == text:
+            if grant.routing:
+                raise CannotStart(f"{name} has $$(), and the hosts of route {share.host} have no ads.")
             try:
                 edits[name.lower()] = name, expand(text, ad, host_ad(instance.facts, added), now)
             except ValueError as error:
@@ -76,7 +86,7 @@ def nodes_of(grant: Grant) -> Iterator[Share]:
 def note_report(state: State, job: LiveJob, before: Attempt, attempt: Attempt, now: float) -> None:
     only = job.tasks.only(attempt.id.task)
     if attempt.process and not before.process:
-        procs.log(state, job, only, Happening.EXECUTING, now, attempt)
+        procs.log(state, job, only, Happening.EXECUTING, attempt.executing_since or now, attempt)
     if attempt.part:
         return
     if attempt.peak_memory > before.peak_memory:
@@ -118,10 +128,13 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
     if result.process and not attempt.process and outcome.ran:
         attempt = replace(attempt, process=result.process)
         procs.log(state, job, only, Happening.EXECUTING, result.started_at or now, attempt)
-    before, proc = proc.runs, replace(proc, runs=_summed(proc.runs, attempt, result, now))
+    began = not (attempt.waits_in_engine and attempt.process is None)
+    former, before = Status.RUNNING if began else Status.IDLE, proc.runs
+    if began:
+        proc = replace(proc, runs=_summed(proc.runs, attempt, result, now))
     # It is judged as still running, and the ad adds the running attempt to these counts.
     runs = replace(proc.runs, matches=before.matches, checkpoints=before.checkpoints)
-    exiting = JobAd(job, task, replace(proc, runs=runs), replace(attempt, process=None))
+    exiting = JobAd(job, task, replace(proc, runs=runs), replace(attempt, process=None, standing=None))
     verdict = _verdict(exiting, attempt, outcome, now)
     if verdict is None:
         procs.store(state, job, only, proc)
@@ -129,14 +142,12 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
         return Ending(outcome, True)
     action, _, why = verdict
     if action is Action.REMOVE:
-        outcome = replace(
-            outcome, cause=Cause.DELETED, detail=outcome.detail if attempt.deleted_by else why.text
-        )
-        proc = procs.entering(
-            replace(proc, remove_reason=proc.remove_reason or why.text), Status.RUNNING, now
-        )
+        if outcome.cause is not Cause.ENGINE_CANCELLED or attempt.deleted_by:
+            detail = outcome.detail if attempt.deleted_by else why.text
+            outcome = replace(outcome, cause=Cause.DELETED, detail=detail)
+        proc = procs.entering(replace(proc, remove_reason=proc.remove_reason or why.text), former, now)
     elif not (proc.hold and attempt.wishes.evict):
-        proc = procs.entering(proc, Status.RUNNING, now)
+        proc = procs.entering(proc, former, now)
     if outcome.cause is Cause.MEMORY_LIMIT and (more := more_memory(JobAd(job, task, proc), now)):
         action, proc = (
             Action.REQUEUE,
@@ -147,9 +158,9 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
         job.progress.add_user_hold(only)
         state.tell(job, EventKind.HELD, only, now, reason=why.text)
     procs.store(state, job, only, proc)
-    if result.outcome.cause is not Cause.FINISHED:
+    if began and result.outcome.cause is not Cause.FINISHED:
         procs.log(state, job, only, Happening.EVICTED, now, attempt, result, why.text)
-    elif action is Action.REQUEUE:
+    elif began and action is Action.REQUEUE:
         procs.log(state, job, only, Happening.REQUEUED, now, attempt, result, why.text)
     if proc.hold and action is not Action.REMOVE:
         procs.log(state, job, only, Happening.HELD, now, reason=proc.hold.text)
@@ -162,10 +173,12 @@ def _verdict(ad: JobAd, attempt: Attempt, outcome: Outcome, now: float) -> Verdi
         return verdict and verdict._replace(action=Action.REMOVE) if attempt.deleted_by else verdict
     if attempt.deleted_by or outcome.cause is Cause.DELETED:
         return Verdict(Action.REMOVE, now)
+    if outcome.cause is Cause.ENGINE_CANCELLED:
+        return Verdict(Action.REMOVE, now, HoldReason(say_outcome(outcome), HoldCode.UNSPECIFIED))
     if (code := outcome.hold_code or _HOLD_CODES.get(outcome.cause)) is None:
         text = "" if outcome.cause is Cause.RESCHEDULED else say_outcome(outcome)
         return Verdict(Action.REQUEUE, now, HoldReason(text, HoldCode.UNSPECIFIED))
-    if outcome.cause is Cause.BAD_TRANSFER:
+    if outcome.cause in (Cause.BAD_TRANSFER, Cause.ENGINE_REFUSED):
         return Verdict(Action.HOLD, now, HoldReason(outcome.detail, code, outcome.hold_subcode))
     text, subcode = outcome.detail if outcome.hold_code else say_outcome(outcome), outcome.hold_subcode
     if outcome.cause is Cause.MEMORY_LIMIT:
@@ -176,7 +189,9 @@ def _verdict(ad: JobAd, attempt: Attempt, outcome: Outcome, now: float) -> Verdi
 
 
 def _summed(runs: Runs, attempt: Attempt, result: Result, now: float) -> Runs:
-    usage, outcome, wall = result.usage, result.outcome, max(now - attempt.started_at, 0)
+    # A route may hear of the end long after it.
+    ended_at = min(result.ended_at or now, now) if attempt.grant.routing else now
+    usage, outcome, wall = result.usage, result.outcome, max(ended_at - attempt.started_at, 0)
     completed, process = outcome.cause is Cause.FINISHED, result.process or attempt.process
     # HTCondor counts a program that could not be executed, so `NumJobStarts < N` ends such retries.
     started = attempt.process or outcome.ran or outcome.cause is Cause.BAD_COMMAND

@@ -49,10 +49,12 @@ def log(
     attempt: Attempt | None = None,
     result: Result | None = None,
     reason: str = "",
+    hold: HoldReason | None = None,
 ) -> None:
-    """The tasks must share their record."""
+    """The tasks must share their record. `hold` is an engine's, which is not in that."""
     if (ads := job.spec.ads) and ads.has(*LOG_ATTRIBUTES):
         proc = job.procs.get(tasks.first, UNTOUCHED)
+        proc = replace(proc, hold=hold) if hold else proc
         state.changes.events.append(JobEvent(happening, at, job, tasks, proc, attempt, result, reason))
 
 
@@ -74,6 +76,14 @@ def note_held(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, now: 
             log(state, job, alike, Happening.HELD, now, reason=why.text)
         else:
             store(state, job, alike, entering(proc, Status.RUNNING, now) if ad.attempt.wishes.evict else proc)
+
+
+def note_withdrawn(state: State, job: LiveJob, tasks: TaskSet, now: float) -> None:
+    """It is back from its route's engine, where it never began."""
+    for ad, alike in _groups(job, tasks):
+        store(state, job, alike, entering(ad.proc, Status.IDLE, now) if ad.proc.hold else ad.proc)
+        if ad.proc.hold:
+            log(state, job, alike, Happening.HELD, now, reason=ad.proc.hold.text)
 
 
 def note_released(state: State, job: LiveJob, tasks: TaskSet, reason: str, now: float) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from gridherd.core import control, jobs, moving, procs
+from gridherd.core import control, jobs, moving, procs, routed
 from gridherd.core.state import LiveJob, State
+from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.job_ad import is_kept_by_server
 from gridherd.model.jobs import Act, Hold, Intervention
 from gridherd.model.journal import EventKind
@@ -16,6 +17,8 @@ from gridherd.model.tasks import TaskSet
 
 # Admission acted on these, for the whole cluster.
 _FIXED = ("jobuniverse", "userlog", "dagmannodeslog", "jobnotification", "notifyuser")
+# An edit of these is no reason to lose a place in an engine's queue.
+_JUDGED_HERE = (*POLICY_ATTRIBUTES, "onexit")
 
 
 def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Identity, now: float) -> TaskSet:
@@ -23,10 +26,12 @@ def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Ide
     tasks = (tasks & job.progress.unfinished) - job.progress.in_error - (job.held & job.waiting)
     for attempt in [attempt for task, attempt in job.running.items() if task in tasks]:
         only = job.tasks.only(attempt.id.task)
-        already = attempt.wishes.evict and attempt.id.task in job.held
-        if attempt.deleted_by or already or not attempt.grant.can_move or job.spec.session:
+        stopping = (attempt.wishes.evict or attempt.waits_in_engine) and attempt.id.task in job.held
+        stays = not (attempt.grant.can_move or attempt.waits_in_engine) or job.spec.session
+        if attempt.deleted_by or stopping or attempt.is_held_in_engine or stays:
             tasks -= only
         else:
+            # Also one that waits in its engine, which may begin before it is withdrawn.
             moving.on_reschedule(state, attempt, by, now, held=True)
     control.on_hold(state, job, tasks, {Hold.USER}, by, now, why)
     return tasks
@@ -77,6 +82,8 @@ def on_edit(
     added = {name.lower(): (name, text) for name, text in edits.items()}
     if tasks := tasks & job.queued:
         job.has_policy = True
+        if not all(name.lower().startswith(_JUDGED_HERE) for name in edits):
+            routed.withdraw(state, job, tasks)
         procs.change(state, job, tasks, lambda ad: replace(ad.proc, edits=ad.proc.edits | added))
         state.changes.interventions.append(Intervention(job.id, now, Act.ALTERED, by.user, tasks))
         state.tell(job, EventKind.EDITED, tasks, now)

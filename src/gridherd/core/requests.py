@@ -8,7 +8,7 @@ from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import SLOTS, check_value, number_of
 from gridherd.model.settings import CheckpointEnvironment, Project, Queue, Requestable, Settings, User
 from gridherd.model.spec import Identity, JobSpec, Pairs, Request
-from gridherd.scheduler.shape import named_environments, objection
+from gridherd.scheduler.shape import Kind, named_environments, objection
 
 MAX_REQUESTS = 200
 
@@ -24,6 +24,13 @@ def completed(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
     project = spec.project or (user.default_project if user else None)
     _check_access(settings, owner, project)
     return replace(spec, request=request, project=project)
+
+
+def check_routable(state: State, kind: Kind) -> None:
+    """Refuse a job that is meant for routes, if none can express it and no other queue suits it."""
+    if declined := state.scheduler.why_declined(kind):
+        why = "; ".join(f'route "{route}" cannot take it: {why}' for route, why in declined.items())
+        raise Refused(Refusal.LAYOUT, why)
 
 
 def checked_request(state: State, request: Request, owner: Identity) -> Request:

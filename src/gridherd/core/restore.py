@@ -18,6 +18,7 @@ def restore(stored: Stored, now: float) -> State:
         state.changes.settings = putting(*DEFAULTS)
     for known in stored.hosts:
         hosts.enter(state, known)
+    state.follow_routes()
     for record in sorted(stored.jobs, key=lambda record: record.id):
         _enter(state, record, stored.procs.get(record.id, {}))
     for job in state.jobs.values():
@@ -27,7 +28,10 @@ def restore(stored: Stored, now: float) -> State:
             parts.enter(state, attempt)
             continue
         submission = state.jobs[attempt.id.job].submission
-        attempts.enter(state, attempt, state.scheduler.resume(submission, attempt.grant, attempt.started_at))
+        booking = state.scheduler.resume(
+            submission, attempt.grant, attempt.started_at, waits=attempt.waits_in_engine
+        )
+        attempts.enter(state, attempt, booking)
     state.unsettled_hosts.update(state.hosts)
     jobs.settle(state, now)
     return state

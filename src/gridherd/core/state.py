@@ -9,16 +9,17 @@ from gridherd.core.alarms import Alarms
 from gridherd.core.lots import Lots
 from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Share
 from gridherd.model.changes import Changes, Notice, Occasion
-from gridherd.model.hosts import HostFacts, Launch, Load
+from gridherd.model.hosts import Health, HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.journal import Entry, EventKind
 from gridherd.model.matching import Wants
 from gridherd.model.patterns import is_number, is_pattern
 from gridherd.model.procs import Proc
-from gridherd.model.settings import Settings
+from gridherd.model.settings import Route, Settings
 from gridherd.model.spec import After, Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
 from gridherd.scheduler.bookings import Booking
+from gridherd.scheduler.catalog import facts_of
 from gridherd.scheduler.scheduler import Scheduler
 
 
@@ -50,9 +51,16 @@ class LiveJob(Job, gc=False):
     def queued(self) -> TaskSet:
         return self.progress.unfinished | self.kept
 
+    @property
+    def in_engines(self) -> list[Attempt]:
+        """Those of `running` that in truth wait, in their routes' engines."""
+        return [attempt for attempt in self.running.values() if attempt.standing]
+
 
 @dataclass(slots=True)
 class Host:
+    """A machine or, if its facts name an engine, a route."""
+
     facts: HostFacts
     # None while its execd is not connected.
     boot: str | None = None
@@ -76,9 +84,17 @@ class Host:
     # The queues that are suspended as subordinates, and why each attempt is that a queue here suspends.
     subordinated: set[str] = field(default_factory=set)
     stopped: dict[AttemptId, str] = field(default_factory=dict)
+    # What a route has said on this link.
+    health: Health | None = None
 
     @property
     def why_closed(self) -> str | None:
+        if self.facts.engine:
+            if not self.boot or self.leaving:
+                return "the route's process is not running"
+            if self.health is None:
+                return f"the route has not yet heard from {self.facts.engine}"
+            return self.health.trouble or self.trouble
         if not self.boot or self.leaving:
             return "its execd is not running (`gridherd up` there starts it)"
         return "its state is unknown, as its execd has fallen silent" if self.silent else self.trouble
@@ -153,7 +169,22 @@ class State:
         return [jobs[id] for id in sorted(jobs)]
 
     def host_facts(self) -> dict[str, HostFacts]:
-        return {name: host.facts for name, host in self.hosts.items()}
+        """Of the machines."""
+        return {name: host.facts for name, host in self.hosts.items() if not host.facts.engine}
+
+    def follow_routes(self) -> None:
+        """Keep a `Host` for each route in the settings, and for no other."""
+        routes = self.settings.all(Route)
+        for name in [name for name, host in self.hosts.items() if host.facts.engine and name not in routes]:
+            del self.hosts[name]
+            self.unsettled_hosts.discard(name)
+        for name, route in routes.items():
+            # A machine of that name was removed from the settings, or the route would have been refused.
+            if name not in self.hosts or not self.hosts[name].facts.engine:
+                self.hosts[name] = Host(facts_of(route))
+            host = self.hosts[name]
+            host.facts = facts_of(route)
+            self.scheduler.set_host(host.facts, host.why_closed)
 
     def max_running(self, job: LiveJob) -> int | None:
         own, site = job.spec.max_running, self.settings.cluster.max_aj_instances

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gridherd.classad import Expr, Value, next_check, parse, unparse
 from gridherd.model.job_ad import JobAd
+from gridherd.model.job_attributes import engine_hold
 from gridherd.model.matching import deferral_time
 from gridherd.model.procs import HoldCode, HoldReason, Status
 
@@ -58,7 +59,7 @@ def periodic_verdict(ad: JobAd, now: float) -> Verdict:
         return _of_kept(ad, now)
     if status is Status.REMOVED:
         return NEVER
-    if ad.attempt:
+    if ad.run:
         ad = _WithThisRun(ad.job, ad.task, ad.proc, ad.attempt)
     verdicts = [_timer(ad, now)]
     if status is Status.IDLE:
@@ -67,7 +68,10 @@ def periodic_verdict(ad: JobAd, now: float) -> Verdict:
         verdicts += (_overran(ad, *duration, now) for duration in _DURATIONS)
     if status is not Status.HELD:
         verdicts.append(_when(ad, "PeriodicHold", Action.HOLD, now))
-    elif ad.proc.hold and ad.proc.hold.code not in (HoldCode.USER_REQUEST, HoldCode.SPOOLING_INPUT):
+    elif (hold := ad.proc.hold or engine_hold(ad.attempt)) and hold.code not in (
+        HoldCode.USER_REQUEST,
+        HoldCode.SPOOLING_INPUT,
+    ):
         verdicts.append(_release(ad, now))
     verdicts.append(_when(ad, "PeriodicRemove", Action.REMOVE, now))
     if status is Status.RUNNING and ad.attempt and not ad.attempt.is_leaving:
@@ -131,7 +135,7 @@ def _of_kept(ad: JobAd, now: float) -> Verdict:
 
 def _release(ad: JobAd, now: float) -> Verdict:
     # One that is still being stopped is judged again when it has.
-    since = math.inf if ad.attempt else ad.proc.since or ad.job.submission.submitted_at
+    since = math.inf if ad.attempt and ad.proc.hold else ad.proc.since or ad.job.submission.submitted_at
     return _paced(_when(ad, "PeriodicRelease", Action.RELEASE, now), since, sum(ad.proc.holds.values()))
 
 

@@ -1,6 +1,7 @@
 """Why a job's tasks wait."""
 
 from collections import Counter
+from itertools import islice
 
 from gridherd.core import jobs
 from gridherd.core.local import place_for
@@ -12,9 +13,11 @@ from gridherd.model.privacy import public_reason
 from gridherd.model.reasons import (
     AtMaxRunning,
     Blocked,
+    Closed,
     Depends,
     Held,
     HeldFor,
+    InEngine,
     InError,
     InLine,
     NotBefore,
@@ -24,14 +27,15 @@ from gridherd.model.tasks import NO_TASKS
 from gridherd.scheduler.line import Lot
 
 MOST_EXPLAINED = 10
+IDS_NAMED = 3
 
 
 def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
-    """There is at least one reason for as long as a task waits."""
+    """There is at least one reason for as long as a task waits, here or in a route's engine."""
+    reasons = _in_engines(state, job)
     if not job.waiting:
-        return []
+        return _as_seen(job, reasons)
     progress = job.progress
-    reasons: list[Reason] = []
     if progress.in_error:
         errors = [error.outcome for error in progress.errors if error.task in progress.in_error]
         reasons.append(InError(errors[-1] if errors else _SEE_HISTORY))
@@ -67,6 +71,23 @@ def _as_seen(job: LiveJob, reasons: list[Reason]) -> list[Reason]:
 
 def _of_lots(state: State, job: LiveJob, lots: list[tuple[Lot, int]], now: float) -> list[Reason]:
     return list(dict.fromkeys(reason for lot, _ in lots for reason in why_lot_waits(state, job, lot, now)))
+
+
+def _in_engines(state: State, job: LiveJob) -> list[Reason]:
+    alike: dict[tuple[str, str, bool, bool], list[str]] = {}
+    for attempt in job.running.values():
+        if standing := attempt.standing:
+            key = attempt.host, standing.reason, standing.held, standing.engine_id is None
+            alike.setdefault(key, []).append(standing.engine_id or "")
+    reasons: list[Reason] = [
+        InEngine(route, len(ids), tuple(filter(None, ids[:IDS_NAMED])), reason, held)
+        for (route, reason, held, _), ids in islice(alike.items(), MOST_EXPLAINED)
+    ]
+    # With tasks that are ready, the scheduler says this.
+    for route in () if job.ready else sorted({key[0] for key in alike}):
+        if why := state.hosts[route].why_closed:
+            reasons.append(Closed((route,), why))
+    return reasons
 
 
 def _held_procs(job: LiveJob) -> list[Reason]:

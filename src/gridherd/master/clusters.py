@@ -1,7 +1,6 @@
 """Accepting an HTCondor cluster, from any client."""
 
 import asyncio
-import os
 
 from gridherd.core.admission import Submit
 from gridherd.core.clusters import on_reserve_id
@@ -12,12 +11,10 @@ from gridherd.master.engine import Engine
 from gridherd.master.submission import submit
 from gridherd.model.ads import ProcAds, TextAd
 from gridherd.model.host_ad import added_attributes
+from gridherd.model.implied_clauses import ARCHITECTURE
 from gridherd.model.jobs import Job
 from gridherd.model.settings import GLOBAL, HostSetting, Settings
 from gridherd.model.spec import Identity, JobSpec, Origin
-
-# That of the submitter, whose commands run on the master's machine, in HTCondor's spelling.
-ARCHITECTURE = {"x86_64": "X86_64", "i686": "INTEL"}.get(os.uname().machine, os.uname().machine)
 
 
 def reserve_id(engine: Engine, owner: Identity, request_key: str) -> int:

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from gridherd.core import jobs, procs, queueing
 from gridherd.core.ads import ad_of
 from gridherd.core.state import LiveJob, State
-from gridherd.master.clusters import ARCHITECTURE, reserve_id, submit_cluster
+from gridherd.master.clusters import reserve_id, submit_cluster
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_of
 from gridherd.master.submission import find_submitted
 from gridherd.model.codec import decode, encode
 from gridherd.model.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
+from gridherd.model.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
 from gridherd.spool.store import CommitFailed

@@ -9,12 +9,13 @@ from aiohttp import WSMsgType, web
 
 from gridherd.client.host_link import uptime
 from gridherd.core.attempts import on_reports
-from gridherd.core.hosts import on_host_joined, on_host_leaving, on_host_left
+from gridherd.core.hosts import on_health, on_host_joined, on_host_leaving, on_host_left, why_unwelcome
 from gridherd.core.leases import on_heartbeat
 from gridherd.master.engine import Engine
 from gridherd.master.links import Link
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import FromHost, Health, Heartbeat, Hello, Leaving, Refuse, Welcome
+from gridherd.model.hosts import Configure, FromHost, Health, Heartbeat, Hello, Leaving, Refuse, Welcome
+from gridherd.model.settings import Route
 
 log = logging.getLogger(__name__)
 
@@ -26,18 +27,25 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
     if greeting.type is not WSMsgType.TEXT:
         return socket
     hello = decode(greeting.data, Hello)
+    refusal = why_unwelcome(engine.state, hello.facts)
     if hello.token and hello.token not in engine.spool.known_tokens:
-        await socket.send_str(
-            encode([Refuse("it belongs to another spool, or to a later state of this one")])
-        )
+        refusal = "it belongs to another spool, or to a later state of this one"
+    if refusal:
+        await socket.send_str(encode([Refuse(refusal)]))
         return socket
 
     name = hello.facts.name
     link = _join(engine, hello)
+    host = engine.state.hosts[name]
     sender = asyncio.create_task(_send(link, socket))
     try:
         async for message in socket:
-            if not link.open or message.type is not WSMsgType.TEXT:
+            # A route can be removed while it is linked.
+            if (
+                not link.open
+                or message.type is not WSMsgType.TEXT
+                or engine.state.hosts.get(name) is not host
+            ):
                 break
             _hear(engine, link, name, decode(message.data, list[FromHost]))
     finally:
@@ -58,7 +66,10 @@ def _hear(engine: Engine, link: Link, host: str, messages: list[FromHost]) -> No
             link.send([on_heartbeat(state, host, message, uptime())])
         elif isinstance(message, Leaving):
             on_host_leaving(state, host)
-        elif not isinstance(message, Health):
+        elif isinstance(message, Health):
+            on_health(state, host, message)
+            engine.wake()
+        else:
             reports.append(message)
     on_reports(state, host, reports, time.time())
     # A heartbeat seldom changes anything, and a pass for each would keep a large cluster busy.
@@ -74,6 +85,8 @@ def _join(engine: Engine, hello: Hello) -> Link:
     jobs = {id.job for id in hello.attempts if id.job in state.jobs}
     link = engine.links.add(name, jobs)
     link.send([Welcome(engine.spool.token, engine.spool.epoch, tuple(jobs))])
+    if hello.facts.engine:
+        link.send([Configure(state.settings.all(Route)[name])])
     on_host_joined(state, hello, time.time())
     if hello.heartbeat:
         link.send([on_heartbeat(state, name, hello.heartbeat, uptime())])

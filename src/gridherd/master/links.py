@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from gridherd.core.state import State
 from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Changes
-from gridherd.model.hosts import Describe, Forget, Launch, ToHost
+from gridherd.model.hosts import Configure, Describe, Forget, Launch, ToHost
 from gridherd.model.jobs import Submission
+from gridherd.model.settings import Route
 
 
 class Link:
@@ -62,6 +63,11 @@ class Links:
     def address(self, changes: Changes, state: State) -> dict[Link, list[ToHost]]:
         """The messages to send once the changes are committed. A host that is away gets its own on return."""
         messages: dict[Link, list[ToHost]] = {}
+        for (kind, name), setting in changes.settings.items():
+            if isinstance(setting, Route) and name in self._by_host:
+                messages[self._by_host[name]] = [Configure(setting)]
+            elif kind is Route and name in self._by_host:
+                self.drop(name)
         for host, instruction in changes.instructions:
             if (link := self._by_host.get(host)) is None:
                 continue

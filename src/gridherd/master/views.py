@@ -11,6 +11,7 @@ from gridherd.model.attempts import Attempt, Cause, PastAttempt
 from gridherd.model.jobs import Intervention, Job
 from gridherd.model.quantities import say_duration
 from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
+from gridherd.model.tasks import TaskSet
 from gridherd.model.views import (
     AttemptView,
     HostStatus,
@@ -34,7 +35,7 @@ def host_status(host: Host) -> HostStatus:
 
 def job_summary(job: Job) -> JobSummary:
     progress, count = job.progress, job.tasks.count
-    running = len(job.running) if isinstance(job, LiveJob) else 0
+    running = len(job.running) - len(job.in_engines) if isinstance(job, LiveJob) else 0
     tasks = TaskCounts(
         total=len(job.tasks),
         waiting=count(progress.unfinished) - count(progress.in_error) - running,
@@ -104,7 +105,7 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
     view = AttemptView(
         task=attempt.id.task,
         number=attempt.id.number,
-        host=first.host,
+        host=attempt.machine_name,
         queue=first.queue,
         slots=attempt.grant.slots,
         started_at=say_time(attempt.started_at),
@@ -114,9 +115,10 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
         checkpoints=attempt.checkpoints.succeeded,
         failed_checkpoints=attempt.checkpoints.failed,
         task_checkpoints=attempt.legacy.checkpoints + attempt.checkpoints.succeeded,
+        engine_id=attempt.engine_id,
     )
     if isinstance(attempt, Attempt):
-        return view
+        return replace(view, engine_reason=attempt.standing.reason) if attempt.standing else view
     outcome, usage = attempt.outcome, attempt.usage
     return replace(
         view,
@@ -137,13 +139,14 @@ def _state(job: Job, tasks: TaskCounts) -> JobState:
     if not progress.unfinished:
         failure = progress.first_failure
         return _ENDED_AS.get(failure.outcome.cause, JobState.FAILED) if failure else JobState.SUCCEEDED
-    if isinstance(job, LiveJob) and job.running:
-        return (
-            JobState.SUSPENDED if all(a.wishes.suspended for a in job.running.values()) else JobState.RUNNING
-        )
+    attempts = job.running.values() if isinstance(job, LiveJob) else ()
+    if tasks.running:
+        runs = any(not (attempt.wishes.suspended or attempt.waits_in_engine) for attempt in attempts)
+        return JobState.RUNNING if runs else JobState.SUSPENDED
     if tasks.error:
         return JobState.ERROR
-    return JobState.WAITING if progress.unfinished - job.held else JobState.HELD
+    held = TaskSet.of_each((at.id.task for at in attempts if at.is_held_in_engine), job.tasks.step)
+    return JobState.WAITING if progress.unfinished - job.held - held else JobState.HELD
 
 
 def _outcome(job: Job) -> str | None:
@@ -184,7 +187,12 @@ def _story(
         task = f"task {attempt.id.task} " * bool(job.spec.array)
         again = " again" * (attempt.id.number > 1)
         verb = "started" if isinstance(attempt, Attempt) or attempt.process else "placed"
-        yield attempt.started_at, f"{task}{verb}{again} in {attempt.grant.shares[0].instance}"
+        begun = (
+            _routed_start(attempt)
+            if attempt.grant.routing
+            else f"{verb}{again} in {attempt.grant.shares[0].instance}"
+        )
+        yield attempt.started_at, task + begun
         yield from ((at, task + text) for at, text in _checkpoint_story(attempt))
         if isinstance(attempt, PastAttempt):
             took = f" (after {say_duration(attempt.usage.wall_s)})" * attempt.outcome.ran
@@ -193,6 +201,13 @@ def _story(
         yield drop.at, say_outcome(drop.outcome)
     if many and job.progress.ended_at:
         yield job.progress.ended_at, f"ended; {job.progress.succeeded} of its tasks succeeded"
+
+
+def _routed_start(attempt: PastAttempt | Attempt) -> str:
+    route = attempt.grant.shares[0].queue + (f" as {attempt.engine_id}" if attempt.engine_id else "")
+    if attempt.process is None:
+        return f"sent to {route}"
+    return f"started{' again' * bool(attempt.restarts)} on {attempt.machine_name}, through {route}"
 
 
 def _checkpoint_story(attempt: PastAttempt | Attempt) -> Iterator[tuple[float, str]]:

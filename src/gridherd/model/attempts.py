@@ -107,6 +107,8 @@ class Grant(Record, frozen=True):
     @property
     def leased(self) -> bool:
         """Whether it is killed, and runs again elsewhere, when its host's lease runs out."""
+        if self.routing:
+            return False
         return self.rerunnable or (
             self.checkpointing is not None and ON_LOST_HOST in self.checkpointing.occasions
         )
@@ -310,6 +312,10 @@ class Attempt(Record, frozen=True):
     def waits_in_engine(self) -> bool:
         """Whether it is routed and does not run. `standing` then says why, and whether it is held there."""
         return self.standing is not None
+
+    @property
+    def is_held_in_engine(self) -> bool:
+        return self.standing is not None and self.standing.held
 
     @property
     def host(self) -> str:

@@ -41,6 +41,11 @@ class JobAd:
         return (self.task - tasks.first) // tasks.step
 
     @property
+    def run(self) -> Attempt | None:
+        """Its attempt, unless that waits in a route's engine."""
+        return None if self.attempt is None or self.attempt.standing else self.attempt
+
+    @property
     def status(self) -> Status:
         if self.proc.ended:
             return self.proc.ended
@@ -50,8 +55,10 @@ class JobAd:
             return Status.HELD if held or self.task in progress.in_error else Status.IDLE
         if attempt.deleted_by:
             return Status.REMOVED
-        if held and attempt.wishes.evict:
+        if (held and (attempt.wishes.evict or attempt.standing)) or attempt.is_held_in_engine:
             return Status.HELD
+        if attempt.standing:
+            return Status.IDLE
         return Status.SUSPENDED if attempt.wishes.suspended else Status.RUNNING
 
     def get(self, name: str) -> Expr | Value | None:
@@ -131,7 +138,7 @@ def ad_of_past(job: Job, past: PastAttempt) -> JobAd:
         completions=int(completed),
         checkpoints=past.checkpoints.succeeded,
         last_start=past.started_at,
-        last_host=f"slot1@{past.grant.shares[0].host}",
+        last_host=f"slot1@{past.machine_name}",
         wall_s=usage.wall_s,
         last_wall_s=usage.wall_s,
         user_s=usage.user_s,

@@ -22,7 +22,14 @@ _HELD_BY_QHOLD = HoldReason("via qhold or qsub -h", HoldCode.USER_REQUEST)
 
 
 def slot_name(attempt: Attempt) -> str:
-    return f"slot1_{attempt.slot}@{attempt.host}"
+    return f"slot1_{attempt.slot}@{attempt.machine_name}"
+
+
+def engine_hold(attempt: Attempt | None) -> HoldReason | None:
+    if not (attempt and (standing := attempt.standing) and standing.held):
+        return None
+    code = HoldCode(standing.hold_code) if standing.hold_code in list(HoldCode) else HoldCode.UNSPECIFIED
+    return HoldReason(standing.reason, code, standing.hold_subcode)
 
 
 def hold_of(ad: "JobAd") -> HoldReason | None:
@@ -31,7 +38,7 @@ def hold_of(ad: "JobAd") -> HoldReason | None:
     if ad.task in ad.job.progress.in_error:
         known = [error.outcome for error in ad.job.progress.errors if error.task == ad.task]
         return HoldReason(say_outcome(known[-1]) if known else "in the error state", HoldCode.UNSPECIFIED)
-    return ad.proc.hold or _HELD_BY_QHOLD
+    return ad.proc.hold or engine_hold(ad.attempt) or _HELD_BY_QHOLD
 
 
 def _whole(instant: float | None) -> int | None:
@@ -39,15 +46,15 @@ def _whole(instant: float | None) -> int | None:
 
 
 def _since(ad: "JobAd") -> int:
-    return int(max(ad.proc.since or ad.job.submission.submitted_at, _started(ad) if ad.attempt else 0))
+    return int(max(ad.proc.since or ad.job.submission.submitted_at, _started(ad) if ad.run else 0))
 
 
 def _started(ad: "JobAd") -> float:
-    return ad.attempt.started_at if ad.attempt else ad.proc.runs.last_start or 0
+    return ad.run.started_at if ad.run else ad.proc.runs.last_start or 0
 
 
 def _last_status(ad: "JobAd") -> int | None:
-    if ad.attempt:
+    if ad.run:
         return int(Status.IDLE if ad.status is Status.RUNNING else Status.RUNNING)
     return ad.proc.last_status and int(ad.proc.last_status)
 
@@ -58,23 +65,21 @@ def _starts(ad: "JobAd") -> int:
 
 
 def _matches(ad: "JobAd") -> int | None:
-    return ad.proc.runs.matches + bool(ad.attempt) or None
+    return ad.proc.runs.matches + bool(ad.run) or None
 
 
 def _checkpoints(ad: "JobAd") -> int:
-    return ad.proc.runs.checkpoints + (ad.attempt.checkpoints.succeeded if ad.attempt else 0)
+    return ad.proc.runs.checkpoints + (ad.run.checkpoints.succeeded if ad.run else 0)
 
 
 def _executing_since(ad: "JobAd") -> int | None:
-    if ad.attempt is None:
+    if ad.run is None:
         return _whole(ad.proc.runs.last_start) if ad.proc.runs.starts else None
-    return _whole(ad.attempt.executing_since)
+    return _whole(ad.run.executing_since)
 
 
 def _memory(ad: "JobAd", unit: int) -> int | None:
-    return (
-        math.ceil(max(ad.proc.runs.peak_memory, ad.attempt.peak_memory if ad.attempt else 0) / unit) or None
-    )
+    return math.ceil(max(ad.proc.runs.peak_memory, ad.run.peak_memory if ad.run else 0) / unit) or None
 
 
 def _of_hold(field: str, find: Callable[["JobAd"], HoldReason | None]) -> "Getter":
@@ -83,6 +88,13 @@ def _of_hold(field: str, find: Callable[["JobAd"], HoldReason | None]) -> "Gette
         return int(found) if isinstance(found, int) else found
 
     return getter
+
+
+def _hold_code(ad: "JobAd") -> int | None:
+    """A pool has codes that gridherd never gives."""
+    if (why := hold_of(ad)) and ad.attempt and ad.attempt.standing and why == engine_hold(ad.attempt):
+        return ad.attempt.standing.hold_code
+    return int(why.code) if why else None
 
 
 def _holds_by_reason(ad: "JobAd") -> Expr | None:
@@ -123,7 +135,7 @@ KEPT_BY_SERVER: dict[str, "Getter"] = {
     "EnteredCurrentStatus": _since,
     "CompletionDate": lambda ad: _whole(ad.proc.since) if ad.proc.ended is Status.COMPLETED else None,
     "HoldReason": _of_hold("text", hold_of),
-    "HoldReasonCode": _of_hold("code", hold_of),
+    "HoldReasonCode": _hold_code,
     "HoldReasonSubCode": _of_hold("subcode", hold_of),
     "LastHoldReason": _of_hold("text", lambda ad: ad.proc.last_hold),
     "LastHoldReasonCode": _of_hold("code", lambda ad: ad.proc.last_hold),
@@ -143,9 +155,9 @@ KEPT_BY_SERVER: dict[str, "Getter"] = {
     "JobCurrentStartDate": lambda ad: int(_started(ad)) or None,
     "LastMatchTime": lambda ad: int(_started(ad)) or None,
     "JobCurrentStartExecutingDate": _executing_since,
-    "ShadowBday": lambda ad: int(ad.attempt.started_at) if ad.attempt else None,
-    "CurrentHosts": lambda ad: 1 + ad.attempt.parts_started if ad.attempt else 0,
-    "RemoteHost": lambda ad: slot_name(ad.attempt) if ad.attempt else None,
+    "ShadowBday": lambda ad: int(ad.run.started_at) if ad.run else None,
+    "CurrentHosts": lambda ad: 1 + ad.run.parts_started if ad.run else 0,
+    "RemoteHost": lambda ad: slot_name(ad.run) if ad.run else None,
     "LastRemoteHost": lambda ad: ad.proc.runs.last_host,
     "RemoteWallClockTime": lambda ad: float(int(ad.proc.runs.wall_s)),
     "LastRemoteWallClockTime": lambda ad: (

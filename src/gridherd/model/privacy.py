@@ -17,7 +17,7 @@ from gridherd.model.codec import Record
 from gridherd.model.job_attributes import PUBLIC
 from gridherd.model.jobs import Intervention, Progress, Submission, TaskOutcome
 from gridherd.model.procs import HoldReason, Proc
-from gridherd.model.reasons import Blocked, HeldFor, InError, Reason, Unmatched, Unsuitable
+from gridherd.model.reasons import Blocked, HeldFor, InEngine, InError, Reason, Unmatched, Unsuitable
 from gridherd.model.spec import Origin
 
 R = TypeVar("R", bound=Record)
@@ -27,7 +27,7 @@ HIDDEN = "(private)"
 _OF_SPEC = """name through_shell array max_running request held not_before priority reserve rerunnable
     warn_before_kill project account checkpoint_occasions checkpoint_interval session""".split()
 _OF_PROC = "since last_status holds ended kept runs suspensions suspended_s".split()
-_OF_PAST = "id grant started_at ended_at final usage restarts legacy".split()
+_OF_PAST = "id grant started_at ended_at final usage restarts legacy engine_id".split()
 _OF_RUNNING = """id grant boot started_at restarts deleted_by wishes suspended_by legacy parts_started slot
     executing_since peak_memory""".split()
 
@@ -66,7 +66,7 @@ def public_proc(proc: Proc) -> Proc:
 
 
 def public_attempt(attempt: A) -> A:
-    process = attempt.process and _only(attempt.process, ["pid"], stdout=HIDDEN, stderr=HIDDEN)
+    process = attempt.process and _only(attempt.process, ["pid", "allocation"], stdout=HIDDEN, stderr=HIDDEN)
     events = tuple(CheckpointEvent(event.at, event.error and HIDDEN) for event in attempt.checkpoints.events)
     log = CheckpointLog(attempt.checkpoints.succeeded, attempt.checkpoints.failed, events=events)
     if isinstance(attempt, PastAttempt):
@@ -74,7 +74,10 @@ def public_attempt(attempt: A) -> A:
             attempt, _OF_PAST, process=process, checkpoints=log, outcome=public_outcome(attempt.outcome)
         )
     cleanup = attempt.cleanup and replace(attempt.cleanup, outcome=public_outcome(attempt.cleanup.outcome))
-    return _only(attempt, _OF_RUNNING, process=process, checkpoints=log, cleanup=cleanup)
+    # The reason for a hold may name the job's files.
+    standing = attempt.standing
+    standing = replace(standing, reason=HIDDEN) if standing and standing.held else standing
+    return _only(attempt, _OF_RUNNING, process=process, checkpoints=log, cleanup=cleanup, standing=standing)
 
 
 def public_outcome(outcome: Outcome) -> Outcome:
@@ -89,7 +92,7 @@ def public_reason(reason: Reason) -> Reason:
     match reason:
         case InError():
             return InError(public_outcome(reason.outcome))
-        case HeldFor():
+        case HeldFor() | InEngine(held=True):
             return replace(reason, reason=HIDDEN)
         case Unmatched():
             return replace(reason, clause=HIDDEN)

@@ -54,6 +54,10 @@ _OUTCOME_WORDS = {
     Cause.HOST_RESTARTED: "lost when its host restarted",
     Cause.PREDECESSOR_FAILED: "cancelled",
     Cause.NOT_SCHEDULED: "could not start at once",
+    Cause.WITHDRAWN: "taken back from its route's engine",
+    Cause.ENGINE_REFUSED: "refused by its route's engine",
+    Cause.ENGINE_CANCELLED: "cancelled in its route's engine",
+    Cause.ENGINE_EVICTED: "evicted by its route's engine",
 }
 
 
@@ -129,6 +133,33 @@ class AtMaxRunning(Reason, frozen=True):
 
     def __str__(self) -> str:
         return f"it may run only {self.limit} of its tasks at a time"
+
+
+class AtCap(Reason, frozen=True):
+    route: str
+    limit: int
+
+    def __str__(self) -> str:
+        return f"route {self.route} has as many jobs in flight as it may (max_in_flight = {self.limit})"
+
+
+class InEngine(Reason, frozen=True):
+    """Tasks that a route has taken on, and that stand alike."""
+
+    route: str
+    tasks: int
+    # The engine's ids of the first few, once it has given them.
+    ids: tuple[str, ...]
+    reason: str
+    held: bool
+
+    def __str__(self) -> str:
+        who = "it is" if self.tasks == 1 else f"{self.tasks} of its tasks are"
+        more = ", ..." * (self.tasks > len(self.ids))
+        state = "held in" if self.held else "queued in" if self.ids else "on the way to"
+        ids = f" as {', '.join(self.ids)}{more}" * bool(self.ids)
+        reason = f" ({self.reason})" * bool(self.reason)
+        return f"{who} {state} {self.route}{ids}{reason}" + "; qrls releases that" * self.held
 
 
 class Closed(Reason, frozen=True):

@@ -95,6 +95,10 @@ class AttemptView(View, frozen=True):
     checkpoints: int
     failed_checkpoints: int
     task_checkpoints: int
+    # For one that goes through a route: its engine's id for it, once there is one.
+    engine_id: str | None = None
+    # Set while it waits or is held there. Until it begins, `host` and `started_at` tell of its sending.
+    engine_reason: str | None = None
     # The rest is None while it runs.
     ended_at: str | None = None
     # Whether the task ended with it.

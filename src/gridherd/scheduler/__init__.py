@@ -11,5 +11,5 @@ reserving for later and explaining a wait all call it, each with the vector for 
     outlook    the timeline with reservations laid over it     explain     reasons
     bookings   what running attempts hold                      fair_share  decaying usage
     needs      the pools that an amount is taken from          advance     reservations with fixed dates
-    matching   requirements and rank on the hosts' ads
+    matching   requirements and rank on the hosts' ads         routing     a request in another engine's terms
 """

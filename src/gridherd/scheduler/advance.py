@@ -29,7 +29,11 @@ def lay_out(catalog: Catalog, wanted: AdvanceReservation, now: float) -> Advance
     if wanted.maintenance:
         return _with_whole_hosts(catalog, wanted)
     shape = shape_of(catalog, Kind(wanted.request, wanted.owner, None, False))
-    ways = [replace_way(way, needs=plain_needs(catalog, way.demand.amounts)) for way in shape.ways]
+    ways = [
+        replace_way(way, needs=plain_needs(catalog, way.demand.amounts))
+        for way in shape.ways
+        if not way.routed
+    ]
     outlook = Outlook(catalog.timeline, now, advance_holds(catalog, now))
     free = outlook.least_free(wanted.start, wanted.end - wanted.start)
     if (layout := best_of([place(way, free) for way in ways])) is None:
@@ -67,7 +71,7 @@ def without_room(catalog: Catalog) -> set[str]:
 
 def _with_whole_hosts(catalog: Catalog, wanted: AdvanceReservation) -> AdvanceReservation | None:
     chosen = catalog.matching(wanted.request.queues or ("*",)).nonzero()[0].tolist()
-    hosts = {catalog.instances[number].host for number in chosen}
+    hosts = {catalog.instances[number].host for number in chosen if number not in catalog.routes}
     shares = tuple(Share(at.queue, at.host, at.slots) for at in catalog.instances if at.host in hosts)
     amounts = Amount(SLOTS, per_slot=1), Amount(EXCLUSIVE, per_host=WHOLE_HOST)
     return replace(wanted, shares=shares, amounts=amounts) if shares else None

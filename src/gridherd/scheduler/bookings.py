@@ -17,7 +17,7 @@ from gridherd.model.spec import JobSpec
 from gridherd.scheduler.catalog import Catalog, Instance
 from gridherd.scheduler.demand import Demand
 from gridherd.scheduler.fit import Layout
-from gridherd.scheduler.needs import charges_of, needs_of, total_of
+from gridherd.scheduler.needs import charges_of, needs_of, routed_needs, total_of
 from gridherd.scheduler.quotas import Claimant
 from gridherd.scheduler.shape import start_margin
 from gridherd.scheduler.timeline import Charges
@@ -34,6 +34,8 @@ class Booking:
     devices: list[tuple[str, str, str]] = field(default_factory=list)
     # The number of the lot that it was made for.
     lot: int = 0
+    # In its route's engine.
+    waits: bool = False
 
 
 class Bookings:
@@ -52,6 +54,7 @@ class Bookings:
 
     def start(self, job: Submission, layout: Layout, now: float) -> Booking:
         booking = Booking(job, self._grant(job, layout, now), now, now + layout.way.duration, layout.charges)
+        booking.waits = layout.way.routed is not None
         self._enter(booking)
         return booking
 
@@ -61,10 +64,11 @@ class Bookings:
         pe = grant.parallel.name if grant.parallel else None
         claimant = Claimant(booking.job.owner, grant.project, pe, grant.reservation)
         parts = [(catalog.index[share.queue, share.host], share.slots) for share in grant.shares]
-        booking.charges = charges_of(needs_of(catalog, claimant, grant.amounts), parts)
+        needs = routed_needs if grant.routing else needs_of
+        booking.charges = charges_of(needs(catalog, claimant, grant.amounts), parts)
         hard = (limits.hard_time or math.inf) + (limits.grace if booking.job.spec.warn_before_kill else 0)
         duration = min(hard, (limits.soft_time or math.inf) + limits.grace) + start_margin(catalog.settings)
-        booking.end = booking.started_at + duration
+        booking.end = math.inf if grant.routing else booking.started_at + duration
         self._enter(booking)
 
     def release(self, booking: Booking) -> None:
@@ -87,7 +91,8 @@ class Bookings:
         ]
         self._devices_taken.update(booking.devices)
         self.by_job.setdefault(booking.job.id, {})[booking] = None
-        if booking.end == math.inf:
+        # No reservation waits for one that holds only its place in a route.
+        if booking.end == math.inf and not (booking.grant.routing and len(booking.charges) == 1):
             self.endless[booking] = None
 
     def _grant(self, job: Submission, layout: Layout, now: float) -> Grant:
@@ -99,7 +104,8 @@ class Bookings:
             devices = self._pick_devices(instance, demand.amounts, slots, picked, leads=not shares)
             shares.append(Share(instance.queue, instance.host, slots, devices))
         values = self._catalog.instances[layout.parts[0][0]].values
-        settings, limits = self._catalog.settings, demand.limits_in(values, shares[0].slots)
+        settings, routed = self._catalog.settings, layout.way.routed
+        limits = demand.limits_in(values, (routed and routed.routing.per_host) or shares[0].slots)
         if within := settings.reservation(spec.request.reservation):
             # The master deletes the job when the time is over, but the master may be down.
             limits = replace(limits, hard_time=min(limits.hard_time or math.inf, within.end - now + 1))
@@ -107,7 +113,7 @@ class Bookings:
             tuple(shares),
             limits,
             values.rerun if spec.rerunnable is None else spec.rerunnable,
-            demand.amounts,
+            routed.amounts if routed else demand.amounts,
             spec.project,
             _parallel(pe, demand) if pe else None,
             values.tmpdir,
@@ -115,6 +121,7 @@ class Bookings:
             values.prolog or settings.cluster.prolog,
             values.epilog or settings.cluster.epilog,
             spec.request.reservation,
+            routed.routing if routed else None,
         )
 
     def _pick_devices(

@@ -24,9 +24,11 @@ from gridherd.model.settings import (
     GLOBAL,
     AdvanceReservation,
     HostSetting,
+    ParallelEnvironment,
     Queue,
     QueueValues,
     Resource,
+    Route,
     Settings,
     ValueType,
 )
@@ -57,7 +59,7 @@ class Pool(NamedTuple):
 
 
 class Instance(NamedTuple):
-    """A queue on a host."""
+    """A queue on a host, or a route. That has its name for both, and a slot for each attempt in flight."""
 
     queue: str
     host: str
@@ -89,7 +91,18 @@ def instances_of(settings: Settings, hosts: Mapping[str, HostFacts]) -> list[Ins
         for name, queue in sorted(settings.all(Queue).items())
         for host in sorted(settings.hosts_in(queue.hostlist), key=natural_order)
         if host in hosts and host in known
+    ] + [
+        Instance(name, name, _values_of(route, settings), facts_of(route), HostSetting(name))
+        for name, route in sorted(settings.all(Route).items())
     ]
+
+
+def facts_of(route: Route) -> HostFacts:
+    return HostFacts(route.name, route.max_in_flight, 0, "", engine=route.engine)
+
+
+def _values_of(route: Route, settings: Settings) -> QueueValues:
+    return QueueValues(qtype=("BATCH",), pe_list=tuple(settings.all(ParallelEnvironment)))
 
 
 class Catalog:
@@ -98,9 +111,13 @@ class Catalog:
         self.timeline = Timeline()
         self.instances = instances_of(settings, hosts)
         self.index = {(instance.queue, instance.host): at for at, instance in enumerate(self.instances)}
+        # By the numbers of their instances. They are on no host.
+        self.routes = {self.index[name, name]: route for name, route in settings.all(Route).items()}
+        self.is_machine = np.array([at.facts.engine is None for at in self.instances], bool)
         self.on_host: dict[str, list[int]] = {}
         for (_, host), number in self.index.items():
-            self.on_host.setdefault(host, []).append(number)
+            if number not in self.routes:
+                self.on_host.setdefault(host, []).append(number)
         self.pools = [Pool(Level.GLOBAL, "", "")]
         self._pool_numbers: dict[Pool, int] = {}
         self._remembered: dict[Hashable, Any] = {}
@@ -162,7 +179,9 @@ class Catalog:
 
     def offers(self, instance: Instance) -> dict[Level, dict[str, str]]:
         """The values of resources at each level, the nearest first."""
-        facts = instance.facts
+        facts, everywhere = instance.facts, self.settings.all(HostSetting)[GLOBAL].complex_values
+        if facts.engine:
+            return {Level.QUEUE: {"qname": instance.queue}, Level.HOST: {}, Level.GLOBAL: everywhere}
         found = {"arch": facts.arch, "num_proc": str(facts.slots), "mem_total": str(facts.memory)}
         return {
             Level.QUEUE: {
@@ -171,7 +190,7 @@ class Catalog:
                 **instance.values.complex_values,
             },
             Level.HOST: found | instance.host_setting.complex_values,
-            Level.GLOBAL: self.settings.all(HostSetting)[GLOBAL].complex_values,
+            Level.GLOBAL: everywhere,
         }
 
     def devices(self, instance: Instance, name: str) -> tuple[str, list[str]] | None:
@@ -206,7 +225,7 @@ class Catalog:
         place = {Level.QUEUE: instance.name, Level.HOST: instance.host, Level.GLOBAL: GLOBAL}[level]
         pool, known = Pool(level, place, resource), self.settings.all(Resource)
         if resource == EXCLUSIVE:
-            return (pool, WHOLE_HOST) if level is Level.HOST else None
+            return (pool, WHOLE_HOST) if level is Level.HOST and not instance.facts.engine else None
         offers = self.offers(instance)[level].items()
         if sizes := [capacity_of(known[name], text) for name, text in offers if pool_name(name) == resource]:
             return pool, min(sizes)

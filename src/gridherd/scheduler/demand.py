@@ -51,6 +51,8 @@ class Condition(NamedTuple):
     failure: str
     # Whether those words are a clause of the job's requirements.
     is_clause: bool = False
+    # Of most, a route is its own judge.
+    binds_routes: bool = False
 
 
 class Demand:
@@ -144,9 +146,11 @@ class Demand:
             return all(settings.admits(guard, claimant.owner, claimant.project) for guard in guards)
 
         who = claimant.owner.user + (f" in project {claimant.project}" if claimant.project else "")
-        yield Condition(catalog.each(("access", *claimant[:2]), admits), f"{who} has no access")
+        yield Condition(
+            catalog.each(("access", *claimant[:2]), admits), f"{who} has no access", binds_routes=True
+        )
         for name, text in request.resources:
-            yield self._offers(name, text)
+            yield self.offers(name, text)
         for name in QUEUE_LIMITS:
             if (wanted := self.limit(name)) < math.inf and name in dict(request.resources):
                 said = say_duration(wanted) if self._known[name].type is ValueType.TIME else say_size(wanted)
@@ -157,13 +161,19 @@ class Demand:
         for clause in request.match.requirements if request.match else ():
             yield Condition(meets(catalog, clause), clause.text, is_clause=True)
         for name, number in self._matched(request.match.resources if request.match else ()):
-            yield self._offers(name, str(int(number)))
+            yield self.offers(name, str(int(number)))
+
+    def named_resources(self) -> Iterator[tuple[str, str]]:
+        """All that it asks for, by default and in its ad too, with the values as text."""
+        yield from self._with_defaults(self.request.resources).items()
+        for name, number in self._matched(self.request.match.resources if self.request.match else ()):
+            yield name, str(int(number))
 
     def wishes(self) -> Iterator[Mask]:
         if self.request.soft_queues:
             yield self._catalog.matching(self.request.soft_queues)
         for name, text in self.request.soft_resources:
-            yield self._offers(name, text).met
+            yield self.offers(name, text).met
 
     def _with_defaults(self, resources: Pairs) -> dict[str, str]:
         def defaults() -> dict[str, str]:
@@ -217,7 +227,7 @@ class Demand:
             (counted[name], n) for name, n in amounts if name in counted and name not in (SLOTS, EXCLUSIVE)
         ]
 
-    def _offers(self, name: str, text: str) -> Condition:
+    def offers(self, name: str, text: str) -> Condition:
         catalog, resource = self._catalog, self._known[name]
 
         def offers(at: Instance) -> bool:
@@ -253,4 +263,6 @@ class Demand:
                 everywhere = name in QUEUE_LIMITS or pool_name(name) == MEMORY
                 return not everywhere and not any(name in level for level in catalog.offers(at).values())
 
-            yield Condition(catalog.each(("lacks", name), lacks), f"jobs there must request {name}")
+            yield Condition(
+                catalog.each(("lacks", name), lacks), f"jobs there must request {name}", binds_routes=True
+            )

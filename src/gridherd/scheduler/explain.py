@@ -6,7 +6,7 @@ import numpy as np
 
 from gridherd.model.layouts import MOST_SLOTS, ONE_HOST
 from gridherd.model.quantities import say_size
-from gridherd.model.reasons import Busy, Closed, Reason, Shortage, TooLarge, Unmatched, Unsuitable
+from gridherd.model.reasons import AtCap, Busy, Closed, Reason, Shortage, TooLarge, Unmatched, Unsuitable
 from gridherd.model.resources import EXCLUSIVE, MEMORY, SLOTS
 from gridherd.scheduler.catalog import Catalog, Level
 from gridherd.scheduler.fit import place, place_shape
@@ -32,16 +32,19 @@ def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
         return []
     if shape.ways:
         return shortages(catalog, shape, size, TooLarge) + narrowing(catalog, shape)
-    return list(dict.fromkeys(_unsuitable(catalog, shape))) or [
+    return [*dict.fromkeys(_unsuitable(catalog, shape)), *_declined(shape)] or [
         Unsuitable((), "no queue that it may use has a host")
     ]
 
 
 def narrowing(catalog: Catalog, shape: Shape) -> list[Reason]:
-    """The clauses of its requirements that keep it off some hosts."""
-    if shape.kind.request.match is None:
-        return []
-    return [reason for reason in _unsuitable(catalog, shape) if isinstance(reason, Unmatched)]
+    """The clauses of its requirements that keep it off some hosts, and what keeps it out of routes."""
+    of_clauses = _unsuitable(catalog, shape) if shape.kind.request.match else ()
+    return [*(reason for reason in of_clauses if isinstance(reason, Unmatched)), *_declined(shape)]
+
+
+def _declined(shape: Shape) -> list[Reason]:
+    return [Unsuitable((route,), why) for route, why in shape.declined.items()]
 
 
 def why_closed(catalog: Catalog, shape: Shape, reason_of: Callable[[str, str], str | None]) -> list[Reason]:
@@ -52,7 +55,7 @@ def why_closed(catalog: Catalog, shape: Shape, reason_of: Callable[[str, str], s
         ].tolist():
             instance = catalog.instances[number]
             if reason := reason_of(instance.queue, instance.host):
-                by_reason.setdefault(reason, {})[instance.name] = None
+                by_reason.setdefault(reason, {})[instance.queue if way.routed else instance.name] = None
     return [Closed(tuple(names), reason) for reason, names in by_reason.items()]
 
 
@@ -68,8 +71,8 @@ def _unsuitable(catalog: Catalog, shape: Shape) -> Iterator[Reason]:
         if reason := objection(settings, pe, request, shape.kind.owner):
             yield Unsuitable((), reason)
     for conditions in shape.conditions:
-        left = np.ones(len(catalog.instances), bool)
-        for met, failure, is_clause in conditions:
+        left = catalog.is_machine.copy()
+        for met, failure, is_clause, _ in conditions:
             if is_clause:
                 suiting = {catalog.instances[at].host for at in np.flatnonzero(met).tolist()}
                 if failing := len(catalog.on_host) - len(suiting):
@@ -93,6 +96,12 @@ def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) 
     blocking: list[Reason] = []
     notes: list[Reason] = []
     for need, pools in zip(way.needs, way.pools, strict=True):
+        if way.routed and need.column is catalog.slots:
+            route = catalog.routes[way.instances.item()]
+            # One that is closed is told of as such.
+            if free[pools.item()] < 1 <= catalog.timeline.capacity[pools.item()]:
+                blocking.append(AtCap(route.name, route.max_in_flight))
+            continue
         alone = plenty.copy()
         alone[pools] = free[pools]
         # Idle slots on a host that is held exclusively look free, so that is always worth a word.
@@ -107,7 +116,7 @@ def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) 
             need.amount.resource != EXCLUSIVE or way.demand.exclusive or not blocking
         ):
             blocking.append(_shortage(catalog, way, need, pools, free, kind))
-    if not blocking:
+    if not blocking and not way.routed:
         widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
         where = "on any one host" if way.rule == ONE_HOST else f"by the rule {way.rule}"
         others = ", ".join(a.resource for a in way.demand.amounts if a.resource not in (SLOTS, EXCLUSIVE))

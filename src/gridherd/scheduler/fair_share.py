@@ -16,6 +16,8 @@ class _Account:
     amount: float = 0
     at: float = 0
     slots: int = 0
+    # Those that wait in other engines. They make users take turns, and leave no usage behind.
+    promised: int = 0
 
 
 class FairShare:
@@ -42,10 +44,14 @@ class FairShare:
             changed[name] = PastUsage(account.amount, account.at)
         return changed
 
+    def promise(self, user: str, project: str | None, slots: int) -> None:
+        for name in _names(user, project):
+            self._accounts.setdefault(name, _Account()).promised += slots
+
     def rank(self, user: str, project: str | None, now: float) -> tuple[float, ...]:
         """Lower goes first. A project competes as one, and then its users among themselves."""
         usage = [
-            (self._amount(account, now) + account.slots * SECONDS_AHEAD)
+            (self._amount(account, now) + (account.slots + account.promised) * SECONDS_AHEAD)
             / (self._shares.get(name) or DEFAULT_SHARES)
             if (account := self._accounts.get(name))
             else 0

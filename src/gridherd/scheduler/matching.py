@@ -13,6 +13,8 @@ from gridherd.scheduler.timeline import Indexes
 
 
 def added_at(catalog: Catalog, instance: Instance) -> dict[str, str]:
+    if instance.facts.engine:
+        return {}
     return catalog.remember(
         ("added", instance.name),
         lambda: added_attributes(catalog.settings, instance.host, instance.values.complex_values),
@@ -27,7 +29,10 @@ def ads_of(catalog: Catalog) -> list[TextAd]:
 
 
 def meets(catalog: Catalog, clause: Clause) -> Mask:
-    return catalog.remember(("meets", clause), lambda: _numbers(catalog, clause).astype(bool))
+    met: Mask = catalog.remember(
+        ("meets", clause), lambda: np.logical_and(_numbers(catalog, clause), catalog.is_machine)
+    )
+    return met
 
 
 def places_by(catalog: Catalog, rank: Clause) -> Indexes:

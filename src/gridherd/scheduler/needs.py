@@ -47,6 +47,14 @@ def needs_of(catalog: Catalog, claimant: Claimant, amounts: tuple[Amount, ...]) 
     return needs
 
 
+def routed_needs(catalog: Catalog, claimant: Claimant, amounts: tuple[Amount, ...]) -> list[Need]:
+    """However many slots an attempt has, it takes one place in its route."""
+    return [
+        Need(Amount(SLOTS, per_job=1), need.column) if need.column is catalog.slots else need
+        for need in needs_of(catalog, claimant, amounts)
+    ]
+
+
 def charges_of(needs: list[Need], parts: list[tuple[int, int]]) -> Charges:
     """`parts` has the number of each instance and the slots in it."""
     charges: Charges = {}

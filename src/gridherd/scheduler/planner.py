@@ -58,7 +58,9 @@ class Pass:
         # EASY is defined by one reservation, made at once, and `responsive` is EASY in another order.
         self._one_at_once = self._setting.policy in (Policy.EASY, Policy.RESPONSIVE)
         self._reserver = Reserver(catalog, bookings, now)
-        self._free_slots = catalog.timeline.free_now()[catalog.slots.array].clip(0).sum().item()
+        free = catalog.timeline.free_now()[catalog.slots.array].clip(0)
+        self._free_in_routes = sum(free.item(number) for number in catalog.routes)
+        self._free_slots = free.sum().item() - self._free_in_routes
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
         self._reserved: Counter[bool] = Counter()
         self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)
@@ -103,7 +105,7 @@ class Pass:
 
     def _redeem(self, reservation: Reservation) -> bool:
         entry = reservation.entry
-        if entry.cohort.shape.least > self._free_slots:
+        if self._is_hopeless(entry.cohort.shape):
             return False
         if layouts := self._layouts(entry.cohort.shape, self._reserver.view_for(entry, reservation), 1):
             self._end(reservation)
@@ -165,7 +167,7 @@ class Pass:
         return first, 0, 0, id, lot
 
     def _try_start(self, entry: Entry, count: int) -> bool:
-        if entry.cohort.shape.least > self._free_slots:
+        if self._is_hopeless(entry.cohort.shape):
             return False
         # An array's reservation is for one task, which is not the one to start here.
         if entry.ticket in self._memory.reservations:
@@ -173,6 +175,9 @@ class Pass:
         layouts = self._layouts(entry.cohort.shape, self._reserver.view_for(entry), count) if count else []
         self._start(entry, layouts)
         return bool(layouts)
+
+    def _is_hopeless(self, shape: Shape) -> bool:
+        return shape.least > self._free_slots and not (shape.is_routed and self._free_in_routes)
 
     def _layouts(self, shape: Shape, view: Outlook, count: int) -> list[Layout]:
         way = shape.ways[0]
@@ -182,9 +187,8 @@ class Pass:
             and way.rule == ONE_HOST
             and way.sizes == ((way.least, way.least),)
         ):
-            return place_many(
-                way, view.least_free(self._now, way.duration), min(count, int(self._free_slots))
-            )
+            most = self._free_in_routes if way.routed else self._free_slots
+            return place_many(way, view.least_free(self._now, way.duration), min(count, int(most)))
         layout = place_shape(shape, lambda way: view.least_free(self._now, way.duration))
         return [layout] if layout else []
 
@@ -197,7 +201,11 @@ class Pass:
             booking.lot = entry.lot.number
             self._reserver.outlook.note_start(booking.charges, booking.end)
             self._plan.starts.append(booking)
-            slots += layout.slots
+            if booking.waits:
+                self._free_in_routes -= 1
+                self._memory.fair_share.promise(job.owner.user, job.spec.project, layout.slots)
+            else:
+                slots += layout.slots
         self._free_slots -= slots
         self._memory.fair_share.run(job.owner.user, job.spec.project, slots, self._now)
         entry.cohort.last_start = self._now
@@ -211,7 +219,7 @@ class Pass:
         wish = entry.cohort.key.reserve
         if entry.ticket in self._memory.reservations:
             return True
-        if wish is False or not self._may_reserve(wish is True):
+        if wish is False or not entry.cohort.shape.can_starve or not self._may_reserve(wish is True):
             return False
         # A cohort that is being served does not starve, and its reservations would only undo fair share.
         due = max(entry.job.submitted_at, entry.cohort.last_start) + parse_duration(

@@ -56,7 +56,7 @@ def _limit(
         "projects": claimant.project,
         "pes": claimant.pe,
         "queues": instance.queue,
-        "hosts": instance.host,
+        "hosts": None if instance.facts.engine else instance.host,
     }
     for number, rule in enumerate(quota.rules, 1):
         filters = rule.filters.items()

@@ -42,8 +42,10 @@ class Scheduler:
             self._outdated = True
 
     def set_host(self, facts: HostFacts, why_closed: str | None) -> None:
-        self._outdated |= self._hosts.get(facts.name) != facts
-        self._hosts[facts.name] = facts
+        # The settings say all that there is to know of a route.
+        if not facts.engine:
+            self._outdated |= self._hosts.get(facts.name) != facts
+            self._hosts[facts.name] = facts
         self._closed_hosts.pop(facts.name, None)
         if why_closed:
             self._closed_hosts[facts.name] = why_closed
@@ -106,11 +108,11 @@ class Scheduler:
                 memory.freed += 1
         self._explained.clear()
 
-    def resume(self, job: Submission, grant: Grant, started_at: float) -> Booking:
+    def resume(self, job: Submission, grant: Grant, started_at: float, *, waits: bool = False) -> Booking:
         """Book an attempt that was running before a restart. The oldest must come first."""
         _ = self.catalog
-        self._bookings.resume(booking := Booking(job, grant, started_at))
-        self._memory.fair_share.run(job.owner.user, grant.project, grant.slots, started_at)
+        self._bookings.resume(booking := Booking(job, grant, started_at, waits=waits))
+        self._count(booking, 1, started_at)
         return booking
 
     def release(self, booking: Booking, now: float) -> dict[str, PastUsage]:
@@ -118,9 +120,22 @@ class Scheduler:
         self._bookings.release(booking)
         self._memory.freed += 1
         self._explained.clear()
-        return self._memory.fair_share.run(
-            booking.job.owner.user, booking.grant.project, -booking.grant.slots, now
-        )
+        return self._count(booking, -1, now)
+
+    def set_waiting(self, booking: Booking, now: float, *, waiting: bool) -> dict[str, PastUsage]:
+        """Say whether it waits in its route's engine. Return the usage to be stored."""
+        if booking.waits == waiting:
+            return {}
+        usage = self._count(booking, -1, now)
+        booking.waits = waiting
+        return usage | self._count(booking, 1, now)
+
+    def _count(self, booking: Booking, sign: int, now: float) -> dict[str, PastUsage]:
+        user, project, slots = booking.job.owner.user, booking.grant.project, sign * booking.grant.slots
+        if booking.waits:
+            self._memory.fair_share.promise(user, project, slots)
+            return {}
+        return self._memory.fair_share.run(user, project, slots, now)
 
     def plan(self, now: float) -> Plan:
         """Book all that can start now, and reserve for what cannot."""
@@ -140,6 +155,13 @@ class Scheduler:
     def why_never(self, kind: Kind) -> list[Reason]:
         catalog = self.catalog
         return catalog.remember(("never", kind), lambda: explain.why_never(catalog, shape_of(catalog, kind)))
+
+    def why_declined(self, kind: Kind) -> dict[str, str]:
+        """By route, if the job is addressed to some and suits neither one of them nor any other queue."""
+        if not (catalog := self.catalog).routes:
+            return {}
+        shape = shape_of(catalog, kind)
+        return {} if shape.ways else shape.declined
 
     def why_not_now(self, kind: Kind) -> list[Reason]:
         """Empty if such a job fits what is free, reservations aside."""
@@ -220,7 +242,8 @@ class Scheduler:
 
     def _open_and_close(self, host: str | None = None) -> None:
         catalog = self._catalog
-        for number in catalog.on_host.get(host, ()) if host else range(len(catalog.instances)):
+        numbers = catalog.on_host.get(host, catalog.routes) if host else range(len(catalog.instances))
+        for number in numbers:
             instance = catalog.instances[number]
             is_open = self.why_closed(instance.queue, instance.host) is None
             catalog.timeline.set_open(catalog.slots.pools[number], is_open)

@@ -16,9 +16,13 @@ from gridherd.model.spec import Identity, JobSpec, Request
 from gridherd.scheduler.catalog import Catalog, Mask
 from gridherd.scheduler.demand import QUANTUM, Condition, Demand
 from gridherd.scheduler.matching import places_by
-from gridherd.scheduler.needs import Need, needs_of
+from gridherd.scheduler.needs import Need, needs_of, routed_needs
 from gridherd.scheduler.quotas import Claimant
+from gridherd.scheduler.routing import Inexpressible, Routed, is_addressed, translate
 from gridherd.scheduler.timeline import Amounts, Indexes
+
+# A job that would take either goes to the cluster's own hosts first. A missed wish counts for more.
+_ROUTE_RANK = 2**31
 
 
 class Kind(NamedTuple):
@@ -28,10 +32,13 @@ class Kind(NamedTuple):
     owner: Identity
     project: str | None
     warn_before_kill: bool
+    interactive: bool = False
 
     @classmethod
     def of(cls, spec: JobSpec, owner: Identity, request: Request | None = None) -> "Kind":
-        return cls(request or spec.request, owner, spec.project, spec.warn_before_kill)
+        return cls(
+            request or spec.request, owner, spec.project, spec.warn_before_kill, spec.session is not None
+        )
 
 
 @dataclass(eq=False)
@@ -49,6 +56,7 @@ class Way:
     # From the start until its processes are surely gone.
     duration: float
     sizes: SlotRanges
+    routed: Routed | None = None
     step: int = field(init=False)
     least: int = field(init=False)
 
@@ -91,15 +99,61 @@ class Shape:
         self.demand = demand = Demand(catalog, kind.request)
         self.ways: list[Way] = []
         self.conditions: list[list[Condition]] = []
+        # Why the routes that it is addressed to cannot take it, by their names.
+        self.declined: dict[str, str] = {}
+        routed: list[Way] = []
         for pe in environments_for(catalog.settings, kind.request, kind.owner):
             claimant = Claimant(kind.owner, kind.project, pe.name if pe else None, kind.request.reservation)
             self.conditions.append(conditions := list(demand.conditions(claimant)))
-            suitable = np.logical_and.reduce([condition.met for condition in conditions])
+            suitable = np.logical_and.reduce([catalog.is_machine, *(each.met for each in conditions)])
             if suitable.any():
                 self.ways += self._ways(catalog, pe, suitable, needs_of(catalog, claimant, demand.amounts))
+            routed += self._routed_ways(catalog, pe, claimant, conditions)
+        # The fewest slots on the cluster's own hosts that could do.
         self.least = min((way.least for way in self.ways), default=math.inf)
+        self.is_routed = bool(routed)
+        # Places in a route are all alike and go in order, so nothing can starve a job that needs no more.
+        self.can_starve = bool(self.ways) or any(np.count_nonzero(way.pools) > 1 for way in routed)
+        self.ways += routed
         # For ranking: the slot-seconds that it asks for.
         self.area = min((way.least * way.duration for way in self.ways), default=math.inf)
+
+    def _routed_ways(
+        self,
+        catalog: Catalog,
+        pe: ParallelEnvironment | None,
+        claimant: Claimant,
+        conditions: list[Condition],
+    ) -> Iterator[Way]:
+        demand = self.demand
+        for number, route in catalog.routes.items():
+            if not is_addressed(catalog, number, demand.request):
+                continue
+            unmet = (each.failure for each in conditions if each.binds_routes and not each.met[number])
+            try:
+                if self.kind.interactive:
+                    raise Inexpressible("a route runs no interactive jobs (qrsh, qlogin)")
+                if why := next(unmet, None):
+                    raise Inexpressible(why)
+                routed = translate(catalog, number, demand, pe)
+            except Inexpressible as error:
+                self.declined.setdefault(route.name, str(error))
+                continue
+            rank = _ROUTE_RANK + sum(not met[number] for met in demand.wishes()) * 2**32
+            needs, sizes = routed_needs(catalog, claimant, routed.amounts), ((routed.slots, routed.slots),)
+            # Nobody knows how long it will wait in the engine, so it has no end to plan by.
+            yield Way(
+                demand,
+                pe,
+                ONE_HOST,
+                needs,
+                np.array([number]),
+                np.array([rank]),
+                np.array([True]),
+                math.inf,
+                sizes,
+                routed,
+            )
 
     def _ways(
         self, catalog: Catalog, pe: ParallelEnvironment | None, suitable: Mask, needs: list[Need]

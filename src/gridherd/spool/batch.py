@@ -108,7 +108,7 @@ def _history_row(past: PastAttempt) -> Sequence[object]:
         past.started_at,
         past.ended_at,
         past.outcome.succeeded,
-        first.host,
+        past.machine_name,
         first.queue,
         grant.project or "",
         grant.parallel.name if grant.parallel else "",

@@ -13,12 +13,13 @@ from gridherd.dialects.htcondor.submit import (
 )
 from gridherd.dialects.htcondor.submit.command_line import Options, parse_options
 from gridherd.dialects.htcondor.submit.errors import NoDescription
-from gridherd.master.clusters import ARCHITECTURE, platform_of, reserve_id, submit_cluster
+from gridherd.master.clusters import platform_of, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.spooling_from_afar import Spooling
 from gridherd.master.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
 from gridherd.model.ads import ProcAds
+from gridherd.model.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refused
 from gridherd.model.spec import Origin
 from gridherd.wire import frames
