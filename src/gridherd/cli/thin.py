@@ -12,7 +12,15 @@ import time
 from gridherd.wire import frames
 from gridherd.wire.environment import original_environment
 from gridherd.wire.exchange import Exchange, ProtocolError
-from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE, Home, find_home
+from gridherd.wire.home import (
+    CA_VARIABLE,
+    NAMESAKE_STATUS,
+    NAMESAKE_VARIABLE,
+    TOKEN_VARIABLE,
+    URL_VARIABLE,
+    Home,
+    find_home,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -186,6 +194,8 @@ class Conversation:
 
 
 def main(name: str) -> None:
+    if NAMESAKE_VARIABLE in os.environ:
+        os._exit(NAMESAKE_STATUS)
     try:
         code = Conversation(name, find_home(), _find_remote()).run()
     except KeyboardInterrupt:

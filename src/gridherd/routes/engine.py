@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from gridherd.dialects.gridengine.environment import Site
-from gridherd.model.attempts import Attempt, AttemptId, Outcome, Usage
+from gridherd.host.flights import Over as Over
+from gridherd.host.flights import Sighting as Sighting
+from gridherd.model.attempts import Attempt, AttemptId
 from gridherd.model.jobs import Submission
-from gridherd.model.routing import Allocation, Standing
 
 
 class Outage(Exception):
@@ -49,19 +50,6 @@ class Ticket(NamedTuple):
     batch: Batch
     attempt: AttemptId
     engine_id: str
-
-
-class Over(NamedTuple):
-    """The engine is done with an attempt. The wrapper's own result may say more."""
-
-    # None if the engine, in a whole and healthy answer, no longer knows it.
-    outcome: Outcome | None
-    allocation: Allocation | None = None
-    ended_at: float | None = None
-    usage: Usage = Usage()
-
-
-Sighting = Standing | Allocation | Over
 
 
 class Abilities(NamedTuple):

@@ -5,6 +5,8 @@ import os
 URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE = "GRIDHERD_URL", "GRIDHERD_TOKEN", "GRIDHERD_CA_FILE"
 # In a routed job: the machine on which the cluster's socket works.
 MASTER_VARIABLE = "GRIDHERD_MASTER_HOST"
+# A route sets this when it means the real HTCondor's command. Ours then only exit, with this status.
+NAMESAKE_VARIABLE, NAMESAKE_STATUS = "GRIDHERD_WANTS_ENGINE", 119
 
 
 class Home:

@@ -1,0 +1,60 @@
+"""The copies of what was sent to the engine, for `gridherd route explain`. They are only for people."""
+
+import logging
+import os
+import shlex
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from gridherd.routes.engine import Batch, Letter
+from gridherd.wire.frames import to_bytes
+from gridherd.wire.home import Home
+
+LARGEST_FILE = 4 << 20
+LARGEST_TOTAL = 256 << 20
+KEPT_DAYS = 30
+_FULL = b"\n# The rest is left out, as this record has reached its greatest size.\n"
+
+log = logging.getLogger(__name__)
+
+
+def describe(letter: Letter, directory: Path) -> str:
+    files = (f"\n==> {name} <==\n{text.removesuffix(chr(10))}\n" for name, text in letter.files.items())
+    return f"$ cd {shlex.quote(str(directory))}\n$ {shlex.join(letter.argv)}\n{''.join(files)}"
+
+
+def note_letter(batch: Batch, letter: Letter) -> None:
+    heading = f"# {time.strftime('%F %T')}: batch {batch.tag}, for route {batch.site.host}\n"
+    _append(batch, heading + describe(letter, batch.directory))
+
+
+def note_answer(batch: Batch, answer: str) -> None:
+    _append(batch, f"\n# {time.strftime('%F %T')}: batch {batch.tag}: {answer}\n\n")
+
+
+def _append(batch: Batch, text: str) -> None:
+    path, content = batch.site.cluster.sent(batch.job.id), to_bytes(text)
+    try:
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if (room := LARGEST_FILE - file.tell()) > 0:
+                file.write(content if len(content) < room else content[:room] + _FULL)
+    except OSError as error:
+        log.warning("job %d: can't keep a copy of what is sent: %s", batch.job.id, error)
+
+
+def prune(home: Home) -> None:
+    """Other routes may be doing the same."""
+    found = []
+    for path in Path(home.sent(0)).parent.parent.glob("*/*"):
+        with suppress(OSError):
+            status = path.stat()
+            found.append((status.st_mtime, status.st_size, path))
+    total, oldest = 0, time.time() - KEPT_DAYS * 86400
+    for changed_at, size, path in sorted(found, reverse=True):
+        total += size
+        if total > LARGEST_TOTAL or changed_at < oldest:
+            with suppress(OSError):
+                path.unlink()
+                path.parent.rmdir()
