@@ -8,7 +8,7 @@ from pathlib import Path
 from gridherd.cli.daemons import START_OUTSIDE, CannotStart, is_inside_job_of, up
 from gridherd.client import Connection, Unreachable
 from gridherd.dialects.gridengine.root import MARK
-from gridherd.wire.home import Home
+from gridherd.wire.home import MASTER_VARIABLE, Home
 
 __all__ = ["CannotStart", "await_master", "ensure_master"]
 
@@ -30,6 +30,7 @@ _CONFIGURATION_FILES = {
 
 def ensure_master(home: Home) -> None:
     """Start a personal cluster, unless that could be the wrong thing to do."""
+    _check_machine()
     if (objection := why_not_unasked()) is None:
         up(home)
     # A master that stopped cleanly took its socket away.
@@ -46,9 +47,19 @@ def ensure_master(home: Home) -> None:
 
 def await_master(home: Home) -> None:
     """Wait for as long as it takes. Starting one would undo a `gridherd down`."""
+    _check_machine()
     if not _wait(home, QUIET_WAIT):
         print("gridherd: the master is down; waiting for `gridherd up`", file=sys.stderr, flush=True)
         _wait(home, float("inf"))
+
+
+def _check_machine() -> None:
+    """On a route's worker the socket may be in sight, but nothing will ever answer on it."""
+    if (master := os.environ.get(MASTER_VARIABLE)) and master != os.uname().nodename:
+        raise CannotStart(
+            f"this job runs on {os.uname().nodename}, and cannot reach the master on {master}.\n"
+            "Run `gridherd up --listen 0.0.0.0:PORT` there, and the jobs that start after that can."
+        )
 
 
 def why_not_unasked() -> str | None:

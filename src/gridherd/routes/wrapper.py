@@ -5,8 +5,8 @@ It carries out the order that a local attempt would get, with holes for what onl
 
 An engine runs `/bin/sh SCRIPT INDEX`, where INDEX is the attempt's place in its batch, from 0. Without the
 argument it is `SLURM_ARRAY_TASK_ID`, or 0. The engine should pass on none of the route's variables. TERM or
-USR2 to the wrapper stops the job as `qdel` would. In a sandbox (`is_sandboxed`) the job runs in the directory
-and with the streams that the engine gives the wrapper.
+USR2 to the wrapper stops the job as `qdel` would, TSTP suspends it and CONT resumes it. Without a shared file
+system, the job runs in the directory and with the streams that the engine gives the wrapper.
 """
 
 from __future__ import annotations
@@ -21,17 +21,15 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.launch import make_order
-from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launch import ProcLaunch
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.model.attempts import Attempt
 from gridherd.model.hosts import HostFacts
 from gridherd.model.resources import GPU
-from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes.engine import Batch, Rejected
 from gridherd.routes.wrapper_text import HERE, HOST, NHOSTS, ROOT, Code, Word, factor, line, quote
-from gridherd.shepherd.protocol import scratch_root
+from gridherd.shepherd.protocol import JOB_PID, scratch_root
 from gridherd.wire.home import MASTER_VARIABLE
 
 if TYPE_CHECKING:
@@ -39,8 +37,6 @@ if TYPE_CHECKING:
 
 SCRIPT = "gridherd-wrapper.sh"
 JOB_SCRIPT = "gridherd-script"
-# What follows this line is the same in every wrapper.
-COMMON_PART = "# The rest is the same for every job.\n"
 # Names that a shell cannot hold, or does not pass on as they are. `env` sets those.
 _PLAIN_NAME = re.compile(
     r"(?!gh_|BASH|COMP_|HIST|LC_|(_|DIRSTACK|EPOCH\w+|E?UID|FUNCNAME|GROUPS|IFS|LANG|LINENO|MAILCHECK|OPT\w+|"
@@ -51,10 +47,8 @@ _PLAIN_NAME = re.compile(
 _ENGINES = ("SLURM", "_CONDOR_", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 # The option of `ulimit`, and its unit.
 _ULIMITS = {
-    "RLIMIT_AS": ("-v", 1024),
     "RLIMIT_CORE": ("-c", 512),
     "RLIMIT_CPU": ("-t", 1),
-    "RLIMIT_DATA": ("-d", 1024),
     "RLIMIT_FSIZE": ("-f", 512),
     "RLIMIT_STACK": ("-s", 1024),
 }
@@ -77,43 +71,32 @@ def compose_wrapper(batch: Batch, route: Route) -> dict[str, str]:
     except ValueError as error:
         raise Rejected(str(error)) from None
     script = {} if spec.script is None else {JOB_SCRIPT: spec.script}
-    return {SCRIPT: f"#!/bin/sh\ngh_job() {{\n{own}}}\n{COMMON_PART}{_common_part()}", **script}
-
-
-def is_sandboxed(batch: Batch, route: Route) -> bool:
-    """Whether the engine gives the job its directory and its streams, and moves its files."""
-    if route.engine is not EngineKind.HTCONDOR or not route.shared_filesystem:
-        return not route.shared_filesystem
-    attempt = batch.attempts[0]
-    return attempt.proc is not None and _wants_sandbox(LaunchedAd.of(batch.job, attempt))
+    return {SCRIPT: f"#!/bin/sh\ngh_job() {{\n{own}}}\n\n{_common_part()}", **script}
 
 
 def order_of(batch: Batch, route: Route, attempt: Attempt, host: str = HOST) -> Order:
     """Raises ValueError."""
     site = dataclasses.replace(batch.site, host=host, tmp=ROOT, script=f"{HERE}/{JOB_SCRIPT}")
     attempt = replace(attempt, grant=replace(attempt.grant, tmp=None))
-    sandbox = "." if is_sandboxed(batch, route) else None
-    if attempt.proc is None:
-        order = make_order(batch.job, attempt, site, 0, None)
-        order["environment"] |= {"NHOSTS": NHOSTS, "NQUEUES": NHOSTS}
-    else:
-        _check_proc(LaunchedAd.of(batch.job, attempt), attempt, sandboxed=bool(sandbox))
+    if attempt.proc:
+        _check_proc(LaunchedAd.of(batch.job, attempt), attempt)
         facts = HostFacts(attempt.host, attempt.grant.slots, 0, site.arch)
-        order = ProcLaunch(batch.job, attempt, site, facts, place=sandbox or "").order(0, None)
+        return ProcLaunch(batch.job, attempt, site, facts, in_place=True).order(0, None)
+    order = make_order(batch.job, attempt, site, 0, None)
+    order["environment"] |= {"NHOSTS": NHOSTS, "NQUEUES": NHOSTS}
+    if not route.shared_filesystem:
+        order["environment"]["PWD"] = HERE
     return order
 
 
-def _wants_sandbox(ad: LaunchedAd) -> bool:
-    return ad.text("ShouldTransferFiles").upper() == "YES" or ProcFiles(ad).is_spooled
-
-
-def _check_proc(ad: LaunchedAd, attempt: Attempt, *, sandboxed: bool) -> None:
+def _check_proc(ad: LaunchedAd, attempt: Attempt) -> None:
     if (pe := attempt.grant.parallel) and pe.node_slots:
-        raise ValueError("a route cannot run universe = parallel")
+        raise ValueError("this route cannot run universe = parallel")
     if ad.number("SuccessCheckpointExitCode") is not None:
-        raise ValueError("a route cannot honour checkpoint_exit_code")
-    for attribute, key in _NEED_A_SANDBOX.items() if _wants_sandbox(ad) and not sandboxed else ():
-        if ad.text(attribute):
+        raise ValueError("this route cannot honour checkpoint_exit_code")
+    # With IF_NEEDED, HTCondor too moves nothing on a shared file system.
+    for attribute, key in _NEED_A_SANDBOX.items():
+        if ad.text(attribute) and ad.text("ShouldTransferFiles").upper() == "YES":
             raise ValueError(f"this route runs a job in its initialdir, and cannot honour {key}")
 
 
@@ -123,7 +106,6 @@ def _settings(batch: Batch, route: Route) -> str:
         "engine": route.engine.value,
         "tag": batch.tag,
         "shared": str(batch.directory) if route.shared_filesystem else "",
-        "sandboxed": "yes" if is_sandboxed(batch, route) else "",
         "queue": grant.shares[0].queue,
         "slots": str(grant.slots),
         "parallel": "yes" if grant.parallel else "",
@@ -151,7 +133,7 @@ def _code(batch: Batch, route: Route, attempt: Attempt, host: str) -> Code:
     }
     code: Code = [piece for name, v in values.items() for piece in (f"  gh_{name}=", Word(str(v)), "\n")]
     code += ["  gh_files() {\n", *line(":")]
-    for name, text in plan["ads"].items() if plan and route.engine is not EngineKind.HTCONDOR else ():
+    for name, text in plan["ads"].items() if plan else ():
         code += line(f'printf "%s\\n" >"$gh_scratch"/{name}', *text.split("\n")[:-1])
     code += ["  }\n", *_environment("gh_environment", order["environment"])]
     for step, command in order["commands"].items():
@@ -189,7 +171,9 @@ def _step(step: str, command: Command) -> Code:
         code += line(f"  gh_limit {option}", *(_in_units(limit, unit) for limit in limits))
     if niceness := command.get("niceness"):
         code += [f"    gh_niceness={niceness}\n"]
-    return [*code, *line(f"  {function}", *command["argv"]), "  }\n"]
+    # Only a checkpoint's commands can name the job's pid, and routes have none.
+    argv = ["0" if word == JOB_PID else word for word in command["argv"]]
+    return [*code, *line(f"  {function}", *argv), "  }\n"]
 
 
 def _in_units(limit: float | None, unit: int) -> str:

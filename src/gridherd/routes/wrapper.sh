@@ -1,3 +1,5 @@
+# The rest is the same for every job. gh_job sets the settings, and defines the steps of the attempt gh_index.
+
 # A record is a list of `name=value`, each ended by a NUL.
 gh_write() { printf '%s\000' "$@"; }
 
@@ -79,7 +81,7 @@ gh_host_file() {
   while [ $# -gt 0 ]; do echo "$1 $2 $gh_queue@$1 UNDEFINED"; shift 2; done
 }
 
-# The next four run in the process that becomes a step's program.
+# The next four functions run in the process that becomes a step's program.
 gh_cannot() {
   gh_errno=2 gh_rest=$2
   # What is in the way is the last part of the path that exists.
@@ -101,7 +103,7 @@ gh_stream() {
   [ "$2" = merge ] && gh_path=$gh_stdout
   case $1 in 1) gh_stdout=$gh_path ;; 2) gh_stderr=$gh_path ;; esac
   [ "$5" ] && export "$5=$gh_path"
-  if [ "$gh_sandboxed" ]; then
+  if [ -z "$gh_shared" ]; then
     [ "$2" = merge ] && exec 5>&1
     return
   fi
@@ -146,8 +148,18 @@ gh_execute() {
 
 # Sends the wrapper the signal $2 after $1 seconds.
 gh_timer() {
-  "$gh_setsid" /bin/sh -c 'sleep "$1" && kill -s "$2" "$3"' timer "$1" "$2" $$ </dev/null >/dev/null 2>&1 &
+  "$gh_setsid" /bin/sh -c 'sleep "$1" && kill -s "$2" "$3"' timer "$1" "$2" $$ </dev/null >/dev/null 2>&1 7>&- &
   gh_timers="$gh_timers $! -$!"
+}
+
+# An engine that tracks only process groups cannot see the job. If it kills the wrapper, this ends the job.
+gh_guard() {
+  mkfifo "$gh_root/alive" || return
+  exec 7<>"$gh_root/alive" 8<"$gh_root/alive"
+  "$gh_setsid" /bin/sh -c 'trap "" TERM; read -r _; for f in "$1"/*.pid; do read -r p <"$f" && kill -9 "-$p"; done; rm -rf "$1"' \
+    guard "$gh_root" <&8 >/dev/null 2>&1 7>&- &
+  gh_guardian=$!
+  exec 8<&-
 }
 
 gh_stop_timers() {
@@ -167,6 +179,7 @@ gh_stop() {
   gh_stopped=$1
   [ "$gh_made" ] && true >"$gh_root/stop"
   if [ "$gh_warning" ]; then
+    gh_signal CONT
     gh_signal "$gh_warning" "$gh_proc"
     gh_timer "$gh_grace" PROF
   else
@@ -186,7 +199,7 @@ gh_run() {
   (
     trap : HUP TERM USR1 USR2
     (
-      [ "$gh_sandboxed" ] || cd -P "$gh_directory" || gh_cannot directory "$gh_directory"
+      [ -z "$gh_shared" ] || cd -P "$gh_directory" || gh_cannot directory "$gh_directory"
       unset OLDPWD
       umask "$gh_umask"
       "gh_step_$1"
@@ -195,7 +208,7 @@ gh_run() {
     read -r gh_rest </proc/self/stat
     echo "${gh_rest##*) }" >"$gh_root/$1.stat"
     exit $gh_code
-  ) 5>&2 2>"$gh_root/said" &
+  ) 5>&2 2>"$gh_root/said" 7>&- &
   gh_runner=$!
   # A trap cuts a wait short.
   while gh_trapped=; wait $gh_runner; gh_code=$?; [ "$gh_trapped" ] && [ $gh_code -gt 128 ]; do
@@ -249,6 +262,7 @@ gh_run_steps() {
 }
 
 gh_clean_up() {
+  kill -9 "$gh_guardian"
   for gh_next in $gh_steps; do
     read -r gh_pid <"$gh_root/$gh_next.pid" && kill -9 "-$gh_pid"
   done
@@ -290,6 +304,8 @@ gh_main() {
   gh_step= gh_stopped= gh_warned= gh_timers= gh_last= gh_made= gh_niceness= gh_exit=1
   trap 'gh_trapped=1; gh_stop engine' HUP TERM USR2
   trap 'gh_trapped=1; gh_signal USR1' USR1
+  trap 'gh_trapped=1; gh_signal STOP' TSTP
+  trap 'gh_trapped=1; gh_signal CONT' CONT
   trap 'gh_trapped=1; gh_on_soft_limit' ALRM
   trap 'gh_trapped=1; gh_stop hard_time' VTALRM
   trap 'gh_trapped=1; gh_stopped=${gh_stopped:-$gh_warned}; gh_signal KILL' PROF
@@ -298,17 +314,17 @@ gh_main() {
   set -- "started=$(date +%s.%N)" "clock=$gh_now" "hosts=$gh_hosts"
   gh_write "$@" >>"$gh_start"
   gh_write "$@" >>"$gh_end"
-  gh_tmp=${gh_tmp:-${TMPDIR:-/tmp}}
-  gh_root=$gh_tmp/gridherd-$gh_tag-$gh_index-$$
+  gh_base=${gh_tmp:-${TMPDIR:-/tmp}}
+  gh_root=$gh_base/gridherd-$gh_tag-$gh_index-$$
   gh_find env "$PATH"; gh_env=$gh_found
   gh_find nice "$PATH"; gh_nice=$gh_found
   gh_find setsid "$PATH"; gh_setsid=$gh_found
   # Again, now that the holes are filled.
-  gh_keep=$gh_tmp; gh_job; gh_tmp=$gh_keep
+  gh_job
   if [ -z "$gh_setsid" ]; then
     gh_write "unfit=the worker has no setsid" >>"$gh_end"
   elif ! gh_said=$(mkdir "$gh_root" "$gh_scratch" 2>&1); then
-    gh_write unstarted=job subject=scratch "path=$gh_tmp" errno=2 "said=$gh_said" >>"$gh_end"
+    gh_write unstarted=job subject=scratch "path=$gh_base" errno=2 "said=$gh_said" >>"$gh_end"
   else
     gh_made=yes
     [ "$gh_stopped" ] && true >"$gh_root/stop"
@@ -320,6 +336,7 @@ gh_main() {
     # A shell makes what it runs in the background ignore these two.
     gh_unignore=--default-signal=INT,QUIT
     "$gh_env" $gh_unignore --version >/dev/null 2>&1 || gh_unignore=
+    gh_guard
     [ "$gh_soft" ] && gh_timer "$gh_soft" ALRM
     [ "$gh_hard" ] && gh_timer "$gh_hard" VTALRM
     exec 6<&0

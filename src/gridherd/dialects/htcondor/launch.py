@@ -41,20 +41,16 @@ _CACHES = "APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"
 
 class ProcLaunch:
     def __init__(
-        self, job: Submission, attempt: Attempt, site: Site, facts: HostFacts, place: str | None = None
+        self, job: Submission, attempt: Attempt, site: Site, facts: HostFacts, *, in_place: bool = False
     ) -> None:
-        """Raises ValueError if the ad cannot be run.
-
-        A route chooses the `place`: the sandbox that another engine has made, or "" for none.
-        """
-        self._place = place
+        """Raises ValueError if the ad cannot be run. `in_place` rules out a sandbox."""
         self._job, self._attempt, self._site = job, attempt, site
         self._ad = ad = LaunchedAd.of(job, attempt)
         self._machine = host_ad(facts, attempt.machine)
         self._files = ProcFiles(ad)
         domain = self._machine.get("filesystemdomain")
-        needs_sandbox = self._files.needs_sandbox(str(domain.constant if domain else ""))
-        self._is_sandboxed = needs_sandbox if place is None else bool(place)
+        file_system = str(domain.constant if domain else "")
+        self._is_sandboxed = not in_place and self._files.needs_sandbox(file_system)
         new_arguments, new_environment = ad.text("Arguments"), ad.text("Environment")
         self._arguments = split_arguments(new_arguments or ad.text("Args"), new=bool(new_arguments))
         self._variables = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
@@ -75,7 +71,7 @@ class ProcLaunch:
         attempt, grant, ad = self._attempt, self._attempt.grant, self._ad
         tmp = grant.tmp or self._site.tmp
         scratch = f"{scratch_root(tmp, brand)}/dir_{self._job.id}.{ad.proc_id}"
-        directory = (self._place or scratch) if self._is_sandboxed else self._files.iwd
+        directory = scratch if self._is_sandboxed else self._files.iwd
         vacate = ad.number("JobMaxVacateTime")
         vacate = ad.number("KillSigTimeout") if vacate is None else vacate
         return {
