@@ -36,6 +36,8 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/uploads.py
 	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
+	tests/peers/slurm --hosts 2 --slots 4 --tuned -- $(BIN)/python benchmarks/routes.py slurm
+	tests/peers/htcondor --slots 8 --tuned -- $(BIN)/python benchmarks/routes.py htcondor
 	$(if $(TRACE),$(BIN)/python benchmarks/replay.py "$(TRACE)",@echo "To replay a workload too, give TRACE=FILE")
 
 $(BIN)/pip:

@@ -12,6 +12,7 @@ from support.live import LiveCluster, wait_until
 
 PEERS = Path(__file__).parents[2] / "peers"
 PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+UNTIL_GO = "until [ -e go ]; do sleep 0.2; done"
 
 
 class Pool:
@@ -148,6 +149,12 @@ class RoutedCluster(LiveCluster):
     def spawn(self, command, **env):
         inside = [*self.pool.user_prefix, "env", f"--chdir={self.work}", "bash", "-c", command]
         return super().spawn(f"exec {shlex.join(inside)}", **env)
+
+    def block(self, slots=4):
+        """Fill the pool until the file `go` exists."""
+        job = self.submit(f"touch blocking.$SGE_TASK_ID; {UNTIL_GO}", f"-t 1-{slots}")
+        wait_until(lambda: len(list(self.work.glob("blocking.*"))) == slots)
+        return job
 
     def kill_daemons(self, *names):
         """By default all."""

@@ -14,8 +14,8 @@ Options = dict[str, str | None]
 
 # A route would lose track of its jobs, or run one twice or in another shape, if these were changed.
 _RESERVED = """
-    array chdir error help input job-name no-requeue ntasks ntasks-per-node open-mode output parsable quiet
-    requeue tasks-per-node test-only usage version wait wrap
+    array chdir cpus-per-task error help input job-name no-requeue ntasks ntasks-per-node open-mode output
+    parsable quiet requeue tasks-per-node test-only usage version wait wrap
 """.split()
 _LONG_NAMES = dict(
     pair.split("=")
