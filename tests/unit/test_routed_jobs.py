@@ -1,5 +1,7 @@
 """Routes as the master sees them. The fake host stands in for the route's process."""
 
+import random
+
 import pytest
 from support.model import ALICE, BOB, GIB, START, Cluster, FakeHost
 
@@ -242,13 +244,13 @@ def test_route_can_be_removed_once_it_is_empty():
     assert not cluster.state.hosts and cluster.why(cluster.submit())
 
 
-def test_pool_gets_the_jobs_own_requirements_and_none_for_linux():
+def test_pool_gets_the_jobs_own_requirements_and_a_windows_job_none_for_linux():
     cluster = Routed(HTCONDOR)
     job = cluster.cluster_of(Requirements='OpSys == "WINDOWS" && HasMatlab', Rank="Mips", Args='"$$(Name)"')
     sent = cluster.attempt(job).proc.edits["requirements"][1]
     assert sent.startswith('(OpSys == "WINDOWS" && HasMatlab)')
-    assert "Arch" not in sent and "FileSystemDomain" not in sent
-    assert "LINUX" not in cluster.attempt(cluster.cluster_of()).proc.edits["requirements"][1]
+    assert "Arch" not in sent and "LINUX" not in sent
+    assert "LINUX" in cluster.attempt(cluster.cluster_of()).proc.edits["requirements"][1]
 
 
 def test_parallel_universe_nodes_are_the_pools_to_start():
@@ -345,3 +347,64 @@ def test_job_that_ends_unseen_still_starts_first():
     cluster.finish(job, process=Process(0, "o", "e"), started_at=START + 30, ended_at=START + 35)
     assert cluster.happenings(job) == "submitted executing terminated"
     assert cluster.values(job, "RemoteWallClockTime NumJobStarts") == (5, 1)
+
+
+@pytest.mark.parametrize("released_meanwhile", [False, True])
+def test_editing_a_proc_that_the_pool_holds_does_not_release_it(released_meanwhile):
+    cluster = Routed(HTCONDOR)
+    cluster.stand(id := cluster.queue(), reason="too small", held=True, hold_code=34)
+    job = cluster.state.jobs[id]
+    queueing.on_edit(cluster.state, job, job.queued, {"RequestMemory": "999"}, ALICE, cluster.now)
+    if released_meanwhile:
+        cluster.release(id)
+    cluster.obey_withdrawals()
+    if not released_meanwhile:
+        assert cluster.values(id, "JobStatus HoldReason HoldReasonCode") == (5, "too small", 34)
+        cluster.release(id)
+    assert cluster.attempt(id).grant.routing.memory_per_slot == 999 * 2**20
+    assert cluster.happenings(id) == "submitted held released"
+
+
+def test_hold_in_mid_run_ends_in_a_new_attempt():
+    cluster = Routed(HTCONDOR)
+    cluster.begin(job := cluster.queue())
+    cluster.stand(job, held=True)
+    cluster.finish(job, outcome=Outcome(Cause.RESCHEDULED))
+    assert cluster.happenings(job) == "submitted executing held released"
+    assert (cluster.attempt(job).restarts, *cluster.values(job, "JobStatus NumJobStarts")) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_invariants_hold_whatever_users_and_the_engine_do(seed):
+    dice, cluster = random.Random(seed), Routed(HTCONDOR, max_in_flight=5)
+    cluster.add_hosts(seed % 2)
+    causes = [Cause.ENGINE_CANCELLED, Cause.ENGINE_EVICTED, Cause.ENGINE_REFUSED, Cause.HOST_UNFIT]
+    for _ in range(120):
+        routed = [a.id[:2] for a in cluster.hosts["pool"].processes.values()]
+        job, task = dice.choice(routed or [(0, 0)])
+        other = dice.choice([*cluster.state.jobs, 0])
+        match dice.randrange(13):
+            case 0:
+                cluster.submit(dice.choice(["-t 1-3 -r y", "-t 2-8:3 -tc 2", "-pe mpi 9 -R y"]))
+            case 1:
+                cluster.queue(2, PeriodicRelease="NumHolds < 3", AllowedJobDuration=50)
+            case 2 | 3 if job:
+                cluster.begin(job, task)
+            case 4 if job:
+                cluster.stand(job, task, held=dice.random() < 0.5)
+            case 5 if job:
+                cluster.finish(job, task)
+            case 6 if job:
+                cluster.finish(job, task, outcome=Outcome(dice.choice(causes)))
+            case 7 | 8 if other:
+                dice.choice([cluster.hold, cluster.release, cluster.release, cluster.delete])(other)
+            case 9 if other:
+                cluster.alter(other, f"-l h_rt={dice.randrange(1, 99)}")
+            case 10:
+                cluster.obey_withdrawals()
+            case 11:
+                cluster.restart_master()
+            case _:
+                cluster.advance(20)
+        assert len(cluster.state.hosts["pool"].running) <= 5
+    assert set(cluster.hosts["pool"].starts.values()) == {1}

@@ -237,6 +237,8 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
         _after_cleanup(state, job, attempt.id.task, attempt.cleanup, result.outcome, now)
         return
     outcome = _interpret(attempt.failed_node or result.outcome, job.spec, attempt)
+    if attempt.is_held_in_engine and outcome.cause is Cause.RESCHEDULED:
+        routed.note_release(state, attempt, now)
     if routed.never_began(attempt, result):
         if outcome.cause in _TAKEN_BACK and not forced:
             _take_back(state, job, attempt, outcome, now)
@@ -288,9 +290,13 @@ def _take_back(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, n
     only = job.tasks.only(attempt.id.task)
     job.waiting |= only
     job.progress.attempts = job.progress.attempts.plus_one(only)
+    if attempt.legacy != NO_LEGACY:
+        job.progress.legacies[attempt.id.task] = attempt.legacy
     state.touch(job)
     if outcome.cause is Cause.DELETED:
         jobs.drop_waiting(state, job, only, outcome, now)
+    elif outcome.cause is Cause.WITHDRAWN and attempt.is_held_in_engine:
+        routed.take_over_hold(state, job, attempt)
     else:
         procs.note_withdrawn(state, job, only, now)
 

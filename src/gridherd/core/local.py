@@ -27,7 +27,7 @@ def place_for(state: State, job: LiveJob) -> Instance | str:
     origin, catalog = job.spec.origin.host, state.scheduler.catalog
     why = f"no execd with a queue runs on {origin}, where it was submitted"
     if catalog.routes:
-        why += " (no route runs DAGs or the local universe; `gridherd up` there starts an execd for them)"
+        why += " (no route runs DAGs or the local universe; `gridherd up --on local` starts an execd)"
     for name, numbers in catalog.on_host.items():
         host = state.hosts[name]
         if origin in (name, host.facts.machine):

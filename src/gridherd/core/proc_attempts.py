@@ -14,7 +14,7 @@ from gridherd.model.attempts import Attempt, Cause, Grant, Outcome, Result, Shar
 from gridherd.model.events import Happening
 from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import Steer
-from gridherd.model.implied_clauses import without_platform
+from gridherd.model.implied_clauses import for_pool
 from gridherd.model.job_ad import JobAd
 from gridherd.model.job_attributes import slot_name
 from gridherd.model.journal import EventKind
@@ -56,7 +56,10 @@ def for_host(state: State, job: LiveJob, attempt: Attempt, now: float) -> Attemp
     edits = {name.lower(): (name, text) for name, text in ads.own(ad.proc_id).items()} | ad.proc.edits
     to_pool = grant.routing and grant.routing.engine is EngineKind.HTCONDOR
     if to_pool and isinstance(requirements := ad.get("requirements"), Expr):
-        edits["requirements"] = "Requirements", without_platform(requirements)
+        edits["requirements"] = (
+            "Requirements",
+            for_pool(requirements, has_nt_domain=bool(ad.string("NTDomain", now))),
+        )
     # A pool expands these itself, once it has chosen a host.
     for name, text in () if to_pool else (*ads.common.items(), *edits.values()):
         if "$$(" in text and edits.get(name.lower(), (name, text))[1] == text:
@@ -158,9 +161,10 @@ def note_end(state: State, job: LiveJob, attempt: Attempt, result: Result, now: 
         job.progress.add_user_hold(only)
         state.tell(job, EventKind.HELD, only, now, reason=why.text)
     procs.store(state, job, only, proc)
-    if began and result.outcome.cause is not Cause.FINISHED:
+    # The log has been told of an engine's hold, which was the end of the run.
+    if not attempt.waits_in_engine and result.outcome.cause is not Cause.FINISHED:
         procs.log(state, job, only, Happening.EVICTED, now, attempt, result, why.text)
-    elif began and action is Action.REQUEUE:
+    elif result.outcome.cause is Cause.FINISHED and action is Action.REQUEUE:
         procs.log(state, job, only, Happening.REQUEUED, now, attempt, result, why.text)
     if proc.hold and action is not Action.REMOVE:
         procs.log(state, job, only, Happening.HELD, now, reason=proc.hold.text)

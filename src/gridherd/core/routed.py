@@ -41,6 +41,18 @@ def note_start(state: State, before: Attempt, started_at: float | None, now: flo
     return attempt
 
 
+def note_release(state: State, attempt: Attempt, now: float) -> None:
+    """Of one that its engine held, and that ends in order to start again."""
+    _note_hold(state, attempt, replace(attempt, standing=None), now)
+
+
+def take_over_hold(state: State, job: LiveJob, attempt: Attempt) -> None:
+    """Changing a held task does not release it, though it has left the engine that held it."""
+    only = job.tasks.only(attempt.id.task)
+    job.progress.add_user_hold(only)
+    procs.change(state, job, only, lambda ad: replace(ad.proc, hold=ad.proc.hold or engine_hold(attempt)))
+
+
 def never_began(attempt: Attempt, result: Result) -> bool:
     return attempt.waits_in_engine and not (attempt.process or result.process or result.outcome.ran)
 
@@ -60,7 +72,11 @@ def release(state: State, job: LiveJob, tasks: TaskSet, now: float) -> TaskSet:
     """Return those that their engines hold. Each shows as held until its engine has let it go."""
     held = [attempt for attempt in _waiting(state, job, tasks) if attempt.is_held_in_engine]
     for attempt in held:
-        _steer(state, attempt, replace(attempt.wishes, releases=attempt.wishes.releases + 1))
+        if attempt.wishes.withdraw:
+            # It is on its way back, and must not bring the hold along.
+            on_queued(state, attempt, Standing(attempt.engine_id), now)
+        else:
+            _steer(state, attempt, replace(attempt.wishes, releases=attempt.wishes.releases + 1))
     released = TaskSet.of_each((attempt.id.task for attempt in held), job.tasks.step)
     # `PeriodicRelease` is paced from this time, or it would fire again at once.
     procs.change(state, job, released, lambda ad: replace(ad.proc, since=now))

@@ -9,12 +9,8 @@ from gridherd.classad import Expr, tree
 ARCHITECTURE = {"x86_64": "X86_64", "i686": "INTEL"}.get(os.uname().machine, os.uname().machine)
 
 _SAME_FILES = "target.filesystemdomain==my.filesystemdomain"
-_MET_BY_ANY_WORKER = {
-    f'target.arch=="{ARCHITECTURE.lower()}"',
-    'target.opsys=="linux"',
-    _SAME_FILES,
-    f"{_SAME_FILES}||target.hasfiletransfer",
-}
+_OWN_ARCH, _LINUX = f'target.arch=="{ARCHITECTURE.lower()}"', 'target.opsys=="linux"'
+_MET_BY_ANY_WORKER = {_OWN_ARCH, _LINUX, _SAME_FILES, f"{_SAME_FILES}||target.hasfiletransfer"}
 _AMOUNT = re.compile(r"target\.(\w+)>=request\1")
 
 
@@ -28,15 +24,16 @@ def resource_counted_by(clause: str) -> str | None:
     return found[1] if (found := _AMOUNT.fullmatch(_plain(clause))) else None
 
 
-def without_platform(requirements: Expr) -> str:
-    """For a pool, which implies its own. The job's own clauses come first, in brackets, and all stay."""
+def for_pool(requirements: Expr, *, has_nt_domain: bool) -> str:
+    """A job for another system loses the clauses for the submitter's. Any other is a Linux program."""
     root = requirements.root
     if not (isinstance(root, tree.Chain) and root.operators[0] == "&&"):
         return requirements.text
-    first, *others = (Expr(part).text for part in root.parts)
-    # With none of its own, admission's first is that for the architecture.
-    own = [first] * (not (is_about_platform(first) and "arch" in first.lower()))
-    return " && ".join([*own, *(text for text in others if not is_about_platform(text))]) or "true"
+    # The job's own come first, in one pair of brackets.
+    own, *implied = (Expr(part).text for part in root.parts)
+    if _plain(own) == _OWN_ARCH or (_LINUX in map(_plain, implied) and not has_nt_domain):
+        return requirements.text
+    return " && ".join([own, *(text for text in implied if _plain(text) not in (_OWN_ARCH, _LINUX))])
 
 
 def _plain(clause: str) -> str:

@@ -67,6 +67,8 @@ def translate(catalog: Catalog, number: int, demand: Demand, pe: ParallelEnviron
     # Where the engine lays it out, each slot may get a host of its own.
     fewest, asked = per_host or 1, {amount.resource: amount for amount in demand.amounts}
     hosts, gpus = slots // fewest, Amount(GPU) if GPU in names else asked.get(GPU, Amount(GPU))
+    if hosts > 1 and not (route.shared_filesystem or request.match):
+        raise Inexpressible(f"-pe {request.pe} would span hosts, and the route has no shared file system")
     if (gpus.per_slot and per_host is None) or (gpus.per_job and hosts > 1):
         raise Inexpressible(
             f"{GPU} is not counted by the host, which it must be under the allocation rule {rule}"
