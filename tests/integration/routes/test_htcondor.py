@@ -40,7 +40,10 @@ def test_the_pool_is_given_what_it_must_evaluate_and_nothing_of_linux_for_window
     cluster = condor_submit(htcondor, description)
     first, second = sorted(ads_in_pool(htcondor), key=lambda ad: ad["ProcId"])
     assert first["ClusterId"] == second["ClusterId"]
-    assert (second["Cmd"], second["Arguments" if "Arguments" in second else "Args"]) == ("C:\\tools\\run.exe", "1")
+    assert (second["Cmd"], second["Arguments" if "Arguments" in second else "Args"]) == (
+        "C:\\tools\\run.exe",
+        "1",
+    )
     assert (second["NTDomain"], second["AccountingGroup"], second["Site"]) == ("CAMPUS", "physics.alice", 7)
     assert (second["Rank"], second["maxRunTime"]) == ("/Expr(KFlops)/", "/Expr(60 * 1)/")
     assert 'OpSys == "WINDOWS"' in first["Requirements"]

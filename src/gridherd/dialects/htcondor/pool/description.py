@@ -107,6 +107,9 @@ def _transfers(carried: Carried, wrapper: Path) -> dict[str, str]:
     target = re.sub(r"[\\;=]", r"\\\g<0>", str(wrapper.with_name(carried.result)))
     found = {
         "Iwd": exact(carried.directory),
+        # Without these, HTCondor may bring a stream back to the wrong directory.
+        "StreamOut": "false",
+        "StreamErr": "false",
         "TransferInput": exact(",".join(inputs)),
         "TransferOutputRemaps": exact(f"{carried.result}={target}"),
     }

@@ -52,6 +52,8 @@ def _files(ad: JobAd, now: float) -> dict[str, str]:
     for name in "In", "Out", "Err":
         is_sent = (text(name) or os.devnull) != os.devnull and ad.number(f"Transfer{name}", now) != 0
         switches[f"Transfer{name}"] = is_sent
+    # Without these, HTCondor may bring a stream back to the wrong directory.
+    switches |= {name: bool(ad.number(name, now)) for name in ("StreamOut", "StreamErr")}
     switches["TransferExecutable"] = ad.number("TransferExecutable", now) != 0
     if switches["TransferExecutable"]:
         program = texts["Cmd"] = join(files.iwd, program)
