@@ -4,11 +4,13 @@ import json
 import shlex
 
 import pytest
-from support.live import UNTIL_GO, wait_until
+from support.live import wait_until
 from support.procs import Procs
 
 from gridherd.classad import quote
 from gridherd.dialects.htcondor.quoting import join_arguments
+
+from .pools import UNTIL_GO
 
 AWKWARD = ["$(Process)", "$ENV(HOME)", "a\nqueue", 'q\\"', "end\\", "it's", "x, y", "é", "$$$(x)", "#", ""]
 
