@@ -9,6 +9,7 @@ from gridherd.cli.daemons import START_OUTSIDE, CannotStart, is_inside_job_of, u
 from gridherd.client import Connection, Unreachable
 from gridherd.dialects.gridengine.root import MARK
 from gridherd.wire.home import MASTER_VARIABLE, Home
+from gridherd.wire.route_environment import known_routes
 
 __all__ = ["CannotStart", "await_master", "ensure_master"]
 
@@ -31,7 +32,7 @@ _CONFIGURATION_FILES = {
 def ensure_master(home: Home) -> None:
     """Start a personal cluster, unless that could be the wrong thing to do."""
     _check_machine()
-    if (objection := why_not_unasked()) is None:
+    if (objection := why_not_unasked(has_routes=bool(known_routes(home)))) is None:
         up(home)
     # A master that stopped cleanly took its socket away.
     elif not (os.path.lexists(home.socket) and _wait(home, RESTART_PATIENCE)):
@@ -40,7 +41,7 @@ def ensure_master(home: Home) -> None:
             + (
                 START_OUTSIDE
                 if is_inside_job_of(home)
-                else "Run `gridherd up` to start a personal cluster here."
+                else "Run `gridherd up` to start a personal cluster here" + _hint(objection)
             )
         )
 
@@ -62,12 +63,15 @@ def _check_machine() -> None:
         )
 
 
-def why_not_unasked() -> str | None:
+def why_not_unasked(*, has_routes: bool = False) -> str | None:
     for name in _JOB_VARIABLES:
         if os.environ.get(name):
             return f"inside a job ({name} is set)"
     if (root := os.environ.get("SGE_ROOT")) and not os.path.isfile(os.path.join(root, MARK)):
         return f"where Grid Engine is configured (SGE_ROOT is {root})"
+    # Its owner has chosen to use gridherd beside the site's scheduler.
+    if has_routes:
+        return None
     for name, system in _CONFIGURATION_VARIABLES.items():
         if os.environ.get(name):
             return f"where {system} is configured ({name} is set)"
@@ -76,6 +80,15 @@ def why_not_unasked() -> str | None:
         if os.access(path, os.R_OK) and Path(path).read_bytes().strip() not in (b"", b"none"):
             return f"where {system} is configured ({path})"
     return None
+
+
+def _hint(objection: str) -> str:
+    engine = next((name for name in ("Slurm", "HTCondor") if f"where {name} " in objection), None)
+    return (
+        f", or `gridherd up --on {engine.lower()}` for one that hands its jobs to {engine}."
+        if engine
+        else "."
+    )
 
 
 def _wait(home: Home, seconds: float) -> bool:

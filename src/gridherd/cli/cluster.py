@@ -1,11 +1,14 @@
 """`gridherd up`, `down`, `status` and `sandbox`."""
 
+import os
 import sys
+from contextlib import suppress
 
 import click
+from click.core import ParameterSource
 
-from gridherd.cli import daemons
-from gridherd.cli.common import chosen_cluster, json_option, only_here, print_json, print_table
+from gridherd.cli import daemons, routing
+from gridherd.cli.common import CommandFailed, chosen_cluster, json_option, only_here, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
 from gridherd.client import Connection, Json, Unreachable
@@ -17,9 +20,16 @@ from gridherd.wire.plan import Plan, read_plan
 
 # Each is a process of some 40 MB.
 MOST_REAL_HOSTS = 64
+ENGINES = "slurm", "htcondor"
 
 
 @click.command()
+@click.option(
+    "--on",
+    "engine",
+    type=click.Choice([*ENGINES, routing.LOCAL], case_sensitive=False),
+    help="From now on, hand jobs to this engine and run none here. `local` is the way back.",
+)
 @click.option(
     "--listen", metavar="HOST:PORT", help="Serve the API there with TLS, now and after each restart."
 )
@@ -31,6 +41,7 @@ MOST_REAL_HOSTS = 64
 @click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
 @click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
 def up(
+    engine: str | None,
     listen: str | None,
     no_listen: bool,
     tls_cert: str | None,
@@ -43,7 +54,12 @@ def up(
     if listen and no_listen:
         raise click.UsageError("--listen and --no-listen exclude each other")
     home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
-    started = daemons.up(home, listening) if listening or no_listen else daemons.up(home)
+    if engine == routing.LOCAL:
+        with suppress(FileNotFoundError):
+            os.unlink(home.routes_only)
+    started = daemons.up(
+        home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
+    )
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
     )
@@ -64,6 +80,23 @@ def up(
             f"For commands that work, source {home.sge_root}/default/common/settings.sh",
             err=True,
         )
+    _open_routes(home, engine)
+
+
+def _open_routes(home: Home, engine: str | None) -> None:
+    client = Connection(home)
+    if engine in ENGINES and (stopped := routing.keep_jobs_off(home)):
+        click.echo(f"Stopped {', '.join(stopped)}")
+    if engine and (chosen := routing.make_default(client, engine)):
+        for trouble in routing.troubles(client, [chosen]):
+            raise CommandFailed(
+                f"{trouble}\nJobs will wait for it. To run them on this machine: gridherd up --on local"
+            )
+        click.echo(f'Jobs go to {engine}, through the queue "{chosen}". None run on this machine')
+    elif engine:
+        click.echo("Jobs that name no route run on this machine")
+    for trouble in routing.troubles(client):
+        click.echo(f"warning: {trouble}", err=True)
 
 
 @click.command()
@@ -77,7 +110,7 @@ def down() -> None:
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show the daemons and hosts. Exits with 1 if the master does not answer; starts nothing."""
+    """Show the daemons, hosts and routes. Exits with 1 if the master does not answer; starts nothing."""
     client = chosen_cluster()
     try:
         found = client.status()
@@ -99,25 +132,47 @@ def status(as_json: bool) -> None:
 @click.option(
     "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
 )
+@click.option(
+    "--on",
+    "engine",
+    type=click.Choice(ENGINES, case_sensitive=False),
+    help="Have no hosts, and hand jobs to this engine.",
+)
 @click.option("--config", metavar="FILE", help="Start with these settings, as `config apply` takes them.")
 @click.option(
     "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
 )
 @click.argument("command", nargs=-1, required=True)
 def sandbox(
-    hosts: int, slots: int, simulate: bool, config: str | None, listen: bool, command: tuple[str, ...]
+    hosts: int,
+    slots: int,
+    simulate: bool,
+    engine: str | None,
+    config: str | None,
+    listen: bool,
+    command: tuple[str, ...],
 ) -> None:
     """Run COMMAND against a throw-away cluster, and exit with its code."""
     if hosts > MOST_REAL_HOSTS and not simulate:
         raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
-    names = [f"node{number + 1}" for number in range(hosts)]
+    source = click.get_current_context().get_parameter_source
+    if engine and any(source(name) is not ParameterSource.DEFAULT for name in ("hosts", "slots", "simulate")):
+        raise click.UsageError(
+            "with --on there are no hosts, so --hosts, --slots and --simulate do not apply"
+        )
+    names = [] if engine else [f"node{number + 1}" for number in range(hosts)]
     plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
-    sys.exit(run_in_sandbox(plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, command))
+    sys.exit(
+        run_in_sandbox(
+            plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, engine, command
+        )
+    )
 
 
 def _status_from_locks(home: Home) -> Json:
     master = holder_of(home.master_lock)
-    execds = {name: holder_of(home.execd_lock(name)) for name in read_plan(home).hosts}
+    names = [] if os.path.exists(home.routes_only) else read_plan(home).hosts
+    execds = {name: holder_of(home.execd_lock(name)) for name in names}
     url, ca_file = public_address(home)
     unknown = dict.fromkeys(("slots", "running", "memory"))
     return {
@@ -127,6 +182,7 @@ def _status_from_locks(home: Home) -> Json:
             {"name": name, "pid": execd and execd.pid, **unknown, "closed": "there is no master"}
             for name, execd in execds.items()
         ],
+        "routes": [],
         "unfinished_jobs": None,
         "url": url,
         "ca_file": ca_file,
@@ -145,9 +201,25 @@ def _print_status(found: Json) -> None:
     summary = [("Home", found["home"]), ("Master", where), ("Unfinished jobs", found["unfinished_jobs"])]
     summary += [(label, found[key]) for label, key in (("URL", "url"), ("CA file", "ca_file")) if found[key]]
     print_table(summary, header=False)
-    click.echo()
-    rows = [
+    hosts = [
         (h["name"], h["pid"] or "-", h["slots"], h["running"], say_size(h["memory"]), h["closed"] or "up")
         for h in found["hosts"]
     ]
-    print_table([("HOST", "PID", "SLOTS", "RUNNING", "MEMORY", "STATE"), *rows])
+    routes = [
+        (
+            r["name"] + " (default)" * r["default"],
+            r["pid"] or "-",
+            f"{r['engine']} {r['version'] or ''}",
+            r["waiting"],
+            r["running"],
+            r["closed"] or "up",
+        )
+        for r in found["routes"]
+    ]
+    for header, rows in (
+        ("HOST PID SLOTS RUNNING MEMORY STATE", hosts),
+        ("ROUTE PID ENGINE WAITING RUNNING STATE", routes),
+    ):
+        if rows:
+            click.echo()
+            print_table([header.split(), *rows])

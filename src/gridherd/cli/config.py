@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import click
 
+from gridherd.cli import routing
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json
-from gridherd.client import Json
+from gridherd.client import Connection, Json
 from gridherd.dialects.gridengine.text import one_line
 
 MAX_TOML_BYTES = 4 * 2**20
@@ -43,13 +44,21 @@ def apply(file: str, dry_run: bool, as_json: bool) -> None:
     What the file does not name stays as it is. A table with `remove = true` is removed.
     """
     text = read_toml(file)
-    report = connect().apply_config(file, text, dry_run=dry_run)
+    report = connect().apply_config(file, text, dry_run=True) if dry_run else apply_now(connect(), file, text)
     if as_json:
         print_json(report)
         return
     print_difference(report)
     print_warnings(report)
     click.echo(summary(report))
+
+
+def apply_now(client: Connection, path: str, text: str) -> Json:
+    """Among the report's notes is why a route that the file names takes no jobs."""
+    routes = routing.routes_named(text)
+    report = routing.apply_here(client, path, text, routes)
+    report["notes"] += routing.troubles(client, routes) if routes else []
+    return report
 
 
 def read_toml(path: str) -> str:

@@ -9,9 +9,10 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,7 @@ from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
 from gridherd.wire.locks import holder_of, last_holder
 from gridherd.wire.plan import SIMULATOR, read_plan
+from gridherd.wire.route_environment import engine_variables
 
 START_TIMEOUT = 120.0
 STOP_TIMEOUT = 30.0
@@ -46,7 +48,9 @@ class Daemon(NamedTuple):
     log: str
 
 
-def up(home: Home, listening: Listening | Literal["as before"] | None = "as before") -> list[str]:
+def up(
+    home: Home, listening: Listening | Literal["as before"] | None = "as before", *, execds: bool = True
+) -> list[str]:
     """Start the daemons that are missing, and return their names once every host is linked."""
     if os.pathsep in home.path:
         raise CannotStart(f"{home.path} holds a colon, so its commands could not be on a job's PATH")
@@ -55,7 +59,8 @@ def up(home: Home, listening: Listening | Literal["as before"] | None = "as befo
         with _one_at_a_time(home):
             _refuse_if_elsewhere(home)
             write_sge_root(home)
-            return _start_missing(home) if listening == "as before" else _start_listening(home, listening)
+            start = partial(_start_missing, home, execds=execds and not os.path.exists(home.routes_only))
+            return start() if listening == "as before" else _start_listening(home, listening, start)
     except (OSError, ApiError) as error:
         raise CannotStart(f"cannot start a cluster in {home.path}: {error}") from None
 
@@ -67,7 +72,19 @@ def down(home: Home) -> list[str]:
     with _one_at_a_time(home):
         _refuse_if_elsewhere(home)
         master, *execds = _daemons(home)
-        return _stop(execds) + _stop([master])
+        names = sorted(os.listdir(home.routes)) if os.path.isdir(home.routes) else []
+        # The master would start the routes again.
+        return _stop(execds) + _stop([master]) + _stop([_route(home, name) for name in names])
+
+
+def stop_execds(home: Home) -> list[str]:
+    with _one_at_a_time(home):
+        return _stop(_daemons(home)[1:])
+
+
+def stop_route(home: Home, name: str) -> None:
+    """A master that runs starts it again."""
+    _stop([_route(home, name)])
 
 
 def is_inside_job_of(home: Home) -> bool:
@@ -90,6 +107,11 @@ def _daemons(home: Home) -> list[Daemon]:
         )
         for name in read_plan(home).hosts
     ]
+
+
+def _route(home: Home, name: str) -> Daemon:
+    arguments = "gridherd.routes", home.path, name
+    return Daemon(f"route {name}", arguments, home.route_lock(name), home.route_log(name))
 
 
 def _make_private(path: str) -> None:
@@ -124,7 +146,7 @@ def _refuse_if_elsewhere(home: Home) -> None:
         )
 
 
-def _start_listening(home: Home, wanted: Listening | None) -> list[str]:
+def _start_listening(home: Home, wanted: Listening | None, start: Callable[[], list[str]]) -> list[str]:
     before = read_listening(home)
     if holder_of(home.master_lock):
         if wanted not in (before, before and replace(before, port=0)):
@@ -132,10 +154,10 @@ def _start_listening(home: Home, wanted: Listening | None) -> list[str]:
             raise CannotStart(
                 f"the running master {state}. Run `gridherd down` first; jobs carry on meanwhile"
             )
-        return _start_missing(home)
+        return start()
     write_listening(home, wanted)
     try:
-        return _start_missing(home)
+        return start()
     except CannotStart:
         # Or else the next qsub would fail in the same way.
         if not holder_of(home.master_lock):
@@ -143,14 +165,16 @@ def _start_listening(home: Home, wanted: Listening | None) -> list[str]:
         raise
 
 
-def _start_missing(home: Home) -> list[str]:
+def _start_missing(home: Home, *, execds: bool) -> list[str]:
     """A daemon that still held its lock at first sight may have been dying, so keep looking."""
     daemons, hosts = _daemons(home), set(read_plan(home).hosts)
+    if not execds:
+        daemons, hosts = daemons[:1], set()
     starts: Counter[Daemon] = Counter()
     deadline = time.monotonic() + START_TIMEOUT
     while time.monotonic() < deadline:
         missing = [daemon for daemon in daemons if not holder_of(daemon.lock)]
-        if not missing and hosts <= _linked_hosts(home, daemons):
+        if not missing and (linked := _linked_hosts(home, daemons)) is not None and hosts <= linked:
             return [daemon.name for daemon in starts]
         if missing and is_inside_job_of(home):
             raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
@@ -175,6 +199,8 @@ def _start(daemons: list[Daemon]) -> None:
 
 def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
     os.makedirs(os.path.dirname(daemon.log), exist_ok=True)
+    # The master hands them on to routes.
+    for_routes = engine_variables(os.environ) if "gridherd.master" in daemon.arguments else {}
     with open(daemon.log, "ab") as log:
         return subprocess.Popen(
             # The shell exits at once, so that the daemon is no child of a long `qsub -sync y`.
@@ -183,18 +209,18 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
             stdout=subprocess.PIPE,
             stderr=log,
             cwd="/",
-            env=daemon_environment(os.environ),
+            env=daemon_environment(os.environ) | for_routes,
             start_new_session=True,
         )
 
 
-def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str]:
+def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str] | None:
     """A busy master may not yet have noticed that a host's former execd is dead."""
     living = {holder.pid for daemon in daemons if (holder := last_holder(daemon.lock))}
     try:
         return {host["name"] for host in Connection(home).status()["hosts"] if host["pid"] in living}
     except Unreachable:
-        return set()
+        return None
 
 
 def _last_words(daemon: Daemon) -> str:

@@ -28,7 +28,11 @@ def logs(id: JobId, follow: bool) -> None:
         job, attempts = next(through_restarts(client, lambda: iter([_look(client, id)])))
         for attempt in attempts:
             printer.print_new(attempt, with_heading=job["array"] and not id.task)
-        starting = not printer.positions and any(not a["ended_at"] and not a["stdout"] for a in attempts)
+        starting = (
+            not printer.positions
+            and job["tasks"]["running"]
+            and any(not a["ended_at"] and not a["stdout"] for a in attempts)
+        )
         if not starting and not (follow and _will_write_more(job, attempts, id.task)):
             break
         time.sleep(max(POLL_SECONDS, time.monotonic() - began))

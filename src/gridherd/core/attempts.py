@@ -14,7 +14,17 @@ from msgspec.structs import replace
 from gridherd.core import configuring, jobs, parts, proc_attempts, procs, routed
 from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
-from gridherd.model.attempts import Attempt, AttemptId, Cause, Cleanup, Grant, Outcome, PastAttempt, Result
+from gridherd.model.attempts import (
+    NOT_SENT,
+    Attempt,
+    AttemptId,
+    Cause,
+    Cleanup,
+    Grant,
+    Outcome,
+    PastAttempt,
+    Result,
+)
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Queued, Report, Started
@@ -95,21 +105,27 @@ def _announce_start(state: State, attempt: Attempt) -> None:
     state.notify(job, Occasion.STARTED, attempt)
 
 
-def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
-    job, host = state.jobs[booking.job.id], state.hosts[booking.grant.shares[0].host]
-    assert host.boot, "the scheduler used a host that is down"
+def next_attempt(
+    state: State, job: LiveJob, task: int, grant: Grant, now: float, cleanup: Cleanup | None = None
+) -> Attempt:
     progress = job.progress
-    attempt = Attempt(
+    return Attempt(
         AttemptId(job.id, task, progress.attempts[task] + 1),
-        booking.grant,
-        host.boot,
+        grant,
+        state.hosts[grant.shares[0].host].boot or NOT_SENT,
         now,
         progress.runs[task],
         legacy=progress.legacies.get(task, NO_LEGACY),
         classic_restarted=state.settings.cluster.restarted_variable == "classic",
         cleanup=cleanup,
-        standing=Standing() if booking.waits else None,
+        standing=Standing() if grant.routing else None,
     )
+
+
+def launch(state: State, booking: Booking, task: int, now: float, cleanup: Cleanup | None = None) -> None:
+    job, host = state.jobs[booking.job.id], state.hosts[booking.grant.shares[0].host]
+    assert host.boot, "the scheduler used a host that is down"
+    progress, attempt = job.progress, next_attempt(state, job, task, booking.grant, now, cleanup)
     if job.spec.ads:
         attempt = proc_attempts.for_host(state, job, attempt, now)
     if progress.legacies.pop(task, None):

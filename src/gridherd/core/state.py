@@ -86,12 +86,15 @@ class Host:
     stopped: dict[AttemptId, str] = field(default_factory=dict)
     # What a route has said on this link.
     health: Health | None = None
+    # Why a route's process does not start.
+    failure: str | None = None
 
     @property
     def why_closed(self) -> str | None:
         if self.facts.engine:
             if not self.boot or self.leaving:
-                return "the route's process is not running"
+                state = f"cannot start: {self.failure}" if self.failure else "is not running"
+                return f"the route's process {state}"
             if self.health is None:
                 return f"the route has not yet heard from {self.facts.engine}"
             return self.health.trouble or self.trouble
@@ -112,8 +115,6 @@ class State:
     # Jobs that start in the next pass or never.
     immediate: set[int] = field(default_factory=set)
     hosts: dict[str, Host] = field(default_factory=dict)
-    # Why a route's process does not start.
-    route_failures: dict[str, str] = field(default_factory=dict)
     bookings: dict[AttemptId, Booking] = field(default_factory=dict)
     job_counts: Counter[str] = field(default_factory=Counter)
     # Heaps of the times at which a job may start and a host gets work again.

@@ -25,6 +25,7 @@ from gridherd.model.privacy import public_intervention
 from gridherd.model.problems import Problem
 from gridherd.model.queries import JobsWanted, TaskWanted
 from gridherd.model.reasons import Reason
+from gridherd.model.settings import Route
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
 from gridherd.wire.home import Home
@@ -38,11 +39,12 @@ WATCH_INTERVAL = 0.05
 
 
 async def get_status(engine: Engine, request: web.Request) -> web.Response:
-    hosts = [views.host_status(host) for host in engine.state.hosts.values()]
+    hosts = [views.host_status(host) for host in engine.state.hosts.values() if not host.facts.engine]
+    routes = [views.route_status(engine.state, route) for route in engine.state.settings.all(Route).values()]
     master = MasterStatus(os.getpid(), host_name(), __version__)
     home = Home(os.path.dirname(engine.spool.path))
     return json_response(
-        ClusterStatus(home.path, master, hosts, len(engine.state.jobs), *public_address(home))
+        ClusterStatus(home.path, master, hosts, len(engine.state.jobs), *public_address(home), routes)
     )
 
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from gridherd.master import dags, transfers
+from gridherd.master import dags, explaining, transfers
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.connections import CONNECTIONS, Connections, Limits
 from gridherd.master.engine import Engine
@@ -23,6 +23,7 @@ from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.soap.routes import soap_routes
 from gridherd.model.dags import ROUTE as DAG_ROUTE
+from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
 from gridherd.model.operations import Body
 from gridherd.model.problems import Problem
 from gridherd.model.queries import Parameters
@@ -101,6 +102,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
         # Between gridherd's own programs, and no part of the API.
         *command_routes(engine),
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
+        web.get(EXPLANATION_ROUTE, partial(explaining.explain, engine)),
         web.get("/internal/host", partial(serve_host, engine)),
         web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
     ]

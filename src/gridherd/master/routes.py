@@ -48,6 +48,7 @@ class RouteKeeper:
             # A changed one need not sit out its pause.
             if routes.get(name) != route:
                 task.cancel()
+                self._note(name, None)
                 del self._kept[name]
             if name not in routes:
                 self._dismiss(name)
@@ -55,7 +56,6 @@ class RouteKeeper:
             self._kept[name] = routes[name], asyncio.create_task(self._keep(name))
 
     def _dismiss(self, name: str) -> None:
-        self._engine.state.route_failures.pop(name, None)
         forget(self._home, name)
         with self._process(name) as process, suppress(ProcessLookupError):
             if process is not None:
@@ -64,22 +64,28 @@ class RouteKeeper:
     async def _keep(self, name: str) -> None:
         pause = FIRST_PAUSE
         while True:
-            began = time.monotonic()
+            began, began_at = time.monotonic(), time.time()
             try:
                 # A start is not cut short, or a route that was removed meanwhile would be left running.
-                await asyncio.shield(self._start(name))
+                is_new = await asyncio.shield(self._start(name))
                 await self._outlive(name)
+                # As when the master turns it away.
+                if is_new and (host := self._engine.state.hosts.get(name)) and host.joined_at < began_at:
+                    self._note(name, self._last_words(name))
             except OSError as error:
                 self._note(name, str(error))
             pause = FIRST_PAUSE if time.monotonic() - began > LONGEST_PAUSE else min(pause * 2, LONGEST_PAUSE)
             await asyncio.sleep(pause)
 
-    async def _start(self, name: str) -> None:
+    async def _start(self, name: str) -> bool:
+        """Return whether a new process has said that it is ready."""
+        answer = None
         if not holder_of(self._home.route_lock(name)):
             answer = await asyncio.to_thread(self._spawn, name)
             self._note(name, None if answer == READY else answer or self._last_words(name))
         if name not in self._engine.state.settings.all(Route):
             self._dismiss(name)
+        return answer == READY
 
     def _spawn(self, name: str) -> str:
         home = self._home
@@ -130,9 +136,9 @@ class RouteKeeper:
         return f"{lines[-1]} (from {path})" if lines else f"nothing in {path}"
 
     def _note(self, name: str, failure: str | None) -> None:
-        failures = self._engine.state.route_failures
-        if failure is None:
-            failures.pop(name, None)
-        elif failures.get(name) != failure:
-            log.error("route %s cannot start: %s", name, failure)
-            failures[name] = failure
+        state = self._engine.state
+        if (host := state.hosts.get(name)) and host.failure != failure:
+            if failure:
+                log.error("route %s cannot start: %s", name, failure)
+            host.failure = failure
+            state.scheduler.set_host(host.facts, host.why_closed)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 from msgspec.structs import asdict, replace
 
-from gridherd.core.state import Host, LiveJob
+from gridherd.core.state import Host, LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
 from gridherd.model.jobs import Intervention, Job
 from gridherd.model.quantities import say_duration
 from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
+from gridherd.model.settings import Route
 from gridherd.model.tasks import TaskSet
 from gridherd.model.views import (
     AttemptView,
@@ -19,6 +20,7 @@ from gridherd.model.views import (
     JobReasons,
     JobState,
     JobSummary,
+    RouteStatus,
     StoryLine,
     TaskCounts,
 )
@@ -31,6 +33,22 @@ _ENDED_AS = {Cause.DELETED: JobState.DELETED, Cause.PREDECESSOR_FAILED: JobState
 def host_status(host: Host) -> HostStatus:
     facts = host.facts
     return HostStatus(facts.name, host.pid, facts.slots, len(host.running), facts.memory, host.why_closed)
+
+
+def route_status(state: State, route: Route) -> RouteStatus:
+    host = state.hosts[route.name]
+    waiting = sum(1 for id in host.running if (attempt := state.attempt(id)) and attempt.waits_in_engine)
+    return RouteStatus(
+        name=route.name,
+        engine=route.engine,
+        version=(host.health and host.health.version) or None,
+        default=route.default,
+        pid=host.pid,
+        waiting=waiting,
+        running=len(host.running) - waiting,
+        closed=state.scheduler.why_closed(route.name, route.name),
+        checked=bool(host.health or host.failure),
+    )
 
 
 def job_summary(job: Job) -> JobSummary:

@@ -26,6 +26,22 @@ class HostStatus(View, frozen=True):
     closed: str | None
 
 
+class RouteStatus(View, frozen=True):
+    name: str
+    engine: str
+    # The engine's, once it has answered.
+    version: str | None
+    default: bool
+    # None while its process is not connected.
+    pid: int | None
+    # Of the tasks that it has taken on.
+    waiting: int
+    running: int
+    # Why it takes no jobs, and whether that is a finding, and not the wait for one.
+    closed: str | None
+    checked: bool
+
+
 class MasterStatus(View, frozen=True):
     pid: int | None
     host: str | None
@@ -40,6 +56,7 @@ class ClusterStatus(View, frozen=True):
     # Where it listens on TCP, and the certificate of its own authority, as a path on the master's host.
     url: str | None
     ca_file: str | None
+    routes: list[RouteStatus] = []
 
 
 class JobState(StrEnum):

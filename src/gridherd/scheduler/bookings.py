@@ -53,7 +53,7 @@ class Bookings:
         return (booking for bookings in self.by_job.values() for booking in bookings)
 
     def start(self, job: Submission, layout: Layout, now: float) -> Booking:
-        booking = Booking(job, self._grant(job, layout, now), now, now + layout.way.duration, layout.charges)
+        booking = Booking(job, self.grant(job, layout, now), now, now + layout.way.duration, layout.charges)
         booking.waits = layout.way.routed is not None
         self._enter(booking)
         return booking
@@ -95,7 +95,7 @@ class Bookings:
         if booking.end == math.inf and not (booking.grant.routing and len(booking.charges) == 1):
             self.endless[booking] = None
 
-    def _grant(self, job: Submission, layout: Layout, now: float) -> Grant:
+    def grant(self, job: Submission, layout: Layout, now: float) -> Grant:
         demand, pe, spec = layout.way.demand, layout.way.pe, job.spec
         picked: Counter[tuple[str, str, str]] = Counter()
         shares: list[Share] = []

@@ -10,7 +10,7 @@ from gridherd.scheduler import explain
 from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
 from gridherd.scheduler.fair_share import FairShare
-from gridherd.scheduler.fit import place_shape
+from gridherd.scheduler.fit import Layout, place_shape
 from gridherd.scheduler.line import WHOLE_JOB, Cohort, Entry, Line, Lot, ticket_of
 from gridherd.scheduler.needs import set_aside
 from gridherd.scheduler.outlook import Hold
@@ -155,6 +155,13 @@ class Scheduler:
     def why_never(self, kind: Kind) -> list[Reason]:
         catalog = self.catalog
         return catalog.remember(("never", kind), lambda: explain.why_never(catalog, shape_of(catalog, kind)))
+
+    def routed_grant(self, job: Submission, kind: Kind, now: float) -> Grant | None:
+        """What the first route that suits the job would give it, were that open. Nothing is booked."""
+        ways = [way for way in shape_of(self.catalog, kind).ways if way.routed]
+        if way := min(ways, key=lambda way: way.rank.item(0), default=None):
+            return self._bookings.grant(job, Layout(way, [(way.instances.item(0), way.least)], 0), now)
+        return None
 
     def why_declined(self, kind: Kind) -> dict[str, str]:
         """By route, if the job is addressed to some and suits neither one of them nor any other queue."""

@@ -31,7 +31,10 @@ _FAILURES: dict[str, tuple[int, str]] = {
     Cause.BAD_DIRECTORY: (28, "changing into working directory"),
     Cause.ASKED_FOR_ERROR: (30, "application error returned"),
     Cause.TIME_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
+    Cause.ENGINE_CANCELLED: _AFTER_JOB,
+    Cause.ENGINE_EVICTED: (22, "execd doesn't know this job"),
 }
+_BY_ENGINE = {Cause.ENGINE_REFUSED, Cause.ENGINE_CANCELLED, Cause.ENGINE_EVICTED}
 _WILL_BE_RETRIED = {
     Cause.BAD_FILE,
     Cause.BAD_COMMAND,
@@ -62,7 +65,7 @@ def accounting_record(job: Job, past: PastAttempt, settings: Settings, clock: Cl
     reservation = settings.all(AdvanceReservation).get(str(past.grant.reservation))
     padded: dict[str, object] = {
         "qname": first.queue,
-        "hostname": first.host,
+        "hostname": past.machine_name,
         "group": job.owner.group,
         "owner": job.owner.user,
         "project": past.grant.project or "NONE",
@@ -105,13 +108,21 @@ def accounting_record(job: Job, past: PastAttempt, settings: Settings, clock: Cl
         "category": _category(job),
     }
     # Other records stay as they are in Grid Engine.
-    if past.grant.checkpointing or past.restarts or not past.final or past.outcome.detail:
+    if (
+        past.grant.checkpointing
+        or past.restarts
+        or not past.final
+        or past.outcome.detail
+        or past.outcome.cause in _BY_ENGINE
+    ):
         checkpoints = past.legacy.checkpoints + past.checkpoints.succeeded
         fields |= {
             "restarts": str(past.restarts),
             "checkpoints": str(checkpoints),
             "why_ended": say_outcome(past.outcome),
         }
+    if (routing := past.grant.routing) and past.engine_id:
+        fields |= {"engine": routing.engine.value, "engine_id": past.engine_id}
     return f"{RULE}\n" + "".join(f"{name:13}{one_line(value)}\n" for name, value in fields.items())
 
 

@@ -68,6 +68,7 @@ def job_details(
         ("job_type", _job_type(spec)),
     ]
     fields += _history(job, pasts)
+    fields += _routed(job)
     for error in job.progress.errors:
         if error.task in job.progress.in_error:
             fields.append((f"error reason{error.task:11}", f"  {error_reason(error.outcome)}"))
@@ -161,16 +162,24 @@ def _history(job: LiveJob, pasts: Sequence[PastAttempt]) -> Iterator[Field]:
     progress = job.progress
     for past in pasts:
         if past.id.task in progress.unfinished:
-            words = f"{past.id.number} on {past.grant.shares[0].host}: {say_outcome(past.outcome)}"
+            words = f"{past.id.number} on {past.machine_name}: {say_outcome(past.outcome)}"
             yield f"attempt{past.id.task:8}", words
     current = {task: (progress.runs[task], legacy, "") for task, legacy in progress.legacies.items()}
     for task, attempt in job.running.items():
         if attempt.restarts or attempt.grant.checkpointing:
             legacy = attempt.legacy.with_checkpoints(attempt.checkpoints, attempt.host)
-            current[task] = attempt.restarts, legacy, f", running on {attempt.host}"
+            where = f", running on {attempt.machine_name}" * (not attempt.waits_in_engine)
+            current[task] = attempt.restarts, legacy, where
     for task, (restarts, legacy, where) in sorted(current.items()):
         hosts = f", first_host={legacy.first_host}, last_host={legacy.last_host}" * bool(legacy.checkpoints)
         yield f"history{task:8}", f"restarts={restarts}, checkpoints={legacy.checkpoints}{hosts}{where}"
+
+
+def _routed(job: LiveJob) -> Iterator[Field]:
+    """Those that wait in an engine are among the reasons."""
+    for task, attempt in sorted(job.running.items()):
+        if (routing := attempt.grant.routing) and not attempt.waits_in_engine:
+            yield f"engine job{task:8}", f"{routing.engine} {attempt.engine_id} on {attempt.machine_name}"
 
 
 def _parallel(spec: JobSpec) -> list[Field]:

@@ -113,6 +113,7 @@ def _tasks(job: LiveJob) -> list[list[Element]]:
     tasks: list[list[Element]] = [
         [("JAT_status", _RUNNING), ("JAT_task_number", task), ("JAT_start_time", int(attempt.started_at))]
         for task, attempt in job.running.items()
+        if not attempt.waits_in_engine
     ]
     for error in job.progress.errors:
         if error.task in job.progress.in_error:

@@ -48,8 +48,8 @@ class Listing:
         dashes, hashes = ("-" * 189, "#" * 186) if self.columns.extended else ("-" * 81, "#" * 76)
         for count, (queue, offers, rows) in enumerate(sections):
             yield f"{QUEUE_HEADER}\n" * (not count) + f"{dashes}\n{queue_line(queue)}"
-            if self.errors and queue.error:
-                yield f"\t{one_line(queue.error)}\n"
+            if message := self._message(queue):
+                yield f"\t{one_line(message)}\n"
             yield from (f"\t{offer}\n" for offer in offers)
             yield from (self._text_row(row, "") for row in rows)
         last_title = ""
@@ -68,10 +68,13 @@ class Listing:
     def xml_by_queue(self, sections: Iterable[Section], waiting: Iterable[Row]) -> Iterator[str]:
         return _document(self._xml_queues(sections), (self._xml_row(row, None, 2) for row in waiting))
 
+    def _message(self, queue: QueueNow) -> str | None:
+        return queue.outage or (queue.error if self.errors else None)
+
     def _xml_queues(self, sections: Iterable[Section]) -> Iterator[str]:
         for queue, offers, rows in sections:
             yield "    <Queue-List>\n"
-            yield from xml_lines(queue_elements(queue, offers, with_error=self.errors), 3)
+            yield from xml_lines(queue_elements(queue, offers, self._message(queue)), 3)
             yield from (self._xml_row(row, None, 3) for row in rows)
             yield "    </Queue-List>\n"
 
@@ -127,6 +130,8 @@ def _document(running: Iterable[str], waiting: Iterable[str]) -> Iterator[str]:
 
 
 def _instance(row: Row) -> str:
+    if row.attempt and row.attempt.grant.routing:
+        return f"{row.attempt.host}@{row.attempt.machine_name}"
     return row.share.instance if row.share else ""
 
 

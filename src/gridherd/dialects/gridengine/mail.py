@@ -33,7 +33,7 @@ def mail_for(notice: Notice) -> Mail | None:
     fields: dict[str, object] = {
         "User": job.owner.user,
         "Queue": share.instance if isinstance(attempt, PastAttempt) else share.queue,
-        "Host": share.host,
+        "Host": attempt.machine_name,
         "Start Time": clock.short(attempt.started_at),
     }
     if isinstance(attempt, PastAttempt):

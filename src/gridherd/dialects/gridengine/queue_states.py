@@ -13,12 +13,14 @@ class QueueNow(NamedTuple):
     instance: Instance
     used: int
     load: float | None
-    # d disabled, s suspended, S suspended as a subordinate, u its host is down, E in error.
+    # d disabled, s suspended, S suspended as a subordinate, u its host or engine is down, E in error.
     states: str
     # The slots that advance reservations hold now.
     reserved: int
     # Why it is in the state E.
     error: str | None
+    # Why a route takes no jobs, whose state is then u.
+    outage: str | None = None
 
     @property
     def qtype(self) -> str:
@@ -44,14 +46,19 @@ def queues_now(state: State, now: float) -> list[QueueNow]:
     for number, (instance, slots) in enumerate(zip(catalog.instances, used.tolist(), strict=True)):
         host, name = state.hosts[instance.host], instance.name
         error = fault.reason if (fault := settings.all(Faulty).get(name)) else host.trouble
+        outage, used_slots = None, int(slots)
+        if host.facts.engine:
+            outage = host.why_closed
+            attempts = filter(None, map(state.attempt, host.running))
+            used_slots = sum(not attempt.waits_in_engine for attempt in attempts)
         marks = {
             "d": name in settings.all(Disabled),
             "s": name in settings.all(Suspended),
-            "u": not host.boot or host.silent,
+            "u": not host.boot or host.silent or outage,
             "E": error,
             "S": instance.queue in host.subordinated,
         }
         states = "".join(letter for letter, applies in marks.items() if applies)
-        load = host.load.average if host.load else None
-        queues.append(QueueNow(number, instance, int(slots), load, states, reserved[name], error))
+        load = host.load.average if host.load and not host.facts.engine else None
+        queues.append(QueueNow(number, instance, used_slots, load, states, reserved[name], error, outage))
     return queues

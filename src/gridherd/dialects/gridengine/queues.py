@@ -34,11 +34,15 @@ class Offer(NamedTuple):
 
 def queue_line(queue: QueueNow) -> str:
     load = "-NA-" if queue.load is None else f"{queue.load:.2f}"
-    name, arch = queue.instance.name, queue.instance.facts.arch
+    name, arch = queue.instance.name, _arch(queue)
     return f"{name:30.30} {queue.qtype:5} {queue.slots:14} {load:8} {arch:13} {queue.states}\n"
 
 
-def queue_elements(queue: QueueNow, offers: Iterable[Offer], *, with_error: bool) -> list[Element]:
+def _arch(queue: QueueNow) -> str:
+    return queue.instance.facts.engine or queue.instance.facts.arch
+
+
+def queue_elements(queue: QueueNow, offers: Iterable[Offer], message: str | None) -> list[Element]:
     return [
         ("name", queue.instance.name),
         ("qtype", queue.qtype),
@@ -46,9 +50,9 @@ def queue_elements(queue: QueueNow, offers: Iterable[Offer], *, with_error: bool
         ("slots_resv", queue.reserved),
         ("slots_total", queue.instance.slots),
         ("load_avg", None if queue.load is None else f"{queue.load:.5f}"),
-        ("arch", queue.instance.facts.arch),
+        ("arch", _arch(queue)),
         ("state", queue.states or None),
-        ("message", queue.error if with_error else None),
+        ("message", message),
         *((f'resource name="{offer.name}" type="{offer.source}"', offer.value) for offer in offers),
     ]
 

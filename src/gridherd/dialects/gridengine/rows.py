@@ -77,6 +77,8 @@ def parse_holds(letters: str) -> set[Hold]:
 
 
 def shows_running(job: LiveJob, attempt: Attempt, wanted: StateFilter) -> bool:
+    if attempt.waits_in_engine:
+        return False
     if wanted.suspended if attempt.wishes.suspended else wanted.running:
         return True
     return bool(wanted.holds) and attempt.id.task in _held(job, wanted)
@@ -116,6 +118,19 @@ def by_instance(running: Iterable[Row]) -> dict[str, list[Row]]:
     return rows
 
 
+def shown_as_waiting(job: LiveJob) -> TaskSet:
+    if not job.running:
+        return job.waiting
+    return job.waiting | TaskSet.of_each((attempt.id.task for attempt in job.in_engines), job.tasks.step)
+
+
+def _held_by_engine(job: LiveJob) -> TaskSet:
+    if not job.running:
+        return NO_TASKS
+    held = (task for task, attempt in job.running.items() if attempt.is_held_in_engine)
+    return TaskSet.of_each(held, job.tasks.step)
+
+
 def waiting_groups(
     state: State, job: LiveJob, waiting: TaskSet, wanted: StateFilter, now: float
 ) -> list[Group]:
@@ -124,13 +139,13 @@ def waiting_groups(
     depending = awaiting_predecessors(state, job) if job.awaited else NO_TASKS
     if not wanted.pending:
         waiting &= _with_holds(job, depending, wanted, now)
-    elif not (job.submission.spec.array or progress.in_error.bounds or progress.runs.groups):
+    elif not (job.submission.spec.array or progress.in_error.bounds or progress.runs.groups or job.running):
         # Nearly every row of a long listing, and it needs no arithmetic on sets.
         return [(job, "hqw" if depending.bounds or (progress.holds and job.held) else "qw", waiting)]
     groups = [("", waiting)]
     for letter, marked in (
         ("E", progress.in_error),
-        ("h", job.held | depending),
+        ("h", job.held | depending | _held_by_engine(job)),
         ("R", progress.runs.counted - progress.in_error),
     ):
         if marked:
@@ -144,6 +159,8 @@ def waiting_groups(
 
 def is_in_line(state: State, job: LiveJob) -> bool:
     """Whether one of its tasks would start if there were room."""
+    if job.running and job.in_engines:
+        return True
     if not job.ready.bounds:
         return False
     return not job.running or len(job.running) < (state.max_running(job) or math.inf)
@@ -192,7 +209,7 @@ def _held(job: LiveJob, wanted: StateFilter) -> TaskSet:
 
 
 def _with_holds(job: LiveJob, depending: TaskSet, wanted: StateFilter, now: float) -> TaskSet:
-    tasks = _held(job, wanted)
+    tasks = _held(job, wanted) | (_held_by_engine(job) if "hs" in wanted.holds else NO_TASKS)
     if wanted.holds & {"hd" if after is After.SAME_TASK else "hj" for after in job.awaited}:
         tasks |= depending
     return job.waiting if "ha" in wanted.holds and now < (job.spec.not_before or 0) else tasks

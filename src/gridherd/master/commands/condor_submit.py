@@ -16,6 +16,7 @@ from gridherd.dialects.htcondor.submit.errors import NoDescription
 from gridherd.master.clusters import platform_of, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.spooling_from_afar import Spooling
+from gridherd.master.commands.submitting import lacks_execd
 from gridherd.master.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
 from gridherd.model.ads import ProcAds
@@ -70,7 +71,7 @@ async def _submit(call: Call, options: Options, directory: str) -> None:
         await _announce(call, options, job.spec.ads, job.id)
         if "spool" in options.switches and not afar and (trouble := await spool_inputs(engine, job.id)):
             raise CommandError(f"ERROR: Failed to spool job files, so the cluster is removed: {trouble}")
-        if not any(host.boot for host in engine.state.hosts.values()):
+        if lacks_execd(engine.state):
             warnings.append("no execd is running, so the jobs wait until `gridherd up`")
     _warn(call, options, ads, warnings)
 

@@ -27,6 +27,7 @@ from gridherd.model.settings import (
     HostSetting,
     Queue,
     QuotaSet,
+    Route,
     Setting,
     putting,
 )
@@ -66,15 +67,22 @@ _BY_WORD = {
 }
 
 
+def _shown(kind: Kind, call: Call) -> Mapping[str, Setting]:
+    state = call.engine.state
+    if kind.form.kind is not Queue:
+        return state.settings.all(kind.form.kind)
+    catalog = state.scheduler.catalog
+    return dict(state.settings.all(Queue)) | {
+        at.queue: Queue(at.queue, hostlist=(at.host,), values=replace(at.values, slots=at.slots))
+        for at in (catalog.instances[number] for number in catalog.routes)
+    }
+
+
 def show(kind: Kind, call: Call, names: str) -> None:
     settings = call.engine.state.settings
     for name in split_list(names):
         pattern, _, host = name.partition("@") if kind.form.kind is Queue else (name, "", "")
-        found = [
-            setting
-            for key, setting in sorted(settings.all(kind.form.kind).items())
-            if fnmatchcase(key, pattern)
-        ]
+        found = [setting for key, setting in sorted(_shown(kind, call).items()) if fnmatchcase(key, pattern)]
         if host:
             found = [
                 queue
@@ -88,9 +96,7 @@ def show(kind: Kind, call: Call, names: str) -> None:
 
 
 def show_names(kind: Kind, call: Call) -> None:
-    names = set(call.engine.state.settings.all(kind.form.kind)) - (
-        {GLOBAL} if kind.form.kind is HostSetting else set()
-    )
+    names = set(_shown(kind, call)) - ({GLOBAL} if kind.form.kind is HostSetting else set())
     if not names:
         nothing = "ckpt interface definition" if kind is KINDS["ckpt"] else f"{kind.noun} list"
         raise CommandError(f"no {nothing} defined")
@@ -256,6 +262,8 @@ def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:
 
 
 def _existing(kind: Kind, call: Call, name: str) -> Setting:
+    if kind.form.kind is Queue and name in call.engine.state.settings.all(Route):
+        raise CommandError(f'denied: "{name}" is a route, which only `gridherd config apply` changes')
     if (setting := call.engine.state.settings.all(kind.form.kind).get(name)) is None:
         raise CommandError(f'denied: {kind.noun} "{name}" does not exist')
     return setting

@@ -95,6 +95,8 @@ def _running_rows(state: State, users: list[str]) -> dict[str, list[rows.Row]]:
     return rows.by_instance(
         part
         for id in ids
-        if (attempt := state.attempt(id)) and (job := state.jobs[id.job]).owner.user in owners
+        if (attempt := state.attempt(id))
+        and not attempt.waits_in_engine
+        and (job := state.jobs[id.job]).owner.user in owners
         for part in rows.share_rows(state, rows.running_row(job, attempt), roles=True)
     )

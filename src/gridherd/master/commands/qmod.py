@@ -10,6 +10,7 @@ from gridherd.core.moving import Verdict, on_reschedule, on_resume, on_suspend
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.arguments import Flag, Syntax
 from gridherd.dialects.gridengine.ranges import format_tasks, split_list
+from gridherd.dialects.gridengine.rows import shown_as_waiting
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_name, task_names
 from gridherd.master.commands.selection import find_targets, matching_queues
@@ -105,9 +106,10 @@ async def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool)
         elif option == "-cj":
             code |= _clear_error(call, job, target.tasks)
         else:
-            for task in sorted(task for task in job.running if task in target.tasks):
+            waiting = shown_as_waiting(job) & target.tasks
+            for task in sorted(task for task in job.running if task in target.tasks and task not in waiting):
                 _steer(call, job.running[task], option, force=force)
-            if waiting := job.waiting & target.tasks:
+            if waiting:
                 tasks = f"job-array task {job.id}.{format_tasks(job.tasks, waiting)}"
                 call.out(f"Modify operation can not be applied on {tasks} in pending/hold state")
     return code
@@ -121,7 +123,7 @@ def _on_queues(call: Call, option: str, pattern: str, *, force: bool) -> int:
         return 1
     if option == "-rq":
         for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:
-            if any(share.instance in names for share in attempt.grant.shares):
+            if not attempt.waits_in_engine and any(share.instance in names for share in attempt.grant.shares):
                 _steer(call, attempt, "-rj", force=force)
         return 0
     (kind, wanted, word), edits = _SWITCHES[option], Edits()

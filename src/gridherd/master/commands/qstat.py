@@ -186,7 +186,7 @@ async def _waiting_groups(
     if not wanted.pending and not wanted.holds:
         return []
     state, now = call.engine.state, time.time()
-    waiting = [job.waiting for job in jobs]
+    waiting = list(map(rows.shown_as_waiting, jobs))
     by_rank: dict[tuple[bool, int], list[Group]] = {}
     async for turn in call.in_turns(zip(jobs, waiting, strict=True), JOBS_A_TURN):
         for job, tasks in turn:

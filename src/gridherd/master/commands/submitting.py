@@ -2,6 +2,7 @@
 
 from gridherd.core import admission
 from gridherd.core.admission import Submit
+from gridherd.core.state import State
 from gridherd.dialects.gridengine.details import verification
 from gridherd.dialects.gridengine.errors import CannotRun
 from gridherd.dialects.gridengine.ranges import format_range
@@ -12,6 +13,7 @@ from gridherd.master.submission import submit
 from gridherd.model.attempts import Cause
 from gridherd.model.jobs import Job
 from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.settings import Route
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.shape import Kind
 from gridherd.wire import frames
@@ -48,11 +50,15 @@ async def accept(call: Call, spec: JobSpec, validation: str, key: str | None = N
     state = call.engine.state
     if validation == "w" and job.id in state.jobs:
         warn_if_it_never_fits(call, job)
-    if not any(host.boot for host in state.hosts.values()):
+    if lacks_execd(state):
         call.err("warning: no execd is running, so the job waits until `gridherd up`")
     if spec.mail_events and not find_mailer(state.settings):
         call.err(f"warning: no mail can be sent, as there is no mailer {state.settings.cluster.mailer}")
     return job
+
+
+def lacks_execd(state: State) -> bool:
+    return not state.settings.all(Route) and not any(host.boot for host in state.hosts.values())
 
 
 def _cannot_run(refusal: Refused) -> CannotRun:

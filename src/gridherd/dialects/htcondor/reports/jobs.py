@@ -94,7 +94,7 @@ class JobColumns:
         runs = ad.proc.runs
         if self._time_shown == "cputime":
             return duration(runs.last_user_s)
-        current = self._now - ad.attempt.started_at if ad.attempt else 0
+        current = self._now - ad.run.started_at if ad.run else 0
         return duration(current if self._time_shown == "currentrun" else current + runs.wall_s)
 
     def _size(self, ad: JobAd) -> str:

@@ -40,7 +40,8 @@ class ValueAd:
 
 def hosts_up(state: State) -> list[str]:
     return sorted(
-        (name for name, host in state.hosts.items() if host.boot and not host.silent), key=natural_order
+        (name for name, host in state.hosts.items() if host.boot and not (host.silent or host.facts.engine)),
+        key=natural_order,
     )
 
 

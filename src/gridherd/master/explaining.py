@@ -1,0 +1,47 @@
+"""What was or would be sent to an engine for a job."""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+
+from aiohttp import web
+
+from gridherd.core.foresight import foreseen
+from gridherd.core.proc_attempts import CannotStart
+from gridherd.core.state import LiveJob, State
+from gridherd.master.api import json_response, requested_job, requested_task
+from gridherd.master.engine import Engine
+from gridherd.master.identity import caller_in
+from gridherd.model.explanation import Draft, Explanation
+from gridherd.model.problems import Problem
+from gridherd.model.settings import Route
+from gridherd.wire.home import Home
+
+TASKS_IN_DRAFT = 10
+
+
+async def explain(engine: Engine, request: web.Request) -> web.Response:
+    job = await requested_job(engine, request)
+    caller_in(engine, request).require_own(job)
+    unsent, draft = 0, None
+    if isinstance(job, LiveJob):
+        unsent, draft = _draft(engine.state, job, requested_task(request))
+    path = Path(Home(os.path.dirname(engine.spool.path)).sent(job.id))
+    try:
+        sent = os.fsdecode(await asyncio.to_thread(path.read_bytes))
+    except FileNotFoundError:
+        sent = ""
+    return json_response(Explanation(sent, unsent, draft))
+
+
+def _draft(state: State, job: LiveJob, task: int | None) -> tuple[int, Draft | None]:
+    tasks = job.waiting if task is None else job.waiting & job.tasks.only(task)
+    most = min(TASKS_IN_DRAFT, state.max_running(job) or TASKS_IN_DRAFT)
+    try:
+        attempts = foreseen(state, job, job.tasks.head(tasks, most), time.time()) if tasks else []
+    except CannotStart as error:
+        raise Problem(409, "refused", f"job {job.id} would be held: {error}") from None
+    routes = state.settings.all(Route)
+    draft = Draft(routes[attempts[0].host], job.submission, tuple(attempts)) if attempts else None
+    return job.tasks.count(tasks), draft
