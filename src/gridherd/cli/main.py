@@ -6,7 +6,20 @@ import sys
 import click
 
 from gridherd import __version__
-from gridherd.cli import cluster, config, evaluate, importing, jobs, logs, moves, simulate, tokens, wait, why
+from gridherd.cli import (
+    cluster,
+    config,
+    evaluate,
+    importing,
+    jobs,
+    logs,
+    moves,
+    route,
+    simulate,
+    tokens,
+    wait,
+    why,
+)
 from gridherd.cli.common import CommandFailed, print_json
 from gridherd.cli.daemons import CannotStart
 from gridherd.client import Error
@@ -27,6 +40,7 @@ from gridherd.wire.exchange import ProtocolError
         logs.logs,
         moves.checkpoint,
         moves.drain,
+        route.route,
         simulate.simulate,
         tokens.token,
         wait.wait,

@@ -55,6 +55,10 @@ def apply(state: State, edits: Edits) -> None:
     state.changes.settings |= edits
     state.scheduler.configure(state.settings, only_states=_only_states(edits))
     if any(kind is Route for kind, _ in edits):
+        # What a route found holds only for the setting that it had then.
+        for kind, name in edits:
+            if kind is Route and name in state.hosts:
+                state.hosts[name].health = None
         state.follow_routes()
     state.unsettled_hosts.update(state.hosts)
 

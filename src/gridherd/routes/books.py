@@ -1,5 +1,6 @@
 """A route's state with its store and its batches' directories."""
 
+import os
 import secrets
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,18 @@ from gridherd.routes.engine import Batch, Letter, Ticket
 from gridherd.routes.store import Store, StoredBatch
 from gridherd.wire.files import remove_tree
 from gridherd.wire.frames import to_bytes
+from gridherd.wire.home import Home
+
+
+def site_of(home: Home, route: str) -> Site:
+    return Site(home, route, "", "/tmp", os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
+
+
+def root_of(site: Site, route: Route, identity: str) -> Path:
+    """Several clusters and routes may be given the same directory."""
+    if route.directory:
+        return Path(route.directory, f"gridherd-{identity}")
+    return Path(site.cluster.route(site.host), "batches")
 
 
 class Books:
@@ -39,10 +52,7 @@ class Books:
                 self.state.spent.append(tag)
 
     def root(self, route: Route) -> Path:
-        """Several clusters and routes may be given the same directory."""
-        if route.directory:
-            return Path(route.directory, f"gridherd-{self.store.memory.identity}")
-        return self._home / "batches"
+        return root_of(self._site, route, self.store.memory.identity)
 
     def draft(self, ids: Sequence[AttemptId], route: Route) -> Batch:
         job = self.jobs[ids[0]]

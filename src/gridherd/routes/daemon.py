@@ -11,7 +11,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gridherd.client.host_link import HostLink
-from gridherd.dialects.gridengine.environment import Site
 from gridherd.host.errands import Errand
 from gridherd.model.hosts import (
     Acknowledge,
@@ -34,7 +33,7 @@ from gridherd.model.jobs import Submission
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
-from gridherd.routes.books import Books
+from gridherd.routes.books import Books, site_of
 from gridherd.routes.liaison import Liaison
 from gridherd.routes.watcher import Watcher
 from gridherd.wire.files import remove_tree
@@ -52,8 +51,7 @@ class Unwelcome(Exception):
 class RouteDaemon:
     def __init__(self, home: Home, name: str) -> None:
         self._home, self._name = home, name
-        shell = os.environ.get("SHELL", "/bin/sh")
-        self._books = Books(Site(home, name, "", "/tmp", os.path.expanduser("~"), shell))
+        self._books = Books(site_of(home, name))
         self._state, self._store = self._books.state, self._books.store
         self._link = HostLink(home, self)
         self._jobs: dict[int, Submission] = {}
@@ -104,7 +102,7 @@ class RouteDaemon:
             case Forget(job):
                 self._jobs.pop(job, None)
             case Configure(route):
-                self._wanted = route
+                self._wanted, self._told = route, None
             case Welcome(token, epoch):
                 log.info("linked to the master of epoch %d", epoch)
                 self._store.remember(replace(self._store.memory, token=token))

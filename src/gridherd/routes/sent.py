@@ -2,11 +2,14 @@
 
 import logging
 import os
+import re
 import shlex
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from gridherd.dialects.gridengine.ranges import format_tasks, parse_range
+from gridherd.model.tasks import SINGLE, TaskSet
 from gridherd.routes.engine import Batch, Letter
 from gridherd.wire.frames import to_bytes
 from gridherd.wire.home import Home
@@ -15,6 +18,7 @@ LARGEST_FILE = 4 << 20
 LARGEST_TOTAL = 256 << 20
 KEPT_DAYS = 30
 _FULL = b"\n# The rest is left out, as this record has reached its greatest size.\n"
+_HEADING = re.compile(r"^# [0-9: -]+: batch \S+, for route \S+, tasks ([0-9:,-]+)$", re.MULTILINE)
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +28,25 @@ def describe(letter: Letter, directory: Path) -> str:
     return f"$ cd {shlex.quote(str(directory))}\n$ {shlex.join(letter.argv)}\n{''.join(files)}"
 
 
+def tasks_of(batch: Batch) -> str:
+    tasks = batch.job.spec.array or SINGLE
+    return format_tasks(tasks, TaskSet.of_each((attempt.id.task for attempt in batch.attempts), tasks.step))
+
+
+def batches_in(record: str, task: int | None) -> list[str]:
+    """The part of a job's record for each batch, or for those that held this task."""
+    headings = list(_HEADING.finditer(record))
+    ends = [*(heading.start() for heading in headings[1:]), None]
+    return [
+        record[heading.start() : end]
+        for heading, end in zip(headings, ends, strict=False)
+        if task is None or any(task in parse_range(run) for run in heading[1].split(","))
+    ]
+
+
 def note_letter(batch: Batch, letter: Letter) -> None:
-    heading = f"# {time.strftime('%F %T')}: batch {batch.tag}, for route {batch.site.host}\n"
-    _append(batch, heading + describe(letter, batch.directory))
+    heading = f"# {time.strftime('%F %T')}: batch {batch.tag}, for route {batch.site.host}"
+    _append(batch, f"{heading}, tasks {tasks_of(batch)}\n" + describe(letter, batch.directory))
 
 
 def note_answer(batch: Batch, answer: str) -> None:
