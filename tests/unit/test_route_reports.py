@@ -2,7 +2,7 @@ import os
 
 import pytest
 from support.commands import answer, output
-from test_routed_jobs import HTCONDOR, Routed
+from support.routed import HTCONDOR, Routed
 
 from gridherd.core.configuring import on_configure
 from gridherd.core.hosts import on_health
