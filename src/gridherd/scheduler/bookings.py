@@ -20,7 +20,7 @@ from gridherd.scheduler.fit import Layout
 from gridherd.scheduler.needs import charges_of, needs_of, routed_needs, total_of
 from gridherd.scheduler.quotas import Claimant
 from gridherd.scheduler.shape import start_margin
-from gridherd.scheduler.timeline import Charges
+from gridherd.scheduler.timeline import Charges, Span
 
 
 @dataclass(eq=False, slots=True)
@@ -30,7 +30,7 @@ class Booking:
     started_at: float
     end: float = math.inf
     charges: Charges = field(default_factory=dict)
-    span: list[int] = field(default_factory=list)
+    span: Span = field(default_factory=list)
     devices: list[tuple[str, str, str]] = field(default_factory=list)
     # The number of the lot that it was made for.
     lot: int = 0

@@ -9,6 +9,8 @@ Amounts = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 # An amount of each of some pools.
 Charges = dict[int, float]
+# Its rows or, if it has no end, its charges.
+Span = list[int] | Charges
 
 # Stands in wherever nothing sets a limit.
 UNLIMITED_POOL = 0
@@ -22,7 +24,9 @@ class Timeline:
         # The size, or 0 while a pool is closed.
         self.capacity: Amounts = self.size.copy()
         self.used: Amounts = np.zeros(1)
-        # A row for each pool of each span. A spare row has no amount, and ended long ago.
+        # Spans without an end are only summed, so that thousands in a route slow no look ahead.
+        self._endless: Amounts = np.zeros(1)
+        # A row for each pool of each other span. A spare row has no amount, and ended long ago.
         self._pool: Indexes = np.zeros(0, np.intp)
         self._amount: Amounts = np.zeros(0)
         self._end: Amounts = np.zeros(0)
@@ -35,12 +39,16 @@ class Timeline:
         self.size = np.append(self.size, sizes)
         self.capacity = np.append(self.capacity, sizes)
         self.used = np.append(self.used, np.zeros(len(sizes)))
+        self._endless = np.append(self._endless, np.zeros(len(sizes)))
 
     def set_open(self, pool: int, is_open: bool) -> None:
         self.capacity[pool] = self.size[pool] if is_open else 0
 
-    def add(self, charges: Charges, end: float) -> list[int]:
+    def add(self, charges: Charges, end: float) -> Span:
         """Return the span, to be removed by."""
+        if end == math.inf:
+            self._add_endless(charges, 1)
+            return charges
         while len(self._spare) < len(charges):
             self._grow()
         rows = []
@@ -50,7 +58,10 @@ class Timeline:
             self.used[pool] += amount
         return rows
 
-    def remove(self, span: list[int]) -> None:
+    def remove(self, span: Span) -> None:
+        if isinstance(span, dict):
+            self._add_endless(span, -1)
+            return
         for row in span:
             self.used[self._pool[row]] -= self._amount[row]
             self._amount[row], self._end[row] = 0, -math.inf
@@ -61,10 +72,16 @@ class Timeline:
         return self.capacity - self.used
 
     def free_at(self, time: float) -> Amounts:
-        return self.capacity - np.bincount(self._pool, self._amount * (self._end > time), len(self.size))
+        ending = np.bincount(self._pool, self._amount * (self._end > time), len(self.size))
+        return self.capacity - self._endless - ending
 
     def ends(self) -> Amounts:
         return self._end[np.isfinite(self._end)]
+
+    def _add_endless(self, charges: Charges, sign: int) -> None:
+        for pool, amount in charges.items():
+            self.used[pool] += sign * amount
+            self._endless[pool] += sign * amount
 
     def _grow(self) -> None:
         count = len(self._pool)
