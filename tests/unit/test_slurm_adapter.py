@@ -199,6 +199,13 @@ def test_another_job_with_the_same_id_is_not_ours():
     assert Talk(squeue="other|7|0-2|RUNNING|0|100|160|1|n1|None|\n").look() == [Over(None)] * 3
 
 
+def test_tasks_missing_from_a_known_array_were_cancelled_unless_they_began():
+    rows = "tag|7|N/A|CANCELLED|0|150|150|1|n/a|None|\ntag|7|0|COMPLETED|0|100|100|1|n1|None|\n"
+    ended, *missing = Talk(squeue=rows).look()
+    assert ended.outcome.succeeded
+    assert [(over.outcome, over.if_unbegun.cause) for over in missing] == [(None, Cause.ENGINE_CANCELLED)] * 2
+
+
 def test_the_database_tells_of_purged_jobs():
     past = (
         "tag|7_0|OUT_OF_MEMORY|0:125|100|160|1|n1|1-00:00:01|00:02.500|\n"
@@ -208,10 +215,10 @@ def test_the_database_tells_of_purged_jobs():
     talk = Talk(scontrol=CONFIG + ACCOUNTING, squeue="", sacct=past)
     killed, cancelled, unknown = talk.look()
     assert (killed.outcome.cause, killed.usage) == (Cause.MEMORY_LIMIT, Usage(60, 86401, 2.5, 2**21))
-    assert (cancelled.outcome.cause, cancelled.allocation, unknown) == (
+    assert (cancelled.outcome.cause, cancelled.allocation, unknown.outcome) == (
         Cause.ENGINE_CANCELLED,
         None,
-        Over(None),
+        None,
     )
     assert asyncio.run(talk.slurm.find(talk.batch)) == talk.tickets
 

@@ -31,6 +31,8 @@ class Over(NamedTuple):
     allocation: Allocation | None = None
     ended_at: float | None = None
     usage: Usage = Usage()
+    # With no outcome: what must have become of it, should it turn out never to have begun.
+    if_unbegun: Outcome | None = None
 
 
 Sighting = Standing | Allocation | Over
@@ -99,7 +101,8 @@ class Flight:
         progress = self.progress
         if not progress.traced or progress.result or self.claimed is not None or self.has_begun:
             return False
-        is_over = self.verdict is not None and (self.verdict.outcome is not None or self.is_overdue)
+        verdict = self.verdict
+        is_over = verdict is not None and (verdict.outcome or verdict.if_unbegun or self.is_overdue)
         return bool(progress.leaving or progress.recalled or is_over)
 
     def conclude(self, now: float) -> Result | None:
@@ -130,7 +133,7 @@ class Flight:
         return result
 
     def _from_engine(self, verdict: Over, now: float) -> Result | None:
-        outcome, progress = verdict.outcome, self.progress
+        outcome, progress = verdict.outcome or (verdict.if_unbegun if self.claimed else None), self.progress
         if outcome is None and not (progress.leaving and self.cancelled):
             if not self.is_overdue:
                 return None

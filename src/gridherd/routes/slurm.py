@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from gridherd.dialects.slurm import jobs, sbatch, site
 from gridherd.dialects.slurm.jobs import Row, Stage, Unreadable
-from gridherd.model.attempts import AttemptId
+from gridherd.model.attempts import AttemptId, Cause, Outcome
 from gridherd.model.routing import Allocation, Standing
 from gridherd.model.settings import Route
 from gridherd.routes.engine import (
@@ -30,8 +30,11 @@ LOG = "slurm.log"
 _IDS_AT_ONCE = 4000
 _DAY = 86400
 
-# By tag and index.
-Rows = dict[tuple[str, int], list[Row]]
+# Slurm keeps no record of a task that is cancelled while it waits in an array, nor its index.
+_STRUCK_OFF = Outcome(Cause.ENGINE_CANCELLED, detail="it was cancelled while it waited in Slurm")
+
+# A tag, and an index if it is an array's. Not an id: a controller that has lost its state repeats those.
+Key = tuple[str, int | None]
 
 
 class Slurm:
@@ -82,7 +85,7 @@ class Slurm:
     async def look(self, tickets: Sequence[Ticket]) -> dict[AttemptId, Sighting]:
         if not tickets:
             return {}
-        keyed = _by_tag_and_index(tickets)
+        keyed = {_key(ticket): ticket for ticket in tickets}
         rows = _index(await self._queue(ticket.batch for ticket in tickets))
         gone = [ticket for key, ticket in keyed.items() if key not in rows]
         ids = sorted({ticket.engine_id.partition("_")[0] for ticket in gone})
@@ -91,8 +94,14 @@ class Slurm:
             past = await self._history((ticket.batch for ticket in gone), wanted)
             # The database may lag behind the controller, whose word counts.
             rows = _index(row for row in past if row.stage is Stage.ENDED) | rows
-        sightings = ((ticket, _sighting(ticket, key[1], rows.get(key))) for key, ticket in keyed.items())
-        return {ticket.attempt: sighting for ticket, sighting in sightings if sighting is not None}
+        known = {tag for tag, _ in rows}
+        sightings: dict[AttemptId, Sighting] = {}
+        for (tag, index), ticket in keyed.items():
+            if (tag, index) not in rows:
+                sightings[ticket.attempt] = Over(None, if_unbegun=_STRUCK_OFF if tag in known else None)
+            elif sighting := _sighting(ticket, index or 0, rows[tag, index]):
+                sightings[ticket.attempt] = sighting
+        return sightings
 
     async def cancel(self, tickets: Sequence[Ticket]) -> None:
         await self._act(("scancel",), tickets)
@@ -147,22 +156,20 @@ def _tickets(batch: Batch, job: int) -> list[Ticket]:
     return [Ticket(batch, attempt.id, f"{job}_{index}") for index, attempt in enumerate(batch.attempts)]
 
 
-def _by_tag_and_index(tickets: Iterable[Ticket]) -> dict[tuple[str, int], Ticket]:
-    """Not by id: a controller that has lost its state gives the same ids out again."""
-    return {(ticket.batch.tag, int(ticket.engine_id.partition("_")[2] or 0)): ticket for ticket in tickets}
+def _key(ticket: Ticket) -> Key:
+    _, is_array, index = ticket.engine_id.partition("_")
+    return ticket.batch.tag, int(index) if is_array else None
 
 
-def _index(rows: Iterable[Row]) -> Rows:
-    found: Rows = {}
+def _index(rows: Iterable[Row]) -> dict[Key, list[Row]]:
+    found: dict[Key, list[Row]] = {}
     for row in rows:
-        for index in row.indexes or (0,):
+        for index in row.indexes or (None,):
             found.setdefault((row.tag, index), []).append(row)
     return found
 
 
-def _sighting(ticket: Ticket, index: int, rows: list[Row] | None) -> Sighting | None:
-    if not rows:
-        return Over(None)
+def _sighting(ticket: Ticket, index: int, rows: list[Row]) -> Sighting | None:
     # There are two if a slow controller took a batch again. The twin that lost the claim ends at once.
     row = max(rows, key=lambda row: (row.stage.value, (row.ended_at or 0) - (row.started_at or 0)))
     if row.stage is Stage.WAITING:
