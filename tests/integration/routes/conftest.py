@@ -40,7 +40,7 @@ def _site(pool):
         finally:
             # pytest shows this for a test that has failed.
             for log in sorted(Path(site.home.path).rglob("*.log")):
-                print(f"--- {log}\n{log.read_text(errors='replace')[-4000:]}")
+                print(f"--- {log}\n{log.read_text(errors='replace')[-1500:]}")
 
 
 @pytest.fixture(params=["slurm", "htcondor"])

@@ -5,10 +5,13 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
 from support.live import LiveCluster, wait_until
+
+from gridherd.client import Connection
 
 PEERS = Path(__file__).parents[2] / "peers"
 PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
@@ -122,12 +125,30 @@ class HTCondor(Pool):
         self.as_admin(f"kill -CONT {self._master}; until condor_q >/dev/null 2>&1; do sleep 0.2; done")
 
 
+class UsersConnection(Connection):
+    """A personal cluster answers its owner only, whom it knows by the uid that connects."""
+
+    def __init__(self, home, uid):
+        super().__init__(home)
+        self._uid = uid
+
+    @contextmanager
+    def exchange(self, *arguments):
+        with ExitStack() as stack:
+            os.seteuid(self._uid)
+            try:
+                response = stack.enter_context(super().exchange(*arguments))
+            finally:
+                os.seteuid(os.getuid())
+            yield response
+
+
 class RoutedCluster(LiveCluster):
     """Its commands run in the pool's namespaces, as its user. gridherd's are first on the PATH."""
 
     def __init__(self, root, pool):
         super().__init__(root)
-        self.pool, self.root = pool, root
+        self.pool, self.client = pool, UsersConnection(self.home, pool.uid)
         self.env = pool.env | self.env | {"PATH": f"{self.env['PATH']}:{pool.env['PATH']}"}
         for path in root, *root.iterdir():
             os.chown(path, pool.uid, pool.uid)
