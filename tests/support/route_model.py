@@ -76,7 +76,9 @@ class RouteWorld:
         self.state.on_instruction(Kill(id))
 
     def wish(self, id, **wishes):
-        self.attempts[id] = attempt = replace(self.attempts[id], wishes=replace(self.attempts[id].wishes, **wishes))
+        self.attempts[id] = attempt = replace(
+            self.attempts[id], wishes=replace(self.attempts[id].wishes, **wishes)
+        )
         self.state.on_instruction(Steer(id, attempt.wishes))
 
     def job_of(self, id):
@@ -146,7 +148,9 @@ class RouteWorld:
                 tag = flight.progress.tag
                 state.on_claim(tag, id, won=self.claims.setdefault((tag, id), "route") == "route")
         for tag, flights in state.batches.items():
-            seen = {id: trace for id in flights for at, trace in self.files.get((tag, id), ()) if at <= self.now}
+            seen = {
+                id: trace for id in flights for at, trace in self.files.get((tag, id), ()) if at <= self.now
+            }
             state.on_traces(tag, seen, self.now)
         for _ in range(1000):
             self._commit()

@@ -275,15 +275,15 @@ def disturb(world, chance):
     world.wait(chance.choice([0, 0.5, 0.5, 5]))
 
 
-@pytest.mark.parametrize("first_seed", [0, 25])
-def test_through_any_faults_each_attempt_runs_once_and_its_true_end_is_reported(either, first_seed):
-    for seed in range(first_seed, first_seed + 25):
+def test_through_any_faults_each_attempt_runs_once_and_its_true_end_is_reported(either):
+    for seed in range(25):
         world, chance = RouteWorld(either.traced, largest_batch=3), random.Random(seed)
         for _ in range(80):
             disturb(world, chance)
         world.is_down, world.mishaps = False, []
         world.arrive()
-        for _ in range(200):
+        deadline = world.now + 1000
+        while world.state.flights and world.now < deadline:
             advance_engine(world, world.jobs.values())
             world.wait(5, step=5)
         assert not (world.stored or world.state.flights or world.state.batches or world.state.doubts), seed

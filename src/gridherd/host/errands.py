@@ -70,7 +70,7 @@ class Planner:
         return wake_at
 
     def on_answer(self, errand: Errand, now: float) -> None:
-        chore, pause = errand.chore, self._pauses[errand.chore]
+        chore, pause, was_down = errand.chore, self._pauses[errand.chore], self.is_down
         if chore is Chore.INSPECT:
             self.is_down, self._check_up_at = False, now + CHECK_UP
         if chore is Chore.SUBMIT:
@@ -87,7 +87,8 @@ class Planner:
             pause.slow_down(now)
         else:
             self._pauses[chore] = Backoff(pause.shortest, pause.longest)
-            self.looks.hurry()
+            if chore is not Chore.INSPECT or was_down:
+                self.looks.hurry()
 
     def on_outage(self, errand: Errand, now: float) -> None:
         self.is_down = True

@@ -14,6 +14,7 @@ from gridherd.model.jobs import Submission
 from gridherd.model.settings import Route
 from gridherd.routes.engine import Batch, Letter, Ticket
 from gridherd.routes.store import Store, StoredBatch
+from gridherd.transfer.receiving import sync
 from gridherd.wire.files import remove_tree
 from gridherd.wire.frames import to_bytes
 from gridherd.wire.home import Home
@@ -106,6 +107,10 @@ def write_files(batch: Batch, letter: Letter) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(to_bytes(text))
             path.chmod(0o700)
+            sync(str(path))
+        # This machine may be the one that serves them, and the jobs outlive its reboot.
+        sync(str(batch.directory))
+        sync(str(batch.directory.parent))
     except OSError:
         remove_tree(str(batch.directory))
         raise

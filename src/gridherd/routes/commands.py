@@ -57,7 +57,11 @@ class EngineCommands:
             log.warning("%s%s: %s", about, _brief(shlex.join(argv)), outage)
             raise
         said, took = _brief(answer.stderr + answer.stdout), time.monotonic() - began
-        log.info("%s%s: status %d in %.2f s: %s", about, _brief(shlex.join(argv)), answer.code, took, said)
+        # An idle route's check-ups would fill the log.
+        level = logging.INFO if jobs or answer.code else logging.DEBUG
+        log.log(
+            level, "%s%s: status %d in %.2f s: %s", about, _brief(shlex.join(argv)), answer.code, took, said
+        )
         return answer
 
     async def outlast_stray(self) -> None:
@@ -109,6 +113,9 @@ class EngineCommands:
                 except BaseException:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
+                    # It may be stuck on a dead mount.
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(process.communicate(), 1)
                     raise
         except TimeoutError:
             raise Outage(f"{name} gave no answer in {self._timeout:g} s") from None

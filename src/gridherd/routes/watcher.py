@@ -65,8 +65,9 @@ class Watcher:
         ]
         if not due:
             return claims
+        choosing = time.monotonic() - now
         readings, took = await asyncio.to_thread(_read_all, due)
-        self._rested_at = time.monotonic() + min(took * REST, LONGEST_PAUSE)
+        self._rested_at = time.monotonic() + min((choosing + took) * REST, LONGEST_PAUSE)
         for (batch, watch, _), traces in zip(due, readings, strict=True):
             watch.read_at = now
             if traces is not None:
