@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import signal
 import stat
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -127,6 +129,16 @@ def test_gridherds_own_commands_are_passed_over_even_behind_a_shim(tmp_path):
 def test_a_command_that_hangs_is_an_outage(tmp_path):
     with pytest.raises(Outage, match=r"no answer in 0\.05 s"):
         run(tmp_path, [script(tmp_path / "bin/condor_q", "/bin/sleep 60")], "condor_q", timeout=0.05)
+
+
+def test_a_killed_routes_submission_is_waited_for_and_at_last_killed(tmp_path):
+    lock = tmp_path / "lock"
+    command = ["flock", "--no-fork", lock, "sh", "-c", f"echo $$ >{lock}; exec sleep 60"]
+    with subprocess.Popen(command, start_new_session=True) as stray:
+        wait_until(lambda: lock.exists() and lock.read_text())
+        commands = EngineCommands(Route("pool", engine=EngineKind.SLURM), {}, lock, timeout=0.05)
+        asyncio.run(commands.outlast_stray())
+        assert stray.wait() == -signal.SIGKILL
 
 
 def test_records_are_pruned_by_age_and_by_their_total_size(tmp_path):

@@ -19,7 +19,8 @@ _SCRIPTS = {
             echo "$row|PENDING|0|N/A|N/A|1|n/a|Priority|" >"job.$id.$index"
             [ -e busy ] || (
                 (cd "$here"; SLURM_ARRAY_TASK_ID=$index sh "$word")
-                echo "$row|COMPLETED|0|1|2|1|node|None|" >"new.$id.$index"; mv "new.$id.$index" "job.$id.$index"
+                echo "$row|COMPLETED|0|1|2|1|node|None|" >"new.$id.$index"
+                mv "new.$id.$index" "job.$id.$index"
             ) </dev/null >/dev/null 2>&1 &
         done
         [ ! -e mute ] || { echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1; }

@@ -1,4 +1,4 @@
-"""A route's real state machine and planner on a fake clock, between a model master, engine and file system."""
+"""A route's real state machine on a fake clock, between a model master, engine and file system."""
 
 from collections import Counter
 from dataclasses import dataclass
