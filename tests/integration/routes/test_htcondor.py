@@ -12,7 +12,7 @@ from gridherd.dialects.htcondor.quoting import join_arguments
 
 from .pools import UNTIL_GO
 
-AWKWARD = ["$(Process)", "$ENV(HOME)", "a\nqueue", 'q\\"', "end\\", "it's", "x, y", "é", "$$$(x)", "#", ""]
+AWKWARD = ["$(Process)", "$ENV(HOME)", "a\nqueue", 'q\\"', "end\\", "it's", "x, y", "é", "$$ENV(x)", "#", ""]
 
 
 def ads_in_pool(site):
@@ -42,7 +42,7 @@ def test_the_pool_is_given_what_it_must_evaluate_and_nothing_of_linux_for_window
     cluster = condor_submit(htcondor, description)
     first, second = sorted(ads_in_pool(htcondor), key=lambda ad: ad["ProcId"])
     assert first["ClusterId"] == second["ClusterId"]
-    assert (second["Cmd"], second["Arguments" if "Arguments" in second else "Args"]) == (
+    assert (second["Cmd"], second["Args"]) == (
         "C:\\tools\\run.exe",
         "1",
     )
@@ -102,13 +102,14 @@ def test_spooled_inputs_reach_the_pool_and_outputs_come_back(htcondor):
 
 def test_a_hold_of_the_pools_shows_with_its_reason_until_it_is_released(htcondor):
     procs = Procs(htcondor, "held")
-    cluster = procs.submit("cat late", should_transfer_files="YES", transfer_input_files="late")
+    cluster = procs.submit("cat late; echo $2", should_transfer_files="YES", transfer_input_files="late", arguments="old style", log="own.log")
     procs.wait_for(cluster, "JobStatus HoldReasonCode HoldReasonSubCode", "5 13 2")
     assert "late" in procs.ask(cluster, "HoldReason")
     procs.write({"late": "here\n"})
-    procs.sh(f"condor_release {cluster}")
-    assert procs.finish(cluster) == "4 0"
-    assert procs.read("out") == "here\n"
+    procs.sh(f"condor_release {cluster}; condor_wait own.log")
+    assert procs.read("out") == "here\nstyle\n"
+    assert "Job was held" in procs.read("own.log")
+    assert "Job was released" in procs.read("own.log")
 
 
 @pytest.mark.parametrize("side", ["gridherd", "pool"])

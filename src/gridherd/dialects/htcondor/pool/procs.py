@@ -24,6 +24,7 @@ _NOT_PASSED = re.compile(
 )
 # These may read what only gridherd knows, such as the usage of earlier attempts.
 _AMOUNTS = "RequestCpus", "RequestMemory", "RequestDisk", "RequestGPUs"
+_FORMS = ("Arguments", "Args"), ("Environment", "Env")
 
 
 def passed_on(job: Submission, attempt: Attempt) -> dict[str, str]:
@@ -33,6 +34,8 @@ def passed_on(job: Submission, attempt: Attempt) -> dict[str, str]:
     ad = JobAd(Job(job, Progress(NO_TASKS)), attempt.id.task, attempt.proc or UNTOUCHED, attempt)
     given = [*ads.common.items(), *ads.own(ad.proc_id).items(), *ad.proc.edits.values()]
     given += [(name, unparse(amount)) for name in _AMOUNTS if (amount := ad.number(name, now)) is not None]
+    # `condor_submit` adds an empty one in the new form, which would hide the old.
+    given += [(new, "undefined") for new, old in _FORMS if ad.string(old, now) and not ad.string(new, now)]
     given += _files(ad, now).items()
     by_key = {name.lower(): (name, text) for name, text in given}
     return {
