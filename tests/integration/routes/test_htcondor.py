@@ -141,13 +141,12 @@ def test_the_pool_does_not_run_an_evicted_proc_again_but_gridherd_does(htcondor)
 
 
 def test_a_hold_for_memory_is_a_kill(htcondor):
-    job = htcondor.submit(f"echo >runs; {UNTIL_GO}", "-l h_vmem=300M")
-    wait_until(lambda: htcondor.read("runs"))
-    assert ads_in_pool(htcondor)[0]["RequestMemory"] == 300
-    # This pool has no control groups, so it is a site's policy that holds the job.
-    htcondor.pool.as_admin("condor_qedit -constraint true TestIsOverMemory true")
-    htcondor.wait_for_end(job)
-    assert "memory" in htcondor.accounting(job)[0]["failed"] + htcondor.sh(f"gridherd why {job}")
+    # This pool has no control groups, but a policy that holds any job of this name for its memory.
+    job = htcondor.submit(UNTIL_GO, "-N hog -l h_vmem=300M")
+    assert htcondor.wait_for_end(job)["state"] == "failed"
+    assert htcondor.pool.as_admin("condor_history -limit 1 -af RequestMemory") == "300\n"
+    assert htcondor.accounting(job)[0]["failed"].startswith("37")
+    assert "exceeded its memory request" in htcondor.sh(f"gridherd why {job}")
     assert not htcondor.pool.live_jobs()
 
 
