@@ -9,7 +9,7 @@ from gridherd.core.hosts import on_health
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.hosts import Health
 from gridherd.model.refusals import Refused
-from gridherd.model.settings import Route
+from gridherd.model.settings import Disabled, Route
 from gridherd.model.spec import Identity
 
 OWNER = Identity(os.geteuid(), "owner", 0, "owners")
@@ -83,3 +83,22 @@ def test_accounting_has_the_real_host_and_the_engines_kill(site, cause, code):
 def test_a_route_with_tasks_in_its_engine_stays(site):
     with pytest.raises(Refused, match="still has tasks in htcondor"):
         on_configure(site.state, {(Route, "pool"): None}, site.now)
+
+
+def test_a_route_that_is_removed_forgets_that_it_was_disabled():
+    site = Routed()
+    output(site, "qmod -d pool", caller=OWNER)
+    assert output(site, "qselect -qs d") == "pool@pool\n"
+    on_configure(site.state, {(Route, "pool"): None}, site.now)
+    assert not site.state.settings.all(Disabled)
+
+
+def test_a_proc_in_the_pool_is_idle_for_the_pools_reason():
+    site = Routed(HTCONDOR)
+    job = site.cluster_of()
+    site.run()
+    site.stand(job, reason="Idle")
+    site.advance(100)
+    assert "0+00:00:00 I" in output(site, "condor_q -nobatch")
+    analysis = output(site, f"condor_q -better-analyze {job}")
+    assert "queued in pool as 77_1" in analysis and "machines" not in analysis

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gridherd.cli.routing import routes_named
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.routes import ROUTE_KEYS
@@ -35,6 +36,12 @@ def test_values_keep_their_blanks_and_commas_and_are_shown_again():
     assert (route.bin, route.account) == ("/opt/my slurm/bin", "1234")
     assert route.directives == ("--comment=a, b", "--qos=low")
     assert applied(show_settings(site)).all(Route) == {"pool": route}
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_the_command_and_the_master_find_the_same_routes_in_a_file_from_another_editor(line_end):
+    text = "\ufeff" + FULL.replace("\n", line_end)
+    assert routes_named(text) == list(applied(text).all(Route)) == ["pool"]
 
 
 def test_a_key_is_changed_or_unset_alone_and_a_route_is_removed():

@@ -85,9 +85,11 @@ def up(
 
 def _open_routes(home: Home, engine: str | None) -> None:
     client = Connection(home)
-    if engine in ENGINES and (stopped := routing.keep_jobs_off(home)):
-        click.echo(f"Stopped {', '.join(stopped)}")
+    if engine in ENGINES:
+        routing.check_idle(client)
     if engine and (chosen := routing.make_default(client, engine)):
+        if stopped := routing.keep_jobs_off(home):
+            click.echo(f"Stopped {', '.join(stopped)}")
         for trouble in routing.troubles(client, [chosen]):
             raise CommandFailed(
                 f"{trouble}\nJobs will wait for it. To run them on this machine: gridherd up --on local"
@@ -95,6 +97,8 @@ def _open_routes(home: Home, engine: str | None) -> None:
         click.echo(f'Jobs go to {engine}, through the queue "{chosen}". None run on this machine')
     elif engine:
         click.echo("Jobs that name no route run on this machine")
+    elif os.path.exists(home.routes_only) and not any(r["default"] for r in client.status()["routes"]):
+        click.echo("warning: no route is the default, and no job runs here until `up --on local`", err=True)
     for trouble in routing.troubles(client):
         click.echo(f"warning: {trouble}", err=True)
 

@@ -28,11 +28,7 @@ def logs(id: JobId, follow: bool) -> None:
         job, attempts = next(through_restarts(client, lambda: iter([_look(client, id)])))
         for attempt in attempts:
             printer.print_new(attempt, with_heading=job["array"] and not id.task)
-        starting = (
-            not printer.positions
-            and job["tasks"]["running"]
-            and any(not a["ended_at"] and not a["stdout"] for a in attempts)
-        )
+        starting = not printer.positions and any(map(_is_starting, attempts))
         if not starting and not (follow and _will_write_more(job, attempts, id.task)):
             break
         time.sleep(max(POLL_SECONDS, time.monotonic() - began))
@@ -44,6 +40,11 @@ def logs(id: JobId, follow: bool) -> None:
 
 def _look(client: Connection, id: JobId) -> tuple[Json, list[Json]]:
     return client.job(*id), sorted(client.attempts(*id), key=lambda attempt: attempt["task"])
+
+
+def _is_starting(attempt: Json) -> bool:
+    """One that waits in a route's engine may do so for days."""
+    return not (attempt["ended_at"] or attempt["stdout"]) and attempt["engine_reason"] is None
 
 
 def _will_write_more(job: Json, attempts: list[Json], task: int | None) -> bool:

@@ -29,6 +29,8 @@ def explain(id: JobId, everything: bool) -> None:
 
     only_here("`route explain` works on the master's machine")
     client, query = connect(), f"?task={id.task}" * (id.task is not None)
+    # This words the error if there is no such job or task.
+    client.job(*id)
     with client.exchange("GET", PATH.format(id=id.job) + query) as response:
         found = decode(response.read(), Explanation)
     batches = batches_in(found.sent, id.task)

@@ -17,14 +17,17 @@ PATIENCE = 20.0
 _FROM_FLAG = "--on"
 
 
-def keep_jobs_off(home: Home) -> list[str]:
-    """Stop the execds here for good, and return their names. The master must be running."""
-    for host in Connection(home).status()["hosts"]:
+def check_idle(client: Connection) -> None:
+    for host in client.status()["hosts"]:
         if host["running"]:
             raise CommandFailed(
                 f"{host['running']} tasks run on {host['name']}, and their results would not arrive "
                 "without its execd. Run `gridherd up`, and wait for them or delete them"
             )
+
+
+def keep_jobs_off(home: Home) -> list[str]:
+    """Stop the execds here for good, and return their names."""
     replace_file(home.routes_only, b"")
     return daemons.stop_execds(home)
 
@@ -49,10 +52,12 @@ def make_default(client: Connection, engine: str) -> str | None:
 
 def routes_named(text: str) -> list[str]:
     """Those that a file sets up. Any fault in it is left for the master to word."""
+    from gridherd.dialects.toml.syntax import Document
+
     try:
-        tables = tomllib.loads(text.removeprefix("\ufeff")).get("route", {})
+        tables = Document(text, "").root.get("route", {})
         return [name for name, table in tables.items() if not table.get("remove")]
-    except (ValueError, AttributeError, RecursionError):
+    except (ValueError, AttributeError):
         return []
 
 

@@ -130,9 +130,8 @@ def _references_of_job(spec: JobSpec) -> Iterator[tuple[type[Setting], str]]:
 
 def _instance_states(state: State, settings: Settings) -> Edits:
     """A queue instance that is new may start disabled, and one that is gone forgets its states."""
-    if settings.all(Queue) is state.settings.all(Queue) and settings.all(HostGroup) is state.settings.all(
-        HostGroup
-    ):
+    kinds: list[type[Setting]] = [Queue, HostGroup, Route]
+    if all(settings.all(kind) == state.settings.all(kind) for kind in kinds):
         return {}
     before = {instance.name for instance in state.scheduler.catalog.instances}
     after = {instance.name: instance.values for instance in instances_of(settings, state.host_facts())}

@@ -125,3 +125,11 @@ def test_each_task_runs_once_though_gridherd_and_the_controller_are_killed(site)
         site.pool.start_controller()
     assert site.wait_for_end(job)["state"] == "succeeded"
     assert runs(site) == list(range(1, 13)) and len(site.accounting(job)) == 12
+
+
+def test_a_sandbox_runs_its_jobs_in_the_engine_and_leaves_none_there(site):
+    site.write("run.sh", "qsub -cwd -b y sleep 600; qsub -cwd -sync y -b y true; qstat -f")
+    assert f"{site.route}@{site.route}" in site.sh(
+        f"gridherd sandbox --on {site.pool.engine} -- sh -e run.sh"
+    )
+    wait_until(lambda: not site.pool.live_jobs())

@@ -20,6 +20,7 @@ from gridherd.model.resources import MEMORY, SLOTS
 from gridherd.model.spec import Match
 from gridherd.scheduler.catalog import Catalog, Level, Mask
 from gridherd.scheduler.matching import meets
+from gridherd.scheduler.shape import Kind
 
 _VERDICTS = _REJECTED, _CLOSED, _BUSY_WITH_OWN, _BUSY_WITH_OTHERS, _ABLE = (
     "are rejected by your job's requirements",
@@ -52,7 +53,10 @@ def analyse(state: State, job: LiveJob, ad: JobAd, now: float) -> Analysis:
     plain = Analysis(ad.status, ad.string("HoldReason", now), reasons)
     if not job.spec.ads or job.submission.is_public or ad.status not in (Status.IDLE, Status.HELD):
         return plain
-    if (match := wanted_by(ad, now).request.match) is None or match.local:
+    if (request := wanted_by(ad, now).request).match is None or (match := request.match).local:
+        return plain
+    # The machines that count are the pool's, of which nothing is known here.
+    if state.scheduler.routed_grant(job.submission, Kind.of(job.spec, job.owner, request), now):
         return plain
     catalog, requirements = state.scheduler.catalog, ad.get("requirements")
     met = [meets(catalog, clause) for clause in match.requirements]
