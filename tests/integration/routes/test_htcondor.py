@@ -102,7 +102,13 @@ def test_spooled_inputs_reach_the_pool_and_outputs_come_back(htcondor):
 
 def test_a_hold_of_the_pools_shows_with_its_reason_until_it_is_released(htcondor):
     procs = Procs(htcondor, "held")
-    cluster = procs.submit("cat late; echo $2", should_transfer_files="YES", transfer_input_files="late", arguments="old style", log="own.log")
+    cluster = procs.submit(
+        "cat late; echo $2",
+        should_transfer_files="YES",
+        transfer_input_files="late",
+        arguments="old style",
+        log="own.log",
+    )
     procs.wait_for(cluster, "JobStatus HoldReasonCode HoldReasonSubCode", "5 13 2")
     assert "late" in procs.ask(cluster, "HoldReason")
     procs.write({"late": "here\n"})
