@@ -34,12 +34,14 @@ from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
 from gridherd.routes.books import Books, site_of
+from gridherd.routes.contact import renew_contact
 from gridherd.routes.liaison import Liaison
 from gridherd.routes.watcher import Watcher
 from gridherd.wire.files import remove_tree
 from gridherd.wire.home import Home
 
 PRUNING_INTERVAL = 3600.0
+RENEWING_INTERVAL = 86400.0
 
 log = logging.getLogger(__name__)
 
@@ -60,10 +62,11 @@ class RouteDaemon:
         self._told: Health | None = None
         self._liaison: Liaison | None = None
         self._to_commit, self._to_ask, self._to_watch, self._to_tidy = (asyncio.Event() for _ in range(4))
+        self._to_renew = asyncio.Event()
 
     async def run(self) -> None:
         """Return when the cluster's directory is gone."""
-        loops = self._link.stay_up, self._keep_books, self._run_errands, self._watch, self._tidy
+        loops = self._link.stay_up, self._keep_books, self._run_errands, self._watch, self._tidy, self._renew
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -106,6 +109,7 @@ class RouteDaemon:
             case Welcome(token, epoch):
                 log.info("linked to the master of epoch %d", epoch)
                 self._store.remember(replace(self._store.memory, token=token))
+                self._to_renew.set()
             case Refuse(reason):
                 directory = self._home.route(self._name)
                 raise Unwelcome(
@@ -179,6 +183,12 @@ class RouteDaemon:
             if await watcher.make_round():
                 self._to_commit.set()
             await _wait(self._to_watch, watcher.pause())
+
+    async def _renew(self) -> None:
+        """A master changes its listener only when it starts."""
+        while True:
+            await _wait(self._to_renew, RENEWING_INTERVAL)
+            await asyncio.to_thread(renew_contact, self._home, self._name)
 
     async def _tidy(self) -> None:
         prune_at = 0.0

@@ -104,14 +104,23 @@ class Slurm:
         return sightings
 
     async def cancel(self, tickets: Sequence[Ticket]) -> None:
-        await self._act(("scancel",), tickets)
+        await self._act(("scancel",), [each for each in tickets if not each.batch.job.spec.warn_before_kill])
+        # Slurm would allow only its own KillWait, so the wrapper of a job with -notify is told to end it.
+        warned = [each for each in tickets if each.batch.job.spec.warn_before_kill]
+        for options in ("--state=PENDING",), ("--full", "--signal=CONT"), ("--batch", "--signal=USR2"):
+            await self._act(("scancel", *options), warned)
 
     async def release(self, tickets: Sequence[Ticket]) -> None:
         await self._act(("scontrol", "release"), tickets)
 
     async def suspend(self, tickets: Sequence[Ticket], *, suspended: bool) -> None:
         # `scontrol suspend` is for Slurm's operators only.
-        await self._act(("scancel", "--full", f"--signal={'STOP' if suspended else 'CONT'}"), tickets)
+        if suspended:
+            # The script has a process group of its own, which only its wrapper knows.
+            await self._act(("scancel", "--batch", "--signal=TSTP"), tickets)
+        await self._act(
+            ("scancel", "--signal=STOP") if suspended else ("scancel", "--full", "--signal=CONT"), tickets
+        )
 
     async def _act(self, command: Sequence[str], tickets: Sequence[Ticket]) -> None:
         for start in range(0, len(tickets), _IDS_AT_ONCE):
