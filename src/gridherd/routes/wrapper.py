@@ -14,7 +14,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -132,9 +132,9 @@ def _code(batch: Batch, route: Route, attempt: Attempt, host: str) -> Code:
         "proc": "yes" if plan else "",
     }
     code: Code = [piece for name, v in values.items() for piece in (f"  gh_{name}=", Word(str(v)), "\n")]
-    code += ["  gh_files() {\n", *line(":")]
+    code += ["  gh_files() {\n", *line("  :")]
     for name, text in plan["ads"].items() if plan else ():
-        code += line(f'printf "%s\\n" >"$gh_scratch"/{name}', *text.split("\n")[:-1])
+        code += line(f'  printf "%s\\n" >"$gh_scratch"/{name}', *text.split("\n")[:-1])
     code += ["  }\n", *_environment("gh_environment", order["environment"])]
     for step, command in order["commands"].items():
         code += _step(step, command)
@@ -151,12 +151,18 @@ def _environment(function: str, variables: dict[str, str]) -> Code:
     for name, value in (variables | {MASTER_VARIABLE: os.uname().nodename}).items():
         if is_from_slurm_job and name.startswith("SLURM") and name != "SLURM_CONF":
             continue
-        if not _PLAIN_NAME.fullmatch(name):
+        if export := _export(name, value):
+            code += export
+        else:
             odd.append(f"{name}={value}")
-            continue
-        guard = f'[ "${{{name}+set}}" ] || ' if name.startswith(_ENGINES) else ""
-        code += [f"    {guard}export {name}=", Word(value), "\n"]
     return [*code, *line("  gh_execute", len(odd), *odd)[:-1], ' "$@"\n  }\n']
+
+
+# The tasks of an array share nearly all their variables.
+@lru_cache(1024)
+def _export(name: str, value: str) -> tuple[str, Word, str] | None:
+    guard = f'[ "${{{name}+set}}" ] || ' if name.startswith(_ENGINES) else ""
+    return (f"    {guard}export {name}=", Word(value), "\n") if _PLAIN_NAME.fullmatch(name) else None
 
 
 def _step(step: str, command: Command) -> Code:

@@ -123,10 +123,13 @@ gh_limit() {
 
 # Takes a count, so many variables that only `env` can set, and a command.
 gh_execute() {
-  gh_count=$1
-  shift
-  eval "gh_program=\${$((gh_count + 1))}"
-  gh_find "$gh_program" "${PATH:-/bin:/usr/bin}" || gh_cannot program "$gh_program"
+  gh_count=$1 gh_words=
+  # Only references to the variables are evaluated, and never their text.
+  while shift; [ $((gh_count -= 1)) -ge 0 ]; do
+    eval "gh_odd$gh_count=\$1"
+    gh_words="$gh_words \"\$gh_odd$gh_count\""
+  done
+  gh_find "$1" "${PATH:-/bin:/usr/bin}" || gh_cannot program "$1"
   if [ "$gh_machine" != "$gh_master" ] && [ -r "$gh_contact" ]; then
     { read -r GRIDHERD_URL; read -r GRIDHERD_TOKEN; read -r GRIDHERD_CA_FILE; } <"$gh_contact"
     export GRIDHERD_URL GRIDHERD_TOKEN GRIDHERD_CA_FILE
@@ -137,13 +140,8 @@ gh_execute() {
   if [ "$gh_step" = job ]; then
     gh_write "pid=$gh_pid" "stdout=$gh_stdout" "stderr=$gh_stderr" "scratch=$gh_scratch" >>"$gh_start"
   fi
-  # Only references to the arguments are evaluated, and never their text.
-  gh_words= gh_n=0
-  while [ $((gh_n += 1)) -le $# ]; do
-    [ $gh_n = $((gh_count + 1)) ] && gh_words=$gh_words' ${gh_niceness:+"$gh_nice" -n $gh_niceness} "$gh_setsid" --'
-    gh_words="$gh_words \"\${$gh_n}\""
-  done
-  eval "exec \"\$gh_env\" \$gh_unignore -- $gh_words 2>&5 5>&- 6<&-"
+  set -- ${gh_niceness:+"$gh_nice" -n $gh_niceness} "$gh_setsid" -- "$@"
+  eval "exec \"\$gh_env\" \$gh_unignore -- $gh_words \"\$@\" 2>&5 5>&- 6<&-"
 }
 
 # Sends the wrapper the signal $2 after $1 seconds.
