@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gridherd.dialects.gridengine.environment import Site
+from gridherd.dialects.gridengine.root import arch_name
 from gridherd.host.route import RouteState
 from gridherd.model.attempts import AttemptId
 from gridherd.model.hosts import Report
@@ -21,7 +22,9 @@ from gridherd.wire.home import Home
 
 
 def site_of(home: Home, route: str) -> Site:
-    return Site(home, route, "", "/tmp", os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
+    # The cluster's commands lie under this machine's architecture, and a job's PATH must lead there.
+    arch = arch_name(os.uname().machine)
+    return Site(home, route, arch, "/tmp", os.path.expanduser("~"), os.environ.get("SHELL", "/bin/sh"))
 
 
 def root_of(site: Site, route: Route, identity: str) -> Path:

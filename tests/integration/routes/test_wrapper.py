@@ -35,9 +35,8 @@ def test_suspension_reaches_the_script(slurm):
 
 
 def test_htcondors_procs_run_on_slurm(slurm):
-    slurm.write("job.sh", '#!/bin/sh\necho "$1" "$A" $(grep ^ProcId "$_CONDOR_JOB_AD") $(cat)\n')
+    slurm.write("text", '#!/bin/sh\necho "$1" "$A" $(grep ^ProcId "$_CONDOR_JOB_AD") $(cat)\n')
     slurm.write("in", "input")
-    slurm.write("out.0", "old\n")
     lines = (
         "executable = job.sh",
         "arguments = \"'p $(Process)'\"",
@@ -45,6 +44,6 @@ def test_htcondors_procs_run_on_slurm(slurm):
         "input = in",
     )
     slurm.write("job.sub", "\n".join([*lines, "output = out.$(Process)", "queue 2", ""]))
-    slurm.sh("chmod +x job.sh; condor_submit job.sub")
+    slurm.sh("install text job.sh; echo old > out.0; condor_submit job.sub")
     wait_until(lambda: not slurm.sh("condor_q -af ProcId"))
     assert [slurm.read(f"out.{n}") for n in (0, 1)] == [f"p {n} 1 ProcId = {n} input\n" for n in (0, 1)]
