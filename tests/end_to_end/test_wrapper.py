@@ -193,14 +193,14 @@ def test_a_procedure_can_decide_the_outcome(tmp_path, grant, cause, output):
 
 
 @each_shell
-def test_time_limits_warn_and_then_kill(tmp_path, shell):
-    script = "trap 'echo soft' USR1; trap 'echo hard' USR2; while :; do sleep 9 & wait; done"
-    limits = Limits(soft_time=0.15, hard_time=0.2, grace=0.15)
-    job = Routed(tmp_path, script, warn_before_kill=True, grant={"limits": limits})
+@pytest.mark.parametrize(("limit", "name"), [("soft_time", "s_rt"), ("hard_time", "h_rt")])
+def test_a_time_limit_ends_even_a_job_that_ignores_the_warning(tmp_path, shell, limit, name):
+    limits = Limits(**{limit: 0.08}, grace=0.04)
+    job = Routed(tmp_path, "trap '' USR1 USR2; sleep 60", warn_before_kill=True, grant={"limits": limits})
     result = job.run(shell)
-    assert (result.outcome.cause, result.outcome.signal) == (Cause.TIME_LIMIT, 9)
-    assert "h_rt allows 0.2 s" in result.outcome.detail
-    assert result.usage.wall_s >= 0.29
+    assert result.outcome.cause is Cause.TIME_LIMIT
+    assert result.outcome.detail.endswith(f"{name} allows 0.08 s")
+    assert result.usage.wall_s >= 0.07
 
 
 @each_shell

@@ -44,7 +44,13 @@ class Talk:
         self.answers, self.calls = answers, []
         self.slurm = Slurm(route(directives=directives), self._answer)
         attempts = tuple(Attempt(AttemptId(1, task, 1), grant(), "", 0) for task in (1, 2, 3))
-        self.batch = Batch("tag", SimpleNamespace(id=1, submitted_at=1e9), attempts, None, Path("/d"))
+        self.batch = Batch(
+            "tag",
+            SimpleNamespace(id=1, submitted_at=1e9, spec=SimpleNamespace(warn_before_kill=False)),
+            attempts,
+            None,
+            Path("/d"),
+        )
         self.tickets = [Ticket(self.batch, each.id, f"7_{index}") for index, each in enumerate(attempts)]
         if "scontrol" in answers:
             asyncio.run(self.slurm.inspect())

@@ -154,8 +154,10 @@ gh_timer() {
 gh_guard() {
   mkfifo "$gh_root/alive" || return
   exec 7<>"$gh_root/alive" 8<"$gh_root/alive"
-  "$gh_setsid" /bin/sh -c 'trap "" TERM; read -r _; for f in "$1"/*.pid; do read -r p <"$f" && kill -9 "-$p"; done; rm -rf "$1"' \
-    guard "$gh_root" <&8 >/dev/null 2>&1 7>&- &
+  # The end of a step adds one file, which may come too late for the first rm.
+  "$gh_setsid" /bin/sh -c 'trap "" TERM; read -r _
+    for f in "$1"/*.pid; do read -r p <"$f" && kill -9 "-$p"; done
+    rm -rf "$1" || rm -rf "$1"' guard "$gh_root" <&8 >/dev/null 2>&1 7>&- &
   gh_guardian=$!
   exec 8<&-
 }
