@@ -2,9 +2,10 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
-from support.live import wait_until
+from support.live import BIN, wait_until
 from support.procs import Procs
 
 from gridherd.classad import quote
@@ -88,7 +89,7 @@ def test_gridherd_judges_a_procs_exit_and_writes_its_log(htcondor):
     cluster = procs.submit("echo >>runs; test $(wc -l <runs) = 2", max_retries=3, log="own.log")
     assert procs.finish(cluster, "ExitCode NumJobStarts") == "0 2"
     wait_until(lambda: "Job terminated" in procs.read("own.log"))
-    assert procs.read("own.log").count(f"001 ({cluster:03d}.000.000)") == 2
+    assert procs.read("own.log").count("Job executing on host: <node1:") == 2
 
 
 def test_spooled_inputs_reach_the_pool_and_outputs_come_back(htcondor):
@@ -167,6 +168,41 @@ def test_a_job_runs_in_a_sandbox_where_no_file_system_is_shared(htcondor):
     assert not list(htcondor.work.glob("*.end"))
 
 
+def test_an_exclusive_job_gets_the_whole_machine(htcondor):
+    assert htcondor.output_of("grep '^Cpus ' $_CONDOR_MACHINE_AD", "-l exclusive=true") == "Cpus = 4\n"
+
+
+def test_a_job_whose_log_is_lost_is_followed_through_the_schedd(htcondor):
+    procs = Procs(htcondor, "unlogged")
+    cluster = procs.submit(f"{UNTIL_GO}; exit 4")
+    procs.wait_for(cluster, "JobStatus", "2")
+    (log,) = htcondor.root.rglob("events.log")
+    log.unlink()
+    procs.write({"go": ""})
+    assert procs.finish(cluster, "ExitCode NumJobStarts") == "4 1"
+
+
+def test_a_batch_whose_answer_was_lost_is_found_in_the_history(htcondor):
+    ours, real = htcondor.sh("type -ap condor_submit").split()[:2]
+    assert Path(ours).parent == BIN
+    # Its answer is lost only when the job has left the queue, and the log is lost too.
+    htcondor.write(
+        "condor_submit",
+        f"""#!/bin/sh
+        {real} "$@" >/dev/null; {real.replace("submit", "wait")} events.log
+        rm events.log; echo 'ERROR: Failed to connect to local queue manager' >&2; exit 1""",
+    )
+    htcondor.sh(f"mkdir bin; ln -s {Path(real).parent}/* bin; chmod +x condor_submit; mv condor_submit bin")
+    htcondor.configure(bin=str(htcondor.work / "bin"))
+    # A proc has no wrapper whose files could tell.
+    procs = Procs(htcondor, "lost")
+    cluster = procs.submit("echo ran >>runs; exit 5")
+    assert procs.finish(cluster) == "4 5"
+    assert "found as" in htcondor.sh(f"gridherd route explain {cluster}")
+    assert procs.read("runs") == "ran\n"
+
+
+# The last, as the pool keeps a parallel job's cpus for a while.
 def test_parallel_jobs_use_the_parallel_universe(htcondor):
     script = 'grep ^JobUniverse $_CONDOR_JOB_AD; echo $NSLOTS; cut -d" " -f1,2 $PE_HOSTFILE'
     job = htcondor.submit(script, "-pe mpi 2 -t 1-2 -o 'out.$TASK_ID'")
@@ -183,17 +219,3 @@ def test_parallel_jobs_use_the_parallel_universe(htcondor):
     assert htcondor.read("out.1") == htcondor.read("out.2") == "JobUniverse = 11\n2\nnode1 2\n"
     assert procs.finish(cluster) == "4 0"
     assert (procs.read("out.0"), procs.read("out.1")) == ("0 of 2\n", "1 of 2\n")
-
-
-def test_an_exclusive_job_gets_the_whole_machine(htcondor):
-    assert htcondor.output_of("grep '^Cpus ' $_CONDOR_MACHINE_AD", "-l exclusive=true") == "Cpus = 4\n"
-
-
-def test_a_job_whose_log_is_lost_is_followed_through_the_schedd(htcondor):
-    procs = Procs(htcondor, "unlogged")
-    cluster = procs.submit(f"{UNTIL_GO}; exit 4")
-    procs.wait_for(cluster, "JobStatus", "2")
-    (log,) = htcondor.root.rglob("events.log")
-    log.unlink()
-    procs.write({"go": ""})
-    assert procs.finish(cluster, "ExitCode NumJobStarts") == "4 1"

@@ -1,5 +1,6 @@
 """The attributes that a pool is given for a proc. It matches, transfers and runs; gridherd judges."""
 
+import math
 import os
 import re
 from posixpath import basename, join
@@ -33,7 +34,7 @@ def passed_on(job: Submission, attempt: Attempt) -> dict[str, str]:
     ads, now = job.spec.ads, attempt.started_at
     ad = JobAd(Job(job, Progress(NO_TASKS)), attempt.id.task, attempt.proc or UNTOUCHED, attempt)
     given = [*ads.common.items(), *ads.own(ad.proc_id).items(), *ad.proc.edits.values()]
-    given += [(name, unparse(amount)) for name in _AMOUNTS if (amount := ad.number(name, now)) is not None]
+    given += [(name, str(math.ceil(n))) for name in _AMOUNTS if (n := ad.number(name, now)) is not None]
     # `condor_submit` adds an empty one in the new form, which would hide the old.
     given += [(new, "undefined") for new, old in _FORMS if ad.string(old, now) and not ad.string(new, now)]
     given += _files(ad, now).items()
