@@ -24,14 +24,19 @@ class FollowedLog:
             with self._path.open("rb") as file:
                 status = os.fstat(file.fileno())
                 if self._offset and (status.st_ino != self._inode or status.st_size < self._offset):
-                    self._reader, self._offset, self.is_whole = EventReader(), 0, False
+                    self._reader, self._offset = EventReader(), 0
+                    self._note_damage()
                 self._inode = status.st_ino
                 file.seek(self._offset)
                 while more := file.read(LONGEST_EVENT):
                     self._offset += len(more)
                     self._feed(more, now)
         except OSError:
-            self.is_whole = False
+            self._note_damage()
+
+    def _note_damage(self) -> None:
+        if self.is_whole:
+            self.is_whole, self.heard_at = False, 0
 
     def _feed(self, more: bytes, now: float) -> None:
         for event in self._reader.feed(more):

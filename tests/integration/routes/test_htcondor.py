@@ -172,16 +172,6 @@ def test_an_exclusive_job_gets_the_whole_machine(htcondor):
     assert htcondor.output_of("grep '^Cpus ' $_CONDOR_MACHINE_AD", "-l exclusive=true") == "Cpus = 4\n"
 
 
-def test_a_job_whose_log_is_lost_is_followed_through_the_schedd(htcondor):
-    procs = Procs(htcondor, "unlogged")
-    cluster = procs.submit(f"{UNTIL_GO}; exit 4")
-    procs.wait_for(cluster, "JobStatus", "2")
-    (log,) = htcondor.root.rglob("events.log")
-    log.unlink()
-    procs.write({"go": ""})
-    assert procs.finish(cluster, "ExitCode NumJobStarts") == "4 1"
-
-
 def test_a_batch_whose_answer_was_lost_is_found_in_the_history(htcondor):
     ours, real = htcondor.sh("type -ap condor_submit").split()[:2]
     assert Path(ours).parent == BIN

@@ -117,7 +117,7 @@ def _allocated(ad: JobAd, attempt: Attempt, at: float) -> dict[str, int]:
 
 
 def _executing(ad: JobAd, attempt: Attempt, at: float) -> Iterator[Told]:
-    host, process, node = _address(attempt.host), attempt.process, attempt.id.part
+    host, process, node = _address(attempt.machine_name), attempt.process, attempt.id.part
     if process and process.inputs and not node:
         yield from _transferred(process.inputs, _INPUT, attempt)
     lines, fields = [], dict[str, Field](ExecuteHost=host)
