@@ -277,6 +277,27 @@ class Route(Setting, frozen=True, kw_only=True):
     shared_filesystem: bool = True
 
 
+class SitePolicy(Setting, frozen=True):
+    """It has the last word on each job. `core/site.py` says which part applies to which."""
+
+    queue: str | None = None
+    arch: str | None = None
+    opsys: str | None = None
+    max_run_time: str | None = None
+    max_queue_time: str | None = None
+    shared_filesystem: bool = True
+    scratch: str | None = None
+    wrapper: tuple[str, ...] = ()
+    mpi_script: str | None = None
+    check_files: bool = False
+    allowed_overrides: tuple[str, ...] = ()
+    worker_software: str | None = None
+    usage_records: str | None = None
+    environment: dict[str, str] = {}
+    # By login name or pattern. A name beats a pattern, and of those the first counts.
+    groups: dict[str, str] = {}
+
+
 class Policy(StrEnum):
     FAIR_SHARE = "fair_share"
     RESPONSIVE = "responsive"
@@ -345,9 +366,11 @@ AnySetting = (
     | User
     | QuotaSet
     | Route
+    | SitePolicy
     | SchedulerSetting
     | ClusterSetting
 )
+NO_SITE_POLICY = SitePolicy(GLOBAL)
 S = TypeVar("S", bound=Setting)
 # A setting's new value by its kind and name, or None to remove it.
 Edits = dict[tuple[type[Setting], str], Setting | None]
@@ -386,6 +409,10 @@ class Settings:
     @property
     def cluster(self) -> ClusterSetting:
         return self.all(ClusterSetting)[GLOBAL]
+
+    @property
+    def site(self) -> SitePolicy:
+        return self.all(SitePolicy).get(GLOBAL, NO_SITE_POLICY)
 
     def reservation(self, number: int | None) -> AdvanceReservation | None:
         return None if number is None else self.all(AdvanceReservation).get(str(number))

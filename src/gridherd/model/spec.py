@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
+from gridherd.model.grid import Grid, Ruling
 from gridherd.model.tasks import TaskRange
 
 # Names and values as the user wrote them, in order.
@@ -148,6 +149,8 @@ class JobSpec(Record, frozen=True):
     session: Session | None = None
     # For an HTCondor cluster. These say what each proc runs; the fields above only describe the first.
     ads: ProcAds | None = None
+    grid: Grid | None = None
+    rulings: tuple[Ruling, ...] = ()
 
     @property
     def context_variables(self) -> dict[str, str]:
