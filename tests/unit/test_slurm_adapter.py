@@ -18,6 +18,7 @@ from gridherd.routes.slurm import Slurm
 CONFIG = (
     "MaxArraySize            = 1001\nMaxJobCount             = 10000\nSLURM_VERSION           = 24.05.1\n"
 )
+CONFIG += "BOOT_TIME               = 10\n"
 ACCOUNTING = "AccountingStorageType   = accounting_storage/slurmdbd\n"
 FAILED = "sbatch: error: Batch job submission failed: "
 DOWN = Answer(1, "", "slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n")
@@ -43,7 +44,7 @@ class Talk:
     def __init__(self, directives=(), **answers):
         self.answers, self.calls = answers, []
         self.slurm = Slurm(route(directives=directives), self._answer)
-        attempts = tuple(Attempt(AttemptId(1, task, 1), grant(), "", 0) for task in (1, 2, 3))
+        attempts = tuple(Attempt(AttemptId(1, task, 1), grant(), "", 50) for task in (1, 2, 3))
         self.batch = Batch(
             "tag",
             SimpleNamespace(id=1, submitted_at=1e9, spec=SimpleNamespace(warn_before_kill=False)),
@@ -121,7 +122,7 @@ def test_a_count_cannot_name_another_resource():
     [("", 1001), ("SchedulerParameters     = defer,max_array_tasks=50\n", 50), ("MaxArraySize = 0\n", 1)],
 )
 def test_batches_keep_within_the_clusters_limits(extra, largest):
-    assert site.read_configuration(CONFIG + extra) == ("24.05.1", largest, False)
+    assert site.read_configuration(CONFIG + extra) == ("24.05.1", largest, False, 10)
 
 
 @pytest.mark.parametrize("said", ["7\n", "7;west\n", "You have 100 hours left\n7\n"])
@@ -202,7 +203,13 @@ def test_a_broken_answer_is_an_outage(answer):
 
 
 def test_another_job_with_the_same_id_is_not_ours():
-    assert Talk(squeue="other|7|0-2|RUNNING|0|100|160|1|n1|None|\n").look() == [Over(None)] * 3
+    talk = Talk(scontrol=CONFIG, squeue="other|7|0-2|RUNNING|0|100|160|1|n1|None|\n")
+    assert talk.look() == [Over(None)] * 3
+
+
+def test_what_a_restarted_controller_has_lost_is_sent_again_unless_it_began():
+    over = Talk(scontrol=CONFIG + "BOOT_TIME = 60\n", squeue="").look()[0]
+    assert (over.outcome, over.if_unbegun.cause) == (None, Cause.WITHDRAWN)
 
 
 def test_tasks_missing_from_a_known_array_were_cancelled_unless_they_began():

@@ -31,7 +31,7 @@ class Over(NamedTuple):
     allocation: Allocation | None = None
     ended_at: float | None = None
     usage: Usage = Usage()
-    # With no outcome: what must have become of it, should it turn out never to have begun.
+    # With no outcome: what became of it if it turns out never to have begun.
     if_unbegun: Outcome | None = None
 
 

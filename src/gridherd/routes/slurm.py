@@ -32,6 +32,8 @@ _DAY = 86400
 
 # Slurm keeps no record of a task that is cancelled while it waits in an array, nor its index.
 _STRUCK_OFF = Outcome(Cause.ENGINE_CANCELLED, detail="it was cancelled while it waited in Slurm")
+# Its controller saves jobs some seconds after it has taken them, and a crash loses those.
+_FORGOTTEN = Over(None, if_unbegun=Outcome(Cause.WITHDRAWN))
 
 # A tag, and an index if it is an array's. Not an id: a controller that has lost its state repeats those.
 Key = tuple[str, int | None]
@@ -43,13 +45,17 @@ class Slurm:
         self._has_accounting = False
 
     async def inspect(self) -> Abilities:
+        found = await self._configuration()
+        return Abilities(found.version, found.largest_array)
+
+    async def _configuration(self) -> site.Configuration:
         try:
             sbatch.check(self._route)
             found = site.read_configuration(await self._ask(("scontrol", *site.SHOW_CONFIG)))
         except (sbatch.Inexpressible, Unreadable) as error:
             raise Outage(str(error)) from error
         self._has_accounting = found.has_accounting
-        return Abilities(found.version, found.largest_array)
+        return found
 
     def compose(self, batch: Batch) -> Letter:
         grant, tasks = batch.attempts[0].grant, len(batch.attempts)
@@ -95,10 +101,16 @@ class Slurm:
             # The database may lag behind the controller, whose word counts.
             rows = _index(row for row in past if row.stage is Stage.ENDED) | rows
         known = {tag for tag, _ in rows}
+        is_any_unknown = any(tag not in known for tag, _ in keyed)
+        booted_at = (await self._configuration()).booted_at if is_any_unknown else 0
         sightings: dict[AttemptId, Sighting] = {}
         for (tag, index), ticket in keyed.items():
-            if (tag, index) not in rows:
-                sightings[ticket.attempt] = Over(None, if_unbegun=_STRUCK_OFF if tag in known else None)
+            if tag not in known:
+                # Slurm's time is cut to whole seconds.
+                has_restarted = booted_at + 1 > ticket.batch.attempts[index or 0].started_at
+                sightings[ticket.attempt] = _FORGOTTEN if has_restarted else Over(None)
+            elif (tag, index) not in rows:
+                sightings[ticket.attempt] = Over(None, if_unbegun=_STRUCK_OFF)
             elif sighting := _sighting(ticket, index or 0, rows[tag, index]):
                 sightings[ticket.attempt] = sighting
         return sightings

@@ -1,5 +1,6 @@
 """`site` is a gridherd with a route to each engine in turn. `slurm` and `htcondor` are for one engine."""
 
+import compileall
 import shutil
 import tempfile
 from contextlib import closing
@@ -9,12 +10,16 @@ from pathlib import Path
 import pytest
 from support.needs import lacking
 
+import gridherd
+
 from .pools import PATH, HTCondor, RoutedCluster, Slurm
 
 
 @pytest.fixture(scope="package")
 def pools():
     """Each is started by the first test that needs it."""
+    # Slurm's user cannot store what she compiles, and would do it again for each command.
+    compileall.compile_dir(gridherd.__path__[0], quiet=1)
     started = []
 
     @cache

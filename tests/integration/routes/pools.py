@@ -87,11 +87,15 @@ class Slurm(Pool):
         self.as_admin("scancel --user=alice")
 
     def kill_controller(self):
+        """Once it has saved its jobs, as it would otherwise kill those that it had just started."""
+        self.as_admin(f"touch {self.directory}/now")
+        self.as_admin("scancel $(sbatch --parsable --hold --wrap true)")
+        self.as_admin(f"cd {self.directory}; until [ state/job_state -nt now ]; do sleep 0.1; done")
         self.as_admin(f"kill -KILL $(cat {self.directory}/slurmctld.pid)")
 
-    def start_controller(self):
+    def start_controller(self, options=""):
         self.as_admin(
-            f"{self.directory}/start-controller; until scontrol ping | grep -q UP; do sleep 0.1; done"
+            f"{self.directory}/start-controller {options}; until sinfo >/dev/null; do sleep 0.1; done"
         )
 
 
@@ -148,7 +152,7 @@ class RoutedCluster(LiveCluster):
 
     def __init__(self, root, pool):
         super().__init__(root)
-        self.pool, self.client = pool, UsersConnection(self.home, pool.uid)
+        self.pool, self.root, self.client = pool, root, UsersConnection(self.home, pool.uid)
         self.env = pool.env | self.env | {"PATH": f"{self.env['PATH']}:{pool.env['PATH']}"}
         for path in root, *root.iterdir():
             os.chown(path, pool.uid, pool.uid)
@@ -176,6 +180,10 @@ class RoutedCluster(LiveCluster):
         job = self.submit(f"touch blocking.$SGE_TASK_ID; {UNTIL_GO}", f"-t 1-{slots}")
         wait_until(lambda: len(list(self.work.glob("blocking.*"))) == slots)
         return job
+
+    def daemon_pids(self):
+        status = self.client.status()
+        return {"master": status["master"]["pid"]} | {each["name"]: each["pid"] for each in status["routes"]}
 
     def kill_daemons(self, *names):
         """By default all."""

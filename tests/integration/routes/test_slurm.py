@@ -92,7 +92,8 @@ def test_after_a_node_failure_only_gridherd_runs_a_job_again(slurm):
     try:
         slurm.pool.as_admin("scontrol update nodename=node[1-2] state=down reason=test")
     finally:
-        slurm.pool.as_admin("scontrol update nodename=node[1-2] state=resume; scontrol reconfigure")
+        # A node that registers again, as this makes it, is back in service.
+        slurm.pool.as_admin("scontrol reconfigure")
     assert [slurm.wait_for_end(job)["state"] for job in jobs] == ["succeeded", "failed"]
     runs = sorted(map(str.split, slurm.read("runs").splitlines()))
     assert [run[:2] for run in runs] == [["1", "0"], ["1", "1"], ["2", "0"]]
@@ -100,11 +101,24 @@ def test_after_a_node_failure_only_gridherd_runs_a_job_again(slurm):
     assert "NODE_FAIL" in slurm.sh(f"gridherd why {jobs[1]}")
 
 
+def test_waiting_jobs_that_the_controller_has_lost_go_again(slurm):
+    slurm.pool.as_admin("scontrol update partition=main state=down")
+    try:
+        job = slurm.submit("echo $SGE_TASK_ID $RESTARTED >> runs", "-t 1-2")
+        wait_until(slurm.pool.live_jobs)
+    finally:
+        slurm.pool.kill_controller()
+        # With no state, which also opens the partition.
+        slurm.pool.start_controller("-c")
+    assert slurm.wait_for_end(job)["state"] == "succeeded"
+    assert sorted(slurm.read("runs").splitlines()) == ["1 0", "2 0"]
+
+
 def test_a_job_can_be_suspended_and_resumed(slurm):
-    job = slurm.submit(f"echo $$ > pid; {UNTIL_GO}")
-    state = f"ps -o state= -p {slurm.wait_for_line('pid')}"
+    job = slurm.submit(f"srun sh -c 'echo $$ > step; {UNTIL_GO}' & echo $$ > pid; wait $!")
+    state = f"ps -o state= -p {slurm.wait_for_line('pid')},{slurm.wait_for_line('step')}"
     slurm.wait_for_state(job, "running")
     slurm.sh(f"qmod -sj {job}")
-    wait_until(lambda: slurm.sh(state) == "T\n")
+    wait_until(lambda: slurm.sh(state) == "T\nT\n")
     slurm.sh(f"qmod -usj {job}; touch go")
     assert slurm.wait_for_end(job)["state"] == "succeeded"

@@ -14,6 +14,8 @@ class Configuration(NamedTuple):
     version: str
     largest_array: int
     has_accounting: bool
+    # When the controller was last started.
+    booted_at: float
 
 
 def read_configuration(text: str) -> Configuration:
@@ -26,6 +28,7 @@ def read_configuration(text: str) -> Configuration:
             int, re.findall(r"max_array_tasks=([0-9]+)", values.get("SchedulerParameters", ""), re.I)
         )
         accounting = "slurmdbd" in values.get("AccountingStorageType", "")
-        return Configuration(values["SLURM_VERSION"].strip(), max(1, min(limits)), accounting)
+        version, booted_at = values["SLURM_VERSION"].strip(), float(values["BOOT_TIME"])
+        return Configuration(version, max(1, min(limits)), accounting, booted_at)
     except (KeyError, ValueError) as error:
         raise Unreadable(f"scontrol show config printed no usable {error}") from error
