@@ -195,7 +195,7 @@ def test_a_batch_whose_answer_was_lost_is_found_in_the_history(htcondor):
 # The last, as the pool keeps a parallel job's cpus for a while.
 def test_parallel_jobs_use_the_parallel_universe(htcondor):
     script = 'grep ^JobUniverse $_CONDOR_JOB_AD; echo $NSLOTS; cut -d" " -f1,2 $PE_HOSTFILE'
-    job = htcondor.submit(script, "-pe mpi 2 -t 1-2 -o 'out.$TASK_ID'")
+    job = htcondor.submit(script, "-pe mpi 2 -o out")
     procs = Procs(htcondor, "nodes")
     cluster = procs.submit(
         "echo $1 of $_CONDOR_NPROCS",
@@ -206,6 +206,9 @@ def test_parallel_jobs_use_the_parallel_universe(htcondor):
         **{"+ParallelShutdownPolicy": '"WAIT_FOR_ALL"'},
     )
     htcondor.wait_for_end(job)
-    assert htcondor.read("out.1") == htcondor.read("out.2") == "JobUniverse = 11\n2\nnode1 2\n"
+    assert htcondor.read("out") == "JobUniverse = 11\n2\nnode1 2\n"
     assert procs.finish(cluster) == "4 0"
     assert (procs.read("out.0"), procs.read("out.1")) == ("0 of 2\n", "1 of 2\n")
+    # In one cluster, the pool would take them for one job.
+    htcondor.submit("true", "-pe mpi 8 -t 1-2")
+    wait_until(lambda: [id.partition(".")[2] for id in htcondor.pool.live_jobs()] == ["0", "0"])
