@@ -207,7 +207,8 @@ def test_parallel_jobs_use_the_parallel_universe(htcondor):
     )
     htcondor.wait_for_end(job)
     assert htcondor.read("out") == "JobUniverse = 11\n2\nnode1 2\n"
-    assert procs.finish(cluster) == "4 0"
+    assert [record["failed"] for record in htcondor.accounting(job)] == ["0"]
+    assert procs.finish(cluster, "JobStatus ExitCode NumJobStarts") == "4 0 1"
     assert (procs.read("out.0"), procs.read("out.1")) == ("0 of 2\n", "1 of 2\n")
     # In one cluster, the pool would take them for one job.
     htcondor.submit("true", "-pe mpi 8 -t 1-2")

@@ -18,11 +18,11 @@ from gridherd.model.settings import Route
 
 TAG = "GridherdTag"
 LOG = "events.log"
-# A job that has begun and is idle again. Its next attempt is for gridherd to make.
-INTERRUPTED = "JobStatus == 1 && NumJobStarts > 0"
 
 # For the wrapper to note how the job ended, once that has had its grace.
 _WRAPPERS_SECONDS = 10
+# The route itself removes one that has begun and is idle again. A `periodic_remove` for that would also
+# take a parallel job as it completes.
 _NOT_BEGUN = "(MY.NumJobStarts ?: 0) == 0"
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 _DIRECTIVE = re.compile(r"\s*(\+?[\w.]+)\s*=(.*(?<!\\))", re.ASCII)
@@ -183,10 +183,8 @@ def _columns(procs: list[dict[str, str]]) -> Iterator[tuple[str, str]]:
 
 
 def _written(lines: Lines, tag: str, job: Submission, count: int) -> str:
-    leave = [f"({own})"] if (own := lines.pop("periodic_remove", None)) else []
     ours = {
         "log": LOG,
-        "periodic_remove": " || ".join([*leave, f"({INTERRUPTED})"]),
         f"MY.{TAG}": exact(tag),
         "MY.GridherdJob": str(job.id),
     }

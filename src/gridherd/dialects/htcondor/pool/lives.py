@@ -10,7 +10,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from gridherd.dialects.htcondor.event_log.reading import Code, LoggedEvent
-from gridherd.dialects.htcondor.pool.description import INTERRUPTED
 from gridherd.model.attempts import Cause, Outcome, Usage
 from gridherd.model.job_attributes import KIB
 from gridherd.model.procs import HoldCode, Status
@@ -146,9 +145,9 @@ class Life:
             self.outcome = Outcome(Cause.MEMORY_LIMIT, signal=9, detail=reason)
 
     def _removed(self, reason: str) -> Outcome:
-        ours = next((cause for cause, text in REASONS.items() if reason.startswith(text)), None)
-        if ours or INTERRUPTED in reason:
-            return self.outcome or Outcome(ours or Cause.ENGINE_EVICTED, detail="" if ours else reason)
+        for cause, text in REASONS.items():
+            if reason.startswith(text):
+                return self.outcome or Outcome(cause)
         return Outcome(Cause.ENGINE_CANCELLED, detail=reason)
 
     def _end(self, outcome: Outcome, at: float) -> None:
