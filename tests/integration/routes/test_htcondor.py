@@ -196,6 +196,8 @@ def test_a_batch_whose_answer_was_lost_is_found_in_the_history(htcondor):
 def test_parallel_jobs_use_the_parallel_universe(htcondor):
     script = 'grep ^JobUniverse $_CONDOR_JOB_AD; echo $NSLOTS; cut -d" " -f1,2 $PE_HOSTFILE'
     job = htcondor.submit(script, "-pe mpi 2 -o out")
+    # One at a time: the pool is slow to notice a parallel job that comes while it matches another.
+    htcondor.wait_for_end(job)
     procs = Procs(htcondor, "nodes")
     cluster = procs.submit(
         "echo $1 of $_CONDOR_NPROCS",
@@ -205,7 +207,6 @@ def test_parallel_jobs_use_the_parallel_universe(htcondor):
         output="out.$(Node)",
         **{"+ParallelShutdownPolicy": '"WAIT_FOR_ALL"'},
     )
-    htcondor.wait_for_end(job)
     assert htcondor.read("out") == "JobUniverse = 11\n2\nnode1 2\n"
     assert [record["failed"] for record in htcondor.accounting(job)] == ["0"]
     assert procs.finish(cluster, "JobStatus ExitCode NumJobStarts") == "4 0 1"
