@@ -126,13 +126,10 @@ class Slurm:
         await self._act(("scontrol", "release"), tickets)
 
     async def suspend(self, tickets: Sequence[Ticket], *, suspended: bool) -> None:
-        # `scontrol suspend` is for Slurm's operators only.
-        if suspended:
-            # The script has a process group of its own, which only its wrapper knows.
-            await self._act(("scancel", "--batch", "--signal=TSTP"), tickets)
-        await self._act(
-            ("scancel", "--signal=STOP") if suspended else ("scancel", "--full", "--signal=CONT"), tickets
-        )
+        # `scontrol suspend` is for Slurm's operators only. The first call reaches what srun has started, and
+        # the second the wrapper, which passes it on. One CONT with --full leaves such a job stopped.
+        await self._act(("scancel", f"--signal={'STOP' if suspended else 'CONT'}"), tickets)
+        await self._act(("scancel", "--batch", f"--signal={'TSTP' if suspended else 'CONT'}"), tickets)
 
     async def _act(self, command: Sequence[str], tickets: Sequence[Ticket]) -> None:
         for start in range(0, len(tickets), _IDS_AT_ONCE):

@@ -44,7 +44,7 @@ def _site(pool):
             yield site.start()
         finally:
             # pytest shows this for a test that has failed.
-            for log in sorted(Path(site.home.path).rglob("*.log")):
+            for log in [*Path(site.home.path).glob("*.log"), *Path(site.home.path).glob("routes/*/*.log")]:
                 print(f"--- {log}\n{log.read_text(errors='replace')[-1500:]}")
 
 

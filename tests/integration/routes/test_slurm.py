@@ -108,6 +108,8 @@ def test_waiting_jobs_that_the_controller_has_lost_go_again(slurm):
         wait_until(slurm.pool.live_jobs)
     finally:
         slurm.pool.kill_controller()
+        # The nodes would refuse the steps of a later job that had an earlier one's id.
+        slurm.pool.as_admin("echo FirstJobId=10000 >> $SLURM_CONF")
         # With no state, which also opens the partition.
         slurm.pool.start_controller("-c")
     assert slurm.wait_for_end(job)["state"] == "succeeded"
