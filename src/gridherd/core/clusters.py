@@ -52,7 +52,7 @@ def _check_requests(state: State, spec: JobSpec, owner: Identity, now: float) ->
             )
         if universe != JobAd(job, 1).value("JobUniverse", now):
             raise Refused(Refusal.AD, "the procs of one cluster must be of one universe")
-        if wants_script and not (spec.request.pe and state.settings.cluster.mpi_script):
+        if wants_script and not (spec.request.pe and state.settings.site.mpi_script):
             raise Refused(
                 Refusal.AD, "WantMpiScript needs the parallel universe, and the cluster's mpi_script"
             )

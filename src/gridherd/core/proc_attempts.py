@@ -70,7 +70,7 @@ def for_host(state: State, job: LiveJob, attempt: Attempt, now: float) -> Attemp
             except ValueError as error:
                 raise CannotStart(error) from None
     if grant.parallel and ad.number("WantMpiScript", now):
-        if (script := state.settings.cluster.mpi_script) is None:
+        if (script := state.settings.site.mpi_script) is None:
             raise CannotStart("The job wants the MPI script, and the cluster's mpi_script is not set.")
         grant = replace(grant, parallel=replace(grant.parallel, node_slots=0, mpi_script=script))
     return replace(attempt, grant=grant, proc=replace(ad.proc, edits=edits), machine=added)

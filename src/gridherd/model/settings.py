@@ -412,7 +412,9 @@ class Settings:
 
     @property
     def site(self) -> SitePolicy:
-        return self.all(SitePolicy).get(GLOBAL, NO_SITE_POLICY)
+        """Its `mpi_script` is the one in effect, whether the site or the cluster names it."""
+        site, cluster = self.all(SitePolicy).get(GLOBAL, NO_SITE_POLICY), self.all(ClusterSetting).get(GLOBAL)
+        return replace(site, mpi_script=cluster.mpi_script) if cluster and cluster.mpi_script else site
 
     def reservation(self, number: int | None) -> AdvanceReservation | None:
         return None if number is None else self.all(AdvanceReservation).get(str(number))

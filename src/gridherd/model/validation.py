@@ -42,8 +42,10 @@ from gridherd.model.settings import (
     SchedulerSetting,
     Setting,
     Settings,
+    SitePolicy,
     User,
 )
+from gridherd.model.site_rules import faults_of_site
 from gridherd.model.subordination import parse_subordination
 
 NOUNS: dict[type[Setting], str] = {
@@ -108,6 +110,7 @@ def check_setting(setting: Setting, settings: Settings) -> None:
     """Raises ValueError. All that the setting names must exist."""
     if isinstance(setting, MachineAd):
         check_attributes(setting.attributes)
+    _check_site(setting, settings)
     if type(setting) not in NOUNS:
         return
     is_group = isinstance(setting, HostGroup)
@@ -134,6 +137,12 @@ def check_setting(setting: Setting, settings: Settings) -> None:
         case QuotaSet():
             _check_quotas(setting, settings)
     _check_quantities(setting)
+
+
+def _check_site(setting: Setting, settings: Settings) -> None:
+    for site in settings.all(SitePolicy).values() if isinstance(setting, SitePolicy | ClusterSetting) else ():
+        for keys, text in faults_of_site(site, settings):
+            raise ValueError(f"site.{'.'.join(keys)}: {text}")
 
 
 def _check_against_routes(setting: Setting, settings: Settings) -> None:

@@ -13,6 +13,7 @@ from gridherd.dialects.gridengine.config.quota_sets import read_rule
 from gridherd.dialects.gridengine.config.site_hosts import note_absent_hosts
 from gridherd.dialects.gridengine.config.values import NAMES, NONE, did_you_mean, user_name
 from gridherd.dialects.toml.routes import ROUTE_KEYS, ROUTE_SECTION, check_route, read_route
+from gridherd.dialects.toml.site import SITE_KEYS, SITE_SECTION, check_site, read_site
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show_value
 from gridherd.dialects.toml.tables import (
     AUTO,
@@ -31,6 +32,7 @@ from gridherd.model.host_ad import check_attributes
 from gridherd.model.resources import BUILT_IN, TEXT_TYPES
 from gridherd.model.settings import (
     GLOBAL,
+    NO_SITE_POLICY,
     HostGroup,
     HostSetting,
     MachineAd,
@@ -41,6 +43,7 @@ from gridherd.model.settings import (
     Route,
     Setting,
     Settings,
+    SitePolicy,
 )
 
 
@@ -49,7 +52,7 @@ def read_settings(text: str, path: str, before: Settings, hosts: Collection[str]
     hosts = set(hosts).difference(before.all(Route))
     reader = _Reader(Document(text, path), Proposal(before), owner)
     reader.read()
-    reader.check_routes()
+    reader.check_routes_and_site()
     note_absent_hosts(reader.proposal, hosts)
     reader.proposal.review(reader.proposal.checked(), hosts, only_changes=True)
     return reader.proposal
@@ -63,7 +66,7 @@ class _Reader:
 
     def read(self) -> None:
         for section, content in self._table(
-            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION, ROUTE_SECTION]
+            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION, ROUTE_SECTION, SITE_SECTION]
         ).items():
             if section == ROLES_SECTION:
                 self._read_roles(self._table((section,), content, ROLES))
@@ -73,18 +76,26 @@ class _Reader:
             elif section == ROUTE_SECTION:
                 for name, table in self._table((section,), content).items():
                     self._read_route((section, name), table)
+            elif section == SITE_SECTION:
+                self._read_site(self._table((section,), content, [*SITE_KEYS, REMOVE]))
             elif SECTIONS[section].name_attribute is None:
                 self._read_object(SECTIONS[section], (section,), GLOBAL, content)
             else:
                 for name, table in self._table((section,), content).items():
                     self._read_object(SECTIONS[section], (section, name), name, table)
 
-    def check_routes(self) -> None:
+    def check_routes_and_site(self) -> None:
         edits = self.proposal.edits()
         after = self.proposal.before.edited(edits)
         for route in edits.values():
             if isinstance(route, Route):
                 check_route(self.document, route, after)
+        if isinstance(site := edits.get((SitePolicy, GLOBAL)), SitePolicy):
+            check_site(self.document, site, after)
+            if site.queue and site.queue not in (*after.all(Queue), *after.all(Route)):
+                self.proposal.notes.append(
+                    f'Grid jobs are refused until there is a queue or route "{site.queue}"'
+                )
 
     def _table(self, keys: Path, value: object, known: Collection[str] | None = None) -> Table:
         """With `known`, its keys must be among them."""
@@ -139,6 +150,14 @@ class _Reader:
             given = {key: value for key, value in table.items() if key != REMOVE}
             former = self.proposal.before.all(Route).get(name)
             self.proposal.plain_edits[Route, name] = read_route(self.document, keys, given, former)
+
+    def _read_site(self, table: Table) -> None:
+        given = {key: value for key, value in table.items() if key != REMOVE}
+        site = read_site(
+            self.document, given, self.proposal.before.all(SitePolicy).get(GLOBAL, NO_SITE_POLICY)
+        )
+        is_gone = self._is_removal((SITE_SECTION,), table) or site == NO_SITE_POLICY
+        self.proposal.plain_edits[SitePolicy, GLOBAL] = None if is_gone else site
 
     def _remove(self, kind: type[Setting], keys: Path) -> None:
         self.proposal.removals[kind, (name := keys[-1])] = self.document.place(keys)

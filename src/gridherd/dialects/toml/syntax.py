@@ -61,7 +61,7 @@ def show_value(value: object) -> str:
 def show_table(keys: Path, table: Mapping[str, object]) -> str:
     lines = [f"[{show_path(keys)}]"]
     for key, value in table.items():
-        line = f"{key} = {show_value(value)}"
+        line = f"{show_path((key,))} = {show_value(value)}"
         if isinstance(value, list) and len(line) > LINE_WIDTH:
             lines += [f"{key} = [", *(f"    {show_value(item)}," for item in value), "]"]
         else:

@@ -9,9 +9,20 @@ from gridherd.dialects.gridengine.config.complexes import COMPLEX
 from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
 from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, show_rule
 from gridherd.dialects.toml.routes import ROUTE_SECTION, route_table
+from gridherd.dialects.toml.site import GROUPS, site_tables
 from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
 from gridherd.model.config_api import Action, TableChange
-from gridherd.model.settings import MachineAd, Manager, Operator, Queue, QuotaSet, Route, Setting, Settings
+from gridherd.model.settings import (
+    MachineAd,
+    Manager,
+    Operator,
+    Queue,
+    QuotaSet,
+    Route,
+    Setting,
+    Settings,
+    SitePolicy,
+)
 
 SECTIONS: dict[str, Form] = {
     "cluster": objects.CLUSTER,
@@ -55,6 +66,10 @@ def differences(before: Settings, after: Settings) -> Iterator[TableChange]:
                 for one, other in ((old[keys], table), (table, old[keys]))
             )
             yield TableChange(show_path(keys), Action.CHANGE, was, now)
+        elif keys == GROUPS and list(table) != list(old[keys]):
+            yield TableChange(
+                show_path(keys), Action.CHANGE, {"order": list(old[keys])}, {"order": list(table)}
+            )
     for keys, table in old.items():
         if keys not in new:
             yield TableChange(show_path(keys), Action.REMOVE, table, {})
@@ -97,6 +112,8 @@ def _tables(settings: Settings) -> dict[Path, Table]:
         tables[MACHINE_SECTION, name] = {key: _attribute(text) for key, text in ad.attributes.items()}
     for name, route in sorted(settings.all(Route).items()):
         tables[ROUTE_SECTION, name] = route_table(route)
+    for site in settings.all(SitePolicy).values():
+        tables |= site_tables(site)
     return tables
 
 

@@ -21,6 +21,7 @@ from gridherd.model.settings import (
     SchedulerSetting,
     Setting,
     Settings,
+    SitePolicy,
 )
 from gridherd.model.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.quotas import can_be_limited
@@ -76,7 +77,7 @@ class Proposal:
         """Only those that change something."""
         edits: Edits = self.plain_edits | {key: entry.setting for key, entry in self.entries.items()}
         edits |= dict.fromkeys(self.removals)
-        return {key: new for key, new in edits.items() if self.before.all(key[0]).get(key[1]) != new}
+        return {key: new for key, new in edits.items() if _differs(self.before.all(key[0]).get(key[1]), new)}
 
     def checked(self) -> Settings:
         """The settings as they would be. Raises `BadFile`."""
@@ -115,6 +116,13 @@ class Proposal:
                 if place := self.removals.get((kind, name)):
                     holder = f'{NOUNS[type(setting)]} "{setting.name}"'
                     raise BadFile(f'{NOUNS[kind]} "{name}" is still referenced in {holder} ({place})')
+
+
+def _differs(old: Setting | None, new: Setting | None) -> bool:
+    if isinstance(old, SitePolicy) and isinstance(new, SitePolicy) and list(old.groups) != list(new.groups):
+        # Tables are equal in any order, but of these patterns the first counts.
+        return True
+    return old != new
 
 
 def _check(entry: Entry, fault_of: Callable[[Setting, Settings], str | None], after: Settings) -> None:
