@@ -43,8 +43,9 @@ SOAP_VALUES = {
 }
 # Another user gets 403 or 404 from any route that is not listed here.
 OPEN_TO_OTHERS = {
-    *(f"GET /v1/{path}" for path in "openapi.json status jobs procs history events tokens".split()),
+    *(f"GET /v1/{path}" for path in "openapi.json status jobs procs history events tokens usage".split()),
     *(f"GET /v1/jobs/{{id}}{path}" for path in ("", "/attempts", "/why", "/watch")),
+    "GET /v1/usage/records",
     # Each of these reaches only what is the caller's own.
     *(f"POST /v1/{path}" for path in "control transactions tokens".split()),
 }

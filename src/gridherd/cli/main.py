@@ -9,6 +9,7 @@ from gridherd import __version__
 from gridherd.cli import (
     cluster,
     config,
+    doctor,
     evaluate,
     importing,
     jobs,
@@ -17,6 +18,7 @@ from gridherd.cli import (
     route,
     simulate,
     tokens,
+    usage,
     wait,
     why,
 )
@@ -33,6 +35,7 @@ from gridherd.wire.exchange import ProtocolError
         cluster.status,
         cluster.sandbox,
         config.config,
+        doctor.doctor,
         evaluate.evaluate,
         importing.import_,
         jobs.jobs,
@@ -43,6 +46,7 @@ from gridherd.wire.exchange import ProtocolError
         route.route,
         simulate.simulate,
         tokens.token,
+        usage.usage,
         wait.wait,
         why.why,
     ],

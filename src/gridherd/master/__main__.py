@@ -23,6 +23,7 @@ from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.routes import RouteKeeper
 from gridherd.master.spooling import resume_spooling
+from gridherd.master.usage.recorder import RECORDER
 from gridherd.spool.schema import UnusableSpool
 from gridherd.spool.store import CommitFailed, Spool
 from gridherd.wire import daemon
@@ -48,6 +49,7 @@ async def serve(home: Home) -> None:
     await runner.setup()
     assert runner.server
     work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
+    work.append(app[RECORDER].run)
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()

@@ -22,6 +22,7 @@ from gridherd.master.remote.scans import SCANS, Scans
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.soap.routes import soap_routes
+from gridherd.master.usage.recorder import RECORDER, Recorder
 from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
 from gridherd.model.operations import Body
@@ -93,6 +94,7 @@ async def _serve(engine: Engine, route: Route, request: web.Request) -> web.Stre
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     app[TRANSACTIONS] = Transactions(engine)
+    app[RECORDER] = Recorder(engine)
     app[SCANS] = Scans(engine)
     app[KEYRING] = Keyring(engine)
     app[CONNECTIONS] = Connections(app[KEYRING], limits)

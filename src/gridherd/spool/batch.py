@@ -12,8 +12,10 @@ from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
 from gridherd.model.jobs import Submission
 from gridherd.model.procs import Proc
+from gridherd.model.usage import run_number
 from gridherd.spool.journal import journal_batch
 from gridherd.spool.text import storable
+from gridherd.spool.usage import marking_batch
 
 RECEIPT_SECONDS = 7 * 86400
 
@@ -51,8 +53,9 @@ def to_batch(changes: Changes) -> Batch:
             "INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?, ?)",
             [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
         ),
+        *marking_batch(changes.settings),
         (
-            f"INSERT INTO history SELECT NULL, id, ?, owner, unix_group, account{', ?' * 14}"
+            f"INSERT INTO history SELECT NULL, id, ?, owner, unix_group, account{', ?' * 15}"
             " FROM jobs WHERE id = ?",
             list(map(_history_row, changes.history)),
         ),
@@ -119,5 +122,6 @@ def _history_row(past: PastAttempt) -> Sequence[object]:
         usage.system_s,
         usage.blocks_in + usage.blocks_out,
         encode(past),
+        run_number(past),
         past.id.job,
     )

@@ -96,6 +96,19 @@ MIGRATIONS = [
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX interventions_by_job ON interventions (job);
     """,
+    """
+    -- Which run of its task an attempt was, or 0 if it never began.
+    ALTER TABLE history ADD run INTEGER NOT NULL DEFAULT 0;
+    UPDATE history SET run = coalesce(json_extract(record, '$.restarts'), 0) + 1
+    WHERE json_extract(record, '$.outcome.exit_code') IS NOT NULL
+        OR json_extract(record, '$.outcome.signal') IS NOT NULL
+        OR json_extract(record, '$.outcome.cause') IN ('host_restarted', 'lease_expired')
+        OR json_extract(record, '$.process') IS NOT NULL
+            AND (json_extract(record, '$.final') OR json_extract(record, '$.grant.routing') IS NOT NULL);
+
+    -- One row, while usage records are written.
+    CREATE TABLE usage_mark (written INTEGER NOT NULL, staged INTEGER NOT NULL, directory TEXT NOT NULL);
+    """,
 ]
 
 

@@ -27,6 +27,7 @@ from gridherd.spool.batch import Batch
 from gridherd.spool.journal import Journal
 from gridherd.spool.schema import UnusableSpool, migrate
 from gridherd.spool.text import glob, storable
+from gridherd.spool.usage import Usage
 
 PAGE = 500
 _JOBS = "SELECT jobs.record, progress.record FROM progress JOIN jobs ON id = job"
@@ -46,6 +47,7 @@ class Spool:
         self._connect()
         self.accounts = Accounts(self.fetch)
         self.journal = Journal(self.fetch)
+        self.usage = Usage(self.fetch)
 
     def fetch(self, query: str, values: Sequence[object]) -> list[Any]:
         return self._database.execute(query, values).fetchall()

@@ -7,12 +7,15 @@ from aiohttp import web
 
 from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
+from gridherd.master.doctor import checks
 from gridherd.master.engine import Engine
 from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
-from gridherd.model import files, operations, queries, views
+from gridherd.master.usage import reports
+from gridherd.model import files, operations, queries, usage, views
 from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
+from gridherd.model.findings import Diagnosis
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
 
@@ -96,6 +99,35 @@ ROUTES: tuple[Route, ...] = (
         queries.EventPage,
         query=queries.EventsWanted,
         failures=(410,),
+    ),
+    Route(
+        "GET",
+        "/v1/usage",
+        reports.get_totals,
+        "What finished jobs have used, by user and group",
+        READ,
+        usage.UsageTotals,
+        query=usage.UsageWanted,
+        lines=True,
+    ),
+    Route(
+        "GET",
+        "/v1/usage/records",
+        reports.get_records,
+        "What each run has used",
+        READ,
+        usage.UsageRecord,
+        query=usage.RunsWanted,
+        lines=True,
+    ),
+    Route(
+        "GET",
+        "/v1/doctor",
+        checks.examine,
+        "Check the cluster and its site",
+        ADMIN,
+        Diagnosis,
+        role=Role.OPERATOR,
     ),
     Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail, query=queries.TaskWanted),
     Route(

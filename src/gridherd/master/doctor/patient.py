@@ -1,0 +1,39 @@
+"""What a check is given, and how it answers."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from gridherd.model.findings import Finding, Verdict
+from gridherd.model.settings import Settings
+from gridherd.model.views import HostStatus, RouteStatus
+
+
+@dataclass(frozen=True)
+class Patient:
+    """The cluster at one moment. Checks run off the loop, and so must not read the live state."""
+
+    settings: Settings
+    hosts: list[HostStatus]
+    routes: list[RouteStatus]
+    # Those of which no instance takes jobs.
+    closed_queues: frozenset[str] = frozenset()
+    # The attempts that the usage records are behind, for how many seconds, and why.
+    backlog: int = 0
+    backlog_age: float = 0
+    recording_trouble: str | None = None
+
+
+# It may block, and finds nothing if what it looks at is not set.
+Check = Callable[[Patient], Iterable[Finding]]
+
+
+def ok(check: str, detail: str) -> Finding:
+    return Finding(check, Verdict.OK, detail, None)
+
+
+def warning(check: str, detail: str, advice: str) -> Finding:
+    return Finding(check, Verdict.WARNING, detail, advice)
+
+
+def failed(check: str, detail: str, advice: str) -> Finding:
+    return Finding(check, Verdict.FAILED, detail, advice)

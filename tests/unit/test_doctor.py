@@ -1,0 +1,80 @@
+import asyncio
+import threading
+
+import pytest
+
+from gridherd.master.doctor import checks
+from gridherd.master.doctor.patient import Patient
+from gridherd.model.routing import EngineKind
+from gridherd.model.settings import GLOBAL, ClusterSetting, Queue, Route, Settings, SitePolicy, putting
+from gridherd.model.views import HostStatus, RouteStatus
+
+UP, DOWN = HostStatus("a", 1, 4, 0, 0, None), HostStatus("b", None, 4, 0, 0, None)
+
+
+def troubles(site=None, hosts=(UP,), routes=(), **facts):
+    route = Route("pool", engine=EngineKind.HTCONDOR)
+    settings = putting(SitePolicy(GLOBAL, **site or {}), ClusterSetting(GLOBAL), Queue("q"), route)
+    patient = Patient(Settings().edited(settings), hosts, routes, **facts)
+    found = [finding for check in checks.CHECKS for finding in check(patient) if finding.status != "ok"]
+    assert all(finding.advice for finding in found)
+    return {finding.check: f"{finding.status}: {finding.detail}" for finding in found}
+
+
+def pool(closed=None):
+    return [RouteStatus("pool", "htcondor", "25.1", False, 1, 0, 0, closed, True)]
+
+
+def test_each_path_is_checked(tmp_path):
+    def site(directory, program):
+        places = dict.fromkeys(("scratch", "usage_records", "worker_software"), str(directory))
+        return places | {"wrapper": (str(program), "-x"), "mpi_script": str(program)}
+
+    assert troubles(site(tmp_path, "/bin/sh")) == {}
+    assert not list(tmp_path.iterdir())
+    found = troubles(bad := site(tmp_path / "no", tmp_path))
+    assert found.keys() == bad.keys() and all(text.startswith("failed") for text in found.values())
+    assert troubles(bad, routes=pool())["worker_software"].startswith("warning")
+
+
+@pytest.mark.parametrize(
+    ("script", "mode", "cause"),
+    [(b"#!/bin/sh\n", 0o644, "not executable"), (b"#!/bin/sh\r\n", 0o755, "Windows"), (b"#! /no\n", 0o755, "/no,")],
+)
+def test_a_wrapper_that_would_not_start_fails(tmp_path, script, mode, cause):
+    (path := tmp_path / "wrap").write_bytes(script)
+    path.chmod(mode)
+    assert cause in troubles({"wrapper": (str(path),)})["wrapper"]
+
+
+def test_a_host_that_is_down_fails_only_a_cluster_with_nothing_else():
+    assert troubles(hosts=[UP, DOWN])["host b"].startswith("warning")
+    assert troubles(hosts=[DOWN])["host b"].startswith("failed")
+    assert troubles(hosts=[])["hosts"].startswith("failed")
+    assert troubles(hosts=[], routes=pool()) == {}
+
+
+def test_the_sites_queue_must_take_jobs():
+    assert troubles({"queue": "q"}) == troubles({"queue": "pool"}, routes=pool()) == {}
+    assert troubles({"queue": "pool"}, routes=pool("too old")).keys() == {"route pool", "queue"}
+    assert "takes no jobs" in troubles({"queue": "q"}, closed_queues={"q"})["queue"]
+    assert "there is no" in troubles({"queue": "other"})["queue"]
+
+
+def test_a_backlog_matters_once_it_is_old_or_has_a_cause(tmp_path):
+    site = {"usage_records": str(tmp_path)}
+    assert troubles(site, backlog=3, backlog_age=1) == {}
+    assert troubles(site, backlog=3, backlog_age=90)["usage backlog"].startswith("warning: 3 wait")
+    assert troubles(site, backlog=3, recording_trouble="full")["usage backlog"].startswith("failed")
+
+
+def test_a_check_that_hangs_fails(monkeypatch):
+    monkeypatch.setattr(checks, "PATIENCE", 0.01)
+    over = threading.Event()
+
+    async def run():
+        found = await checks.run_check(lambda patient: [over.wait()], None)
+        over.set()
+        return found
+
+    assert [finding.status for finding in asyncio.run(run())] == ["failed"]
