@@ -39,7 +39,11 @@ def test_each_path_is_checked(tmp_path):
 
 @pytest.mark.parametrize(
     ("script", "mode", "cause"),
-    [(b"#!/bin/sh\n", 0o644, "not executable"), (b"#!/bin/sh\r\n", 0o755, "Windows"), (b"#! /no\n", 0o755, "/no,")],
+    [
+        (b"#!/bin/sh\n", 0o644, "not executable"),
+        (b"#!/bin/sh\r\n", 0o755, "Windows"),
+        (b"#! /no\n", 0o755, "/no,"),
+    ],
 )
 def test_a_wrapper_that_would_not_start_fails(tmp_path, script, mode, cause):
     (path := tmp_path / "wrap").write_bytes(script)

@@ -103,7 +103,9 @@ def test_each_run_of_a_job_task_or_proc_has_a_record_and_only_the_first_counts_a
 
 
 @pytest.mark.parametrize("after_it", [False, True])
-def test_a_crash_at_any_step_gives_a_quick_collector_each_record_once(cluster, records, monkeypatch, after_it):
+def test_a_crash_at_any_step_gives_a_quick_collector_each_record_once(
+    cluster, records, monkeypatch, after_it
+):
     monkeypatch.setattr(usage, "RUNS_READ", 2)
     left, collected = [0], []
 
@@ -239,7 +241,10 @@ def test_sums_take_in_a_period_without_its_end(cluster, records):
     assert sorted(cluster.spool.usage.sums(wanted, 4, 0)[0]) == [
         ("alice", group, (1, 1, 0, 10, 10, 3)) for group in ("", "g")
     ]
-    assert cluster.spool.usage.sums(RunsWanted(group="g"), 4, 0) == ([("alice", "g", (3, 3, 0, 30, 30, 9))], None)
+    assert cluster.spool.usage.sums(RunsWanted(group="g"), 4, 0) == (
+        [("alice", "g", (3, 3, 0, 30, 30, 9))],
+        None,
+    )
 
 
 def test_an_older_spools_history_gets_the_same_run_numbers(cluster, records):
@@ -258,7 +263,13 @@ def test_an_older_spools_history_gets_the_same_run_numbers(cluster, records):
 
 @pytest.mark.parametrize(
     ("account", "project", "group"),
-    [("a.b.j.doe", "p", "a.b"), ("j.doe", None, ""), ("sge", "p", "p"), (None, None, ""), ("lab", "p", "lab")],
+    [
+        ("a.b.j.doe", "p", "a.b"),
+        ("j.doe", None, ""),
+        ("sge", "p", "p"),
+        (None, None, ""),
+        ("lab", "p", "lab"),
+    ],
 )
 def test_the_group_comes_from_the_account_or_else_the_project(account, project, group):
     assert accounting_group("j.doe", account, project) == group
