@@ -137,6 +137,8 @@ def history() -> None:
             report(master, f"qacct {options}")
         for options in "-j *b777777", "", "-o", "-h -q -o -d 7":
             report(master, f"qacct {options}", rounds=3, probe=True)
+        for options in "", "--user user27 --format xml":
+            report(master, f"gridherd usage {options}", rounds=3, probe=True)
 
 
 PARTS = {part.__name__: part for part in (short, long, history)}

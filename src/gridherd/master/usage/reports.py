@@ -11,8 +11,8 @@ from gridherd.master.engine import Engine
 from gridherd.master.history import pages
 from gridherd.master.identity import Caller, caller_in
 from gridherd.master.remote.problems import query_of
-from gridherd.model.jobs import Submission
-from gridherd.model.privacy import public_submission
+from gridherd.model.jobs import Job, Progress, Submission
+from gridherd.model.tasks import NO_TASKS
 from gridherd.model.usage import RunsWanted, UsageRecord, UsageTotals, UsageWanted, usage_record
 from gridherd.spool.usage import Runs
 
@@ -61,6 +61,6 @@ def _seen_by(caller: Caller, cluster: str, runs: Runs) -> list[UsageRecord]:
     records = []
     for _, job, past in runs.decoded():
         if job.id not in seen:
-            seen[job.id] = job if caller.sees_all_of_user(job.owner.uid) else public_submission(job)
+            seen[job.id] = caller.view_of(Job(job, Progress(NO_TASKS))).submission
         records.append(usage_record(cluster, seen[job.id], past))
     return records
