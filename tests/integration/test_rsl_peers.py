@@ -212,17 +212,26 @@ REQUESTS = [
 
 
 def test_the_real_condor_submit_makes_the_same_job_of_a_description(tmp_path):
-    site = SitePolicy("site", mpi_script="/bin/sh", allowed_overrides=("should_transfer_files", "request_disk"))
+    site = SitePolicy(
+        "site", mpi_script="/bin/sh", allowed_overrides=("should_transfer_files", "request_disk")
+    )
     context = Context("alice", str(tmp_path), str(tmp_path), "1")
     jobs = [complete(translate(rsl, context, site).spec.ads, Platform("X86_64", "here")) for rsl in REQUESTS]
     for number, ads in enumerate(jobs):
         (tmp_path / f"{number}.sub").write_text(describe(ads))
     script = "for n in 0 1 2; do condor_submit $n.sub hold=true && condor_q -long $((n + 1)) >$n.ads; done"
-    done = subprocess.run([PEER, "--", "sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [PEER, "--", "sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
     if done.returncode == 125:
         lacking("HTCondor")
     assert done.returncode == 0, done.stderr
     for number, ads in enumerate(jobs):
-        real = [dict(re.findall(r"(\w+) = (.*)", ad)) for ad in (tmp_path / f"{number}.ads").read_text().split("\n\n")]
-        real = [{name.lower(): classad.parse(text, old=True) for name, text in ad.items()} for ad in real if ad]
+        real = [
+            dict(re.findall(r"(\w+) = (.*)", ad))
+            for ad in (tmp_path / f"{number}.ads").read_text().split("\n\n")
+        ]
+        real = [
+            {name.lower(): classad.parse(text, old=True) for name, text in ad.items()} for ad in real if ad
+        ]
         assert [essence(ad.get) for ad in real] == essences(ads)

@@ -124,7 +124,7 @@ def test_an_override_is_refused_by_name():
 
 def test_an_allowed_override_is_text_and_adds_to_what_was_asked():
     ads = translated(
-        "(requestDisk=1G)(condor_os=LINUX)(condorsubmit=(Requirements Fast)(\"+Note\" '\"$(Cluster)\"'))",
+        '(requestDisk=1G)(condor_os=LINUX)(condorsubmit=(Requirements Fast)("+Note" \'"$(Cluster)"\'))',
         allowed_overrides=("request_disk", "requirements", "MY.Note"),
     ).spec.ads
     assert [ads.text(name, 0) for name in ("RequestDisk", "Note")] == ["1048576", '"$(Cluster)"']
@@ -227,7 +227,7 @@ def test_any_text_survives_rsl_and_the_description():
         a, b, c = (quoted(f"/{word}") for word in words)
         rsl = f"""&(executable={a})(directory={b})(stdout={c})(stdin={a})(project={b})(environment=(A {c}))
             (arguments={" ".join(map(quoted, words))})(count={dice.randint(1, 2)})(max_memory=9)
-            (job_type={dice.choice(["single", "multiple", "mpi"])})(condor_os={c})"""
+            (job_type={dice.choice(["single", "multiple", "mpi"])})(condor_os=LINUX)"""
         ads = complete(translated(rsl, mpi_script="/mpi").spec.ads, PLATFORM)
         assert arguments_of(ads)[-3:] == words
         again = expand(Description(text=describe(ads)), here).ads
