@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gridherd.client.errors import ApiError, Error, Unreachable
     from gridherd.client.transaction import Transaction
     from gridherd.model.files import SpooledProc
+    from gridherd.model.grid_api import GridJob, Translation
     from gridherd.model.operations import (
         Changed,
         Command,
@@ -33,7 +34,7 @@ else:
         from importlib import import_module
 
         if name in __all__:
-            for path in "client.errors", "model.operations", "client.api":
+            for path in "client.errors", "model.operations", "model.grid_api", "client.api":
                 if hasattr(module := import_module(f"{__name__}.{path}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -52,6 +53,7 @@ __all__ = [
     "Error",
     "Event",
     "Expression",
+    "GridJob",
     "JobAds",
     "JobDetail",
     "JobSummary",
@@ -62,6 +64,7 @@ __all__ = [
     "Submitted",
     "Tasks",
     "Transaction",
+    "Translation",
     "Unreachable",
     "__version__",
 ]

@@ -17,6 +17,7 @@ from gridherd.client import Connection
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error
 from gridherd.client.fetching import Fetcher, listing, place_of
+from gridherd.client.grid import GridCalls
 from gridherd.client.transaction import Transaction
 from gridherd.client.uploading import Inputs
 from gridherd.client.waiting import wait_for_end
@@ -53,6 +54,8 @@ class Client:
 
     A call waits up to `timeout` seconds for an answer, or for a master that has gone away to come back.
     Then it raises `Unreachable`. What the master turns down raises `ApiError`.
+
+    `grid` has the calls for jobs in GRAM's RSL.
     """
 
     def __init__(
@@ -73,6 +76,7 @@ class Client:
         except BadRemote as error:
             raise Error(error) from None
         self._calls = Calls(Connection(Home(os.path.abspath(home)) if home else find_home(), remote), timeout)
+        self.grid = GridCalls(self._calls)
 
     def __enter__(self) -> Self:
         return self

@@ -185,6 +185,7 @@ class Engine:
             self.reconfigured.set()
         if self._watchers:
             jobs = {*changes.progress, *(id.job for id in changes.running), *(e.job for e in changes.journal)}
+            jobs.update(changes.courses)
             for job in jobs and jobs | {EVERY_JOB}:
                 for changed in self._watchers.get(job, ()):
                     changed.set()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import Record
+from gridherd.model.courses import Course
 from gridherd.model.events import JobEvent
 from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
@@ -66,6 +67,7 @@ class Changes:
     # Set when ids were given out ahead of their jobs.
     last_job_id: int = 0
     receipts: list[Receipt] = field(default_factory=list)
+    courses: dict[int, Course] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 
@@ -82,6 +84,7 @@ class Changes:
                 self.interventions,
                 self.last_job_id,
                 self.receipts,
+                self.courses,
             )
         )
 

@@ -10,6 +10,7 @@ from gridherd.model.accounts import DEFAULT_ACCOUNT
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
+from gridherd.model.courses import Leg
 from gridherd.model.jobs import Submission
 from gridherd.model.procs import Proc
 from gridherd.model.usage import run_number
@@ -61,6 +62,10 @@ def to_batch(changes: Changes) -> Batch:
         ),
         ("INSERT OR REPLACE INTO procs VALUES (NULL, ?, ?, ?, ?)", _proc_rows(changes.procs)),
         *journal_batch(changes.journal),
+        (
+            "INSERT OR REPLACE INTO courses VALUES (?, ?, ?)",
+            [(id, course.leg is Leg.EXPIRED, encode(course)) for id, course in changes.courses.items()],
+        ),
         (
             "INSERT INTO interventions VALUES (?, ?)",
             [(act.job, encode_finite(act)) for act in changes.interventions],

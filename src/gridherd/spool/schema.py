@@ -91,6 +91,9 @@ MIGRATIONS = [
     CREATE TABLE receipts (id TEXT PRIMARY KEY, uid INTEGER NOT NULL, at REAL NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_age ON receipts (at);
 
+    CREATE TABLE courses (job INTEGER PRIMARY KEY, expired INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX unexpired_courses ON courses (job) WHERE NOT expired;
+
     CREATE TABLE tokens (id TEXT PRIMARY KEY, record TEXT NOT NULL);
 
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);

@@ -63,6 +63,9 @@ class Channel:
         os.set_blocking(descriptor, True)
         self._descriptor, self._unread = descriptor, unread
 
+    def fileno(self) -> int:
+        return self._descriptor
+
     def close(self) -> None:
         os.close(self._descriptor)
 

@@ -13,7 +13,7 @@ import sys
 import traceback
 from contextlib import suppress
 
-from gridherd.transfer import channel, streams
+from gridherd.transfer import channel, chores, streams
 from gridherd.transfer.channel import Channel, pack_failure
 from gridherd.transfer.receiving import Receiver, copy
 from gridherd.transfer.sending import Sender
@@ -35,6 +35,10 @@ def run(link: Channel) -> None:
             receiver.receive(link)
     elif "append" in errand:
         streams.append(link, errand["append"])
+    elif "chores" in errand:
+        chores.do_all(link, errand["chores"])
+    elif "read" in errand:
+        chores.read_out(link, *errand["read"])
     else:
         for path in errand["remove"]:
             remove_tree(path)

@@ -44,6 +44,14 @@ if TYPE_CHECKING:
         # Where to note what the directory then holds.
         manifest: NotRequired[str]
 
+    # The first five only check.
+    Verb = Literal[
+        "find", "enter", "create_in", "read", "execute",
+        "make", "fetch", "fetch_program", "join", "deliver", "unlink", "remove",
+    ]  # fmt: skip
+    # What to do, to which path or URL, from which others, and the code of its failure.
+    Chore = tuple[Verb, str, list[str], int]
+
     class Errand(TypedDict, total=False):
         """For a courier. With both of the first two, it copies."""
 
@@ -52,6 +60,9 @@ if TYPE_CHECKING:
         # The files that a proc's streamed output goes to.
         append: list[str]
         remove: list[str]
+        chores: list[Chore]
+        # A path, and the offset to begin at.
+        read: tuple[str, int]
 
     # A porter asks the master for one of these, and the master gives the courier the other half.
     Occasion = Literal["inputs", "restore", "streams", "save", "outputs"]

@@ -29,6 +29,7 @@ class Home:
         self.routes = f"{path}/routes"
         self.journals = f"{path}/journals"
         self.proc_files = f"{path}/procs"
+        self.grid = f"{path}/grid"
         self.sge_root = f"{path}/sge"
         self.cell_defaults = f"{self.sge_root}/default/common/sge_request"
 

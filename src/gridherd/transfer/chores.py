@@ -1,0 +1,134 @@
+"""The courier's work around a grid job's run. Each chore can be done again after a crash."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import signal
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from gridherd.transfer import channel
+from gridherd.transfer.channel import CHUNK_BYTES, Channel, Failure, pack_failure
+from gridherd.transfer.receiving import UNFINISHED
+from gridherd.transfer.sending import open_within
+from gridherd.wire.files import remove_tree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gridherd.transfer.errands import Chore, Verb
+
+
+def do_all(link: Channel, chores: list[Chore]) -> None:
+    """Up to the first that fails."""
+    # A download that nobody waits for must not go on into a directory that is being removed.
+    signal.signal(signal.SIGIO, _give_up)
+    fcntl.fcntl(link, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(link, fcntl.F_SETFL, os.O_ASYNC)
+    for verb, path, sources, code in chores:
+        try:
+            _do(verb, path, sources)
+        except (OSError, ValueError) as error:
+            subject = f"{sources[0]} to {path}" if len(sources) == 1 else path
+            failure = Failure(f"{subject}: {getattr(error, 'strerror', None) or error}", code)
+            link.put(channel.DONE, pack_failure(failure))
+            return
+    link.put(channel.DONE)
+
+
+def read_out(link: Channel, path: str, offset: int) -> None:
+    """A file that was never written is empty."""
+    with suppress(FileNotFoundError):
+        for chunk in _chunks(path, offset):
+            link.put(channel.DATA, chunk)
+    link.put(channel.DONE)
+
+
+def _give_up(*_: object) -> None:
+    raise SystemExit
+
+
+def _do(verb: Verb, path: str, sources: list[str]) -> None:
+    match verb:
+        case "find":
+            os.stat(path)
+        case "enter":
+            _require(f"{path}/", os.X_OK)
+        case "create_in":
+            _require(f"{path}/", os.W_OK | os.X_OK)
+        case "read" | "execute":
+            if stat.S_ISDIR(os.stat(path).st_mode):
+                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+            _require(path, os.R_OK if verb == "read" else os.X_OK)
+        case "make":
+            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+            with suppress(FileExistsError):
+                os.mkdir(path, 0o700)
+            if (found := os.lstat(path)).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
+                raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+        case "fetch" | "fetch_program":
+            _write(path, _chunks_at(sources[0]), 0o755 if verb == "fetch_program" else 0o644)
+        case "join":
+            _write(path, _joined(sources), 0o644)
+        case "deliver":
+            from gridherd.transfer.urls import local_path, put
+
+            if target := local_path(path):
+                _write(target, _chunks(sources[0]), 0o644)
+            else:
+                put(path, _chunks(sources[0]), os.stat(sources[0]).st_size)
+        case "unlink":
+            with suppress(OSError):
+                os.unlink(path)
+        case "remove":
+            remove_tree(path)
+
+
+def _require(path: str, access: int) -> None:
+    os.stat(path)
+    if not os.access(path, access):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _chunks(path: str, offset: int = 0) -> Iterator[bytes]:
+    with open(open_within(path, None), "rb") as file:
+        file.seek(offset)
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")
+
+
+def _chunks_at(source: str) -> Iterator[bytes]:
+    # Slow to import, and most errands have no use for it.
+    from gridherd.transfer.urls import chunks_of
+
+    return _chunks(source) if source.startswith("/") else chunks_of(source)
+
+
+def _joined(paths: list[str]) -> Iterator[bytes]:
+    """A process that never started has left no file."""
+    for path in filter(os.path.isfile, paths):
+        yield from _chunks(path)
+
+
+def _write(path: str, chunks: Iterable[bytes], mode: int) -> None:
+    """The file appears whole, and is on the disk before anyone is told so."""
+    path = os.path.realpath(path)
+    if path == os.devnull:
+        return
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(errno.EINVAL, "The destination is not a plain file")
+    directory = os.path.dirname(path)
+    draft = f"{directory}/{UNFINISHED}{os.getpid()}"
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file)
+        os.replace(draft, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
+    descriptor = os.open(directory, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
