@@ -7,6 +7,7 @@ import click
 
 from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, print_table
 from gridherd.client import Json
+from gridherd.dialects.gridengine.text import one_line
 from gridherd.model.quantities import say_duration, say_size
 
 FINISHED_BY_DEFAULT = 100
@@ -53,6 +54,24 @@ def show(id: JobId, as_json: bool) -> None:
     print_table([(_local(line["at"]), line["text"]) for line in job["story"]], header=False)
     if job["attempts_left_out"]:
         click.echo(f"For any one task: gridherd show {id.job}.TASK")
+    if job["trace"]:
+        _print_trace(job["trace"])
+
+
+def _print_trace(trace: Json) -> None:
+    states = [f"{_local(line['at'])}  {line['text']}" for line in trace["states"]]
+    for heading, text in {
+        "Grid identity": trace["subject"] and f"{trace['subject']}, from {trace['issuer']}",
+        "Request": trace["request"],
+        "Site policy": "\n".join(trace["rulings"]) or "No setting changed the job.",
+        "Sent to the engine": trace["sent"],
+        "GRAM states": "\n".join(states),
+        "Failure": trace["failure"],
+        "Event log": trace["event_log"],
+    }.items():
+        if text:
+            click.echo(click.style(f"\n{heading}", bold=True))
+            click.echo("\n".join(f"  {one_line(line.expandtabs())}" for line in text.splitlines()))
 
 
 def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:

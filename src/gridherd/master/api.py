@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator
 
 from aiohttp import web
+from msgspec.structs import replace
 
 from gridherd import __version__
 from gridherd.core.privacy import public_job, seen_with
@@ -14,6 +15,7 @@ from gridherd.core.state import LiveJob
 from gridherd.core.why import why_waiting
 from gridherd.master import views
 from gridherd.master.engine import Engine
+from gridherd.master.grid.trace import trace_of
 from gridherd.master.history import past_attempts
 from gridherd.master.identity import caller_in
 from gridherd.master.remote.problems import query_of
@@ -81,7 +83,8 @@ async def get_job(engine: Engine, request: web.Request) -> web.Response:
         *(seen_with(job, attempt) for attempt in past),
         *(a for a in running_attempts(job, task) if a.id not in ended),
     ]
-    return json_response(views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job)))
+    detail = views.job_detail(job, attempts, left_out, interventions, _reasons(engine, job))
+    return json_response(replace(detail, trace=await trace_of(engine, job)))
 
 
 async def get_reasons(engine: Engine, request: web.Request) -> web.Response:

@@ -11,6 +11,8 @@ from gridherd.master import dags, explaining, transfers
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.connections import CONNECTIONS, Connections, Limits
 from gridherd.master.engine import Engine
+from gridherd.master.grid.gateway import Gateway
+from gridherd.master.grid.handlers import GATEWAY
 from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
 from gridherd.master.keyring import Keyring
@@ -95,6 +97,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     app[TRANSACTIONS] = Transactions(engine)
     app[RECORDER] = Recorder(engine)
+    app[GATEWAY] = Gateway(engine, app[TRANSACTIONS])
     app[SCANS] = Scans(engine)
     app[KEYRING] = Keyring(engine)
     app[CONNECTIONS] = Connections(app[KEYRING], limits)

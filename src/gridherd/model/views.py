@@ -134,6 +134,22 @@ class StoryLine(View, frozen=True):
     text: str
 
 
+class GridTrace(View, frozen=True):
+    # Of the grid token that it came with.
+    issuer: str | None
+    subject: str | None
+    # Its RSL, script or command.
+    request: str
+    # What each of the site's settings did to it.
+    rulings: list[str]
+    # What a route sent to its engine.
+    sent: str | None
+    # These two are GRAM's, for an RSL job.
+    states: list[StoryLine]
+    failure: str | None
+    event_log: str | None
+
+
 class JobDetail(JobSummary, frozen=True):
     command: list[str]
     directory: str | None
@@ -143,6 +159,8 @@ class JobDetail(JobSummary, frozen=True):
     # How many attempts of a large array are not listed.
     attempts_left_out: int
     story: list[StoryLine]
+    # For a grid job, to its owner and operators.
+    trace: GridTrace | None = None
 
 
 class JobReasons(JobSummary, frozen=True):

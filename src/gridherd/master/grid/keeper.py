@@ -52,6 +52,16 @@ class Keeper:
         self._tasks.add(task := asyncio.create_task(self._follow(id)))
         task.add_done_callback(self._tasks.discard)
 
+    def cancel(self, id: int, by: Identity) -> bool:
+        """Return whether it came in time."""
+        course = self._courses.get(id)
+        if course is None or course.leg in (Leg.CLEANING, Leg.OVER, Leg.EXPIRED):
+            return False
+        if course.leg is Leg.QUEUED and id not in self._engine.state.jobs:
+            return False
+        self.fail(id, states.CANCELLED, f"via gridherd grid cancel (by user {by.user})", by)
+        return True
+
     def fail(self, id: int, code: int, reason: str, by: Identity | None = None) -> None:
         """The job is removed. The first failure counts."""
         course, state = self._courses[id], self._engine.state

@@ -9,6 +9,7 @@ from gridherd.core.roles import Role
 from gridherd.master import api, config, moves
 from gridherd.master.doctor import checks
 from gridherd.master.engine import Engine
+from gridherd.master.grid.handlers import GRID_ROUTES
 from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
 from gridherd.master.usage import reports
@@ -257,6 +258,7 @@ ROUTES: tuple[Route, ...] = (
         SUBMIT + CONTROL,
         status=204,
     ),
+    *GRID_ROUTES,
     Route(
         "POST",
         "/v1/hosts/{name}/drain",
