@@ -216,6 +216,8 @@ class State:
             self.changes.journal.append(
                 Entry(kind, now, job.id, job.owner.uid, numbering, tasks, outcome, host, reason)
             )
+            if job.spec.grid:
+                self.changes.grid_events.append(self.changes.journal[-1])
 
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)

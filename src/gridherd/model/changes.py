@@ -64,6 +64,8 @@ class Changes:
     procs: dict[int, dict[int, Proc]] = field(default_factory=dict)
     events: list[JobEvent] = field(default_factory=list)
     journal: list[Entry] = field(default_factory=list)
+    # Those of the journal's entries that are of grid jobs.
+    grid_events: list[Entry] = field(default_factory=list)
     # Set when ids were given out ahead of their jobs.
     last_job_id: int = 0
     receipts: list[Receipt] = field(default_factory=list)

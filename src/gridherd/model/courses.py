@@ -24,6 +24,8 @@ class Course(Record, frozen=True):
     expiration: float
     # Whether its standard output and error are kept there.
     captures: bool = False
+    # The courier's chores before it may start, until they are done.
+    preparation: tuple[tuple[str, str, list[str], int], ...] = ()
     leg: Leg = Leg.UNCOMMITTED
     # The first thing to go wrong: GRAM's number, and the cause in words.
     failure: tuple[int, str] | None = None

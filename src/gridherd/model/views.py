@@ -147,7 +147,8 @@ class GridTrace(View, frozen=True):
     # These two are GRAM's, for an RSL job.
     states: list[StoryLine]
     failure: str | None
-    event_log: str | None
+    # In HTCondor's format for an RSL job, and else a line for each event.
+    event_log: str
 
 
 class JobDetail(JobSummary, frozen=True):

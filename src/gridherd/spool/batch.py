@@ -62,6 +62,7 @@ def to_batch(changes: Changes) -> Batch:
         ),
         ("INSERT OR REPLACE INTO procs VALUES (NULL, ?, ?, ?, ?)", _proc_rows(changes.procs)),
         *journal_batch(changes.journal),
+        ("INSERT INTO grid_events VALUES (?, ?)", [(told.job, encode(told)) for told in changes.grid_events]),
         (
             "INSERT OR REPLACE INTO courses VALUES (?, ?, ?)",
             [(id, course.leg is Leg.EXPIRED, encode(course)) for id, course in changes.courses.items()],

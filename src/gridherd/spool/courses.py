@@ -1,7 +1,9 @@
-"""The courses of RSL jobs."""
+"""What the spool has on grid jobs."""
 
 from gridherd.model.codec import decode
 from gridherd.model.courses import Course
+from gridherd.model.journal import Entry
+from gridherd.model.procs import Proc
 from gridherd.spool.store import Spool
 
 
@@ -12,3 +14,14 @@ def course_of(spool: Spool, job: int) -> Course | None:
 
 def unexpired_courses(spool: Spool) -> list[Course]:
     return [decode(row[0], Course) for row in spool.fetch("SELECT record FROM courses WHERE NOT expired", [])]
+
+
+def unlike_procs(spool: Spool, job: int) -> list[Proc]:
+    rows = spool.fetch("SELECT DISTINCT record FROM procs WHERE job = ?", [job])
+    return [decode(row[0], Proc) for row in rows]
+
+
+def latest_events(spool: Spool, job: int, most: int) -> list[Entry]:
+    """Oldest first."""
+    rows = spool.fetch("SELECT record FROM grid_events WHERE job = ? ORDER BY rowid DESC LIMIT ?", [job, most])
+    return [decode(row[0], Entry) for row in reversed(rows)]

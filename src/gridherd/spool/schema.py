@@ -94,6 +94,10 @@ MIGRATIONS = [
     CREATE TABLE courses (job INTEGER PRIMARY KEY, expired INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX unexpired_courses ON courses (job) WHERE NOT expired;
 
+    -- Grid jobs' entries of the journal, which stay when the journal moves on.
+    CREATE TABLE grid_events (job INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX grid_events_by_job ON grid_events (job);
+
     CREATE TABLE tokens (id TEXT PRIMARY KEY, record TEXT NOT NULL);
 
     CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);

@@ -21,21 +21,21 @@ if TYPE_CHECKING:
     from gridherd.transfer.errands import Chore, Verb
 
 
-def do_all(link: Channel, chores: list[Chore]) -> None:
-    """Up to the first that fails."""
+def do_all(link: Channel, chores: list[Chore], go_on: bool) -> None:
     # A download that nobody waits for must not go on into a directory that is being removed.
     signal.signal(signal.SIGIO, _give_up)
     fcntl.fcntl(link, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(link, fcntl.F_SETFL, os.O_ASYNC)
+    failure = None
     for verb, path, sources, code in chores:
         try:
             _do(verb, path, sources)
         except (OSError, ValueError) as error:
             subject = f"{sources[0]} to {path}" if len(sources) == 1 else path
-            failure = Failure(f"{subject}: {getattr(error, 'strerror', None) or error}", code)
-            link.put(channel.DONE, pack_failure(failure))
-            return
-    link.put(channel.DONE)
+            failure = failure or Failure(f"{subject}: {getattr(error, 'strerror', None) or error}", code)
+            if not go_on:
+                break
+    link.put(channel.DONE, pack_failure(failure))
 
 
 def read_out(link: Channel, path: str, offset: int) -> None:
@@ -69,16 +69,18 @@ def _do(verb: Verb, path: str, sources: list[str]) -> None:
             if (found := os.lstat(path)).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
                 raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
         case "fetch" | "fetch_program":
-            _write(path, _chunks_at(sources[0]), 0o755 if verb == "fetch_program" else 0o644)
+            runs = verb == "fetch_program" or os.access(sources[0], os.X_OK)
+            _write(path, _chunks_at(sources[0]), 0o755 if runs else 0o644)
         case "join":
-            _write(path, _joined(sources), 0o644)
+            # A process that never started has left no file.
+            _write(path, _joined(filter(os.path.isfile, sources)), 0o644)
         case "deliver":
             from gridherd.transfer.urls import local_path, put
 
-            if target := local_path(path):
-                _write(target, _chunks(sources[0]), 0o644)
+            if target := path if path.startswith("/") else local_path(path):
+                _write(target, _joined(sources), 0o755 if os.access(sources[0], os.X_OK) else 0o644)
             else:
-                put(path, _chunks(sources[0]), os.stat(sources[0]).st_size)
+                put(path, _joined(sources), sum(map(os.path.getsize, sources)))
         case "unlink":
             with suppress(OSError):
                 os.unlink(path)
@@ -93,7 +95,7 @@ def _require(path: str, access: int) -> None:
 
 
 def _chunks(path: str, offset: int = 0) -> Iterator[bytes]:
-    with open(open_within(path, None), "rb") as file:
+    with open(path, "rb", opener=lambda name, _: open_within(name, None)) as file:
         file.seek(offset)
         yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
@@ -105,9 +107,8 @@ def _chunks_at(source: str) -> Iterator[bytes]:
     return _chunks(source) if source.startswith("/") else chunks_of(source)
 
 
-def _joined(paths: list[str]) -> Iterator[bytes]:
-    """A process that never started has left no file."""
-    for path in filter(os.path.isfile, paths):
+def _joined(paths: Iterable[str]) -> Iterator[bytes]:
+    for path in paths:
         yield from _chunks(path)
 
 

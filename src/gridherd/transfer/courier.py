@@ -36,7 +36,7 @@ def run(link: Channel) -> None:
     elif "append" in errand:
         streams.append(link, errand["append"])
     elif "chores" in errand:
-        chores.do_all(link, errand["chores"])
+        chores.do_all(link, errand["chores"], errand["go_on"])
     elif "read" in errand:
         chores.read_out(link, *errand["read"])
     else:

@@ -61,6 +61,8 @@ if TYPE_CHECKING:
         append: list[str]
         remove: list[str]
         chores: list[Chore]
+        # Whether the other chores are still done after one has failed.
+        go_on: bool
         # A path, and the offset to begin at.
         read: tuple[str, int]
 

@@ -13,7 +13,6 @@ from gridherd.transfer.channel import CHUNK_BYTES
 from gridherd.transfer.sending import open_within
 
 SILENCE_SECONDS = 300
-SCHEMES = "file", "http", "https"
 
 
 def local_path(url: str) -> str | None:

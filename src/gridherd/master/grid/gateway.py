@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gridherd.core.admission import Submit
+from gridherd.dialects.gram import Code
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
 from gridherd.master.grid.keeper import Keeper
@@ -57,7 +58,7 @@ class Gateway:
                     raise
         course, job = await self.find(caller, id)
         if job is None:
-            raise gram_problem(*course.failure or states.NOT_COMMITTED, status=409)
+            raise gram_problem(*course.failure or states.NOT_COMMITTED, status=409, field="id")
         return await self.status(caller, id)
 
     async def cancel(self, caller: Caller, id: int) -> GridJob:
@@ -87,7 +88,7 @@ class Gateway:
         job, course = await self._engine.job(id), await self._keeper.course(id)
         # Another user's is not told apart from one that never was.
         if course is None or not caller.sees_all_of_user(course.owner.uid):
-            raise gram_problem(states.UNKNOWN_JOB, f"you have no RSL job {id}", status=404, field="id")
+            raise gram_problem(Code.JOB_CONTACT_NOT_FOUND, f"you have no RSL job {id}", status=404, field="id")
         return course, job or await self._engine.job(id)
 
     async def _submit(self, caller: Caller, wanted: NewGridJob, key: _Key) -> _Accepted:
@@ -100,15 +101,15 @@ class Gateway:
         try:
             async with self._transactions.using(caller, transaction.id):
                 (id,) = await self._transactions.take_ids(caller, 1)
-                if id != draft.id:
+                if id != draft.course.job:
                     draft = await drafted(engine, caller, wanted, id)
-                self._keeper.begin(Course(id, owner, draft.expiration, wanted.capture))
+                self._keeper.begin(draft.course)
                 self._uncommitted[id] = transaction.id
                 transaction.when_over.append(lambda _: self._hand_over(id, key))
                 await engine.commit()
-                if failure := await chores.carry_out(engine, chores.opening(engine, id)):
+                if failure := await chores.carry_out(engine, chores.opening(draft.gram.directory)):
                     raise gram_problem(failure.code, failure.text)
-                event = Submit(draft.spec, owner, key[1], id=id)
+                event = Submit(draft.held_for_staging, owner, key[1], id=id)
                 self._transactions.add_jobs(transaction, [(event, submitted(id, draft.spec, []))])
             if not draft.two_phase:
                 await self._transactions.commit(caller, transaction.id)

@@ -4,22 +4,30 @@ A leg's work can be done twice, and the next leg is committed only once it is do
 starts goes on with the leg that the spool has.
 """
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from gridherd.core import queueing
+from gridherd.dialects.gram import Code
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
 from gridherd.model.courses import Course, Leg
 from gridherd.model.jobs import Job
 from gridherd.model.spec import Identity
-from gridherd.spool.courses import course_of, unexpired_courses
+from gridherd.spool.courses import course_of, unexpired_courses, unlike_procs
 from gridherd.spool.store import CommitFailed
+from gridherd.transfer.channel import Failure
+
+if TYPE_CHECKING:
+    from gridherd.transfer.errands import Chore
 
 STATES_KEPT = 100
 RETRY_SECONDS = 1
@@ -59,13 +67,14 @@ class Keeper:
             return False
         if course.leg is Leg.QUEUED and id not in self._engine.state.jobs:
             return False
-        self.fail(id, states.CANCELLED, f"via gridherd grid cancel (by user {by.user})", by)
+        self.fail(id, Code.USER_CANCELLED, f"via gridherd grid cancel (by user {by.user})", by)
         return True
 
     def fail(self, id: int, code: int, reason: str, by: Identity | None = None) -> None:
         """The job is removed. The first failure counts."""
         course, state = self._courses[id], self._engine.state
-        self._store(replace(course, failure=course.failure or (code, reason)))
+        if course.failure is None:
+            self._store(replace(course, failure=(int(code), reason)))
         if job := state.jobs.get(id):
             queueing.on_remove(state, job, job.progress.unfinished, reason, by or job.owner, time.time())
 
@@ -84,7 +93,7 @@ class Keeper:
         id = course.job
         match course.leg:
             case Leg.UNCOMMITTED if job:
-                self._move(id, Leg.STAGING_IN if chores.before(job) else Leg.QUEUED, job)
+                self._move(id, Leg.STAGING_IN if course.preparation else Leg.QUEUED, job)
             case Leg.UNCOMMITTED:
                 self.fail(id, *states.NOT_COMMITTED)
                 self._move(id, Leg.OVER)
@@ -102,12 +111,12 @@ class Keeper:
                 self._move(id, Leg.OVER, job)
             case Leg.OVER:
                 await asyncio.sleep((course.ended_at or 0) + course.expiration * bool(job) - time.time())
-                await chores.carry_out(self._engine, chores.expiry(self._engine, id))
+                await chores.carry_out(self._engine, [("remove", chores.directory_of(self._engine, id), [], 0)])
                 self._store(replace(course, leg=Leg.EXPIRED))
 
     async def _stage_in(self, job: Job) -> None:
         if not self._courses[job.id].failure and job.id in self._engine.state.jobs:
-            await self._do(job.id, chores.before(job))
+            await self._do(job.id, cast("list[Chore]", self._courses[job.id].preparation))
         state = self._engine.state
         if (live := state.jobs.get(job.id)) and not self._courses[job.id].failure:
             queueing.on_release(state, live, states.staging(live), "Files staged in", job.owner, time.time())
@@ -119,26 +128,27 @@ class Keeper:
                 changed.clear()
                 # A grid client has no way to release a job, so one that cannot start has failed.
                 if failure := self._courses[id].failure or states.trouble_of(job):
-                    self._remove(job, failure)
+                    self.fail(id, *failure)
                 self._move(id, Leg.QUEUED, job)
                 await self._engine.commit()
                 if id in self._engine.state.jobs:
                     await changed.wait()
                     await asyncio.sleep(LOOK_INTERVAL)
+        await self._engine.commit()
         ended = await self._engine.job(id)
-        assert ended
-        if failure := await states.failure_of(self._engine, ended):
+        if ended is None or ended.progress.unfinished:
+            return
+        procs = await self._engine.read(unlike_procs, self._engine.spool, id)
+        if failure := states.failure_of(ended, procs):
             self.fail(id, *failure)
         self._move(id, Leg.STAGING_OUT if chores.after(ended, self._courses[id]) else Leg.CLEANING, ended)
 
-    def _remove(self, job: Job, failure: tuple[int, str]) -> None:
-        if not self._courses[job.id].failure or not states.is_stopping(job):
-            self.fail(job.id, *failure)
-
-    async def _do(self, id: int, wanted: "list[chores.Chore]") -> None:
+    async def _do(self, id: int, wanted: list[Chore]) -> None:
         """A failure is the job's. If the job is removed or cancelled meanwhile, the work is broken off."""
         failure, was_queued = self._courses[id].failure, id in self._engine.state.jobs
-        with self._engine.watching(id) as changed, _running(self._engine, wanted, changed) as work:
+        # One missing result is no reason to lose the others.
+        errand = chores.carry_out(self._engine, wanted, go_on=not was_queued)
+        with self._engine.watching(id) as changed, _running(errand, changed) as work:
             while not work.done():
                 changed.clear()
                 if self._courses[id].failure != failure or was_queued != (id in self._engine.state.jobs):
@@ -150,6 +160,8 @@ class Keeper:
     def _move(self, id: int, leg: Leg, job: Job | None = None) -> None:
         before, now = self._courses[id], time.time()
         course = replace(before, leg=leg, ended_at=now if leg is Leg.OVER else None)
+        if leg not in (Leg.UNCOMMITTED, Leg.STAGING_IN):
+            course = replace(course, preparation=())
         name = states.state_of(course, job).name
         if not course.states or course.states[-1][1] != name:
             course = replace(course, states=(*course.states, (now, name))[-STATES_KEPT:])
@@ -163,9 +175,9 @@ class Keeper:
 
 @contextmanager
 def _running(
-    engine: Engine, wanted: "list[chores.Chore]", done: asyncio.Event
-) -> "Iterator[asyncio.Task[chores.Failure | None]]":
-    work = asyncio.create_task(chores.carry_out(engine, wanted))
+    errand: Coroutine[None, None, Failure | None], done: asyncio.Event
+) -> Iterator[asyncio.Task[Failure | None]]:
+    work = asyncio.create_task(errand)
     work.add_done_callback(lambda _: done.set())
     try:
         yield work

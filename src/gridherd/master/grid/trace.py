@@ -5,15 +5,17 @@ import os
 import shlex
 from contextlib import suppress
 
+from gridherd.dialects.gridengine.ranges import format_tasks
 from gridherd.master.engine import Engine
-from gridherd.master.grid import chores
+from gridherd.master.grid import chores, states
 from gridherd.model.jobs import Job
-from gridherd.model.reasons import say_time
+from gridherd.model.reasons import say_outcome, say_time
 from gridherd.model.views import GridTrace, StoryLine
-from gridherd.spool.courses import course_of
+from gridherd.spool.courses import course_of, latest_events
 from gridherd.wire.home import Home
 
 MOST_BYTES = 2**16
+MOST_EVENTS = 500
 PATIENCE_SECONDS = 5
 
 
@@ -34,9 +36,18 @@ async def trace_of(engine: Engine, job: Job) -> GridTrace | None:
         rulings=[f"{ruling.setting}: {ruling.effect}" for ruling in job.spec.rulings],
         sent=await _start_of(engine, Home(os.path.dirname(engine.spool.path)).sent(job.id)),
         states=[StoryLine(say_time(at), name) for at, name in (course.states if course else ())],
-        failure=course.failure[1] if course and course.failure else None,
-        event_log=await _start_of(engine, log) if (log := chores.event_log_of(job)) else None,
+        failure=states.say_failure(course.failure) if course and course.failure else None,
+        event_log=(gram and await _start_of(engine, chores.event_log_of(gram))) or await _events(engine, job),
     )
+
+
+async def _events(engine: Engine, job: Job) -> str:
+    lines = []
+    for entry in await engine.read(latest_events, engine.spool, job.id, MOST_EVENTS):
+        tasks = job.spec.array and f"tasks {format_tasks(job.tasks, entry.tasks)}"
+        facts = tasks, entry.host and f"on {entry.host}", entry.outcome and say_outcome(entry.outcome)
+        lines.append("  ".join(filter(None, (say_time(entry.at), entry.kind, *facts, entry.reason))))
+    return "\n".join(lines)
 
 
 async def _start_of(engine: Engine, path: str) -> str | None:
