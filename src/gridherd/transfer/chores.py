@@ -20,6 +20,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Chore, Verb
 
+_ACCESS = {"find": os.F_OK, "enter": os.X_OK, "create_in": os.W_OK | os.X_OK, "read": os.R_OK, "execute": os.X_OK}
+
 
 def do_all(link: Channel, chores: list[Chore], go_on: bool) -> None:
     # A download that nobody waits for must not go on into a directory that is being removed.
@@ -52,22 +54,8 @@ def _give_up(*_: object) -> None:
 
 def _do(verb: Verb, path: str, sources: list[str]) -> None:
     match verb:
-        case "find":
-            os.stat(path)
-        case "enter":
-            _require(f"{path}/", os.X_OK)
-        case "create_in":
-            _require(f"{path}/", os.W_OK | os.X_OK)
-        case "read" | "execute":
-            if stat.S_ISDIR(os.stat(path).st_mode):
-                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
-            _require(path, os.R_OK if verb == "read" else os.X_OK)
         case "make":
-            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-            with suppress(FileExistsError):
-                os.mkdir(path, 0o700)
-            if (found := os.lstat(path)).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
-                raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+            _make(path)
         case "fetch" | "fetch_program":
             runs = verb == "fetch_program" or os.access(sources[0], os.X_OK)
             _write(path, _chunks_at(sources[0]), 0o755 if runs else 0o644)
@@ -86,12 +74,29 @@ def _do(verb: Verb, path: str, sources: list[str]) -> None:
                 os.unlink(path)
         case "remove":
             remove_tree(path)
+        case _:
+            _check(verb, path)
 
 
-def _require(path: str, access: int) -> None:
-    os.stat(path)
-    if not os.access(path, access):
-        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+def _check(verb: Verb, path: str) -> None:
+    is_directory = stat.S_ISDIR(os.stat(path).st_mode)
+    if verb != "find" and is_directory != (verb in ("enter", "create_in")):
+        raise _error(errno.EISDIR if is_directory else errno.ENOTDIR)
+    if not os.access(path, _ACCESS[verb]):
+        raise _error(errno.EACCES)
+
+
+def _make(directory: str) -> None:
+    os.makedirs(os.path.dirname(directory), 0o700, exist_ok=True)
+    with suppress(FileExistsError):
+        os.mkdir(directory, 0o700)
+    # Others may write in a site's scratch space, and could have put a link in its place.
+    if (found := os.lstat(directory)).st_uid != os.geteuid() or not stat.S_ISDIR(found.st_mode):
+        raise _error(errno.EEXIST)
+
+
+def _error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
 
 
 def _chunks(path: str, offset: int = 0) -> Iterator[bytes]:

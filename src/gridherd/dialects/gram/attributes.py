@@ -16,6 +16,7 @@ _KNOWN = {
     "dry_run": Code.RSL_DRY_RUN,
     "environment": Code.RSL_ENVIRONMENT,
     "executable": Code.RSL_EXECUTABLE,
+    "expiration": Code.RSL_SCHEDULER_SPECIFIC,
     "file_clean_up": Code.RSL_FILE_CLEAN_UP,
     "file_stage_in": Code.RSL_FILE_STAGE_IN,
     "file_stage_in_shared": Code.RSL_FILE_STAGE_IN_SHARED,
@@ -45,7 +46,6 @@ _OF_RESTARTS = "restart", "stdoutposition", "stderrposition"
 _WHY_NOT = {
     "grammyjob": "it is obsolete",
     "proxytimeout": "a job has no X.509 proxy",
-    "expiration": "a job's record is kept as long as any other's",
     **dict.fromkeys(("gasscache", "remoteiourl"), "there is no GASS"),
     **dict.fromkeys(("loglevel", "logpattern"), "each job has a trace, which `gridherd show` prints"),
     **dict.fromkeys(

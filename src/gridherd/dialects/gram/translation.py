@@ -28,6 +28,7 @@ from gridherd.model.spec import JobSpec
 
 EVENT_LOG = "events.log"
 _TWO_PHASE_SECONDS = 60
+_EXPIRATION_SECONDS = 14_400
 # No RSL can hold it.
 _NOT_YET_KNOWN = "\0"
 # An override adds to these, so that it cannot undo the request's other attributes.
@@ -42,6 +43,8 @@ class Translation(NamedTuple):
     # The seconds that the job waits for its commit.
     two_phase: int | None
     dry_run: bool
+    # The seconds from the job's end to the removal of its own directory.
+    expiration: int
 
 
 def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
@@ -68,7 +71,8 @@ def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
         rsl, context.directory, scratch, tuple(files.stage_in), tuple(files.stage_out), tuple(files.clean_up)
     )
     spec = replace(spec, grid=Grid(gram=gram))
-    return Translation(spec, files.checks(), _two_phase(given), given.flag("dry_run"))
+    expiration = given.number("expiration", Code.RSL_SCHEDULER_SPECIFIC) or _EXPIRATION_SECONDS
+    return Translation(spec, files.checks(), _two_phase(given), given.flag("dry_run"), expiration)
 
 
 def _built_in(context: Context, site: SitePolicy) -> dict[str, str]:

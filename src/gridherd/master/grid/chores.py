@@ -37,7 +37,9 @@ def event_log_of(gram: Gram) -> str:
 
 def at_submission(gram: Gram, checks: Iterable[FileCheck]) -> list[Chore]:
     """These change nothing."""
-    scratch: list[Chore] = [("create_in", dirname(gram.scratch), [], Code.INVALID_SCRATCH)] if gram.scratch else []
+    scratch: list[Chore] = (
+        [("create_in", dirname(gram.scratch), [], Code.INVALID_SCRATCH)] if gram.scratch else []
+    )
     return [*scratch, *_checking(check for check in checks if not _comes_later(gram, check.path))]
 
 

@@ -18,7 +18,7 @@ from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import submitted
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.submission import find_submitted
-from gridherd.model.courses import Course, Leg
+from gridherd.model.courses import Course
 from gridherd.model.grid_api import GridJob, NewGridJob
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
@@ -88,7 +88,9 @@ class Gateway:
         job, course = await self._engine.job(id), await self._keeper.course(id)
         # Another user's is not told apart from one that never was.
         if course is None or not caller.sees_all_of_user(course.owner.uid):
-            raise gram_problem(Code.JOB_CONTACT_NOT_FOUND, f"you have no RSL job {id}", status=404, field="id")
+            raise gram_problem(
+                Code.JOB_CONTACT_NOT_FOUND, f"you have no RSL job {id}", status=404, field="id"
+            )
         return course, job or await self._engine.job(id)
 
     async def _submit(self, caller: Caller, wanted: NewGridJob, key: _Key) -> _Accepted:

@@ -79,7 +79,14 @@ GRID_ROUTES = (
     Route("POST", f"{_JOB}/cancel", cancel, "Cancel an RSL job", (Scope.CONTROL,), GridJob),
     *(
         Route(
-            "GET", f"{_JOB}/{name}", stream, f"Its {name}", _FOLLOW, bytes, query=StreamWanted, failures=(409,)
+            "GET",
+            f"{_JOB}/{name}",
+            stream,
+            f"Its {name}",
+            _FOLLOW,
+            bytes,
+            query=StreamWanted,
+            failures=(409,),
         )
         for name in chores.STREAMS
     ),

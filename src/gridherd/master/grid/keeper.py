@@ -111,7 +111,9 @@ class Keeper:
                 self._move(id, Leg.OVER, job)
             case Leg.OVER:
                 await asyncio.sleep((course.ended_at or 0) + course.expiration * bool(job) - time.time())
-                await chores.carry_out(self._engine, [("remove", chores.directory_of(self._engine, id), [], 0)])
+                await chores.carry_out(
+                    self._engine, [("remove", chores.directory_of(self._engine, id), [], 0)]
+                )
                 self._store(replace(course, leg=Leg.EXPIRED))
 
     async def _stage_in(self, job: Job) -> None:

@@ -73,7 +73,9 @@ async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -
     origin, directory = Origin(host_name(), home_of(owner)), chores.directory_of(engine, id)
     # Other clusters may have the same scratch directory and the same numbers.
     unique = f"{id}.{secrets.token_hex(6)}"
-    context = gram.Context(owner.user, origin.directory, directory, unique, origin, origin.host, wanted.capture)
+    context = gram.Context(
+        owner.user, origin.directory, directory, unique, origin, origin.host, wanted.capture
+    )
 
     def translated() -> tuple[gram.Translation, JobSpec]:
         found = gram.translate(wanted.rsl, context, settings.site)

@@ -69,7 +69,9 @@ def say_failure(failure: Failure) -> str:
 
 
 def staging(job: LiveJob) -> TaskSet:
-    return TaskSet.of_each(task for task, proc in job.procs.items() if proc.hold and proc.hold.text == STAGING)
+    return TaskSet.of_each(
+        task for task, proc in job.procs.items() if proc.hold and proc.hold.text == STAGING
+    )
 
 
 def trouble_of(job: LiveJob) -> Failure | None:

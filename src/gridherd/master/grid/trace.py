@@ -30,8 +30,8 @@ async def trace_of(engine: Engine, job: Job) -> GridTrace | None:
     who, gram = grid.identity, grid.gram
     course = await engine.read(course_of, engine.spool, job.id)
     return GridTrace(
-        issuer=who and who.issuer,
-        subject=who and who.subject,
+        issuer=who.issuer if who else None,
+        subject=who.subject if who else None,
         request=gram.rsl if gram else job.spec.script or shlex.join([job.spec.command, *job.spec.arguments]),
         rulings=[f"{ruling.setting}: {ruling.effect}" for ruling in job.spec.rulings],
         sent=await _start_of(engine, Home(os.path.dirname(engine.spool.path)).sent(job.id)),
@@ -44,8 +44,8 @@ async def trace_of(engine: Engine, job: Job) -> GridTrace | None:
 async def _events(engine: Engine, job: Job) -> str:
     lines = []
     for entry in await engine.read(latest_events, engine.spool, job.id, MOST_EVENTS):
-        tasks = job.spec.array and f"tasks {format_tasks(job.tasks, entry.tasks)}"
-        facts = tasks, entry.host and f"on {entry.host}", entry.outcome and say_outcome(entry.outcome)
+        tasks = f"tasks {format_tasks(job.tasks, entry.tasks)}" if job.spec.array else None
+        facts = tasks, entry.host and f"on {entry.host}", say_outcome(entry.outcome) if entry.outcome else None
         lines.append("  ".join(filter(None, (say_time(entry.at), entry.kind, *facts, entry.reason))))
     return "\n".join(lines)
 
