@@ -30,6 +30,7 @@ BODIES = {
     "/v1/transactions/{transaction}/files": [{"name": "a", "size": 1, "sha256": "0" * 64}],
     "/v1/jobs": JOB,
     "/v1/dry-run": JOB,
+    **{f"/v1/grid/{path}": {"rsl": "&(executable=/bin/true)"} for path in ("jobs", "translate")},
     "/v1/control": REMOVAL,
     "/v1/transactions/{transaction}/jobs": [JOB],
     "/v1/transactions/{transaction}/control": REMOVAL,

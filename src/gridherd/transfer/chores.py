@@ -20,7 +20,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Chore, Verb
 
-_ACCESS = {"find": os.F_OK, "enter": os.X_OK, "create_in": os.W_OK | os.X_OK, "read": os.R_OK, "execute": os.X_OK}
+_ACCESS = {
+    "find": os.F_OK,
+    "enter": os.X_OK,
+    "create_in": os.W_OK | os.X_OK,
+    "read": os.R_OK,
+    "execute": os.X_OK,
+}
 
 
 def do_all(link: Channel, chores: list[Chore], go_on: bool) -> None:

@@ -69,6 +69,7 @@ def gram_problem(code: int, detail: str, *, status: int = 422, field: str | None
 
 
 async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -> Draft:
+    check_may_submit(caller)
     owner, settings = caller.identity, engine.state.settings
     origin, directory = Origin(host_name(), home_of(owner)), chores.directory_of(engine, id)
     # Other clusters may have the same scratch directory and the same numbers.
@@ -98,7 +99,6 @@ async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -
 
 
 async def checked(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -> Draft:
-    check_may_submit(caller)
     draft = await drafted(engine, caller, wanted, id)
     if failure := await chores.carry_out(engine, chores.at_submission(draft.gram, draft.checks)):
         raise gram_problem(failure.code, failure.text)

@@ -45,7 +45,11 @@ async def _events(engine: Engine, job: Job) -> str:
     lines = []
     for entry in await engine.read(latest_events, engine.spool, job.id, MOST_EVENTS):
         tasks = f"tasks {format_tasks(job.tasks, entry.tasks)}" if job.spec.array else None
-        facts = tasks, entry.host and f"on {entry.host}", say_outcome(entry.outcome) if entry.outcome else None
+        facts = (
+            tasks,
+            entry.host and f"on {entry.host}",
+            say_outcome(entry.outcome) if entry.outcome else None,
+        )
         lines.append("  ".join(filter(None, (say_time(entry.at), entry.kind, *facts, entry.reason))))
     return "\n".join(lines)
 
