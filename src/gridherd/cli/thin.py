@@ -13,6 +13,7 @@ from gridherd.wire import frames
 from gridherd.wire.environment import original_environment
 from gridherd.wire.exchange import Exchange, ProtocolError
 from gridherd.wire.home import (
+    BEARER_VARIABLE,
     CA_VARIABLE,
     NAMESAKE_STATUS,
     NAMESAKE_VARIABLE,
@@ -49,7 +50,7 @@ class Conversation:
         self._broken_tries = 0
         environment = original_environment()
         # Or `-V` would store the token, and the job's own commands would depend on it.
-        for variable in (URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE) if remote else ():
+        for variable in (URL_VARIABLE, TOKEN_VARIABLE, BEARER_VARIABLE, CA_VARIABLE) if remote else ():
             environment.pop(variable, None)
         self._request: dict[str, object] = {
             "arguments": [_exact(argument) for argument in sys.argv[1:]],

@@ -38,7 +38,7 @@ from gridherd.model.operations import (
 )
 from gridherd.model.queries import Event, EventPage, ProcPage
 from gridherd.model.views import JobDetail, JobSummary
-from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE, Home, find_home
+from gridherd.wire.home import CA_VARIABLE, URL_VARIABLE, Home, find_home
 from gridherd.wire.remote import BadRemote, Remote
 
 EVENT_WAIT_SECONDS = 20
@@ -50,7 +50,7 @@ class Client:
 
     With no arguments, the cluster is the one at `GRIDHERD_URL` if that is set, and else the local one.
     `home` names another local cluster's directory. `token` and `ca_file` go with a URL, and default to
-    `GRIDHERD_TOKEN` and `GRIDHERD_CA_FILE`.
+    `GRIDHERD_TOKEN`, or else the user's grid token, and `GRIDHERD_CA_FILE`.
 
     A call waits up to `timeout` seconds for an answer, or for a master that has gone away to come back.
     Then it raises `Unreachable`. What the master turns down raises `ApiError`.
@@ -71,8 +71,7 @@ class Client:
         if home if url else (token or ca_file):
             raise Error("give either a url, with its token and ca_file, or a home")
         try:
-            token, ca_file = token or os.environ.get(TOKEN_VARIABLE), ca_file or os.environ.get(CA_VARIABLE)
-            remote = Remote(url, token or "", ca_file or None) if url else None
+            remote = Remote(url, token, ca_file or os.environ.get(CA_VARIABLE) or None) if url else None
         except BadRemote as error:
             raise Error(error) from None
         self._calls = Calls(Connection(Home(os.path.abspath(home)) if home else find_home(), remote), timeout)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gridherd.core import advance, jobs
 from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
+from gridherd.core.grid_users import signed
 from gridherd.core.requests import check_routable, completed
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
@@ -63,8 +64,8 @@ def on_submit(state: State, event: Submit, now: float) -> LiveJob:
 
 def check(state: State, event: Submit, now: float, pending: State | None = None) -> Admission:
     """`pending` holds jobs that will be accepted just before this one. Raises `Refused`."""
-    owner = event.owner
-    spec = checked(state, event.spec, owner)
+    spec = checked(state, event.spec, event.owner)
+    owner = replace(event.owner, grid=None) if event.owner.grid else event.owner
     _check_room(state, owner, pending)
     # An advance reservation never grows, so waiting in it could not help.
     if event.must_fit or spec.request.reservation:
@@ -96,7 +97,7 @@ def accept(state: State, admitted: Admission, now: float) -> LiveJob:
 
 def checked(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
     """The job as the cluster would take it. Raises `Refused`."""
-    check_text(spec)
+    check_text(spec := signed(spec, owner))
     _check_array(spec, min(state.settings.cluster.max_aj_tasks or MAX_TASKS, MAX_TASKS))
     spec = completed(state, spec, owner)
     if spec.request.reservation is not None:

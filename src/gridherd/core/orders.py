@@ -84,7 +84,7 @@ def on_order(state: State, order: Order, choice: Choice, now: float) -> Changed:
 
 def _everything(state: State, order: Order, pending: State | None) -> Iterator[tuple[LiveJob, TaskSet]]:
     for job in state.queue() + (pending.queue() if pending else []):
-        if order.for_all or job.owner.uid == order.by.uid:
+        if order.for_all or job.belongs_to(order.by):
             yield job, job.queued
 
 
@@ -96,7 +96,7 @@ def _named(
         by_job.setdefault(id, set()).add(proc)
     for id, wanted in by_job.items():
         job = state.queued(id) or (pending.queued(id) if pending else None)
-        if job is None or not (order.for_all or job.owner.uid == order.by.uid):
+        if job is None or not (order.for_all or job.belongs_to(order.by)):
             code = Obstacle.NOT_YOURS if job else Obstacle.NOT_FOUND
             choice.left.append(Unchanged(job=id, first=None, last=None, code=code, reason=_WORDS[code]))
             continue

@@ -42,6 +42,7 @@ _CHALLENGES = {
     "no_token": 'Bearer realm="gridherd"',
     "bad_token": 'Bearer realm="gridherd", error="invalid_token"',
     "expired_token": 'Bearer realm="gridherd", error="invalid_token"',
+    "issuer_unavailable": 'Bearer realm="gridherd"',
     "insufficient_scope": 'Bearer realm="gridherd", error="insufficient_scope"',
 }
 

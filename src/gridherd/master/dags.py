@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gridherd.core import jobs, procs, queueing
 from gridherd.core.ads import ad_of
+from gridherd.core.grid_users import acting_for
 from gridherd.core.state import LiveJob, State
 from gridherd.master.clusters import reserve_id, submit_cluster
 from gridherd.master.engine import Engine
@@ -48,7 +49,9 @@ async def _answer(engine: Engine, wanted: DagRequest, caller: Identity) -> DagRe
         if node := _own_cluster(state, cluster, caller):
             queueing.on_remove(state, node, node.progress.unfinished, reason, caller, now)
     described = _described(job, now)
-    receipts = await asyncio.gather(*(_take(engine, offer, caller) for offer in wanted.offers))
+    receipts = await asyncio.gather(
+        *(_take(engine, offer, acting_for(job, caller)) for offer in wanted.offers)
+    )
     return DagReply(described, receipts)
 
 

@@ -29,7 +29,7 @@ def guard(engine: Engine) -> Middleware:
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         if is_remote(request):
-            request[TOKEN] = token = request.app[KEYRING].find(_bearer(request))
+            request[TOKEN] = token = await request.app[KEYRING].find(_bearer(request))
             request.app[CONNECTIONS].begin(request, token)
         request = _let_in(caller_in(engine, request), request)
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
@@ -46,7 +46,11 @@ async def put_off_continue(request: web.Request) -> None:
 def _bearer(request: web.Request) -> str:
     scheme, _, secret = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
     if scheme.lower() != "bearer":
-        raise Problem(401, "no_token", "send a token from `gridherd token create` as `Authorization: Bearer`")
+        raise Problem(
+            401,
+            "no_token",
+            "send a grid token, or one from `gridherd token create`, as `Authorization: Bearer`",
+        )
     return secret.strip()
 
 
@@ -61,7 +65,7 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     elif path.startswith("/v1/"):
         raise web.HTTPNotFound(text=f"{path} is missing from the table of routes")
     elif request.path.startswith("/internal/") and path != COMMANDS:
-        needed = Role.OWNER
+        needed = Role.USER if caller.may_submit else Role.OWNER
         if caller.token and (path, request.match_info.get("side")) != (SESSIONS, relay.USER):
             raise web.HTTPNotFound(text="the routes of gridherd's daemons are not served on TCP")
         caller.require(Scope.SUBMIT)

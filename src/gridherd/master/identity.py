@@ -15,11 +15,13 @@ from aiohttp import web
 from gridherd.core.privacy import J, public_ad, public_job
 from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
+from gridherd.model.grid import GridIdentity
+from gridherd.model.issuers import GridScope
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
 from gridherd.model.spec import Identity
-from gridherd.model.tokens import Scope, Token
+from gridherd.model.tokens import GRID_SCOPES, GridToken, Scope, Token
 
 TOKEN = web.RequestKey("token", Token)
 _CREDENTIALS = struct.Struct("iII")
@@ -33,7 +35,8 @@ class Caller(NamedTuple):
 
     @property
     def may_submit(self) -> bool:
-        return self.role is Role.OWNER
+        is_mapped_to_owner = self.identity.grid is not None and self.identity.uid == os.geteuid()
+        return self.role is Role.OWNER or is_mapped_to_owner
 
     @property
     def controls_all(self) -> bool:
@@ -44,17 +47,29 @@ class Caller(NamedTuple):
 
     def require(self, *scopes: Scope) -> None:
         """Any one of them will do."""
-        if not any(map(self.has, scopes)):
+        if isinstance(self.token, GridToken):
+            # Fetching a job's files is part of `submit`, but no part of `compute.create`.
+            only_reads = Scope.READ in scopes and Scope.ADMIN not in scopes
+            wanted = [Scope.READ] if only_reads else scopes
+            self.require_on_grid(*(need for scope in wanted for need in GRID_SCOPES.get(scope, ())))
+        elif not any(map(self.has, scopes)):
             raise Problem(
                 403, "insufficient_scope", f"this needs a token with the scope {' or '.join(scopes)}"
             )
 
+    def require_on_grid(self, *scopes: GridScope) -> None:
+        """A grid token needs one of them. Other callers pass."""
+        if isinstance(self.token, GridToken) and self.token.granted.isdisjoint(scopes):
+            needs = f"this needs a token with the scope {' or '.join(scopes)}"
+            raise Problem(403, "insufficient_scope", needs if scopes else "a grid token is only for jobs")
+
     def sees_all_of(self, job: Job) -> bool:
         """Whether they may read its script, arguments, environment, context and files, and control it."""
-        return self.sees_all_of_user(job.owner.uid)
+        return self.controls_all or job.belongs_to(self.identity)
 
-    def sees_all_of_user(self, uid: int) -> bool:
-        return self.controls_all or uid == self.identity.uid
+    def sees_all_of_user(self, uid: int, grid: GridIdentity | None) -> bool:
+        """`grid` is the token's that the job was sent with: `spec.grid_identity`."""
+        return self.controls_all or self.identity.answers_for(uid, grid)
 
     def view_of(self, job: J) -> J:
         """The job, or a copy with only what is public.
@@ -76,10 +91,13 @@ class Caller(NamedTuple):
             )
 
     def require_own(self, job: Job) -> None:
-        if not self.sees_all_of(job):
-            raise Problem(
-                403, "not_yours", f"job {job.id} is {job.owner.user}'s, and you are {self.identity.user}"
-            )
+        if self.sees_all_of(job):
+            return
+        if grid := self.identity.grid:
+            raise Problem(403, "not_yours", f'job {job.id} was not sent with a token of "{grid.subject}"')
+        raise Problem(
+            403, "not_yours", f"job {job.id} is {job.owner.user}'s, and you are {self.identity.user}"
+        )
 
 
 def caller_in(engine: Engine, request: web.Request) -> Caller:
@@ -88,7 +106,8 @@ def caller_in(engine: Engine, request: web.Request) -> Caller:
 
 
 def role_in(engine: Engine, who: Identity) -> Role:
-    return role_of(engine.state.settings, who, os.geteuid())
+    """A grid user is a plain user, whoever they are mapped to."""
+    return Role.USER if who.grid else role_of(engine.state.settings, who, os.geteuid())
 
 
 def is_remote(request: web.Request) -> bool:

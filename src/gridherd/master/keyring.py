@@ -10,8 +10,9 @@ from collections.abc import Callable
 from gridherd.core.roles import Role
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify_name
+from gridherd.master.issuers.sign_in import Issuers
 from gridherd.model.problems import Problem
-from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, NewToken, Scope, Token
+from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, GridToken, NewToken, Scope, Token
 from gridherd.spool.tokens import store_tokens, stored_tokens
 
 MOST_FOR_A_USER = 1000
@@ -22,13 +23,16 @@ PREFIX = "gridherd_"
 class Keyring:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._issuers = Issuers(engine)
         self._by_digest = {token.digest: token for token in stored_tokens(engine.spool)}
         # Refused already, but listed until the spool has let go of them, so that one can try again.
         self._revoked: set[str] = set()
         self.on_revoking: Callable[[], None] = lambda: None
         self._changing = asyncio.Lock()
 
-    def find(self, secret: str) -> Token:
+    async def find(self, secret: str) -> Token:
+        if "." in secret and not secret.startswith(PREFIX):
+            return await self._issuers.sign_in(secret)
         token = self._by_digest.get(_digest(secret))
         if token is None or token.id in self._revoked:
             raise Problem(401, "bad_token", "the token is not one of this cluster's, or it has been revoked")
@@ -37,6 +41,8 @@ class Keyring:
         return token
 
     def is_valid(self, token: Token) -> bool:
+        if isinstance(token, GridToken):
+            return self._issuers.is_valid(token)
         return (
             token.expires_at > time.time()
             and token.digest in self._by_digest

@@ -14,6 +14,7 @@ from gridherd.master.history import past_attempts
 from gridherd.master.identity import caller_in, caller_of
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import encode
+from gridherd.model.issuers import GridScope
 from gridherd.model.views import CheckpointResult, DrainResult
 
 # No commit tells of a host that falls silent.
@@ -22,6 +23,7 @@ SILENCE_CHECK = 1.0
 
 async def checkpoint(engine: Engine, request: web.Request) -> web.StreamResponse:
     """A line for each running task of the job, or for the one `task`."""
+    caller_in(engine, request).require_on_grid(GridScope.MODIFY)
     caller_in(engine, request).require_own(job := await requested_job(engine, request))
     if not (attempts := running_attempts(job, requested_task(request))):
         raise web.HTTPConflict(text=f"job {job.id} is not running")

@@ -40,7 +40,7 @@ class Sessions:
         if not _NAME.fullmatch(name):
             raise web.HTTPNotFound
         job = self._engine.state.jobs.get(_job_of(name))
-        if job and (job.owner.uid != caller.uid or not ("." in name or job.spec.session)):
+        if job and (not job.belongs_to(caller) or not ("." in name or job.spec.session)):
             raise web.HTTPForbidden(text=f"{name} is no session of yours")
         response, transport = web.StreamResponse(), request.transport
         assert transport, "the caller is known by it"

@@ -105,6 +105,9 @@ class Job(msgspec.Struct, gc=False):
             held |= tasks
         return held
 
+    def belongs_to(self, who: Identity) -> bool:
+        return who.answers_for(self.owner.uid, self.spec.grid_identity)
+
     def label(self, task: int) -> str:
         """How users name one of its tasks."""
         return f"{self.id}.{task}" if self.spec.array else str(self.id)

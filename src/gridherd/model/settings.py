@@ -298,6 +298,28 @@ class SitePolicy(Setting, frozen=True):
     groups: dict[str, str] = {}
 
 
+class UserRule(Record, frozen=True):
+    """A token must meet each pattern that is given."""
+
+    subject: str | None = None
+    group: str | None = None
+    # Either of these.
+    user: str | None = None
+    ban: bool = False
+
+
+class Issuer(Setting, frozen=True):
+    """Of grid users' tokens. Its name is that of its virtual organisation."""
+
+    url: str = ""
+    audiences: tuple[str, ...] = ()
+    any_audience: bool = True
+    # A JWKS or PEM file. Without one, the keys come from the issuer.
+    keys: str | None = None
+    ca_file: str | None = None
+    map: tuple[UserRule, ...] = ()
+
+
 class Policy(StrEnum):
     FAIR_SHARE = "fair_share"
     RESPONSIVE = "responsive"
@@ -367,6 +389,7 @@ AnySetting = (
     | QuotaSet
     | Route
     | SitePolicy
+    | Issuer
     | SchedulerSetting
     | ClusterSetting
 )

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
-from gridherd.model.grid import Grid, Ruling
+from gridherd.model.grid import Grid, GridIdentity, Ruling
 from gridherd.model.tasks import TaskRange
 
 # Names and values as the user wrote them, in order.
@@ -18,6 +18,14 @@ class Identity(Record, frozen=True):
     user: str
     gid: int
     group: str
+    # Of a caller with a grid token. A job keeps it in its spec, and not with its owner.
+    grid: GridIdentity | None = None
+
+    def answers_for(self, uid: int, grid: GridIdentity | None) -> bool:
+        """Grid users share login names, and what belongs to one of them is not another's."""
+        if self.grid is None or uid != self.uid:
+            return uid == self.uid
+        return grid is not None and (grid.issuer, grid.subject) == (self.grid.issuer, self.grid.subject)
 
 
 class Origin(Record, frozen=True):
@@ -151,6 +159,10 @@ class JobSpec(Record, frozen=True):
     ads: ProcAds | None = None
     grid: Grid | None = None
     rulings: tuple[Ruling, ...] = ()
+
+    @property
+    def grid_identity(self) -> GridIdentity | None:
+        return self.grid.identity if self.grid else None
 
     @property
     def context_variables(self) -> dict[str, str]:

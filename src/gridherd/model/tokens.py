@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from gridherd.model.codec import Record
+from gridherd.model.issuers import GridScope
 from gridherd.model.operations import Body
 from gridherd.model.spec import Identity
 from gridherd.model.views import View
@@ -23,6 +24,12 @@ class Scope(StrEnum):
 
 
 DEFAULT_SCOPES = Scope.READ, Scope.SUBMIT, Scope.CONTROL
+# Nothing stands for `admin`. Each operation of `control` asks for one of its two as well.
+GRID_SCOPES = {
+    Scope.READ: (GridScope.READ,),
+    Scope.SUBMIT: (GridScope.CREATE,),
+    Scope.CONTROL: (GridScope.MODIFY, GridScope.CANCEL),
+}
 
 
 class Token(Record, frozen=True):
@@ -36,6 +43,12 @@ class Token(Record, frozen=True):
     label: str = ""
     # The ids of the token that made it, of the one that made that, and so on.
     makers: tuple[str, ...] = ()
+
+
+class GridToken(Token, frozen=True):
+    """An issuer's, for the length of one request. Its label is the login name that it was mapped to."""
+
+    granted: frozenset[GridScope] = frozenset()
 
 
 class NewToken(Body, frozen=True):

@@ -3,6 +3,7 @@
 import os
 
 URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE = "GRIDHERD_URL", "GRIDHERD_TOKEN", "GRIDHERD_CA_FILE"
+BEARER_VARIABLE = "BEARER_TOKEN"
 # In a routed job: the machine on which the cluster's socket works.
 MASTER_VARIABLE = "GRIDHERD_MASTER_HOST"
 # A route sets this when it means the real HTCondor's command. Ours then only exit, with this status.

@@ -10,6 +10,7 @@ import socket
 import ssl
 from urllib.parse import urlsplit
 
+from gridherd.wire.bearer import find_token
 from gridherd.wire.exchange import ProtocolError
 from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE
 from gridherd.wire.listening import is_loopback
@@ -32,15 +33,20 @@ class Remote:
     # What a link that does not block raises in place of `BlockingIOError`.
     NOT_YET = ssl.SSLWantReadError, ssl.SSLWantWriteError
 
-    def __init__(self, url: str, token: str, ca_file: str | os.PathLike[str] | None = None) -> None:
-        """Without `ca_file`, the system's certificate authorities are trusted."""
+    def __init__(self, url: str, token: str | None, ca_file: str | os.PathLike[str] | None = None) -> None:
+        """Without `token`, the user's is looked for. Without `ca_file`, the system's authorities count."""
         self.url = url.strip().rstrip("/")
         self.host, self.port, is_tls = _parse(self.url)
         if not is_tls and not is_loopback(self.host):
             raise BadRemote(f"{self.url} would show the token to the network; use https://")
-        if not _TOKEN.fullmatch(token := token.strip()):
+        try:
+            token = (token or find_token()).strip()
+        except OSError as error:
+            raise BadRemote(f"cannot read a token from {error.filename}: {error.strerror}") from None
+        if not _TOKEN.fullmatch(token):
             raise BadRemote(
-                f"{self.url} needs a token in {TOKEN_VARIABLE}, as `gridherd token create` prints it"
+                f"{self.url} needs a token in {TOKEN_VARIABLE}, as `gridherd token create` prints it, "
+                "or a grid token in BEARER_TOKEN, BEARER_TOKEN_FILE or the file bt_u$UID"
             )
         self.headers = {"Host": urlsplit(self.url).netloc, "Authorization": f"Bearer {token}"}
         try:
@@ -85,7 +91,7 @@ def find_remote() -> Remote | None:
     """The cluster that the environment names, if any."""
     if not (url := os.environ.get(URL_VARIABLE)):
         return None
-    return Remote(url, os.environ.get(TOKEN_VARIABLE, ""), os.environ.get(CA_VARIABLE) or None)
+    return Remote(url, None, os.environ.get(CA_VARIABLE) or None)
 
 
 def _parse(url: str) -> tuple[str, int, bool]:

@@ -12,6 +12,7 @@ from gridherd.dialects.gridengine.config.proposal import Entry, Proposal
 from gridherd.dialects.gridengine.config.quota_sets import read_rule
 from gridherd.dialects.gridengine.config.site_hosts import note_absent_hosts
 from gridherd.dialects.gridengine.config.values import NAMES, NONE, did_you_mean, user_name
+from gridherd.dialects.toml.issuers import ISSUER_KEYS, ISSUER_SECTION, check_issuer, read_issuer
 from gridherd.dialects.toml.routes import ROUTE_KEYS, ROUTE_SECTION, check_route, read_route
 from gridherd.dialects.toml.site import SITE_KEYS, SITE_SECTION, check_site, read_site
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show_value
@@ -35,6 +36,7 @@ from gridherd.model.settings import (
     NO_SITE_POLICY,
     HostGroup,
     HostSetting,
+    Issuer,
     MachineAd,
     Manager,
     Queue,
@@ -65,17 +67,19 @@ class _Reader:
         self.owner = owner
 
     def read(self) -> None:
+        by_name = {
+            MACHINE_SECTION: self._read_machine,
+            ROUTE_SECTION: self._read_route,
+            ISSUER_SECTION: self._read_issuer,
+        }
         for section, content in self._table(
-            (), self.document.root, [*SECTIONS, ROLES_SECTION, MACHINE_SECTION, ROUTE_SECTION, SITE_SECTION]
+            (), self.document.root, [*SECTIONS, ROLES_SECTION, SITE_SECTION, *by_name]
         ).items():
             if section == ROLES_SECTION:
                 self._read_roles(self._table((section,), content, ROLES))
-            elif section == MACHINE_SECTION:
+            elif section in by_name:
                 for name, table in self._table((section,), content).items():
-                    self._read_machine((section, name), self._table((section, name), table))
-            elif section == ROUTE_SECTION:
-                for name, table in self._table((section,), content).items():
-                    self._read_route((section, name), table)
+                    by_name[section]((section, name), self._table((section, name), table))
             elif section == SITE_SECTION:
                 self._read_site(self._table((section,), content, [*SITE_KEYS, REMOVE]))
             elif SECTIONS[section].name_attribute is None:
@@ -87,9 +91,11 @@ class _Reader:
     def check_routes_and_site(self) -> None:
         edits = self.proposal.edits()
         after = self.proposal.before.edited(edits)
-        for route in edits.values():
-            if isinstance(route, Route):
-                check_route(self.document, route, after)
+        for setting in edits.values():
+            if isinstance(setting, Route):
+                check_route(self.document, setting, after)
+            elif isinstance(setting, Issuer):
+                check_issuer(self.document, setting, after)
         if isinstance(site := edits.get((SitePolicy, GLOBAL)), SitePolicy):
             check_site(self.document, site, after)
             if site.queue and site.queue not in (*after.all(Queue), *after.all(Route)):
@@ -150,6 +156,15 @@ class _Reader:
             given = {key: value for key, value in table.items() if key != REMOVE}
             former = self.proposal.before.all(Route).get(name)
             self.proposal.plain_edits[Route, name] = read_route(self.document, keys, given, former)
+
+    def _read_issuer(self, keys: Path, content: object) -> None:
+        name, table = keys[1], self._table(keys, content, [*ISSUER_KEYS, REMOVE])
+        if self._is_removal(keys, table):
+            self._remove(Issuer, keys)
+        else:
+            given = {key: value for key, value in table.items() if key != REMOVE}
+            former = self.proposal.before.all(Issuer).get(name)
+            self.proposal.plain_edits[Issuer, name] = read_issuer(self.document, keys, given, former)
 
     def _read_site(self, table: Table) -> None:
         given = {key: value for key, value in table.items() if key != REMOVE}

@@ -8,11 +8,13 @@ from gridherd.dialects.gridengine.config import objects
 from gridherd.dialects.gridengine.config.complexes import COMPLEX
 from gridherd.dialects.gridengine.config.forms import Attribute, Form, varies_by_host
 from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, show_rule
+from gridherd.dialects.toml.issuers import ISSUER_SECTION, issuer_table
 from gridherd.dialects.toml.routes import ROUTE_SECTION, route_table
 from gridherd.dialects.toml.site import GROUPS, site_tables
 from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
 from gridherd.model.config_api import Action, TableChange
 from gridherd.model.settings import (
+    Issuer,
     MachineAd,
     Manager,
     Operator,
@@ -110,6 +112,8 @@ def _tables(settings: Settings) -> dict[Path, Table]:
                 }
     for name, ad in sorted(settings.all(MachineAd).items()):
         tables[MACHINE_SECTION, name] = {key: _attribute(text) for key, text in ad.attributes.items()}
+    for name, issuer in sorted(settings.all(Issuer).items()):
+        tables[ISSUER_SECTION, name] = issuer_table(issuer)
     for name, route in sorted(settings.all(Route).items()):
         tables[ROUTE_SECTION, name] = route_table(route)
     for site in settings.all(SitePolicy).values():

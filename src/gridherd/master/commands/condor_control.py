@@ -53,7 +53,7 @@ COMMANDS = condor_hold, condor_release, condor_rm, condor_suspend, condor_contin
 
 def _serve(call: Call, action: Action) -> int:
     order, state = parse_order(action, call.invocation.arguments, call.caller.user), call.engine.state
-    rest = list(selected(state, order.rest, time.time())) if order.rest else []
+    rest = list(selected(state, order.rest, time.time(), call.access)) if order.rest else []
     succeeded = _serve_procs(call, order) if order.procs else True
     if order.rest is None:
         return int(not succeeded)
@@ -77,6 +77,8 @@ def _serve_procs(call: Call, order: Order) -> bool:
     for id, proc, job in found:
         if job is None or not (task := task_of(job, proc) & job.queued):
             failures.append(f"Job {id}.{proc} not found")
+        elif not call.access.sees_all_of(job):
+            failures.append(f"Permission denied to {order.action.verb} job {id}.{proc}")
         elif _apply(call, order, job, task):
             call.out(f"Job {id}.{proc} {order.action.done}")
         else:

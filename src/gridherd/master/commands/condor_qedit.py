@@ -46,7 +46,7 @@ def _editable(
 ) -> list[tuple[LiveJob, TaskSet]]:
     """A job from `qsub` is passed over, unless it was named by its number."""
     named = {*selection.clusters, *(id for id, _ in selection.procs)}
-    found = selected(call.engine.state, selection, now)
+    found = selected(call.engine.state, selection, now, call.access)
     targets = [(job, tasks) for job, tasks in found if job.spec.ads or job.id in named]
     try:
         for job, _ in targets:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gridherd.core.ads import matching
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.arguments import Selection
+from gridherd.master.identity import Caller
 from gridherd.model.jobs import Job
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
@@ -14,8 +15,10 @@ def task_of(job: Job, proc: int) -> TaskSet:
     return job.tasks.only(task) if task in job.tasks else NO_TASKS
 
 
-def selected(state: State, selection: Selection, now: float) -> Iterator[tuple[LiveJob, TaskSet]]:
-    """By number. Each job is looked at only when its turn comes."""
+def selected(
+    state: State, selection: Selection, now: float, by: Caller | None = None
+) -> Iterator[tuple[LiveJob, TaskSet]]:
+    """By number. Each job is looked at only when its turn comes, and if `by` may control it."""
     constraint, clusters = selection.constraint(), set(selection.clusters)
     procs: dict[int, list[int]] = {}
     for cluster, proc in selection.procs:
@@ -24,7 +27,7 @@ def selected(state: State, selection: Selection, now: float) -> Iterator[tuple[L
         jobs = list(filter(None, map(state.queued, sorted({*clusters, *procs}))))
     else:
         jobs = state.queue()
-    for job in jobs:
+    for job in filter(by.sees_all_of, jobs) if by else jobs:
         tasks = job.queued
         if selection.names_jobs and job.id not in clusters and job.owner.user not in selection.owners:
             named = (

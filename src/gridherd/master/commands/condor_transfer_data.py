@@ -27,7 +27,7 @@ async def condor_transfer_data(call: Call) -> int:
     if any(word.option == "all" for word in words):
         SYNTAX.refuse_all_with_named(selection)
     engine, failed = call.engine, False
-    chosen = list(selected(engine.state, selection, now := time.time()))
+    chosen = list(selected(engine.state, selection, now := time.time(), call.access))
     call.out("Fetching data files...")
     spooled = (
         (job.id, task, files)

@@ -4,13 +4,14 @@ import time
 
 from gridherd.core import admission, control
 from gridherd.core.altering import on_alter
+from gridherd.core.grid_users import check_priority
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.alter import Qalter, parse_qalter, say_refusal
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_names
-from gridherd.master.commands.rights import require_manager
+from gridherd.master.commands.rights import require_manager, require_operator
 from gridherd.master.commands.selection import Target, find_targets
 from gridherd.master.commands.verifying import FITS, objections, warn_if_it_never_fits
 from gridherd.master.submission import finished_predecessors
@@ -21,8 +22,10 @@ from gridherd.scheduler.shape import Kind
 
 async def qalter(call: Call) -> int:
     change = parse_qalter(call.invocation, call.engine.state.hosts, time.time())
-    if change.fields - {"priority"} or set(change.holds) & set("sSn"):
+    if (change.fields - {"priority"} and not call.access.may_submit) or set(change.holds) & set("sSn"):
         require_manager(call)
+    if set(change.holds) & set("oO"):
+        require_operator(call)
     for warning in change.draft.warnings:
         call.err(f"warning: {warning}")
     finished = await finished_predecessors(call.engine, change.draft.dependencies, call.caller)
@@ -48,6 +51,8 @@ def _alter(call: Call, change: Qalter, job: LiveJob, target: Target, finished: d
         call.out(f"denied: job {job.id} is interactive, and has no files and no second run")
         return 1
     spec = admission.checked(state, change.applied_to(job.spec), job.owner) if change.fields else job.spec
+    if "priority" in change.fields:
+        check_priority(spec, call.caller)
     if validation in "vp":
         found = objections(call, Kind.of(spec, job.owner), validation)
         call.out(f"Job {job.id}: {found}" if found else FITS)

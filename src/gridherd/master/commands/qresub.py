@@ -48,9 +48,11 @@ async def qresub(call: Call) -> int:
 async def _originals(call: Call, reference: str) -> list[Job]:
     """A number may be that of a finished job."""
     if is_number(reference):
-        return [job] if (job := await call.engine.job(int(reference))) else []
+        if job := await call.engine.job(int(reference)):
+            call.access.require_own(job)
+        return [job] if job else []
     # If the command is sent again, it must not copy its own copies.
-    found = call.engine.state.find(reference, call.caller.user)
+    found = filter(call.access.sees_all_of, call.engine.state.find(reference, call.caller.user))
     return [job for job in found if not job.submission.request_key.startswith(call.invocation.key)]
 
 

@@ -41,7 +41,9 @@ async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncI
         owners = users or ["*" if is_number(selector.reference) else call.caller.user]
         chosen = {user for user in state.job_counts if any(fnmatchcase(user, owner) for owner in owners)}
         owned = [job for job in jobs if job.submission.owner.user in chosen]
-        found += [(selector, job) for job in owned] or [(selector, None)]
+        if owned and is_number(selector.reference):
+            call.access.require_own(owned[0])
+        found += [(selector, job) for job in owned if call.access.sees_all_of(job)] or [(selector, None)]
     if len(found) > JOBS_A_TURN:
         # Or else, between two turns, a job would start as its predecessor is deleted or its slot is freed.
         found.sort(key=lambda target: -target[1].id if target[1] else 0)

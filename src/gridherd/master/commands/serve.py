@@ -9,6 +9,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from gridherd.classad import OverLimit
+from gridherd.core.grid_users import acting_for
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
@@ -33,11 +34,12 @@ from gridherd.master.commands.qselect import qselect
 from gridherd.master.commands.qstat import qstat
 from gridherd.master.commands.qsub import qsub
 from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
-from gridherd.master.commands.rights import check_rights, scope_of
+from gridherd.master.commands.rights import check_rights, require_scope
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
+from gridherd.master.identity import Caller, caller_in, role_in
 from gridherd.model.codec import decode
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
+from gridherd.model.patterns import is_number
 from gridherd.model.problems import Problem
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
@@ -68,7 +70,8 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
     except ValueError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
     caller = caller_in(engine, request)
-    caller.require(scope_of(name, invocation.arguments))
+    require_scope(caller, name, invocation.arguments)
+    caller = caller if caller.token else _inside_job(engine, caller, invocation)
     call = Call(engine, request, caller, _from_afar(engine, invocation) if caller.token else invocation)
     try:
         await _run_durably(COMMANDS[name], call)
@@ -82,6 +85,14 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
         call.discard()
         call.put(frames.NEED_ANSWERS, "\0".join([wanted.name, *wanted.questions]))
     return await call.finish()
+
+
+def _inside_job(engine: Engine, caller: Caller, invocation: Invocation) -> Caller:
+    """A command in a grid user's job is that user's. It is taken at its word, as it gains nothing by that."""
+    id = invocation.environment.get("JOB_ID", "")
+    job = engine.state.jobs.get(int(id)) if is_number(id) else None
+    who = acting_for(job, caller.identity) if job and job.running else caller.identity
+    return Caller(who, role_in(engine, who)) if who.grid else caller
 
 
 def _from_afar(engine: Engine, invocation: Invocation) -> Invocation:

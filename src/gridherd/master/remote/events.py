@@ -42,7 +42,7 @@ async def get_events(engine: Engine, request: web.Request) -> web.Response:
 async def _page(engine: Engine, caller: Caller, wanted: EventsWanted, cursor: str | None) -> EventPage:
     extent, position, entries = await engine.read(_read, engine.spool.journal, cursor, wanted.limit)
     events = [
-        _event_of(entry, _cursor(extent, number), caller)
+        _event_of(entry, _cursor(extent, number), await _may_see_why(engine, caller, entry))
         for number, entry in enumerate(entries, position + 1)
         if wanted.job in (None, entry.job)
     ]
@@ -76,9 +76,18 @@ def _position(extent: Extent, cursor: str | None) -> int:
     return int(found[2])
 
 
-def _event_of(entry: Entry, cursor: str, caller: Caller) -> Event:
+async def _may_see_why(engine: Engine, caller: Caller, entry: Entry) -> bool:
+    if caller.identity.grid is None or entry.uid != caller.identity.uid:
+        return caller.controls_all or entry.uid == caller.identity.uid
+    # The journal knows only the login name, which grid users share.
+    has_text = entry.reason or (entry.outcome and entry.outcome.detail)
+    job = await engine.job(entry.job) if has_text else None
+    return job is not None and caller.sees_all_of(job)
+
+
+def _event_of(entry: Entry, cursor: str, may_see_why: bool) -> Event:
     (first, step), outcome, reason = entry.numbering, entry.outcome, entry.reason
-    if not caller.sees_all_of_user(entry.uid):
+    if not may_see_why:
         outcome, reason = outcome and public_outcome(outcome), reason and HIDDEN
     return Event(
         cursor=cursor,

@@ -20,10 +20,12 @@ from gridherd.master.identity import Caller
 from gridherd.master.remote.drafts import Draft, draft_of, refused
 from gridherd.master.remote.uploads import Uploads
 from gridherd.master.submission import find_submitted, finished_predecessors, submit
+from gridherd.model.issuers import GridScope
 from gridherd.model.job_ad import JobAd
 from gridherd.model.operations import (
     AnyControl,
     AnyNewJob,
+    AttributeValue,
     Changed,
     Command,
     CompletedJob,
@@ -36,10 +38,12 @@ from gridherd.model.operations import (
 )
 from gridherd.model.problems import Problem, pointer
 from gridherd.model.refusals import Refused
-from gridherd.model.spec import JobSpec
+from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.tasks import SINGLE
+from gridherd.model.tokens import Scope
 
 ADS_IN_A_DRY_RUN = 1000
+FETCHED: dict[str, AttributeValue] = {"FilesRetrieved": True, "LeaveJobInQueue": False}
 _VERBS = {HoldJobs: Verb.HOLD, ReleaseJobs: Verb.RELEASE, RemoveJobs: Verb.REMOVE, EditJobs: Verb.EDIT}
 
 
@@ -84,7 +88,7 @@ def submitted(id: int, spec: JobSpec, warnings: list[str]) -> Submitted:
 
 
 async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitted:
-    owner, key = caller.identity, f"api:{job.request_key}" if job.request_key else secrets.token_hex(16)
+    owner, key = caller.identity, request_key_of(caller.identity, job.request_key)
     mark = engine.logs.mark()
     # Only a cluster needs its number first. For any other job, `submit` looks the key up in time.
     if (
@@ -140,12 +144,26 @@ def constraint_of(text: str | None, field: str) -> Expr | None:
         raise Problem(422, "bad_expression", f"the constraint is not an expression: {error}", field) from None
 
 
+def check_may_control(caller: Caller, control: AnyControl) -> None:
+    # SOAP's closeSpool is the last step of a submission.
+    if not (isinstance(control, EditJobs) and control.attributes == FETCHED and caller.has(Scope.SUBMIT)):
+        caller.require_on_grid(GridScope.CANCEL if isinstance(control, RemoveJobs) else GridScope.MODIFY)
+
+
+def request_key_of(who: Identity, given: str | None) -> str:
+    """Keys are kept by login name, and grid users who share one may well choose the same."""
+    if not given:
+        return secrets.token_hex(16)
+    return f"grid:{(who.grid.issuer, who.grid.subject)!a}:{given}" if who.grid else f"api:{given}"
+
+
 def order_of(caller: Caller, control: AnyControl) -> Order:
     if not control.ids and control.constraint is None:
         raise Problem(
             422, "no_selection", 'give ids or a constraint; the constraint "true" is all jobs', "/ids"
         )
     constraint = constraint_of(control.constraint, "/constraint")
+    check_may_control(caller, control)
     caller.require_may_edit(control.attributes if isinstance(control, EditJobs) else ())
     reason = "" if isinstance(control, EditJobs) else control.reason
     return Order(

@@ -91,7 +91,9 @@ class Transactions:
         """Calls on one transaction take turns, and its time-out counts from the end of the last."""
         transaction = self._open.get(id)
         # Another user's is not told apart from one that never was.
-        if transaction is None or transaction.owner.uid != caller.identity.uid:
+        if transaction is None or not caller.identity.answers_for(
+            transaction.owner.uid, transaction.owner.grid
+        ):
             raise unknown_transaction()
         async with transaction.turn:
             if id not in self._open:

@@ -40,9 +40,7 @@ async def remove_job(
 
 
 async def close_spool(call: Call, transaction: Handle | None, cluster_id: int, job_id: int) -> Reply:
-    control = EditJobs(
-        ids=[f"{cluster_id}.{job_id}"], attributes={"FilesRetrieved": True, "LeaveJobInQueue": False}
-    )
+    control = EditJobs(ids=[f"{cluster_id}.{job_id}"], attributes=operations.FETCHED)
     return await _of_job(call, transaction, cluster_id, job_id, control)
 
 
