@@ -33,7 +33,7 @@ def cluster_with_route(tmp_path_factory, forker):
 @pytest.fixture
 def site(cluster_with_route):
     yield cluster_with_route
-    for name in "busy", "mute", "refuse", "stall", "down":
+    for name in "busy", "mute", "refuse", "stall", "down", "broken":
         (cluster_with_route.slurm / name).unlink(missing_ok=True)
 
 
@@ -86,6 +86,12 @@ def test_a_refusal_reaches_the_user(site):
     job = site.submit("true", "-q pool")
     wait_until(lambda: "invalid partition" in site.run(f"qstat -j {job}; qacct -j {job}").stdout)
     site.run(f"qdel {job}")
+
+
+def test_what_the_engine_printed_for_a_wrapper_that_never_ran_reaches_the_user(site):
+    (site.slurm / "broken").touch()
+    site.wait_for_end(job := site.submit("true", "-q pool"))
+    assert "log ends: slurmstepd: error: execve(): no sh" in site.sh(f"gridherd why {job}")
 
 
 def test_a_route_says_why_it_takes_no_jobs_and_recovers_by_itself(site):

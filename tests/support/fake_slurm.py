@@ -5,7 +5,7 @@
 
 _DOWN = '[ ! -e down ] || { echo "error: Unable to contact slurm controller" >&2; exit 1; }\n'
 _SCRIPTS = {
-    "scontrol": 'printf "MaxArraySize = 3\\nMaxJobCount = 100\\nSLURM_VERSION = 22.05.8\\n"',
+    "scontrol": 'printf "BOOT_TIME = 1\\nMaxArraySize = 3\\nMaxJobCount = 100\\nSLURM_VERSION = 22.05.8\\n"',
     "sbatch": r"""
         last=
         for word; do
@@ -18,7 +18,8 @@ _SCRIPTS = {
             row="$tag|$id|$([ "$last" ] && echo "$index" || echo N/A)"
             echo "$row|PENDING|0|N/A|N/A|1|n/a|Priority|" >"job.$id.$index"
             [ -e busy ] || (
-                (cd "$here"; SLURM_ARRAY_TASK_ID=$index sh "$word")
+                if [ -e broken ]; then echo "slurmstepd: error: execve(): no sh" >"$here/slurm.log"
+                else (cd "$here"; SLURM_ARRAY_TASK_ID=$index sh "$word"); fi
                 echo "$row|COMPLETED|0|1|2|1|node|None|" >"new.$id.$index"
                 mv "new.$id.$index" "job.$id.$index"
             ) </dev/null >/dev/null 2>&1 &

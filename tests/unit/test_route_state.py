@@ -1,10 +1,10 @@
 import random
 
 import pytest
-from support.route_model import RouteWorld
+from support.route_model import ALLOCATION, RouteWorld
 
 from gridherd.host.errands import Chore
-from gridherd.host.flights import GRACE, PATIENCE, Over
+from gridherd.host.flights import GRACE, LONGEST_START, PATIENCE, Over
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.hosts import Queued, Started
 from gridherd.model.routing import Standing
@@ -110,6 +110,18 @@ def test_a_result_that_nfs_shows_late_still_counts(world):
     job.forgotten = True
     world.wait(61)
     assert world.outcome(id) == Outcome(Cause.FINISHED, 4)
+
+
+def test_a_job_that_only_the_engine_thinks_to_be_running_is_claimed_and_sent_back(world):
+    real, phantom = world.running(), world.queued()
+    world.job_of(phantom).sighting = ALLOCATION
+    world.wait(LONGEST_START - 60, step=10)
+    assert world.outcome(phantom) is None
+    world.wait(120, step=10)
+    assert (world.outcome(real), world.outcome(phantom)) == (None, Outcome(Cause.RESCHEDULED))
+    assert isinstance(world.job_of(phantom).sighting, Over)
+    world.begin(world.job_of(phantom))
+    assert not world.runs[phantom]
 
 
 def test_a_wrapper_that_never_began_the_job_is_no_success(world):

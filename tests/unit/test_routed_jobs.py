@@ -3,17 +3,18 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 from support.model import ALICE, BOB, GIB, START
 from support.routed import HTCONDOR, SLURM, Routed
 
 from gridherd.core import queueing
 from gridherd.core.configuring import on_configure
 from gridherd.core.hosts import on_health, why_unwelcome
-from gridherd.core.leases import on_watch
+from gridherd.core.leases import on_heartbeat, on_watch
 from gridherd.host.ledger import Ledger
 from gridherd.model.attempts import Cause, Outcome, Process
 from gridherd.model.defaults import ALL_HOSTS
-from gridherd.model.hosts import Health, HostFacts
+from gridherd.model.hosts import Health, Heartbeat, HostFacts, Load
 from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.refusals import Refused
 from gridherd.model.routing import Routing
@@ -224,9 +225,50 @@ def test_slurm_takes_a_plain_cluster_and_names_what_it_cannot_evaluate():
             cluster.cluster_of(**attributes)
 
 
-def test_dag_says_that_it_needs_an_execd():
+def test_login_node_runs_dag_managers_and_nothing_else():
     cluster = Routed()
-    assert "no route runs DAGs" in cluster.said(cluster.cluster_of(JobUniverse="7"))
+    cluster.add_hosts()
+    host = cluster.hosts["node2"]
+    cluster.cut("node2")
+    origin = cluster.state.jobs[dag := cluster.cluster_of(JobUniverse="7")].spec.origin.host
+    host.facts = replace(host.facts, machine=origin, is_login_node=True)
+    cluster.link("node2")
+    plain, pinned = cluster.submit(), cluster.submit("-q all.q")
+    assert (cluster.layout(dag), cluster.layout(plain)) == ({"node2": 0}, {"pool": 1})
+    assert "up --on local" in cluster.said(pinned)
+    with pytest.raises(Refused, match="-l arch"):
+        cluster.submit("-l arch=lx-amd64")
+
+
+def test_an_edit_that_the_route_cannot_express_is_refused():
+    cluster = Routed()
+    job = cluster.state.jobs[cluster.cluster_of()]
+
+    def check(**edits):
+        queueing.check_routable_after(cluster.state, job, job.queued, edits, cluster.now)
+
+    check(RequestMemory="2048")
+    with pytest.raises(Refused, match="Rank"):
+        check(Rank="Mips")
+    assert cluster.attempt(job.id) and "rank" not in cluster.ad(job.id).proc.edits
+
+
+def test_a_route_that_hangs_takes_no_jobs_until_it_is_heard_again():
+    cluster = Routed()
+    for uptime in 0, 9999:
+        on_watch(cluster.state, cluster.now, uptime)
+    assert "fallen silent" in cluster.said(job := cluster.submit())
+    assert on_heartbeat(cluster.state, "pool", Heartbeat(1, Load(0, 0, 0)), 9999).lease == 0
+    cluster.run()
+    assert cluster.running() == [job]
+
+
+def test_a_proc_that_its_route_has_forgotten_is_held_and_not_run_again():
+    cluster = Routed(HTCONDOR)
+    cluster.begin(job := cluster.cluster_of())
+    (route := cluster.hosts["pool"]).ledger = Ledger()
+    cluster.restart_master()
+    assert "the engine's id was 77_1" in cluster.ad(job).proc.hold.text and route.starts.total() == 1
 
 
 def test_policy_counts_from_the_real_start():

@@ -95,6 +95,13 @@ def test_a_request_becomes_options(asked, expected):
     assert options(asked) == expected
 
 
+def test_the_time_leaves_room_for_the_grace_of_notify():
+    asked = grant(limits=Limits(hard_time=600, grace=60))
+    assert "--time=11" in sbatch.arguments(
+        route(), asked, tag="t", tasks=1, directory="/d", log="l", notify=True
+    )
+
+
 def test_directives_are_defaults_and_add_to_lists():
     directives = ("#SBATCH -t 5 --mem 1G", "-qlong", "--gres=scratch:1", "--contiguous")
     asked = grant(limits=Limits(hard_time=60), memory_per_slot=2**20, gpus_per_host=1)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import suppress
 
 import click
 from click.core import ParameterSource
@@ -28,7 +27,7 @@ ENGINES = "slurm", "htcondor"
     "--on",
     "engine",
     type=click.Choice([*ENGINES, routing.LOCAL], case_sensitive=False),
-    help="From now on, hand jobs to this engine and run none here. `local` is the way back.",
+    help="From now on, hand jobs to this engine, and run only DAGs here. `local` is the way back.",
 )
 @click.option(
     "--listen", metavar="HOST:PORT", help="Serve the API there with TLS, now and after each restart."
@@ -55,8 +54,7 @@ def up(
         raise click.UsageError("--listen and --no-listen exclude each other")
     home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
     if engine == routing.LOCAL:
-        with suppress(FileNotFoundError):
-            os.unlink(home.routes_only)
+        routing.set_login_node(home, is_login_node=False)
     started = daemons.up(
         home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
     )
@@ -85,16 +83,16 @@ def up(
 
 def _open_routes(home: Home, engine: str | None) -> None:
     client = Connection(home)
-    if engine in ENGINES:
-        routing.check_idle(client)
     if engine and (chosen := routing.make_default(client, engine)):
-        if stopped := routing.keep_jobs_off(home):
-            click.echo(f"Stopped {', '.join(stopped)}")
+        routing.set_login_node(home, is_login_node=True)
+        daemons.up(home)
         for trouble in routing.troubles(client, [chosen]):
             raise CommandFailed(
                 f"{trouble}\nJobs will wait for it. To run them on this machine: gridherd up --on local"
             )
-        click.echo(f'Jobs go to {engine}, through the queue "{chosen}". None run on this machine')
+        click.echo(
+            f'Jobs go to {engine}, through the queue "{chosen}". Only DAGs and the local universe run here'
+        )
     elif engine:
         click.echo("Jobs that name no route run on this machine")
     elif os.path.exists(home.routes_only) and not any(r["default"] for r in client.status()["routes"]):
@@ -140,7 +138,7 @@ def status(as_json: bool) -> None:
     "--on",
     "engine",
     type=click.Choice(ENGINES, case_sensitive=False),
-    help="Have no hosts, and hand jobs to this engine.",
+    help="Hand jobs to this engine, and run only DAGs here.",
 )
 @click.option("--config", metavar="FILE", help="Start with these settings, as `config apply` takes them.")
 @click.option(
@@ -164,7 +162,7 @@ def sandbox(
         raise click.UsageError(
             "with --on there are no hosts, so --hosts, --slots and --simulate do not apply"
         )
-    names = [] if engine else [f"node{number + 1}" for number in range(hosts)]
+    names = ["login"] if engine else [f"node{number + 1}" for number in range(hosts)]
     plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
     sys.exit(
         run_in_sandbox(
@@ -175,8 +173,7 @@ def sandbox(
 
 def _status_from_locks(home: Home) -> Json:
     master = holder_of(home.master_lock)
-    names = [] if os.path.exists(home.routes_only) else read_plan(home).hosts
-    execds = {name: holder_of(home.execd_lock(name)) for name in names}
+    execds = {name: holder_of(home.execd_lock(name)) for name in read_plan(home).hosts}
     url, ca_file = public_address(home)
     unknown = dict.fromkeys(("slots", "running", "memory"))
     return {

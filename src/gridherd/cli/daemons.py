@@ -59,7 +59,7 @@ def up(
         with _one_at_a_time(home):
             _refuse_if_elsewhere(home)
             write_sge_root(home)
-            start = partial(_start_missing, home, execds=execds and not os.path.exists(home.routes_only))
+            start = partial(_start_missing, home, execds=execds)
             return start() if listening == "as before" else _start_listening(home, listening, start)
     except (OSError, ApiError) as error:
         raise CannotStart(f"cannot start a cluster in {home.path}: {error}") from None
@@ -77,9 +77,10 @@ def down(home: Home) -> list[str]:
         return _stop(execds) + _stop([master]) + _stop([_route(home, name) for name in names])
 
 
-def stop_execds(home: Home) -> list[str]:
+def stop_execds(home: Home) -> None:
     with _one_at_a_time(home):
-        return _stop(_daemons(home)[1:])
+        _refuse_if_elsewhere(home)
+        _stop(_daemons(home)[1:])
 
 
 def stop_route(home: Home, name: str) -> None:

@@ -17,19 +17,15 @@ PATIENCE = 20.0
 _FROM_FLAG = "--on"
 
 
-def check_idle(client: Connection) -> None:
-    for host in client.status()["hosts"]:
-        if host["running"]:
-            raise CommandFailed(
-                f"{host['running']} tasks run on {host['name']}, and their results would not arrive "
-                "without its execd. Run `gridherd up`, and wait for them or delete them"
-            )
-
-
-def keep_jobs_off(home: Home) -> list[str]:
-    """Stop the execds here for good, and return their names."""
-    replace_file(home.routes_only, b"")
-    return daemons.stop_execds(home)
+def set_login_node(home: Home, *, is_login_node: bool) -> None:
+    """Say whether this machine takes no ordinary jobs. An execd learns that when it starts."""
+    if is_login_node == os.path.exists(home.routes_only):
+        return
+    if is_login_node:
+        replace_file(home.routes_only, b"")
+    else:
+        os.unlink(home.routes_only)
+    daemons.stop_execds(home)
 
 
 def make_default(client: Connection, engine: str) -> str | None:

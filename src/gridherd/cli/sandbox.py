@@ -83,6 +83,7 @@ def _keep(
     tmp = os.path.abspath(tempfile.mkdtemp(prefix="gh"))
     try:
         write_plan(home, replace(plan, tmp=tmp))
+        routing.set_login_node(home, is_login_node=engine is not None)
         up(home, listening)
         if config:
             print_warnings(apply_now(Connection(home), *config))

@@ -33,12 +33,14 @@ def terms_of(state: State) -> tuple[float, float]:
 
 def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> Terms:
     host = state.hosts[name]
-    if host.facts.engine:
-        return Terms(beat.sent_at, terms_of(state)[0], 0)
-    host.heard_at, host.load = uptime, beat.load
+    host.heard_at = uptime
     if host.silent:
         host.silent = False
         state.scheduler.set_host(host.facts, host.why_closed)
+    if host.facts.engine:
+        # A route's jobs run on, whatever becomes of the route, so it gets no lease.
+        return Terms(beat.sent_at, terms_of(state)[0], 0)
+    host.load = beat.load
     if beat.lease not in (None, host.lease):
         host.lease = beat.lease or 0
         state.changes.hosts.append(KnownHost(host.facts, host.lease))
@@ -49,8 +51,7 @@ def on_watch(state: State, now: float, uptime: float) -> float:
     """Deal with the hosts that have been silent for too long. Return the uptime at which to look again."""
     patience, (_, lease) = parse_duration(state.settings.cluster.max_unheard), terms_of(state)
     look_again = math.inf
-    # A route's jobs run on, whatever becomes of the route.
-    for host in (host for host in state.hosts.values() if not host.facts.engine):
+    for host in state.hosts.values():
         # Renewals are not stored, so the master before this one may have granted one at its last moment.
         host.heard_at = heard_at = uptime if host.heard_at is None else host.heard_at
         # A host that has not confirmed these terms may hold a longer lease, or none.

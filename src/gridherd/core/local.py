@@ -26,8 +26,6 @@ def place_for(state: State, job: LiveJob) -> Instance | str:
     """Or why there is none. A queue's states and limits do not count."""
     origin, catalog = job.spec.origin.host, state.scheduler.catalog
     why = f"no execd with a queue runs on {origin}, where it was submitted"
-    if catalog.routes:
-        why += " (no route runs DAGs or the local universe; `gridherd up --on local` starts an execd)"
     for name, numbers in catalog.on_host.items():
         host = state.hosts[name]
         if origin in (name, host.facts.machine):

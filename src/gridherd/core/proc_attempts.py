@@ -179,6 +179,9 @@ def _verdict(ad: JobAd, attempt: Attempt, outcome: Outcome, now: float) -> Verdi
         return Verdict(Action.REMOVE, now)
     if outcome.cause is Cause.ENGINE_CANCELLED:
         return Verdict(Action.REMOVE, now, HoldReason(say_outcome(outcome), HoldCode.UNSPECIFIED))
+    if outcome.cause is Cause.LOST and attempt.grant.routing:
+        # It may have finished, or may still be running, so only its owner can have it run again.
+        return Verdict(Action.HOLD, now, HoldReason(say_outcome(outcome), HoldCode.UNSPECIFIED))
     if (code := outcome.hold_code or _HOLD_CODES.get(outcome.cause)) is None:
         text = "" if outcome.cause is Cause.RESCHEDULED else say_outcome(outcome)
         return Verdict(Action.REQUEUE, now, HoldReason(text, HoldCode.UNSPECIFIED))

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from gridherd.core import control, jobs, moving, procs, routed
+from gridherd.core.ads import ad_of, classify, in_like_states
+from gridherd.core.requests import check_routable
 from gridherd.core.state import LiveJob, State
 from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.job_ad import is_kept_by_server
@@ -14,6 +16,7 @@ from gridherd.model.procs import HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import TaskSet
+from gridherd.scheduler.shape import Kind
 
 # Admission acted on these, for the whole cluster.
 _FIXED = ("jobuniverse", "userlog", "dagmannodeslog", "jobnotification", "notifyuser")
@@ -66,6 +69,20 @@ def check_edits(job: LiveJob, edits: Mapping[str, str]) -> None:
     if job.spec.ads is None:
         raise Refused(Refusal.AD, f"Job {job.id} came through qsub; qalter changes it.")
     check_names(edits)
+
+
+def check_routable_after(
+    state: State, job: LiveJob, tasks: TaskSet, edits: Mapping[str, str], now: float
+) -> None:
+    """Raises `Refused` if the edits would leave some of the procs with no route that can express them."""
+    added = {name.lower(): (name, text) for name, text in edits.items()}
+    for alike in in_like_states(job, tasks & job.queued) if state.scheduler.catalog.routes else ():
+        proc = ad_of(job, alike.first).proc
+        records = dict.fromkeys(job.tasks.each(alike), replace(proc, edits=proc.edits | added))
+        edited = replace(job, procs=records)
+        for wanted, _ in classify(edited, alike, lambda ad: state.wants.of(ad, now)):
+            if (match := wanted.request.match) and not match.local:
+                check_routable(state, Kind.of(job.spec, job.owner, wanted.request))
 
 
 def check_names(edits: Mapping[str, str]) -> None:

@@ -95,6 +95,8 @@ class Host:
             if not self.boot or self.leaving:
                 state = f"cannot start: {self.failure}" if self.failure else "is not running"
                 return f"the route's process {state}"
+            if self.silent:
+                return f"the route's process ({self.pid}) has fallen silent; if it is killed, another starts"
             if self.health is None:
                 return f"the route has not yet heard from {self.facts.engine}"
             return self.health.trouble or self.trouble

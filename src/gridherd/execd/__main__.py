@@ -8,6 +8,7 @@ import signal
 import sys
 
 import uvloop
+from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.daemon import Execd, Unwelcome
@@ -21,7 +22,7 @@ from gridherd.wire.plan import Plan, read_plan
 
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
-    facts = find_facts(name, plan)
+    facts = replace(find_facts(name, plan), is_login_node=os.path.exists(home.routes_only))
     shell = os.environ.get("SHELL", "/bin/sh")
     site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), shell, STARTER)
     if not can_brand():

@@ -17,10 +17,14 @@ from gridherd.model.routing import Allocation, Standing
 GRACE = 90.0
 # How long a failed script's result waits for the engine to say that it was the cause.
 PATIENCE = 30.0
+# How long an engine may say that a wrapper runs which has claimed nothing. Nodes boot, and prologs are slow.
+LONGEST_START = 1800.0
 
 _ENGINES_KILLS = {Cause.TIME_LIMIT, Cause.MEMORY_LIMIT, Cause.ENGINE_CANCELLED, Cause.ENGINE_EVICTED}
 # A wrapper that is told to stop cannot know by whom.
 _UNEXPLAINED = {Cause.FINISHED, Cause.ENGINE_CANCELLED}
+# With no result from the wrapper, these do not say what went wrong.
+_UNACCOUNTED = {Cause.FINISHED, Cause.LOST, Cause.ENGINE_REFUSED}
 
 
 class Over(NamedTuple):
@@ -76,7 +80,10 @@ class Flight:
     # Whether the route has won the claim, so that no wrapper can. None until it has tried.
     claimed: bool | None = None
     cancelled: bool = False
-    seen_running: bool = False
+    # When the engine was first seen to run it, and whether its wrapper has left any trace.
+    running_since: float | None = None
+    has_trace: bool = False
+    last_words: str = ""
     wrappers_result: Result | None = None
     verdict: Over | None = None
     # When the later of those two came, and when the traces were last read.
@@ -97,10 +104,19 @@ class Flight:
         return self.verdict is not None and not self.wrappers_result and self.read_at <= self.heard_at
 
     @property
+    def is_stuck(self) -> bool:
+        """As when a Slurm controller that has lost its state uses an id again, which a node then refuses."""
+        if self.running_since is None or self.has_trace or self.verdict or self.progress.hold:
+            return False
+        return self.progress.traced and self.read_at >= self.running_since + LONGEST_START
+
+    @property
     def needs_claim(self) -> bool:
         progress = self.progress
-        if not progress.traced or progress.result or self.claimed is not None or self.has_begun:
+        if not progress.traced or progress.result or self.claimed is not None:
             return False
+        if self.has_begun:
+            return self.is_stuck
         verdict = self.verdict
         is_over = verdict is not None and (verdict.outcome or verdict.if_unbegun or self.is_overdue)
         return bool(progress.leaving or progress.recalled or is_over)
@@ -154,6 +170,9 @@ class Flight:
         outcome = outcome or Outcome(Cause.LOST)
         if cause := progress.leaving:
             outcome = self._as_wanted(outcome, cause)
+        elif self.last_words and outcome.cause in _UNACCOUNTED and not outcome.succeeded:
+            said = f"its batch's log ends: {self.last_words}"
+            outcome = replace(outcome, detail=f"{outcome.detail}; {said}" if outcome.detail else said)
         if self.claimed or not progress.process:
             never_ran = self.claimed or outcome.cause is not Cause.FINISHED
             return Result(replace(outcome, exit_code=None, signal=None) if never_ran else outcome)

@@ -115,7 +115,7 @@ class RouteState:
         for flight in self._live([id]):
             if not isinstance(sighting, Over):
                 flight.verdict = None
-                self._see(flight, sighting, process)
+                self._see(flight, sighting, process, now)
                 continue
             if flight.verdict is None or (sighting.outcome and not flight.verdict.outcome):
                 flight.verdict, flight.heard_at, self.restless[id] = sighting, now, flight
@@ -127,7 +127,10 @@ class RouteState:
         for flight in self._live(self.batches.get(tag, ())):
             flight.read_at = began_at
             if (trace := traces.get(flight.attempt.id)) is None:
+                if flight.is_stuck:
+                    self.restless[flight.attempt.id] = flight
                 continue
+            flight.has_trace = True
             if trace.result and not flight.wrappers_result:
                 flight.wrappers_result, flight.heard_at = trace.result, began_at
                 self.restless[flight.attempt.id] = flight
@@ -139,6 +142,8 @@ class RouteState:
             flight.claimed = won
             if not won and flight.progress.leaving is Cause.WITHDRAWN:
                 self._note(flight, leaving=None)
+            elif won and flight.is_stuck:
+                self._leave(flight, Cause.RESCHEDULED)
 
     def on_cancelled(self, ids: Iterable[AttemptId]) -> None:
         for flight in filter(None, map(self.flights.get, ids)):
@@ -171,12 +176,15 @@ class RouteState:
         if progress.result:
             return progress.to_cancel
         wished = (wishes.suspended, wishes.releases) != (progress.suspended, progress.releases)
-        return bool(wished or self._is_stopping(flight) or flight.verdict or flight.wrappers_result)
+        is_heard_of = flight.verdict or flight.wrappers_result
+        return bool(wished or self._is_stopping(flight) or is_heard_of or flight.needs_claim)
 
     def _is_stopping(self, flight: Flight) -> bool:
         return bool(flight.progress.leaving or flight.progress.recalled)
 
-    def _see(self, flight: Flight, sighting: Standing | Allocation, process: Process | None) -> None:
+    def _see(
+        self, flight: Flight, sighting: Standing | Allocation, process: Process | None, now: float
+    ) -> None:
         id, was_held = flight.attempt.id, flight.progress.hold
         if isinstance(sighting, Standing) and sighting.held:
             if sighting != was_held:
@@ -188,11 +196,11 @@ class RouteState:
         if was_held and flight.progress.process:
             self._leave(flight, Cause.RESCHEDULED)
         elif isinstance(sighting, Allocation):
-            flight.seen_running = True
+            flight.running_since = flight.running_since or now
             # A wrapper that is about to lose its claim runs too.
             if process and not (flight.progress.traced and self._is_stopping(flight)):
                 self._begin(flight, process)
-        elif flight.seen_running:
+        elif flight.running_since is not None:
             self._leave(flight, Cause.ENGINE_EVICTED)
         elif not flight.has_begun:
             self._report(Queued(id, sighting))
@@ -232,7 +240,7 @@ class RouteState:
         self._detach(flight)
         self.unsaved.add(flight.attempt.id)
         flight.progress, flight.claimed = Progress(releases=flight.progress.releases), None
-        flight.verdict, flight.seen_running = None, False
+        flight.verdict = flight.running_since = None
         self._queue(flight)
 
     def _adopt(self, flight: Flight, engine_id: str) -> None:

@@ -30,6 +30,8 @@ class HostFacts(Record, frozen=True):
     machine: str = ""
     # Set for a route, whose other facts mean nothing.
     engine: EngineKind | None = None
+    # After `up --on`: it runs only DAG managers and the local universe, and suits no other job.
+    is_login_node: bool = False
 
 
 class KnownHost(Record, frozen=True):

@@ -96,7 +96,7 @@ class Liaison:
     async def _submit(self, batch: Batch) -> None:
         state, ids = self._state, [attempt.id for attempt in batch.attempts]
         try:
-            letter = self._engine.compose(batch)
+            letter = await asyncio.to_thread(self._engine.compose, batch)
         except Rejected as refusal:
             self._reject(batch, refusal)
             return

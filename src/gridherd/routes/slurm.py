@@ -22,10 +22,9 @@ from gridherd.routes.engine import (
     Sighting,
     Ticket,
 )
+from gridherd.routes.traces import SLURM_LOG
 from gridherd.routes.wrapper import SCRIPT, compose_wrapper
 
-# What Slurm and the wrappers themselves print.
-LOG = "slurm.log"
 # For ids in one argument, which Linux limits to 128 KiB.
 _IDS_AT_ONCE = 4000
 _DAY = 86400
@@ -61,7 +60,13 @@ class Slurm:
         grant, tasks = batch.attempts[0].grant, len(batch.attempts)
         try:
             options = sbatch.arguments(
-                self._route, grant, tag=batch.tag, tasks=tasks, directory=str(batch.directory), log=LOG
+                self._route,
+                grant,
+                tag=batch.tag,
+                tasks=tasks,
+                directory=str(batch.directory),
+                log=SLURM_LOG,
+                notify=batch.job.spec.warn_before_kill,
             )
         except sbatch.Inexpressible as error:
             raise Rejected(str(error)) from error

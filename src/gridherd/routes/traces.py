@@ -20,6 +20,9 @@ from gridherd.shepherd.job import EPILOGUES, verdict_of
 from gridherd.shepherd.proc import hold_for
 from gridherd.shepherd.spawn import CannotStart, say_status
 
+# What Slurm and the wrappers themselves print. HTCondor keeps a file for each wrapper.
+SLURM_LOG = "slurm.log"
+_LONGEST_QUOTE = 400
 _WITHDRAWN = b"withdrawn=yes\0"
 _LARGEST_RECORD = 2**20
 _TICKS_A_SECOND = 100
@@ -69,6 +72,20 @@ def read_traces(batch: Batch, wanted: Collection[AttemptId] | None = None) -> di
             except (ValueError, KeyError, OverflowError):
                 traces[attempt.id] = Trace()
     return traces
+
+
+def last_words(batch: Batch, wanted: Collection[AttemptId]) -> dict[AttemptId, str]:
+    """What was printed for wrappers that left no result, on one line. It goes when the batch does."""
+    shared = _read(batch.directory / SLURM_LOG) if wanted else b""
+    words = {}
+    for index, attempt in enumerate(batch.attempts):
+        if attempt.id in wanted:
+            said = (
+                shared or _read(batch.directory / f"{index}.err") or _read(batch.directory / f"{index}.0.err")
+            )
+            text = said[-_LONGEST_QUOTE:].decode(errors="replace")
+            words[attempt.id] = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return words
 
 
 def _read(path: Path) -> bytes:

@@ -16,7 +16,7 @@ from gridherd.model.routing import Allocation
 from gridherd.model.settings import Route
 from gridherd.routes.books import Books
 from gridherd.routes.engine import Batch
-from gridherd.routes.traces import claim, read_traces, result_name
+from gridherd.routes.traces import claim, last_words, read_traces, result_name
 from gridherd.routes.wrapper import order_of
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
@@ -71,11 +71,23 @@ class Watcher:
         for (batch, watch, _), traces in zip(due, readings, strict=True):
             watch.read_at = now
             if traces is not None:
+                if batch.tag in asked:
+                    await self._note_last_words(batch, traces)
                 self._state.on_traces(batch.tag, traces, now)
                 watch.started.update(id for id, trace in traces.items() if trace.process)
                 if any(trace.process or trace.result for trace in traces.values()):
                     watch.changed_at = now
         return bool(claims or asked or any(readings))
+
+    async def _note_last_words(self, batch: Batch, traces: dict[AttemptId, Trace]) -> None:
+        flights = self._state.batches.get(batch.tag, {})
+        mute = {
+            id: flight
+            for id, flight in flights.items()
+            if flight.awaits_reading and not (flight.progress.leaving or traces.get(id, Trace()).result)
+        }
+        for id, words in (await asyncio.to_thread(last_words, batch, mute) if mute else {}).items():
+            mute[id].last_words = words
 
     def _follow_batches(self, now: float) -> None:
         """Without a shared file system a result appears only as the engine ends the job."""

@@ -113,7 +113,9 @@ class Catalog:
         self.index = {(instance.queue, instance.host): at for at, instance in enumerate(self.instances)}
         # By the numbers of their instances. They are on no host.
         self.routes = {self.index[name, name]: route for name, route in settings.all(Route).items()}
-        self.is_machine = np.array([at.facts.engine is None for at in self.instances], bool)
+        self.is_machine = np.array(
+            [not (at.facts.engine or at.facts.is_login_node) for at in self.instances], bool
+        )
         self.on_host: dict[str, list[int]] = {}
         for (_, host), number in self.index.items():
             if number not in self.routes:

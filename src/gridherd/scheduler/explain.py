@@ -25,6 +25,9 @@ _PLACES = {
 }
 
 
+LOGIN_NODE = "only DAG managers and the local universe run there, until `gridherd up --on local`"
+
+
 def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
     """Empty if the job would fit the cluster with every queue open and empty."""
     size = catalog.timeline.size
@@ -32,7 +35,9 @@ def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
         return []
     if shape.ways:
         return shortages(catalog, shape, size, TooLarge) + narrowing(catalog, shape)
-    return [*dict.fromkeys(_unsuitable(catalog, shape)), *_declined(shape)] or [
+    set_aside = tuple(at.name for at in catalog.instances if at.facts.is_login_node)
+    closed: list[Reason] = [Closed(set_aside, LOGIN_NODE)] if set_aside else []
+    return [*dict.fromkeys(_unsuitable(catalog, shape)), *_declined(shape), *closed] or [
         Unsuitable((), "no queue that it may use has a host")
     ]
 
@@ -70,7 +75,7 @@ def _unsuitable(catalog: Catalog, shape: Shape) -> Iterator[Reason]:
     for pe in named_environments(settings, request.pe) if request.pe else ():
         if reason := objection(settings, pe, request, shape.kind.owner):
             yield Unsuitable((), reason)
-    for conditions in shape.conditions:
+    for conditions in shape.conditions if catalog.is_machine.any() else ():
         left = catalog.is_machine.copy()
         for met, failure, is_clause, _ in conditions:
             if is_clause:

@@ -47,8 +47,8 @@ class Scheduler:
             self._outdated |= self._hosts.get(facts.name) != facts
             self._hosts[facts.name] = facts
         self._closed_hosts.pop(facts.name, None)
-        if why_closed:
-            self._closed_hosts[facts.name] = why_closed
+        if why_closed or facts.is_login_node:
+            self._closed_hosts[facts.name] = why_closed or explain.LOGIN_NODE
         if not self._outdated:
             self._open_and_close(facts.name)
 

@@ -52,7 +52,7 @@ def queues_now(state: State, now: float) -> list[QueueNow]:
             attempts = filter(None, map(state.attempt, host.running))
             used_slots = sum(not attempt.waits_in_engine for attempt in attempts)
         marks = {
-            "d": name in settings.all(Disabled),
+            "d": name in settings.all(Disabled) or host.facts.is_login_node,
             "s": name in settings.all(Suspended),
             "u": not host.boot or host.silent or outage,
             "E": error,

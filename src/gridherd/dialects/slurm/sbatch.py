@@ -123,10 +123,12 @@ def _layout(slots: int, routing: Routing) -> Options:
     return options | {"nodes": str(-(-slots // routing.per_host)), "ntasks-per-node": str(routing.per_host)}
 
 
-def _requests(grant: Grant, routing: Routing) -> Options:
+def _requests(grant: Grant, routing: Routing, notify: bool) -> Options:
     options, limits = _layout(grant.slots, routing), grant.limits
     seconds = limits.hard_time
-    if seconds is None and limits.soft_time is not None:
+    if seconds is not None and notify:
+        seconds += limits.grace
+    elif seconds is None and limits.soft_time is not None:
         seconds = limits.soft_time + limits.grace
     if seconds is not None and math.isfinite(seconds):
         # In minutes, of which 0 would mean no limit.
@@ -144,7 +146,9 @@ def _requests(grant: Grant, routing: Routing) -> Options:
     return options
 
 
-def arguments(route: Route, grant: Grant, *, tag: str, tasks: int, directory: str, log: str) -> list[str]:
+def arguments(
+    route: Route, grant: Grant, *, tag: str, tasks: int, directory: str, log: str, notify: bool = False
+) -> list[str]:
     """For tasks that Slurm numbers from 0. Raises `Inexpressible`."""
     assert grant.routing
     options: Options = {"parsable": None, "no-requeue": None, "job-name": tag, "chdir": directory}
@@ -152,7 +156,7 @@ def arguments(route: Route, grant: Grant, *, tag: str, tasks: int, directory: st
     if tasks > 1:
         options["array"] = f"0-{tasks - 1}"
     options |= {name: value for name in ("partition", "account") if (value := getattr(route, name))}
-    options |= _requests(grant, grant.routing)
+    options |= _requests(grant, grant.routing, notify)
     asked = tuple(options)
     # Last, so that one that lacks its value cannot swallow another option.
     for name, value in directives(route.directives).items():

@@ -49,8 +49,9 @@ def _editable(
     found = selected(call.engine.state, selection, now, call.access)
     targets = [(job, tasks) for job, tasks in found if job.spec.ads or job.id in named]
     try:
-        for job, _ in targets:
+        for job, tasks in targets:
             queueing.check_edits(job, edits)
+            queueing.check_routable_after(call.engine.state, job, tasks, edits, now)
     except Refused as refusal:
         raise CommandError(f"{refusal}\n{NOTHING_SET}") from None
     return targets

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.live import wait_until
+from support.needs import lacking
 
 from gridherd.cli import autostart
 from gridherd.dialects.gridengine.environment import Site
@@ -29,9 +30,14 @@ from gridherd.shepherd.spawn import CannotStart, spawn
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import MASTER_VARIABLE, Home
 
-SHELLS = [shell for shell in (["dash"], ["bash"], ["busybox", "sh"]) if shutil.which(shell[0])]
-each_shell = pytest.mark.parametrize("shell", SHELLS, ids=lambda shell: shell[0])
 SLURM = Route(name="pool", engine=EngineKind.SLURM)
+
+
+@pytest.fixture(params=["dash", "bash", "busybox sh"])
+def shell(request):
+    if not shutil.which((argv := request.param.split())[0]):
+        lacking(f"{argv[0]}, which .ci/run installs")
+    return argv
 
 
 class Routed:
@@ -87,7 +93,6 @@ def binary(root, *argv, **spec):
     return Routed(root, command=argv[0], arguments=argv[1:], through_shell=False, **spec)
 
 
-@each_shell
 def test_a_task_has_the_variables_of_a_local_one_and_the_engines(tmp_path, shell):
     own = {"CUDA_VISIBLE_DEVICES": "0", "SLURM_JOB_ID": "1", "SLURM_NTASKS": "9"}
     job = binary(tmp_path, "env", "-0", array=TaskRange(8, 12, 1), environment=own)
@@ -105,7 +110,6 @@ def test_a_task_has_the_variables_of_a_local_one_and_the_engines(tmp_path, shell
     assert result.process.allocation.hosts == (("node1", 1),)
 
 
-@each_shell
 def test_any_text_stays_text(tmp_path, shell):
     pieces = [*"'\"`$\\%\n\t *?[#;&|=-é\udcff\x01\x7f\udc81", "$(touch x)", "${gh_1}", "%s", "7", "EOF"]
     names = "A", "a.b", "BASH_FUNC_f%%", "-x", "1st", "é\udcff", "IFS", "UID", "OPTIND", "gh_root", "a b\n"
@@ -124,7 +128,6 @@ def test_any_text_stays_text(tmp_path, shell):
         assert job.output.split("\0")[:-1] == texts
 
 
-@each_shell
 @pytest.mark.parametrize(
     ("script", "code", "number"), [("exit 137", 137, None), ("kill -9 $$", None, 9), ("kill $$", None, 15)]
 )
@@ -145,16 +148,14 @@ def test_an_exit_code_is_told_from_a_signal(tmp_path, shell, script, code, numbe
     ],
     ids=json.dumps,
 )
-def test_what_cannot_start_is_worded_as_it_is_locally(tmp_path, spec, monkeypatch):
+def test_what_cannot_start_is_worded_as_it_is_locally(tmp_path, spec, shell, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for shell in SHELLS:
-        job = Routed(tmp_path / shell[0], **{"command": "true", "through_shell": False} | spec)
-        with pytest.raises(CannotStart) as local:
-            spawn(order := job.local_order(), order["commands"]["job"], 0)
-        assert job.run(shell).outcome == Outcome(Cause(local.value.cause), detail=str(local.value))
+    job = Routed(tmp_path, **{"command": "true", "through_shell": False} | spec)
+    with pytest.raises(CannotStart) as local:
+        spawn(order := job.local_order(), order["commands"]["job"], 0)
+    assert job.run(shell).outcome == Outcome(Cause(local.value.cause), detail=str(local.value))
 
 
-@each_shell
 def test_streams_limits_and_procedures(tmp_path, shell):
     limits = Limits(of_processes={"s_stack": 2**21, "h_stack": 2**22, "h_fsize": 2**20}, niceness=3)
     pe = Parallel("mpi", "echo start $pe_slots", "echo stop; exit 3")
@@ -192,7 +193,6 @@ def test_a_procedure_can_decide_the_outcome(tmp_path, grant, cause, output):
     assert (job.run().outcome.cause, job.output) == (cause, output)
 
 
-@each_shell
 @pytest.mark.parametrize(("limit", "name"), [("soft_time", "s_rt"), ("hard_time", "h_rt")])
 def test_a_time_limit_ends_even_a_job_that_ignores_the_warning(tmp_path, shell, limit, name):
     limits = Limits(**{limit: 0.08}, grace=0.04)
@@ -203,7 +203,6 @@ def test_a_time_limit_ends_even_a_job_that_ignores_the_warning(tmp_path, shell, 
     assert result.usage.wall_s >= 0.07
 
 
-@each_shell
 def test_the_engines_signal_warns_the_job_and_nothing_is_left(tmp_path, shell):
     script = "trap 'exit 4' USR2; setsid sleep 60 & echo $!; wait"
     job = Routed(tmp_path, script, warn_before_kill=True, grant={"limits": Limits(hard_time=60)})
@@ -219,7 +218,6 @@ def test_the_engines_signal_warns_the_job_and_nothing_is_left(tmp_path, shell):
     os.close(daemon)
 
 
-@each_shell
 def test_the_host_file_is_slurms_allocation(tmp_path, shell):
     job = Routed(
         tmp_path, "echo $NHOSTS $NSLOTS; cat $PE_HOSTFILE", slots=13, grant={"parallel": Parallel("p")}
@@ -243,7 +241,6 @@ def test_only_the_first_of_htcondors_nodes_runs_the_script(tmp_path):
     assert job.output == "node1 4 pool@node1 UNDEFINED\nb 2 pool@b UNDEFINED\n"
 
 
-@each_shell
 def test_an_attempt_is_claimed_once(tmp_path, shell):
     job = Routed(tmp_path, "echo $SGE_TASK_ID", array=TaskRange(1, 2, 1))
     first, second = (attempt.id for attempt in job.batch.attempts)
@@ -285,7 +282,6 @@ def test_a_nul_is_refused(tmp_path):
         binary(tmp_path, "echo", "a\0b")
 
 
-@each_shell
 def test_the_job_does_not_outlive_a_killed_wrapper(tmp_path, shell):
     job = Routed(tmp_path, "echo $$; exec sleep 60")
     wrapper = job.start(shell)

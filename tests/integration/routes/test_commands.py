@@ -1,8 +1,6 @@
-"""Setting routes up, with an engine that is missing. tests/integration/routes has real ones."""
+"""Setting routes up, with an engine that is missing."""
 
 from support.live import is_alive, kill, wait_until
-
-from gridherd.wire.locks import holder_of
 
 ABSENT = '[route.pool]\nengine = "slurm"\nbin = "/nonexistent"\n'
 
@@ -39,7 +37,10 @@ def test_up_on_an_engine_keeps_jobs_off_this_machine_until_up_on_local(live):
     assert code == 1 and "/nonexistent" in error
     live.sh("gridherd down")
     live.up()
-    assert not holder_of(live.home.execd_lock("node1"))
+    live.write("local.sub", "universe = local\nexecutable = /bin/true\nqueue\n")
+    live.sh("condor_submit local.sub")
+    assert live.wait_for_end(1)["state"] == "succeeded"
+    assert "-l hostname" in live.outcome("qsub -l h=node1 -b y true")[2]
     job = live.submit("true")
     assert live.states() == [(job, "qw", "")]
     live.sh("gridherd up --on local")
