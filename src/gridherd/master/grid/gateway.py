@@ -4,7 +4,6 @@ Every submission is a transaction. Without `two_phase`, the gateway commits it a
 """
 
 import asyncio
-import secrets
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,11 +14,12 @@ from gridherd.master.grid import chores, states
 from gridherd.master.grid.keeper import Keeper
 from gridherd.master.grid.requests import checked, drafted, gram_problem
 from gridherd.master.identity import Caller
-from gridherd.master.remote.operations import submitted
+from gridherd.master.remote.operations import request_key_of, submitted
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.submission import find_submitted
 from gridherd.model.courses import Course
 from gridherd.model.grid_api import GridJob, NewGridJob
+from gridherd.model.issuers import GridScope
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
 
@@ -41,7 +41,7 @@ class Gateway:
         self._uncommitted: dict[int, str] = {}
 
     async def submit(self, caller: Caller, wanted: NewGridJob) -> GridJob:
-        key = caller.identity.uid, f"grid:{wanted.request_key or secrets.token_hex(16)}"
+        key = caller.identity.uid, f"rsl:{request_key_of(caller.identity, wanted.request_key)}"
         if key not in self._requests:
             self._requests[key] = task = asyncio.create_task(self._submit(caller, wanted, key))
             task.add_done_callback(lambda _: self._forget(key, task))
@@ -62,6 +62,7 @@ class Gateway:
         return await self.status(caller, id)
 
     async def cancel(self, caller: Caller, id: int) -> GridJob:
+        caller.require_on_grid(GridScope.CANCEL)
         course, _ = await self.find(caller, id)
         if self._keeper.cancel(id, caller.identity):
             if transaction := self._uncommitted.get(id):
@@ -87,7 +88,7 @@ class Gateway:
     async def find(self, caller: Caller, id: int) -> tuple[Course, Job | None]:
         job, course = await self._engine.job(id), await self._keeper.course(id)
         # Another user's is not told apart from one that never was.
-        if course is None or not caller.sees_all_of_user(course.owner.uid):
+        if course is None or not caller.sees_all_of_user(course.owner.uid, course.owner.grid):
             raise gram_problem(
                 Code.JOB_CONTACT_NOT_FOUND, f"you have no RSL job {id}", status=404, field="id"
             )
