@@ -44,6 +44,24 @@ def test_a_full_disk_refuses_submissions_and_harms_nothing(unstarted):
     assert sorted(map(int, unstarted.read("ran").split())) == list(range(1, 301))
 
 
+def test_usage_records_wait_out_a_full_and_then_a_read_only_disk(unstarted):
+    done = in_namespaces(
+        unstarted,
+        """
+        mkdir records; mount -t tmpfs -o size=1m none records; gridherd up
+        printf '[site]\\nusage_records = "%s"' "$PWD/records" > site.toml; gridherd config apply site.toml
+        doctor_says() { until gridherd doctor | grep "$1"; do :; done; }
+        cat /dev/zero > records/filler || true; truncate -s -8k records/filler
+        qsub -sync y -cwd -t 1-20 -b y true; doctor_says 'backlog.*No space left'
+        mount -o remount,ro records; doctor_says 'backlog.*Read-only'
+        mount -o remount,rw,size=2m records; doctor_says 'backlog *none'
+        cat records/*.xml > all
+        """,
+    )
+    assert done.returncode == 0, done
+    assert unstarted.read("all").count("</JobUsageRecord>") == 20
+
+
 def test_the_hosts_name_need_not_resolve_and_may_change(unstarted):
     done = in_namespaces(
         unstarted,
