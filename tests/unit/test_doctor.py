@@ -1,12 +1,23 @@
 import asyncio
 import threading
+from contextlib import closing
 
 import pytest
+from support.issuer import LoopbackIssuer
 
-from gridherd.master.doctor import checks
+from gridherd.master.doctor import checks, issuers
 from gridherd.master.doctor.patient import Patient
 from gridherd.model.routing import EngineKind
-from gridherd.model.settings import GLOBAL, ClusterSetting, Queue, Route, Settings, SitePolicy, putting
+from gridherd.model.settings import (
+    GLOBAL,
+    ClusterSetting,
+    Issuer,
+    Queue,
+    Route,
+    Settings,
+    SitePolicy,
+    putting,
+)
 from gridherd.model.views import HostStatus, RouteStatus
 
 UP, DOWN = HostStatus("a", 1, 4, 0, 0, None), HostStatus("b", None, 4, 0, 0, None)
@@ -82,3 +93,17 @@ def test_a_check_that_hangs_fails(monkeypatch):
         return found
 
     assert [finding.status for finding in asyncio.run(run())] == ["failed"]
+
+
+def test_each_issuer_must_give_a_usable_key(tmp_path):
+    (empty := tmp_path / "empty.json").write_text('{"keys": []}')
+    with closing(LoopbackIssuer()) as server:
+        edits = putting(
+            Issuer("good", url=server.url),
+            Issuer("moved", url=f"{server.url}/elsewhere"),
+            Issuer("empty", url=server.url, keys=str(empty)),
+            Issuer("missing", url=server.url, keys=str(tmp_path / "no")),
+        )
+        found = issuers.issuers(Patient(Settings().edited(edits), [], []))
+    assert [finding.status for finding in found] == ["ok", "failed", "failed", "failed"]
+    assert "No such file" in found[-1].detail

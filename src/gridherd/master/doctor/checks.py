@@ -9,7 +9,7 @@ from aiohttp import web
 from gridherd.core.state import State
 from gridherd.master import views
 from gridherd.master.api import json_response
-from gridherd.master.doctor import daemons, site
+from gridherd.master.doctor import daemons, issuers, site
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
 from gridherd.master.usage.recorder import RECORDER
@@ -25,6 +25,7 @@ CHECKS: tuple[Check, ...] = (
     site.wrapper,
     site.mpi_script,
     site.worker_software,
+    issuers.issuers,
     site.usage_records,
 )
 PATIENCE = 20.0
