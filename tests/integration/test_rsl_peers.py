@@ -135,8 +135,9 @@ def test_both_parsers_give_the_same_tree_or_both_refuse():
     dice, differing, accepted = random.Random(9), [], 0
     for _ in range(4000):
         text = request(dice, 2)
-        # Without the blanks, Globus would lose a quotation that ends the text.
-        text = (damaged(dice, text) if dice.random() < 0.6 else text) + "\n\t"
+        text = damaged(dice, text) if dice.random() < 0.6 else text
+        # Globus would lose a quotation that ends the text.
+        text += next(blank for blank in " \t\n" if f"^{blank}" not in text)
         tree = theirs(text)
         accepted += tree is not None
         if ours(text) != tree and not ends_in_what_globus_ignores(text, tree):

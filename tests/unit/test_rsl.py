@@ -162,6 +162,7 @@ def test_what_the_stock_adapter_ignored_is_honoured():
     (found,) = essences(spec.ads)
     assert (found["maxruntime"], found["memory"], found["projectname"]) == (300, 64, "p17")
     assert spec.request.queues == ("long",)
+    assert translated("(max_cpu_time=2)(xcount=4)").spec.request.resources == (("h_cpu", "30"),)
 
 
 @pytest.mark.parametrize(

@@ -52,12 +52,11 @@ def demands(given: Attributes) -> dict[str, str]:
         given.number("max_time", Code.INVALID_MAX_TIME, 0),
     )
     wall = 60 * min(filter(None, walls), default=0)
-    cpu = 60 * (given.number("max_cpu_time", Code.INVALID_MAX_CPU_TIME, 0) or 0)
     excesses = [
         f"({excess} > {limit})"
         for excess, limit in (
             (f"JobStatus == {Status.RUNNING.value} && time() - EnteredCurrentStatus", wall),
-            ("RemoteUserCpu + RemoteSysCpu", cpu),
+            ("RemoteUserCpu + RemoteSysCpu", _cpu_seconds(given)),
             ("MemoryUsage", most),
         )
         if limit
@@ -69,6 +68,16 @@ def demands(given: Attributes) -> dict[str, str]:
         "Requirements": " && ".join([*_platform(given), *([f"TARGET.Memory >= {least}"] if least else [])]),
     }
     return {name: str(value) for name, value in found.items() if value}
+
+
+def process_limits(given: Attributes, layout: Layout) -> tuple[tuple[str, str], ...]:
+    """gridherd's hosts report CPU time only when a proc has ended, so there the kernel must stop it."""
+    for_each_slot = math.ceil(_cpu_seconds(given) / layout.cpus)
+    return (("h_cpu", str(for_each_slot)),) if for_each_slot else ()
+
+
+def _cpu_seconds(given: Attributes) -> int:
+    return 60 * (given.number("max_cpu_time", Code.INVALID_MAX_CPU_TIME, 0) or 0)
 
 
 def _platform(given: Attributes) -> Iterator[str]:

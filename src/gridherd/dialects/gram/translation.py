@@ -14,7 +14,7 @@ from gridherd.dialects.gram.context import Context
 from gridherd.dialects.gram.errors import Code, GramError
 from gridherd.dialects.gram.files import FileCheck, Files, within
 from gridherd.dialects.gram.overrides import overridden
-from gridherd.dialects.gram.resources import Layout, demands, layout_of
+from gridherd.dialects.gram.resources import Layout, demands, layout_of, process_limits
 from gridherd.dialects.gram.substitution import Scope
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.quoting import join_arguments, join_environment
@@ -65,8 +65,8 @@ def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
         spec = spec_of(ads, context.origin)
     except (Refused, classad.BadExpression) as error:
         raise given.error("condorsubmit", str(error)) from None
-    if queue := given.word("queue"):
-        spec = replace(spec, request=replace(spec.request, queues=(queue,)))
+    queues, limits = tuple(given.words("queue")), process_limits(given, layout)
+    spec = replace(spec, request=replace(spec.request, queues=queues, resources=limits))
     gram = Gram(
         rsl, context.directory, scratch, tuple(files.stage_in), tuple(files.stage_out), tuple(files.clean_up)
     )
@@ -115,7 +115,7 @@ def _check(given: Attributes, context: Context, site: SitePolicy) -> None:
         raise GramError(Code.UNDEFINED_EXECUTABLE)
     if (user := given.word("username")) and user != context.user:
         raise given.error("username", f"it would run as {context.user}, not {user!r}", Code.INVALID_USER_NAME)
-    if site.queue and (queue := given.word("queue")) and queue != site.queue:
+    if (queue := given.word("queue")) and site.queue not in (None, queue):
         raise given.error("queue", f"the site's queue is {site.queue}, not {queue!r}", Code.INVALID_QUEUE)
     # A job's state and its request are always saved.
     given.flag("save_state")
