@@ -134,6 +134,7 @@ def test_an_allowed_override_is_text_and_adds_to_what_was_asked():
 def test_limits_on_size_depth_and_growth():
     doubling = "".join(f"(V{n + 1} $(V{n})$(V{n}))" for n in range(60))
     assert "grow to more" in str(refusal(f"&(rsl_substitution=(V0 a){doubling})"))
+    assert "path is longer" in str(refusal(f"&(executable=a)(count=9)(stdout={'a' * errors.MAX_PATH})"))
     assert "nest more" in str(refusal("&(a=" + "(" * 5000))
     assert "longer than" in str(refusal("&(a=b)" + " " * errors.MAX_CHARACTERS))
 

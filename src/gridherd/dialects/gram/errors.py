@@ -3,11 +3,13 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-MAX_CHARACTERS = 2**18
+MAX_CHARACTERS = 2**16
 MAX_DEPTH = 50
 # Of all values together, once variables are replaced.
 MAX_SUBSTITUTED = 2**20
 MAX_COUNT = 10_000
+# Of a path or a URL, which is kept once for each process.
+MAX_PATH = 4096
 
 _SHOWN_CHARACTERS = 500
 

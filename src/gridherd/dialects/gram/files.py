@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gridherd.dialects.gram.attributes import Attributes
 from gridherd.dialects.gram.context import Context
-from gridherd.dialects.gram.errors import Code, Place
+from gridherd.dialects.gram.errors import MAX_PATH, Code, Place
 from gridherd.dialects.gram.resources import Layout
 from gridherd.dialects.htcondor.files import URL
 from gridherd.model.procs import NODE
@@ -82,15 +82,20 @@ class Files:
             return self._here(name, text)
         if scheme[0].lower() not in _SCHEMES:
             raise self._given.error(name, f"{scheme[0]} is not supported; use {', '.join(_SCHEMES)}")
-        return scheme[0].lower() + text[scheme.end() :]
+        return self._bounded(name, scheme[0].lower() + text[scheme.end() :])
 
     def _here(self, name: str, text: str) -> str:
-        return within(self.directory, self._local(name, text))
+        return self._bounded(name, within(self.directory, self._local(name, text)))
 
     def _local(self, name: str, text: str) -> str:
         if not text or URL.match(text):
             raise self._given.error(name, f"{name} needs a path where it has {text!r}")
-        return text
+        return self._bounded(name, text)
+
+    def _bounded(self, name: str, path: str) -> str:
+        if len(path) > MAX_PATH:
+            raise self._given.error(name, f"a path is longer than {MAX_PATH:,} characters")
+        return path
 
 
 def within(directory: str, path: str) -> str:
