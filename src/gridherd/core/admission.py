@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import advance, jobs
+from gridherd.core import advance, jobs, site
 from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
 from gridherd.core.grid_users import signed
 from gridherd.core.requests import check_routable, completed
@@ -95,11 +95,11 @@ def accept(state: State, admitted: Admission, now: float) -> LiveJob:
     return job
 
 
-def checked(state: State, spec: JobSpec, owner: Identity) -> JobSpec:
+def checked(state: State, spec: JobSpec, owner: Identity, *, is_edit: bool = False) -> JobSpec:
     """The job as the cluster would take it. Raises `Refused`."""
     check_text(spec := signed(spec, owner))
     _check_array(spec, min(state.settings.cluster.max_aj_tasks or MAX_TASKS, MAX_TASKS))
-    spec = completed(state, spec, owner)
+    spec = completed(state, (site.uphold if is_edit else site.admit)(state.settings, spec, owner), owner)
     if spec.request.reservation is not None:
         advance.check_admitted(state, spec, owner)
     # What a cluster asks for is in its ads.

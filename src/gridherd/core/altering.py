@@ -16,7 +16,7 @@ from gridherd.model.spec import After, Identity, JobSpec
 _WHERE_AND_WITH_WHAT = "resources queues soft_resources soft_queues master_queues reservation".split()
 _LABELS_AND_TIMES = (
     *"name project account context mail_events mail_to".split(),
-    *"max_running dependencies not_before priority reserve".split(),
+    *"max_running dependencies not_before priority reserve rulings".split(),
 )
 
 
@@ -25,7 +25,7 @@ def on_alter(
 ) -> None:
     if spec.ads:
         _check_for_cluster(job.spec, spec)
-    spec = admission.checked(state, spec, job.owner)
+    spec = admission.checked(state, spec, job.owner, is_edit=True)
     if spec.ads and spec.request != job.spec.request:
         check_cluster(state, spec, job.owner, now)
     if job.running and spec.request.reservation != job.spec.request.reservation:
@@ -69,7 +69,9 @@ def _check_for_cluster(old: JobSpec, new: JobSpec) -> None:
 
 def _as_sent(spec: JobSpec) -> JobSpec:
     """Without what only the master reads, which is no reason to lose a place in an engine's queue."""
-    return replace(spec, context=spec.context_variables, mail_events="", mail_to=(), priority=0, reserve=None)
+    return replace(
+        spec, context=spec.context_variables, mail_events="", mail_to=(), priority=0, reserve=None, rulings=()
+    )
 
 
 def _changed_kinds(old: JobSpec, new: JobSpec) -> set[After]:

@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, jobs, parts, proc_attempts, procs, routed
+from gridherd.core import configuring, jobs, parts, proc_attempts, procs, routed, site_alarms, site_software
 from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import (
@@ -60,6 +60,7 @@ FATES = {
     Cause.RESCHEDULED: Fate.WAITS_AGAIN,
     Cause.LEASE_EXPIRED: Fate.WAITS_AGAIN,
     Cause.HOST_UNFIT: Fate.WAITS_AGAIN,
+    Cause.NO_SOFTWARE: Fate.WAITS_AGAIN,
     Cause.BAD_PROLOG: Fate.WAITS_AGAIN,
     Cause.HOST_RESTARTED: Fate.WAITS_IF_RERUNNABLE,
     Cause.ASKED_FOR_ERROR: Fate.ERROR_STATE,
@@ -103,6 +104,7 @@ def _announce_start(state: State, attempt: Attempt) -> None:
     only = job.tasks.only(attempt.id.task)
     state.tell(job, EventKind.STARTED, only, attempt.started_at, host=attempt.machine_name)
     state.notify(job, Occasion.STARTED, attempt)
+    site_alarms.watch_task(state, job, attempt.id.task)
 
 
 def next_attempt(
@@ -220,6 +222,7 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
         attempt = routed.note_start(state, attempt, result.started_at, now)
         update(state, attempt)
         _announce_start(state, replace(attempt, process=result.process))
+    result = site_software.understood(state.jobs[attempt.id.job].spec, attempt, result)
     if attempt.part:
         part, attempt = attempt, parts.leave(state, attempt, result)
         if part.proc and not part.deleted_by:
@@ -262,6 +265,8 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
         attempt = replace(attempt, started_at=result.ended_at or now)
     if result.checkpoints.is_later_than(attempt.checkpoints):
         attempt = replace(attempt, checkpoints=result.checkpoints)
+    if outcome.cause is Cause.NO_SOFTWARE:
+        attempt = site_software.shun(state, job, attempt, result, now)
     fate = _fate_of(job.spec, attempt, outcome)
     if attempt.proc:
         outcome, final = proc_attempts.note_end(state, job, attempt, replace(result, outcome=outcome), now)
@@ -376,13 +381,14 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
         ]
         progress.errors = (*others, TaskOutcome(task, outcome))[-ERRORS_KEPT:]
     # Of an attempt on a lost host nobody knows whether it ran, and a job must expect that it did.
-    began = attempt.grant.routing and attempt.process
+    began = attempt.grant.routing and attempt.process and outcome.cause is not Cause.NO_SOFTWARE
     if outcome.ran or began or outcome.cause in (Cause.HOST_RESTARTED, Cause.LEASE_EXPIRED):
         progress.runs = progress.runs.plus_one(only)
         how = attempt.grant.checkpointing
         by_command = outcome.cause is Cause.MIGRATED and how and (how.save or how.migrate)
         code = 0 if fate is Fate.ERROR_STATE else 2 if by_command else max(legacy.restart_code, 1)
-        legacy = replace(legacy, restart_code=code)
+        ran_s = legacy.ran_s + max(now - attempt.started_at, 0) if job.spec.terms.has_limits else 0
+        legacy = replace(legacy, restart_code=code, ran_s=ran_s)
     elif outcome.cause is Cause.ASKED_FOR_RERUN:
         job.paused_until = now + PROLOG_PAUSE
         heappush(state.job_alarms, (job.paused_until, job.id))
@@ -390,6 +396,7 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
         state.immediate.add(job.id)
     if legacy != NO_LEGACY:
         progress.legacies[task] = legacy
+    site_alarms.watch_task(state, job, task)
     state.touch(job)
 
 

@@ -2,7 +2,7 @@
 
 from heapq import heappop
 
-from gridherd.core import advance, attempts, jobs, policy
+from gridherd.core import advance, attempts, jobs, policy, site_limits
 from gridherd.core.local import start_local
 from gridherd.core.state import State
 from gridherd.core.suspension import settle_suspensions
@@ -20,6 +20,7 @@ def on_tick(state: State, now: float) -> float:
             host.trouble = None
             state.scheduler.set_host(host.facts, host.why_closed)
     reservation_ends = advance.on_time_passed(state, now)
+    site_limits.enforce(state, now)
     policy.enforce(state, now)
     start_local(state, now)
     jobs.settle(state, now)
@@ -33,7 +34,13 @@ def on_tick(state: State, now: float) -> float:
     _turn_away_immediate(state, now)
     jobs.settle(state, now)
     alarms = (heap[0][0] for heap in (state.job_alarms, state.host_alarms) if heap)
-    return min(plan.wake_at, policy.next_due(state, now), reservation_ends, *alarms)
+    return min(
+        plan.wake_at,
+        policy.next_due(state, now),
+        max(state.limit_alarms.next, now),
+        reservation_ends,
+        *alarms,
+    )
 
 
 def _turn_away_immediate(state: State, now: float) -> None:

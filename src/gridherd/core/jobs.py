@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from heapq import heappush
 
-from gridherd.core import procs
+from gridherd.core import procs, site_alarms
 from gridherd.core.lots import Lots
 from gridherd.core.offering import offer_procs
 from gridherd.core.state import LiveJob, State
@@ -44,6 +44,7 @@ def index(state: State, job: LiveJob) -> None:
         state.immediate.add(job.id)
     state.unsettled.add(job.id)
     procs.note_changed(state, job, job.progress.unfinished)
+    site_alarms.ring_by(state, job, job.submission.submitted_at)
 
 
 def unindex(state: State, job: LiveJob) -> None:
@@ -169,6 +170,7 @@ def _leave(state: State, job: LiveJob, now: float) -> None:
     job.ready = NO_TASKS
     _offer_count(state, job, 0, now)
     unindex(state, job)
+    site_alarms.forget(state, job)
     del state.jobs[job.id]
     if job.kept:
         state.lingering[job.id] = job

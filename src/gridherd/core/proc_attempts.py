@@ -55,7 +55,9 @@ def for_host(state: State, job: LiveJob, attempt: Attempt, now: float) -> Attemp
     added = added_at(catalog, instance)
     edits = {name.lower(): (name, text) for name, text in ads.own(ad.proc_id).items()} | ad.proc.edits
     to_pool = grant.routing and grant.routing.engine is EngineKind.HTCONDOR
-    if to_pool and isinstance(requirements := ad.get("requirements"), Expr):
+    # The site's own platform must reach the pool, even if it is the submitter's.
+    keeps_platform = job.spec.terms.arch or job.spec.terms.opsys
+    if to_pool and not keeps_platform and isinstance(requirements := ad.get("requirements"), Expr):
         edits["requirements"] = (
             "Requirements",
             for_pool(requirements, has_nt_domain=bool(ad.string("NTDomain", now))),
@@ -202,6 +204,7 @@ def _summed(runs: Runs, attempt: Attempt, result: Result, now: float) -> Runs:
     completed, process = outcome.cause is Cause.FINISHED, result.process or attempt.process
     # HTCondor counts a program that could not be executed, so `NumJobStarts < N` ends such retries.
     started = attempt.process or outcome.ran or outcome.cause is Cause.BAD_COMMAND
+    started = started and outcome.cause is not Cause.NO_SOFTWARE
     return Runs(
         matches=runs.matches + 1,
         starts=runs.starts + bool(started),

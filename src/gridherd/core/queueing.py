@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from gridherd.core import control, jobs, moving, procs, routed
+from gridherd.core import control, jobs, moving, procs, routed, site, site_alarms
 from gridherd.core.ads import ad_of, classify, in_like_states
 from gridherd.core.requests import check_routable
 from gridherd.core.state import LiveJob, State
@@ -21,7 +21,7 @@ from gridherd.scheduler.shape import Kind
 # Admission acted on these, for the whole cluster.
 _FIXED = ("jobuniverse", "userlog", "dagmannodeslog", "jobnotification", "notifyuser")
 # An edit of these is no reason to lose a place in an engine's queue.
-_JUDGED_HERE = (*POLICY_ATTRIBUTES, "onexit")
+_JUDGED_HERE = (*POLICY_ATTRIBUTES, "onexit", "maxruntime", "maxqtime")
 
 
 def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Identity, now: float) -> TaskSet:
@@ -96,9 +96,15 @@ def on_edit(
 ) -> TaskSet:
     """The values are expressions in canonical text. A running attempt keeps what it was started with."""
     check_edits(job, edits)
+    spec, edits = site.uphold_edits(job.spec, job.owner, edits)
     added = {name.lower(): (name, text) for name, text in edits.items()}
     if tasks := tasks & job.queued:
         job.has_policy = True
+        if spec is not job.spec:
+            job.submission = replace(job.submission, spec=spec)
+            state.changes.submissions.append(job.submission)
+        if job.id in state.jobs:
+            site_alarms.ring_by(state, job, now)
         if not all(name.lower().startswith(_JUDGED_HERE) for name in edits):
             routed.withdraw(state, job, tasks)
         procs.change(state, job, tasks, lambda ad: replace(ad.proc, edits=ad.proc.edits | added))

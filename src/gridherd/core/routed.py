@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gridherd.core import parts, procs
+from gridherd.core import parts, procs, site_alarms
 from gridherd.core.ads import ad_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, Result, Wishes
@@ -27,6 +27,7 @@ def on_queued(state: State, before: Attempt, standing: Standing, now: float) -> 
     parts.update(state, attempt := replace(before, standing=standing))
     state.changes.usage |= state.scheduler.set_waiting(state.bookings[attempt.id], now, waiting=True)
     _note_hold(state, before, attempt, now)
+    site_alarms.watch_task(state, state.jobs[attempt.id.job], attempt.id.task)
 
 
 def note_start(state: State, before: Attempt, started_at: float | None, now: float) -> Attempt:

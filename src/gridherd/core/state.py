@@ -1,5 +1,6 @@
 """All that the master keeps in memory: unfinished jobs, running attempts and hosts."""
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class LiveJob(Job, gc=False):
     kept: TaskSet = NO_TASKS
     lots: Lots | None = None
     has_policy: bool = False
+    # When its alarm for the site's time limits rings.
+    limits_due: float = math.inf
 
     @property
     def queued(self) -> TaskSet:
@@ -134,6 +137,7 @@ class State:
     unjudged: OrderedDict[int, list[TaskSet]] = field(default_factory=OrderedDict)
     alarms: Alarms = field(default_factory=Alarms)
     match_alarms: Alarms = field(default_factory=Alarms)
+    limit_alarms: Alarms = field(default_factory=Alarms)
     wants: Wants = field(default_factory=Wants)
     # An owner, a constraint for those of their jobs that are to be removed, and whose removal causes that.
     orphans: list[tuple[Identity, str, int]] = field(default_factory=list)

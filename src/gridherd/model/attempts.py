@@ -154,6 +154,7 @@ class Cause(StrEnum):
     BAD_COMMAND = "bad_command"
     BAD_TRANSFER = "bad_transfer"
     HOST_UNFIT = "host_unfit"
+    NO_SOFTWARE = "no_software"
     MIGRATED = "migrated"
     RESCHEDULED = "rescheduled"
     LEASE_EXPIRED = "lease_expired"

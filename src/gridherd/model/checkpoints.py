@@ -1,5 +1,7 @@
 """Checkpoints: how an attempt makes them, what it has made, and what the next attempt inherits."""
 
+from msgspec.structs import replace
+
 from gridherd.model.codec import Record
 
 # Grid Engine's letters for the occasions of a checkpoint.
@@ -55,11 +57,15 @@ class Legacy(Record, frozen=True):
     last_host: str | None = None
     # Grid Engine's `RESTARTED`: 2 once a command has migrated it, 0 after the error state, or else 1.
     restart_code: int = 0
+    # For the site's policy: how long they ran, and the workers that lacked its software.
+    ran_s: float = 0
+    lacking: tuple[str, ...] = ()
 
     def with_checkpoints(self, log: CheckpointLog, host: str) -> "Legacy":
         if not log.succeeded:
             return self
-        return Legacy(self.checkpoints + log.succeeded, self.first_host or host, host, self.restart_code)
+        count = self.checkpoints + log.succeeded
+        return replace(self, checkpoints=count, first_host=self.first_host or host, last_host=host)
 
 
 NO_LOG, NO_LEGACY = CheckpointLog(), Legacy()

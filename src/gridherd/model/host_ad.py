@@ -10,13 +10,13 @@ from gridherd.model.settings import GLOBAL, HostSetting, MachineAd, Resource, Se
 
 # The version whose behaviour gridherd follows. Clients choose their options by it.
 CONDOR_VERSION = "$CondorVersion: 25.0.0 2026-01-01 BuildID: gridherd $"
-_ARCHES = {"lx-amd64": "X86_64", "lx-x86": "INTEL", "lx-arm64": "aarch64"}
+ARCHES = {"lx-amd64": "X86_64", "lx-x86": "INTEL", "lx-arm64": "aarch64"}
 # In HTCondor these would choose a host's jobs. Here queues and access lists do.
 _NOT_HONOURED = ("start", "requirements", "rank", "preempt", "suspend", "kill")
 
 
 def host_ad(facts: HostFacts, added: Mapping[str, str]) -> TextAd:
-    arch, (system, version) = _ARCHES.get(facts.arch, facts.arch.removeprefix("lx-")), facts.system
+    arch, (system, version) = ARCHES.get(facts.arch, facts.arch.removeprefix("lx-")), facts.system
     major, _, minor = version.partition(".")
     major_number, minor_number = (int(part) if part.isdecimal() else 0 for part in (major, minor))
     found: dict[str, Value] = {

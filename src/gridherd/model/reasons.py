@@ -46,6 +46,7 @@ _OUTCOME_WORDS = {
     Cause.BAD_FILE: "could not start",
     Cause.BAD_COMMAND: "could not start",
     Cause.BAD_TRANSFER: "its files could not be transferred",
+    Cause.NO_SOFTWARE: "could not start",
     Cause.HOST_UNFIT: "its host could not start it",
     Cause.MIGRATED: "stopped in order to migrate",
     Cause.RESCHEDULED: "stopped in order to start again",

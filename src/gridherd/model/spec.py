@@ -6,6 +6,7 @@ from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
 from gridherd.model.grid import Grid, GridIdentity, Ruling
 from gridherd.model.tasks import TaskRange
+from gridherd.model.terms import NO_TERMS, Terms
 
 # Names and values as the user wrote them, in order.
 Pairs = tuple[tuple[str, str], ...]
@@ -159,6 +160,21 @@ class JobSpec(Record, frozen=True):
     ads: ProcAds | None = None
     grid: Grid | None = None
     rulings: tuple[Ruling, ...] = ()
+    terms: Terms = NO_TERMS
+
+    @property
+    def travelling_scratch(self) -> str | None:
+        """Its scratch directory, if the worker gets a copy."""
+        gram = self.grid and self.grid.gram
+        return gram.scratch if gram and not self.terms.shared_filesystem else None
+
+    @property
+    def scratch_returns(self) -> bool:
+        """Whether the copy comes back whole. If not, the job's new files go to its own directory."""
+        if not (self.grid and self.grid.gram and (scratch := self.travelling_scratch)):
+            return False
+        wanted = (self.directory, *(source for source, _ in self.grid.gram.stage_out))
+        return any(f"{path}/".startswith(f"{scratch}/") for path in wanted)
 
     @property
     def grid_identity(self) -> GridIdentity | None:

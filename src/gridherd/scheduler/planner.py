@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
+from gridherd.model.jobs import Submission
 from gridherd.model.layouts import ONE_HOST
 from gridherd.model.quantities import parse_duration
 from gridherd.model.settings import Policy
@@ -161,7 +162,7 @@ class Pass:
         job, (first, id, lot) = entry.job, entry.ticket
         first *= self._by_precedence
         if by_usage:
-            return *self._memory.fair_share.rank(job.owner.user, job.spec.project, self._now), first, id, lot
+            return *self._memory.fair_share.rank(job.owner.user, _team(job), self._now), first, id, lot
         if self._setting.policy is Policy.RESPONSIVE and self._now - job.submitted_at < LONG_WAIT:
             return first, entry.cohort.shape.area, entry.cohort.shape.least, id, lot
         return first, 0, 0, id, lot
@@ -203,11 +204,11 @@ class Pass:
             self._plan.starts.append(booking)
             if booking.waits:
                 self._free_in_routes -= 1
-                self._memory.fair_share.promise(job.owner.user, job.spec.project, layout.slots)
+                self._memory.fair_share.promise(job.owner.user, _team(job), layout.slots)
             else:
                 slots += layout.slots
         self._free_slots -= slots
-        self._memory.fair_share.run(job.owner.user, job.spec.project, slots, self._now)
+        self._memory.fair_share.run(job.owner.user, _team(job), slots, self._now)
         entry.cohort.last_start = self._now
         self._memory.line.offer(job, entry.lot, entry.count - len(layouts))
         # It may have passed a reservation that waits for its ancestor, which then needs a new date.
@@ -257,3 +258,8 @@ class Pass:
 
     def _wake_by(self, time: float) -> None:
         self._plan.wake_at = min(self._plan.wake_at, time)
+
+
+def _team(job: Submission) -> str | None:
+    """The site's group competes as a project does, and in place of the job's own."""
+    return job.spec.terms.group or job.spec.project

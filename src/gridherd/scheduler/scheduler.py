@@ -131,7 +131,8 @@ class Scheduler:
         return usage | self._count(booking, 1, now)
 
     def _count(self, booking: Booking, sign: int, now: float) -> dict[str, PastUsage]:
-        user, project, slots = booking.job.owner.user, booking.grant.project, sign * booking.grant.slots
+        user, slots = booking.job.owner.user, sign * booking.grant.slots
+        project = booking.job.spec.terms.group or booking.grant.project
         if booking.waits:
             self._memory.fair_share.promise(user, project, slots)
             return {}

@@ -17,6 +17,7 @@ _AFTER_JOB = 100, "assumedly after job"
 _FAILURES: dict[str, tuple[int, str]] = {
     Cause.FINISHED: _AFTER_JOB,
     Cause.DELETED: _AFTER_JOB,
+    Cause.NO_SOFTWARE: (1, "assumedly before job"),
     Cause.BAD_PROLOG: (8, "in prolog"),
     Cause.BAD_PROCEDURE: (10, "in pestart"),
     Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
@@ -41,6 +42,7 @@ _WILL_BE_RETRIED = {
     Cause.BAD_DIRECTORY,
     Cause.BAD_PROCEDURE,
     Cause.BAD_PROLOG,
+    Cause.NO_SOFTWARE,
     Cause.ASKED_FOR_RERUN,
     Cause.ASKED_FOR_ERROR,
 }

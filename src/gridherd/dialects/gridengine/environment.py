@@ -43,10 +43,11 @@ def job_environment(
 ) -> dict[str, str]:
     spec, shares = job.spec, attempt.grant.shares
     commands = root.commands_directory(site.cluster, site.arch)
-    path = spec.environment.get("PATH") or f"{commands}:/usr/local/bin:/bin:/usr/bin"
+    own = spec.terms.variables(spec.environment)
+    path = own.get("PATH") or f"{commands}:/usr/local/bin:/bin:/usr/bin"
     environment = {
         name: value
-        for name, value in spec.environment.items()
+        for name, value in own.items()
         if name not in _ANOTHER_JOBS and not name.startswith("SGE_HGR_")
     }
     environment |= {f"SGE_O_{name}": value for name, value in spec.origin.variables.items()}

@@ -12,6 +12,7 @@ from gridherd.dialects.gridengine import parallel
 from gridherd.dialects.gridengine.environment import Site, job_environment
 from gridherd.dialects.gridengine.procedures import in_place_of_shell, procedure, signal_number
 from gridherd.dialects.gridengine.script import interpreter
+from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt, Limits
 from gridherd.model.checkpoints import AT_SHUTDOWN
 from gridherd.model.jobs import Submission
@@ -36,7 +37,7 @@ def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_
         "attempt": str(attempt.id),
         "commands": commands.steps(),
         "checkpointing": commands.checkpointing(),
-        "environment": commands.environment | spec.context_variables,
+        "environment": spec.terms.variables(commands.environment | spec.context_variables),
         "directory": commands.directory,
         "tmp": tmp,
         "scratch": scratch,
@@ -87,6 +88,7 @@ class _Commands:
             steps["before"] = self._command(self._procedure(pe.start), "p")
         resumes = how and attempt.legacy.checkpoints and how.restart
         argv = self._procedure(resumes, is_job=True) if resumes else self._own_argv()
+        argv = argv if attempt.part else under_terms(self._job.spec, argv, self.environment)
         command = self._command(self._attended(argv), stdin=self._job.spec.stdin)
         steps["job"] = confined(command, attempt.grant.limits)
         if pe and pe.stop:

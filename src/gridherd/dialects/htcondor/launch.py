@@ -15,6 +15,7 @@ from gridherd.dialects.gridengine.procedures import procedure, signal_number
 from gridherd.dialects.htcondor.files import JOB_AD, MACHINE_AD, SAFE_NAMES, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
+from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt
 from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import HostFacts
@@ -53,7 +54,8 @@ class ProcLaunch:
         self._is_sandboxed = not in_place and self._files.needs_sandbox(file_system)
         new_arguments, new_environment = ad.text("Arguments"), ad.text("Environment")
         self._arguments = split_arguments(new_arguments or ad.text("Args"), new=bool(new_arguments))
-        self._variables = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
+        own = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
+        self._variables = job.spec.terms.variables(own)
         self._signals = {
             "vacate": (usual := self._signal("KillSig") or signal_number("TERM")),
             "remove": self._signal("RemoveKillSig") or usual,
@@ -74,6 +76,9 @@ class ProcLaunch:
         directory = scratch if self._is_sandboxed else self._files.iwd
         vacate = ad.number("JobMaxVacateTime")
         vacate = ad.number("KillSigTimeout") if vacate is None else vacate
+        if vacate and self._job.spec.terms.max_run_time:
+            # Otherwise a job could ignore its removal for as long as it liked.
+            vacate = min(vacate, VACATE_SECONDS)
         return {
             "attempt": str(attempt.id),
             "commands": self._steps(directory, scratch),
@@ -142,10 +147,13 @@ class ProcLaunch:
             return command
 
         script = [pe.mpi_script] if pe and pe.mpi_script else []
+        argv = under_terms(
+            self._job.spec, [*script, program, *self._arguments], self._variables, self._files.iwd
+        )
         wanted: dict[Step, Command | None] = {
             "prolog": of_site(grant.prolog),
             "before": of_site(pe.start if pe else None),
-            "job": confined(_command([*script, program, *self._arguments], paths), grant.limits),
+            "job": confined(_command(argv, paths), grant.limits),
             "after": of_site(pe.stop if pe else None),
             "epilog": of_site(grant.epilog),
         }

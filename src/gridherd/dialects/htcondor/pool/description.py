@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gridherd.classad import is_name, quote
 from gridherd.dialects.htcondor.pool.literals import exact, expression
 from gridherd.dialects.htcondor.pool.procs import passed_on
+from gridherd.dialects.htcondor.pool.site import clauses_of_wrapped, lines_of_wrapped, shunning
 from gridherd.model.attempts import Attempt, Grant
 from gridherd.model.job_attributes import MIB
 from gridherd.model.jobs import Submission
@@ -76,6 +77,8 @@ def describe_wrapped(
         lines["request_gpus"] = str(gpus)
     asked, clauses = _asked(grant, cpus)
     site, site_clauses = _of_site(route)
+    lines |= lines_of_wrapped(job)
+    clauses += [*clauses_of_wrapped(job), *shunning(attempts)]
     required = {"requirements": " && ".join([*clauses, *site_clauses, _NOT_BEGUN])}
     return _written(
         _universe(nodes if nodes > 1 else None) | site | lines | asked | required, tag, job, len(attempts)
@@ -88,6 +91,7 @@ def describe_procs(tag: str, job: Submission, attempts: Sequence[Attempt], route
     ads, grant, first = job.spec.ads, attempts[0].grant, attempts[0].id.task - 1
     asked, clauses = _asked(grant, 1)
     site, site_clauses = _of_site(route)
+    clauses += shunning(attempts)
     procs = [{name: expression(text) for name, text in passed_on(job, each).items()} for each in attempts]
     for proc in procs:
         # Set as an attribute, it gets none of the clauses that `condor_submit` adds for its own machine.

@@ -8,6 +8,7 @@ from posixpath import basename, join
 from gridherd.classad import quote, unparse
 from gridherd.dialects.htcondor.files import URL, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.dialects.htcondor.pool.site import launch_texts
 from gridherd.dialects.htcondor.quoting import join_arguments, split_arguments
 from gridherd.model.attempts import Attempt
 from gridherd.model.job_ad import JobAd, is_kept_by_server
@@ -65,7 +66,10 @@ def _files(ad: JobAd, now: float) -> dict[str, str]:
         # The spool is its directory, and holds each input under its name in the sandbox.
         inputs = ["./", *filter(URL.match, inputs)]
         texts |= {"TransferInput": ",".join(inputs), "ShouldTransferFiles": "YES"}
-    if ad.attempt and (pe := ad.attempt.grant.parallel) and pe.mpi_script:
+    texts |= (of_site := launch_texts(ad, texts, now, is_sent=switches["TransferExecutable"]))
+    if "Cmd" in of_site:
+        switches["TransferExecutable"] = False
+    elif ad.attempt and (pe := ad.attempt.grant.parallel) and pe.mpi_script:
         if texts.get("ShouldTransferFiles", text("ShouldTransferFiles")) == "YES" and "Cmd" in texts:
             if "," in program:
                 raise ValueError(f"HTCondor cannot transfer a file with a comma in its path: {program}")
