@@ -85,12 +85,7 @@ def _without_shared_files(spec: JobSpec) -> Iterator[_Rule]:
     yield _fixed(setting, "WhenToTransferOutput", '"ON_EXIT"')
     yield _fixed(setting, "TransferOut", "true")
     yield _requiring(setting, _TRANSFERS, _SAME_FILES)
-    scratch, gram = spec.travelling_scratch, spec.grid and spec.grid.gram
-    inputs = (
-        [path for _, path in gram.stage_in if not (scratch and path.startswith(f"{scratch}/"))]
-        if gram
-        else []
-    )
+    scratch, inputs = spec.travelling_scratch, spec.travelling_files
     # After a final slash, a directory's contents are meant.
     inputs += [scratch if spec.scratch_returns else f"{scratch}/"] if scratch else []
     if inputs:

@@ -169,6 +169,17 @@ class JobSpec(Record, frozen=True):
         return gram.scratch if gram and not self.terms.shared_filesystem else None
 
     @property
+    def travelling_files(self) -> list[str]:
+        """What else the worker gets a copy of: staged files, and the program that the MPI script starts."""
+        if not (self.grid and self.grid.gram) or self.terms.shared_filesystem:
+            return []
+        paths = [path for _, path in self.grid.gram.stage_in] + list(
+            self.arguments[:1] if self.request.pe else ()
+        )
+        scratch = self.grid.gram.scratch
+        return [path for path in dict.fromkeys(paths) if not (scratch and path.startswith(f"{scratch}/"))]
+
+    @property
     def scratch_returns(self) -> bool:
         """Whether the copy comes back whole. If not, the job's new files go to its own directory."""
         if not (self.grid and self.grid.gram and (scratch := self.travelling_scratch)):

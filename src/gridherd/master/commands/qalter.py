@@ -50,7 +50,11 @@ def _alter(call: Call, change: Qalter, job: LiveJob, target: Target, finished: d
     if job.spec.session and change.fields & {"stdin", "stdout", "stderr", "rerunnable", "checkpointing"}:
         call.out(f"denied: job {job.id} is interactive, and has no files and no second run")
         return 1
-    spec = admission.checked(state, change.applied_to(job.spec), job.owner, is_edit=True) if change.fields else job.spec
+    spec = (
+        admission.checked(state, change.applied_to(job.spec), job.owner, is_edit=True)
+        if change.fields
+        else job.spec
+    )
     if "priority" in change.fields:
         check_priority(spec, call.caller)
     if validation in "vp":

@@ -13,6 +13,7 @@ from gridherd.core.admission import Submit
 from gridherd.dialects import gram
 from gridherd.dialects.gram import Code, GramError
 from gridherd.dialects.htcondor.sent_ads import to_sent
+from gridherd.dialects.htcondor.site_view import as_started
 from gridherd.master.clusters import completed_spec
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
@@ -110,8 +111,7 @@ async def checked(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -
 async def translation(engine: Engine, caller: Caller, rsl: str) -> Translation:
     """No file is looked at, so a policy can be tried away from its site."""
     draft = await drafted(engine, caller, NewGridJob(rsl=rsl), engine.state.last_job_id + 1)
-    ads, files = draft.admitted.ads, draft.gram
-    assert ads
+    ads, files = as_started(draft.admitted), draft.gram
     attributes = {name: to_sent(parse(text)) for name, text in (ads.common | ads.own(0)).items()}
     job = {
         "executable": attributes.get("Cmd"),
