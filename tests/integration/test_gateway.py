@@ -91,6 +91,8 @@ def test_a_file_is_read_as_users_save_it(site):
 def test_bad_rsl_gives_the_position_and_the_error(site):
     code, _, said = site.outcome("gridherd grid submit '&(executable=a)(b'")
     assert code == 1 and "line 1, column" in said and "GRAM error 48" in said
+    site.write("bad.rsl", "&(executable=a)\n(count=none)")
+    assert "bad.rsl: line 2, column" in site.run("gridherd grid run bad.rsl").stderr
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,19 @@
 """`gridherd grid`."""
 
-from __future__ import annotations
-
 import os
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import click
 
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json, through_restarts
+from gridherd.client import ApiError
+from gridherd.client.calls import Calls
+from gridherd.client.grid import GridCalls
 from gridherd.dialects.gridengine.text import one_line
-
-if TYPE_CHECKING:
-    from gridherd.client import Connection
-    from gridherd.client.grid import GridCalls
-    from gridherd.model.grid_api import GridJob
+from gridherd.model.grid_api import GridJob
 
 T = TypeVar("T")
 
@@ -25,6 +23,13 @@ AWAITS_COMMIT = 110
 
 _id_argument = click.argument("id", type=click.IntRange(0, 10**18 - 1))
 _key_option = click.option("--key", default="", help="A command with the same key makes no second job.")
+
+
+class _PatientCalls(Calls):
+    """They wait for the master for as long as it takes. Each call of the gateway can be repeated."""
+
+    def retrying(self, call: Callable[[], T], *, repeatable: bool = True) -> T:
+        return next(through_restarts(self.connection, lambda: iter([call()])))
 
 
 def _rsl_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,8 +50,8 @@ def grid() -> None:
 @_rsl_options
 def translate(rsl: str | None, file: str | None, as_json: bool) -> None:
     """Print the submit description that the site's policy gives. Nothing is submitted."""
-    text = _text_of(rsl, file)
-    translation = _calls(connect()).translate(text)
+    with _reading(rsl, file) as text:
+        translation = _calls().translate(text)
     if as_json:
         print_json(translation.job)
     else:
@@ -58,8 +63,8 @@ def translate(rsl: str | None, file: str | None, as_json: bool) -> None:
 @_key_option
 def submit(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     """Submit a job, and print its number. One with two_phase then needs `gridherd grid commit`."""
-    text = _text_of(rsl, file)
-    job = _calls(connect()).submit(text, request_key=key)
+    with _reading(rsl, file) as text:
+        job = _calls().submit(text, request_key=key)
     _warn(job)
     if job.failure_code == AWAITS_COMMIT:
         click.echo(f"{job.failure}: gridherd grid commit {job.id}", err=True)
@@ -74,20 +79,16 @@ def submit(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
 @_key_option
 def run(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     """Run a job, print its output, and exit with its code, or with 1 if it has FAILED."""
-    text = _text_of(rsl, file)
-    calls = _calls(connection := connect())
-    job = calls.submit(text, capture=True, request_key=key)
+    with _reading(rsl, file) as text:
+        calls = GridCalls(_PatientCalls(connect(), PATIENCE_SECONDS))
+        job = calls.submit(text, capture=True, request_key=key)
     _warn(job)
-
-    def patiently(call: Callable[[int], T]) -> T:
-        return next(through_restarts(connection, lambda: iter([call(job.id)])))
-
     try:
         if job.failure_code == AWAITS_COMMIT:
-            patiently(calls.commit)
-        job = patiently(calls.wait)
+            calls.commit(job.id)
+        job = calls.wait(job.id)
     except KeyboardInterrupt:
-        calls.cancel(job.id)
+        _calls().cancel(job.id)
         raise CommandFailed(f"interrupted, so job {job.id} is cancelled") from None
     stdout, stderr = calls.output(job.id, "stdout"), calls.output(job.id, "stderr")
     if as_json:
@@ -107,7 +108,7 @@ def run(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
 @json_option
 def status(id: int, as_json: bool) -> None:
     """Print a job's state, with GRAM's numbers."""
-    _report(_calls(connect()).status(id), as_json)
+    _report(_calls().status(id), as_json)
 
 
 @grid.command()
@@ -115,7 +116,7 @@ def status(id: int, as_json: bool) -> None:
 @json_option
 def commit(id: int, as_json: bool) -> None:
     """Let a job with two_phase enter the queue."""
-    _report(_calls(connect()).commit(id), as_json)
+    _report(_calls().commit(id), as_json)
 
 
 @grid.command()
@@ -123,35 +124,44 @@ def commit(id: int, as_json: bool) -> None:
 @json_option
 def cancel(id: int, as_json: bool) -> None:
     """Cancel a job. One that has ended stays as it is."""
-    _report(_calls(connect()).cancel(id), as_json)
+    _report(_calls().cancel(id), as_json)
 
 
-def _calls(connection: Connection) -> GridCalls:
-    # The typed client is slow to import, and the other subcommands do without.
-    from gridherd.client.calls import Calls
-    from gridherd.client.grid import GridCalls
-
-    return GridCalls(Calls(connection, PATIENCE_SECONDS))
+def _calls() -> GridCalls:
+    return GridCalls(Calls(connect(), PATIENCE_SECONDS))
 
 
-def _text_of(rsl: str | None, file: str | None) -> str:
+@contextmanager
+def _reading(rsl: str | None, file: str | None) -> Iterator[str]:
+    """The request's text. A fault in it is told with the name of its file."""
     if rsl is not None and file is not None:
         raise click.UsageError("give RSL or --file, not both")
-    if rsl is not None and rsl != "-" and not os.path.exists(rsl):
-        if rsl.strip() and set(rsl).isdisjoint("()=&"):
-            raise CommandFailed(f"{rsl!r} is neither a file nor RSL (GRAM error 48)")
-        content, name = os.fsencode(rsl), "the RSL"
-    else:
-        with click.open_file(name := file or rsl or "-", "rb") as opened:
-            content = opened.read(MOST_BYTES + 1)
-        # In RSL a carriage return is an ordinary character, which no file's author means.
-        content = content.replace(b"\r\n", b"\n")
-    if len(content) > MOST_BYTES:
-        raise CommandFailed(f"{name} is larger than {MOST_BYTES >> 20} MiB")
+    is_text = rsl is not None and rsl != "-" and not os.path.exists(rsl)
+    path = None if is_text else file or rsl or "-"
+    if rsl and is_text and set(rsl).isdisjoint("()=& "):
+        raise CommandFailed(f"{rsl!r} is no file, nor is it RSL (line 1, column 1: GRAM error 48)")
+    try:
+        yield _text_of(os.fsencode(rsl or "") if path is None else _content_of(path))
+    except (ApiError, CommandFailed) as error:
+        if path in (None, "-") or (isinstance(error, ApiError) and error.field != "/rsl"):
+            raise
+        raise CommandFailed(f"{path}: {error}") from None
+
+
+def _content_of(path: str) -> bytes:
+    with click.open_file(path, "rb") as file:
+        if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+            raise CommandFailed(f"the RSL is larger than {MOST_BYTES >> 20} MiB")
+    # In RSL a carriage return is an ordinary character, which no file's author means.
+    return b"\n".join(content.splitlines())
+
+
+def _text_of(content: bytes) -> str:
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise CommandFailed(f"{name} is not UTF-8, at byte {error.start + 1}") from None
+        line = content.count(b"\n", 0, error.start) + 1
+        raise CommandFailed(f"line {line}: the RSL is not UTF-8") from None
 
 
 def _fields(job: GridJob) -> dict[str, Any]:

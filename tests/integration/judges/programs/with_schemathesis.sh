@@ -9,7 +9,7 @@ cat > schemathesis.toml <<END
 hooks = "schemathesis_hooks"
 
 [[operations]]
-include-path = "/v1/events"
+include-path-regex = "^/v1/(events|grid/jobs/[^/]*)$"
 parameters = { "query.wait" = 0 }
 END
 
