@@ -159,6 +159,11 @@ def test_a_job_fails_with_the_code_of_its_cause(site, web, code, rsl):
     assert (job.state, job.failure_code, job.exit_code) == ("FAILED", code, None)
 
 
+def test_a_program_that_cannot_start_is_not_left_on_hold(site, web):
+    web.files["/program"] = b"#!/missing\n"
+    assert ended(site, f"&(executable={web.url}/program)").failure_code == 5
+
+
 def test_one_missing_result_costs_no_other(site, web):
     job = ended(site, shell("echo > b", f"(file_stage_out=(a {web.url}/a)(b {web.url}/b))"))
     assert (job.failure_code, web.files) == (155, {"/b": b"\n"})
@@ -224,6 +229,33 @@ def test_staging_and_run_go_on_after_crashes(site, web):
     assert site.grid.status(uncommitted.id).failure_code == 111
 
 
+def test_without_checks_or_a_shared_file_system(live, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    # The job ends with its first node.
+    waits = f"until [ $_CONDOR_PROCNO = 1 -o -s {live.home.grid}/3/stdout.1 ]; do sleep 0.02; done"
+    live.write("mpi", f"#!/bin/sh\necho node $_CONDOR_PROCNO\n{waits}\n")
+    (live.work / "mpi").chmod(0o755)
+    live.write("data", "data\n")
+    policy = f'scratch = "{scratch}"\nshared_filesystem = false\nmax_run_time = "3s"\n'
+    live.write("site.toml", f'[site]\n{policy}mpi_script = "{live.work}/mpi"\n')
+    live.sh("gridherd config apply site.toml")
+    live.grid = Client(home=live.home.path).grid
+    slow = live.grid.submit(shell("sleep 60"))
+
+    files = f"(file_stage_in=({live.work}/data a))(file_stage_out=(b {live.work}/b)(out {live.work}/out))"
+    job = ended(live, shell("cat a; cp a b", f"(stdout=out){files}"))
+    assert (job.failure, b"".join(live.grid.output(job.id))) == (None, b"data\n")
+    assert live.read("b") == live.read("out") == "data\n"
+    assert "shared_filesystem: ShouldTransferFiles" in live.sh(f"gridherd show {job.id}")
+
+    job = ended(live, "&(executable=/bin/true)(job_type=mpi)(count=2)")
+    assert (job.failure, b"".join(live.grid.output(job.id))) == (None, b"node 0\nnode 1\n")
+    assert ended(live, "&(executable=/missing)").failure_code == 135
+    removed = live.grid.wait(slow.id, timeout=30)
+    assert removed.failure_code == 9 and "max_run_time" in removed.failure
+    assert not list(scratch.iterdir())
+
+
 def test_a_job_and_its_trace_are_its_owner_s(tmp_path):
     with closing(Served(tmp_path)) as served:
         owner, other = (
@@ -231,6 +263,9 @@ def test_a_job_and_its_trace_are_its_owner_s(tmp_path):
         )
         id = owner.grid.submit("&(executable=/bin/true)").id
         assert owner.job(id).trace.request == "&(executable=/bin/true)"
+        (sent := Path(served.home.sent(id))).parent.mkdir(parents=True)
+        sent.write_text("$ condor_submit\n" + "x" * 2**20)
+        assert owner.job(id).trace.sent.endswith(f"x\n[The rest is in {sent}]\n")
         assert other.job(id).trace is None
         for call in other.grid.status, other.grid.cancel, other.grid.commit:
             with pytest.raises(ApiError, match="GRAM error 156 "):

@@ -207,3 +207,13 @@ def test_the_python_client_finds_the_token_in_a_file(site, tmp_path, monkeypatch
     with Client(site.url) as client:
         id = client.submit(["true"]).id
     assert site.job(id).spec.grid.identity.subject == "pilot from a file"
+
+
+def test_a_job_that_is_not_rsl_has_a_trace_too(site):
+    id = site.submit(token := site.issuer.token(sub="pilot 9"))
+    site.json("POST", "control", {"action": "remove", "ids": [id]}, token)
+    trace = site.json("GET", f"jobs/{id}", token=token)["trace"]
+    assert (trace["subject"], trace["request"]) == ("pilot 9", "echo secret")
+    events = [line.split()[1] for line in trace["event_log"].splitlines()]
+    assert events == ["submitted", "held", "removed", "finished"]
+    assert site.json("GET", f"jobs/{id}", token=site.issuer.token(sub="pilot 10"))["trace"] is None

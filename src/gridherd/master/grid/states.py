@@ -1,5 +1,7 @@
 """Where an RSL job stands, in GRAM's terms."""
 
+import errno
+
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gram import Code, GramError, State
 from gridherd.model.attempts import Cause
@@ -29,6 +31,7 @@ _OF_HOLDS = {
     HoldCode.IWD_ERROR: Code.BAD_DIRECTORY,
     HoldCode.JOB_OUT_OF_RESOURCES: Code.SYSTEM_CANCELLED,
 }
+_OF_ERRNOS = {errno.ENOENT: Code.EXECUTABLE_NOT_FOUND, errno.EACCES: Code.EXECUTABLE_PERMISSIONS}
 
 
 def state_of(course: Course, job: Job | None) -> State:
@@ -76,8 +79,9 @@ def staging(job: LiveJob) -> TaskSet:
 
 def trouble_of(job: LiveJob) -> Failure | None:
     for proc in job.procs.values():
-        if proc.hold and proc.hold.code in _OF_HOLDS:
-            return _OF_HOLDS[proc.hold.code].value, proc.hold.text
+        if (hold := proc.hold) and hold.code in _OF_HOLDS:
+            by_errno = _OF_ERRNOS if hold.code is HoldCode.FAILED_TO_CREATE_PROCESS else {}
+            return by_errno.get(hold.subcode or 0, _OF_HOLDS[hold.code]).value, hold.text
     if job.progress.in_error and job.progress.errors:
         return Code.JOB_EXECUTION_FAILED.value, say_outcome(job.progress.errors[-1].outcome)
     return None
