@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from gridherd.core.admission import Submit, on_submit
 from gridherd.core.completion import complete
 from gridherd.core.implied import Platform
 from gridherd.dialects.gridengine.config.values import BadFile
+from gridherd.dialects.gridengine.environment import Site
+from gridherd.dialects.gridengine.launch import make_order
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.pool.description import describe_procs
 from gridherd.dialects.toml.reading import read_settings
@@ -26,6 +29,7 @@ from gridherd.model.settings import GLOBAL, Project, Route, Settings, SitePolicy
 from gridherd.model.spec import Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import NO_TASKS
 from gridherd.model.terms import LACKS_SOFTWARE
+from gridherd.wire.home import Home
 
 EXAMPLE = (Path(__file__).parents[2] / "examples/site.toml").read_text()
 NEW = Settings().edited(putting(*DEFAULTS))
@@ -237,3 +241,21 @@ def test_a_host_without_the_software_is_left_for_another(spec):
     assert not cluster.running(job) and cluster.causes(job) == [Cause.NO_SOFTWARE]
     cluster.advance(1)
     assert cluster.attempt(job).host != bad and cluster.attempt(job).restarts == 0
+
+
+def test_a_qsub_script_runs_under_the_wrapper_only_where_the_software_is(tmp_path):
+    software, wrapper = tmp_path / "o s'g", ("/bin/sh", "-c", 'echo "$0 $OSG_GRID $A"; exec "$@"', "$(west)")
+    cluster = site(hosts=1, wrapper=wrapper, worker_software=str(software), environment={"A": "site"})
+    job = submit(cluster, script(script="", arguments=("a b",), environment={"A": "own", "OSG_GRID": "/x"}))
+    (tmp_path / "script").write_text('echo "$1"')
+    host = Site(Home(str(tmp_path)), "node1", "lx-amd64", "/tmp", "/", "/bin/sh", script=f"{tmp_path}/script")
+    order = make_order(cluster.state.jobs[job].submission, cluster.attempt(job), host, 0, None)
+
+    def run():
+        argv = order["commands"]["job"]["argv"]
+        done = subprocess.run(argv, env=order["environment"], capture_output=True, text=True, check=False)
+        return done.returncode, done.stdout
+
+    assert run() == (-LACKS_SOFTWARE, "")
+    software.mkdir()
+    assert run() == (0, f"$(west) {software} own\na b\n")

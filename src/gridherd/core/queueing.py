@@ -20,8 +20,9 @@ from gridherd.scheduler.shape import Kind
 
 # Admission acted on these, for the whole cluster.
 _FIXED = ("jobuniverse", "userlog", "dagmannodeslog", "jobnotification", "notifyuser")
+_LIMITS = "maxruntime", "maxqtime"
 # An edit of these is no reason to lose a place in an engine's queue.
-_JUDGED_HERE = (*POLICY_ATTRIBUTES, "onexit", "maxruntime", "maxqtime")
+_JUDGED_HERE = (*POLICY_ATTRIBUTES, "onexit", *_LIMITS)
 
 
 def on_hold(state: State, job: LiveJob, tasks: TaskSet, why: HoldReason, by: Identity, now: float) -> TaskSet:
@@ -75,6 +76,7 @@ def check_routable_after(
     state: State, job: LiveJob, tasks: TaskSet, edits: Mapping[str, str], now: float
 ) -> None:
     """Raises `Refused` if the edits would leave some of the procs with no route that can express them."""
+    _, edits = site.uphold_edits(job.spec, job.owner, edits)
     added = {name.lower(): (name, text) for name, text in edits.items()}
     for alike in in_like_states(job, tasks & job.queued) if state.scheduler.catalog.routes else ():
         proc = ad_of(job, alike.first).proc
@@ -103,7 +105,7 @@ def on_edit(
         if spec is not job.spec:
             job.submission = replace(job.submission, spec=spec)
             state.changes.submissions.append(job.submission)
-        if job.id in state.jobs:
+        if job.id in state.jobs and not added.keys().isdisjoint(_LIMITS):
             site_alarms.ring_by(state, job, now)
         if not all(name.lower().startswith(_JUDGED_HERE) for name in edits):
             routed.withdraw(state, job, tasks)

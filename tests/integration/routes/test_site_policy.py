@@ -24,7 +24,9 @@ def set_policy(site, queue, more=""):
         environment = {{ SITE = "w" }}
         {more}""",
     )
-    site.sh("chmod +x wrap job; mkdir -p scratch osg; gridherd config apply site.toml")
+    for name in "wrap", "job":
+        (site.work / name).chmod(0o755)
+    site.sh("mkdir -p scratch osg; gridherd config apply site.toml")
 
 
 def rsl(site, more, source):
@@ -46,7 +48,7 @@ def test_a_worker_without_the_software_is_recorded_and_the_job_runs_once_it_is_t
 @pytest.mark.parametrize("queue", ["htcondor", "all.q"])
 def test_the_scratch_directory_travels_and_results_come_back(htcondor, queue):
     site = htcondor
-    site.sh("gridherd up")
+    site.sh("gridherd up --on local")
     set_policy(site, queue, "shared_filesystem = false")
     staged = f"(file_stage_in=(file://{site.work}/input $(SCRATCH_DIRECTORY)/in))"
     out = f"(file_stage_out=($(SCRATCH_DIRECTORY)/sub/result file://{site.work}/deep))"
@@ -66,3 +68,13 @@ def test_a_pools_worker_without_the_software_is_shunned(htcondor):
     wait_until(
         lambda: "stringListIMember(split" in htcondor.sh("cat $(find $GRIDHERD_HOME -name job.submit)")
     )
+
+
+def test_an_mpi_program_travels_and_runs_under_the_wrapper_and_the_script(htcondor):
+    htcondor.write("mpi", '#!/bin/sh\necho "mpi ${1#"$_CONDOR_SCRATCH_DIR"}"; exec "$@"\n')
+    set_policy(htcondor, htcondor.route, f'shared_filesystem = false\nmpi_script = "{htcondor.work}/mpi"')
+    htcondor.write("job.rsl", rsl(htcondor, f"(directory={htcondor.work})(job_type=mpi)", "/dev/null"))
+    (htcondor.work / "mpi").chmod(0o755)
+    htcondor.sh("gridherd grid submit job.rsl")
+    htcondor.wait_for_end(1)
+    assert htcondor.read("out") == f'wrapped west {htcondor.work}/osg w\nmpi /job\na "b\n'
