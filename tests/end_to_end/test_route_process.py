@@ -15,7 +15,7 @@ from support.live import BIN, LiveCluster, kill, wait_until
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
-from gridherd.routes.commands import EngineCommands
+from gridherd.routes.commands import EngineCommands, name_jobs
 from gridherd.routes.engine import Outage
 from gridherd.wire.home import Home
 from gridherd.wire.locks import holder_of
@@ -130,6 +130,10 @@ def test_gridherds_own_commands_are_passed_over_even_behind_a_shim(tmp_path):
         run(tmp_path, [real], "condor_q", bin=str(shims))
     with pytest.raises(Outage, match="condor_rm is not on PATH"):
         run(tmp_path, [real], "condor_rm")
+
+
+def test_the_log_names_thousands_of_jobs_briefly():
+    assert name_jobs([9, 2, 1, 2, *range(20, 5000)]) == "job 1,2,9,20-4999"
 
 
 def test_a_command_that_hangs_is_an_outage(tmp_path):

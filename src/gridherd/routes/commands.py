@@ -7,7 +7,7 @@ import os
 import shlex
 import signal
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -15,6 +15,7 @@ from subprocess import DEVNULL, PIPE
 from gridherd.dialects.slurm import site
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
+from gridherd.model.tasks import TaskSet
 from gridherd.routes.engine import Answer, Outage
 from gridherd.wire.frames import to_text
 from gridherd.wire.home import NAMESAKE_STATUS, NAMESAKE_VARIABLE
@@ -22,6 +23,7 @@ from gridherd.wire.route_environment import engine_variables
 
 TIMEOUT = 120.0
 _LOGGED = 400
+_LONGEST_RUN = 5
 # Besides what finds the engine. SBATCH_*, SQUEUE_* and the like would change the question.
 _KEPT = "HOME", "USER", "LOGNAME", "TZ", "XDG_RUNTIME_DIR"
 _CONFIG_VARIABLES = {EngineKind.SLURM: "SLURM_CONF", EngineKind.HTCONDOR: "CONDOR_CONFIG"}
@@ -49,7 +51,7 @@ class EngineCommands:
     async def __call__(
         self, argv: Sequence[str], jobs: Sequence[int] = (), cwd: Path | None = None
     ) -> Answer:
-        about = f"job {','.join(map(str, sorted(set(jobs))))}: " if jobs else ""
+        about = f"{name_jobs(jobs)}: " if jobs else ""
         began = time.monotonic()
         try:
             answer = await self._run_genuine(argv, cwd)
@@ -146,6 +148,15 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def name_jobs(ids: Iterable[int]) -> str:
+    """Long runs are ranges, or each look at thousands of jobs would add a page to the log."""
+    runs = (
+        f"{first}-{end - 1}" if end - first > _LONGEST_RUN else ",".join(map(str, range(first, end)))
+        for first, end in TaskSet.of_each(set(ids)).intervals()
+    )
+    return f"job {','.join(runs)}"
 
 
 def _brief(text: str) -> str:

@@ -10,13 +10,12 @@ from pathlib import Path
 
 from gridherd.host.errands import Chore, Errand, Planner
 from gridherd.host.flights import Over
-from gridherd.model.attempts import AttemptId
 from gridherd.model.hosts import Health
 from gridherd.model.routing import Allocation, EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
 from gridherd.routes.books import Books, probe, write_files
-from gridherd.routes.commands import EngineCommands
+from gridherd.routes.commands import EngineCommands, name_jobs
 from gridherd.routes.engine import Batch, Crowded, Outage, Rejected, Ticket
 from gridherd.routes.engines import make_engine
 from gridherd.routes.watcher import process_of
@@ -76,7 +75,12 @@ class Liaison:
                 try:
                     await engine.suspend(tickets, suspended=chore is Chore.SUSPEND)
                 except Rejected as refusal:
-                    log.warning("%s: the engine would not %s: %s", _jobs(ids), chore.value, refusal)
+                    log.warning(
+                        "%s: the engine would not %s: %s",
+                        name_jobs(id.job for id in ids),
+                        chore.value,
+                        refusal,
+                    )
                 state.on_suspended(ids, suspended=chore is Chore.SUSPEND)
 
     async def _inspect(self) -> None:
@@ -158,7 +162,3 @@ def _numbers(version: str) -> list[int]:
 
 def _unusable(root: Path, error: OSError) -> str:
     return f"can't write in {root}: {error.strerror}"
-
-
-def _jobs(ids: Sequence[AttemptId]) -> str:
-    return f"job {','.join(map(str, sorted({id.job for id in ids})))}"

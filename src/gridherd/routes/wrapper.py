@@ -104,7 +104,6 @@ def _settings(batch: Batch, route: Route) -> str:
     grant = batch.attempts[0].grant
     values = {
         "engine": route.engine.value,
-        "tag": batch.tag,
         "shared": str(batch.directory) if route.shared_filesystem else "",
         "queue": grant.shares[0].queue,
         "slots": str(grant.slots),

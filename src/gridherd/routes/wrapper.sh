@@ -275,6 +275,15 @@ gh_clean_up() {
   rm -rf "$gh_root" || { chmod -R u+rwx "$gh_root"; rm -rf "$gh_root"; }
 } 2>/dev/null
 
+# The name is short, as jobs make sockets under $TMPDIR, whose paths may have only 107 bytes.
+gh_make_scratch() {
+  gh_said=$(mktemp -d "$gh_base/ghXXXXXX" 2>&1) || return
+  gh_root=$gh_said
+  # Again, now that the holes are filled.
+  gh_job
+  gh_said=$(mkdir "$gh_scratch" 2>&1) || { rmdir "$gh_root"; false; }
+}
+
 gh_main() {
   # Otherwise bash counts file sizes in other blocks.
   [ "${BASH_VERSION-}" ] && set -o posix
@@ -315,15 +324,12 @@ gh_main() {
   gh_write "$@" >>"$gh_start"
   gh_write "$@" >>"$gh_end"
   gh_base=${gh_tmp:-${TMPDIR:-/tmp}}
-  gh_root=$gh_base/gridherd-$gh_tag-$gh_index-$$
   gh_find env "$PATH"; gh_env=$gh_found
   gh_find nice "$PATH"; gh_nice=$gh_found
   gh_find setsid "$PATH"; gh_setsid=$gh_found
-  # Again, now that the holes are filled.
-  gh_job
   if [ -z "$gh_setsid" ]; then
     gh_write "unfit=the worker has no setsid" >>"$gh_end"
-  elif ! gh_said=$(mkdir "$gh_root" "$gh_scratch" 2>&1); then
+  elif ! gh_make_scratch; then
     gh_write unstarted=job subject=scratch "path=$gh_base" errno=2 "said=$gh_said" >>"$gh_end"
   else
     gh_made=yes

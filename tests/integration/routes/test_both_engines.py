@@ -48,6 +48,11 @@ while time.process_time() < 0.2: pass'; exit 3"""
     assert record["hostname"] in ("node1", "node2") and float(record["cpu"].rstrip("s")) >= 0.15
 
 
+def test_tmpdir_leaves_room_for_a_sockets_name(site):
+    site.write("pool.py", "import multiprocessing\nmultiprocessing.Manager()\n")
+    site.sh("qsub -sync y -cwd -b y python3 pool.py")
+
+
 def test_a_snakemake_workflow_runs(site):
     if not CLIENTS.is_dir():
         lacking("the clients that `make test-judges` installs")
