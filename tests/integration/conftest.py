@@ -5,7 +5,7 @@ import pytest
 from support.needs import lacking
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def as_root():
     """These tests make mounts, namespaces and other users' processes."""
     if os.geteuid() or subprocess.run(["unshare", "-mu", "true"], check=False).returncode:

@@ -1,6 +1,7 @@
 """An issuer of grid tokens, which publishes its keys on loopback."""
 
 import json
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -77,3 +78,10 @@ class LoopbackIssuer:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+
+if __name__ == "__main__":
+    # For a loopback in another network namespace. It prints a token, and lasts as long as its input.
+    issuer = LoopbackIssuer()
+    print(issuer.url, issuer.token(**json.loads(sys.argv[1])), flush=True)
+    sys.stdin.read()

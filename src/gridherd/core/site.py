@@ -12,6 +12,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from gridherd.core import site_ads
+from gridherd.model.columns import Columns
 from gridherd.model.grid import Ruling
 from gridherd.model.host_ad import ARCHES
 from gridherd.model.implied_clauses import ARCHITECTURE
@@ -23,7 +24,8 @@ from gridherd.model.site_rules import group_of, parse_limit
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.terms import NO_TERMS, Terms
 
-_ON_THE_GATEWAY = str(Universe.LOCAL.value), str(Universe.SCHEDULER.value)
+# By their text, as an expression could come to any.
+_ON_WORKERS = {str(kind.value) for kind in Universe if kind not in (Universe.LOCAL, Universe.SCHEDULER)}
 _seconds = lru_cache(16)(parse_limit)
 
 
@@ -42,8 +44,8 @@ def uphold(settings: Settings, spec: JobSpec, owner: Identity) -> JobSpec:
         return spec
     spec = _in_queue(_in_group(settings.site, spec, owner))
     if spec.ads:
-        if spec.terms.queue and spec.ads.text("JobUniverse", 0) in _ON_THE_GATEWAY:
-            raise _refusal("queue", "the local and scheduler universes, which run on the gateway")
+        if spec.terms.queue and not _ON_WORKERS.issuperset(Columns(spec.ads).texts("JobUniverse")):
+            raise _refusal("queue", "a universe that may run on the gateway, as local and scheduler do")
         ads, rulings = site_ads.ruled(spec, owner)
         spec = with_rulings(replace(spec, ads=ads), rulings)
     else:

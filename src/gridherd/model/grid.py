@@ -2,6 +2,9 @@
 
 from gridherd.model.codec import Record
 
+# HTCondor's jobs have no JOB_ID, by which their own commands could say whose they are.
+GRID_JOB_VARIABLE = "GRIDHERD_GRID_JOB"
+
 
 class GridIdentity(Record, frozen=True):
     """The claims of a verified token."""

@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import ssl
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from gridherd.wire.bearer import find_token
@@ -39,6 +40,7 @@ class Remote:
         self.host, self.port, is_tls = _parse(self.url)
         if not is_tls and not is_loopback(self.host):
             raise BadRemote(f"{self.url} would show the token to the network; use https://")
+        self._is_found = not token
         try:
             token = (token or find_token()).strip()
         except OSError as error:
@@ -48,11 +50,19 @@ class Remote:
                 f"{self.url} needs a token in {TOKEN_VARIABLE}, as `gridherd token create` prints it, "
                 "or a grid token in BEARER_TOKEN, BEARER_TOKEN_FILE or the file bt_u$UID"
             )
-        self.headers = {"Host": urlsplit(self.url).netloc, "Authorization": f"Bearer {token}"}
+        self._token = token
         try:
             self._tls = ssl.create_default_context(cafile=ca_file) if is_tls else None
         except OSError as error:
             raise BadRemote(f"cannot read certificates from {ca_file}: {error.strerror}") from None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """A job outlasts a grid token, so the file is read again, which the user's agent keeps fresh."""
+        with suppress(OSError):
+            if self._is_found and _TOKEN.fullmatch(token := find_token()):
+                self._token = token
+        return {"Host": urlsplit(self.url).netloc, "Authorization": f"Bearer {self._token}"}
 
     def connect(self, timeout: float | None = None) -> socket.socket:
         """Raises OSError if the cluster does not answer. `timeout` is for what follows."""

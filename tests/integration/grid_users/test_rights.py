@@ -9,11 +9,12 @@ from contextlib import closing
 
 import pytest
 from support.issuer import AUDIENCE, LoopbackIssuer
-from support.live import BIN
+from support.live import BIN, wait_until
 from support.served import Served, read_to_end
 from support.soap import Soap, strings
 
-from gridherd import Client
+from gridherd import Client, Command
+from gridherd.master.connections import CONNECTIONS
 from gridherd.master.issuers import sign_in
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.model.grid import GridIdentity
@@ -21,7 +22,8 @@ from gridherd.model.spec import Identity
 
 OWNER = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")
 JOB = {"format": "json", "command": ["echo", "secret"], "hold": True}
-CLUSTER = {"format": "htcondor", "description": "executable = /bin/true\nhold = true\nqueue"}
+PLAIN = "executable = /bin/true\nqueue"
+CLUSTER = {"format": "htcondor", "text": f"hold = true\n{PLAIN}"}
 
 
 class Gateway(Served):
@@ -87,11 +89,11 @@ def test_every_way_of_submitting_gives_the_job_the_tokens_identity(site):
     proc = soap.do("newJob", **transaction, clusterId=cluster)
     soap.do("submit", **transaction, clusterId=cluster, jobId=proc, jobAd=strings(Cmd="/bin/true"))
     soap.do("commitTransaction", **transaction)
-    ids.append(site.run(token, "qsub -terse -V -b y true").split()[0])
+    ids.append(site.run(token, "qsub -terse -V -b y true 2>/dev/null"))
     assert token not in site.job(ids[-1]).spec.environment.values()
     ids.append(site.run(token, f"qresub {ids[-1]}").partition("Your job ")[2].split()[0])
     for option in "", "-spool":
-        ids.append(site.run(token, f"condor_submit -terse {option}", CLUSTER["description"]).split(".")[0])
+        ids.append(site.run(token, f"condor_submit -terse {option} 2>/dev/null", PLAIN).split(".")[0])
     assert len(set(ids)) == 8
     for id in ids:
         assert site.job(id).spec.grid.identity == GridIdentity(site.issuer.url, "pilot 7", ("/vo",), "vo")
@@ -108,6 +110,9 @@ def test_each_scope_allows_just_its_own_operations(site):
             ("modify", "POST", f"jobs/{id}/checkpoint", None),
             ("modify", "POST", "control", {"action": "edit", "ids": [id], "attributes": {"A": 1}}),
             ("modify", "POST", "control", {"action": "release", "ids": [id]}),
+            ("read", "GET", f"grid/jobs/{id}", None),
+            ("create", "POST", "grid/translate", {"rsl": "&(executable=/bin/true)"}),
+            ("cancel", "POST", f"grid/jobs/{id}/cancel", None),
             ("cancel", "POST", "control", {"action": "remove", "ids": [id]}),
         ]
         for needed, *call in calls:
@@ -166,6 +171,18 @@ def test_a_job_under_the_same_login_name_is_not_its_own(site, whose):
     assert site.json("POST", "control", {"action": "remove", "ids": [own]}, token)["count"] == 1
 
 
+def test_an_rsl_job_and_its_request_key_are_one_subjects(site):
+    first, second = site.issuer.token(), site.issuer.token(sub="pilot 2")
+    wanted = {"rsl": "&(executable=/bin/true)(two_phase=60)", "request_key": "nightly"}
+    one, again, other = (site.json("POST", "grid/jobs", wanted, who)["id"] for who in (first, first, second))
+    assert one == again != other
+    for method, step in ("GET", ""), ("POST", "/commit"), ("POST", "/cancel"), ("GET", "/stdout"):
+        assert site.call(second, method, f"/v1/grid/jobs/{one}{step}").status == 404
+    site.json("POST", f"grid/jobs/{one}/commit", token=site.issuer.token(jti="renewed"))
+    assert site.job(one).spec.grid_identity.subject == "pilot"
+    assert site.job(one).spec.grid.gram
+
+
 def test_who_is_not_let_in_is_told_why(site, monkeypatch, caplog):
     with closing(LoopbackIssuer()) as stranger:
         tokens = {
@@ -193,7 +210,7 @@ def test_an_open_stream_ends_at_expiry_and_at_a_ban(site):
         return link
 
     id, token = site.submit(site.owner), site.issuer.token(sub="pilot astray")
-    with watching(token) as banned, watching(site.issuer.token(exp=(end := time.time() + 1))) as expiring:
+    with watching(token) as banned, watching(site.issuer.token(exp=(end := time.time() + 2))) as expiring:
         read_to_end(expiring)
         assert time.time() >= end
         site.map_users('{ subject = "pilot astray", ban = true }')
@@ -201,11 +218,23 @@ def test_an_open_stream_ends_at_expiry_and_at_a_ban(site):
     assert site.code(token, "GET", "status") == "banned"
 
 
+def test_a_command_that_waits_goes_on_with_a_renewed_token(site, tmp_path):
+    id = site.submit(site.issuer.token())
+    (path := tmp_path / "token").write_text(site.issuer.token(exp=(end := time.time() + 4)))
+    env = {"GRIDHERD_URL": site.url, "BEARER_TOKEN_FILE": str(path)}
+    with subprocess.Popen([f"{BIN}/gridherd", "wait", str(id)], env=env, stdout=-1, stderr=-2) as waiting:
+        wait_until(lambda: site.app[CONNECTIONS].count or time.time() > end - 1)
+        path.write_text(site.issuer.token())
+        wait_until(lambda: time.time() > end + 0.2)
+        site.json("POST", "control", {"action": "remove", "ids": [id]})
+        assert b"token" not in waiting.communicate()[0]
+
+
 def test_the_python_client_finds_the_token_in_a_file(site, tmp_path, monkeypatch):
     (tmp_path / "token").write_text(site.issuer.token(sub="pilot from a file") + "\n")
     monkeypatch.setenv("BEARER_TOKEN_FILE", str(tmp_path / "token"))
     with Client(site.url) as client:
-        id = client.submit(["true"]).id
+        id = client.submit(Command(command=["true"])).id
     assert site.job(id).spec.grid.identity.subject == "pilot from a file"
 
 

@@ -17,6 +17,7 @@ from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
 from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt
+from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import HostFacts
 from gridherd.model.job_attributes import slot_name
@@ -175,6 +176,8 @@ class ProcLaunch:
         if pe:
             variables["_CONDOR_PROCNO"] = str(self._attempt.id.part)
             variables["_CONDOR_NPROCS"] = str(int(self._ad.number("MinHosts") or 1))
+        if self._job.spec.grid_identity:
+            variables[GRID_JOB_VARIABLE] = str(self._job.id)
         return variables | {
             **dict.fromkeys(("TEMP", "TMP", "TMPDIR"), scratch),
             "BATCH_SYSTEM": "HTCondor",

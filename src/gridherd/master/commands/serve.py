@@ -38,6 +38,7 @@ from gridherd.master.commands.rights import check_rights, require_scope
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, caller_in, role_in
 from gridherd.model.codec import decode
+from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
 from gridherd.model.patterns import is_number
 from gridherd.model.problems import Problem
@@ -89,7 +90,7 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
 
 def _inside_job(engine: Engine, caller: Caller, invocation: Invocation) -> Caller:
     """A command in a grid user's job is that user's. It is taken at its word, as it gains nothing by that."""
-    id = invocation.environment.get("JOB_ID", "")
+    id = invocation.environment.get(GRID_JOB_VARIABLE) or invocation.environment.get("JOB_ID", "")
     job = engine.state.jobs.get(int(id)) if is_number(id) else None
     who = acting_for(job, caller.identity) if job and job.running else caller.identity
     return Caller(who, role_in(engine, who)) if who.grid else caller
