@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 from support.forker import Forker
 from support.live import LiveCluster
 from support.model import Cluster
+from support.postgres import Postgres
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -16,6 +17,12 @@ settings.load_profile("seeded")
 def cluster():
     """The real core, spool and host ledgers, on a fake clock."""
     return Cluster()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
