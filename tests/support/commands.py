@@ -5,12 +5,12 @@ import os
 import shlex
 from typing import NamedTuple
 
-from gridherd.core.roles import Role, role_of
+from gridherd.core.roles import Role, Tenancy
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
+from gridherd.master.identity import Caller, Known
 from gridherd.model.invocation import Invocation
 from gridherd.wire import frames
 from support.model import ALICE
@@ -53,8 +53,9 @@ def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", **variab
     """`meanwhile` is called wherever the command lets others in."""
     name, *arguments = shlex.split(line)
     invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables})
-    role = max(role_of(cluster.state.settings, caller, os.geteuid()), Role.USER)
-    call = RecordedCall(FakeEngine(cluster, meanwhile), None, Caller(caller, role), invocation)
+    access = Caller.of(Known(caller, None, "/"), None, cluster.state.settings, Tenancy(os.geteuid()))
+    access = access._replace(role=max(access.role, Role.USER))
+    call = RecordedCall(FakeEngine(cluster, meanwhile), None, access, invocation)
     try:
         code = asyncio.run(COMMANDS[name](call))
     except CommandError as error:

@@ -1,24 +1,69 @@
 """Who may do what. Each role may do all that the ones before it may."""
 
 from enum import IntEnum, auto
+from typing import NamedTuple
 
 from gridherd.model.settings import Manager, Operator, Settings
 from gridherd.model.spec import Identity
 
+ROOT = 0
+
 
 class Role(IntEnum):
     NOBODY = auto()
-    # Anyone else who has been given a token.
+    # Each user of a system cluster, and whoever has been given a token.
     USER = auto()
     OPERATOR = auto()
     MANAGER = auto()
-    # Jobs run with the owner's uid, so only the owner may submit them.
+    # The master's own account, which could rewrite the spool anyway.
     OWNER = auto()
 
 
-def role_of(settings: Settings, who: Identity, owner_uid: int) -> Role:
-    if who.uid == owner_uid:
+class Tenancy(NamedTuple):
+    """Whose cluster it is."""
+
+    # The master's own.
+    uid: int
+    # The master's name among the hosts of a system cluster. None in a personal one.
+    host: str | None = None
+
+    @property
+    def is_system(self) -> bool:
+        return self.host is not None
+
+    def trusts(self, settings: Settings, host: str | None) -> bool:
+        """Whether that host's word can make someone more than a user. None is the master's own kernel."""
+        return host in (None, self.host)
+
+
+def role_of(settings: Settings, who: Identity, tenancy: Tenancy, host: str | None = None) -> Role:
+    """`host` is the one that vouches for them, if any does."""
+    if who.grid:
+        # Whoever they are mapped to.
+        return Role.USER
+    if who.uid == tenancy.uid and host is None:
         return Role.OWNER
-    if who.user in settings.all(Manager):
+    if who.uid == tenancy.uid != ROOT:
+        return Role.NOBODY
+    if not tenancy.trusts(settings, host):
+        return Role.USER
+    if who.user in settings.all(Manager) or (who.uid == ROOT and tenancy.is_system):
         return Role.MANAGER
-    return Role.OPERATOR if who.user in settings.all(Operator) else Role.NOBODY
+    if who.user in settings.all(Operator):
+        return Role.OPERATOR
+    return Role.USER if tenancy.is_system else Role.NOBODY
+
+
+def why_no_jobs(settings: Settings, who: Identity, tenancy: Tenancy, role: Role) -> str | None:
+    """Why nothing may run as them, as words that follow `cannot run jobs, as`."""
+    if not tenancy.is_system:
+        return None if who.uid == tenancy.uid else "only the owner of a personal cluster can"
+    if who.uid < 0:
+        return "there is no such account on the master's host"
+    if who.uid == tenancy.uid != ROOT:
+        return "that is the master's own account"
+    if who.uid == ROOT and not settings.cluster.root_jobs:
+        return "the setting root_jobs is off"
+    if who.uid == ROOT and role < Role.MANAGER:
+        return "root's jobs are taken only from admin hosts"
+    return None

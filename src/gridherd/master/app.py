@@ -8,6 +8,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from gridherd.master import dags, explaining, transfers
+from gridherd.master.accounts import ACCOUNTS, Accounts
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.connections import CONNECTIONS, Connections, Limits
 from gridherd.master.engine import Engine
@@ -15,6 +16,7 @@ from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.handlers import GATEWAY
 from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
+from gridherd.master.identity import TENANCY, tenancy_of
 from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
@@ -96,6 +98,8 @@ async def _serve(engine: Engine, route: Route, request: web.Request) -> web.Stre
 
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
+    app[TENANCY] = tenancy_of(engine)
+    app[ACCOUNTS] = Accounts()
     app[TRANSACTIONS] = Transactions(engine)
     app[RECORDER] = Recorder(engine)
     app[GATEWAY] = Gateway(engine, app[TRANSACTIONS])

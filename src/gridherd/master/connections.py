@@ -15,6 +15,7 @@ from functools import partial
 
 from aiohttp import web
 
+from gridherd.master.identity import Word
 from gridherd.master.keyring import Keyring
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Token
@@ -58,6 +59,7 @@ class Connections:
         self._keyring, self._limits = keyring, limits
         self._open: dict[web.RequestHandler, _Connection] = {}
         self._requests: Counter[int] = Counter()
+        self._words: dict[web.RequestHandler, Word] = {}
         self._checking: asyncio.TimerHandle | None = None
         self.tls: ssl.SSLContext | None = None
         keyring.on_revoking = self._drop_invalid
@@ -79,6 +81,14 @@ class Connections:
                 self._take(link, server())
             else:
                 link.close()
+
+    def vouch(self, handler: web.RequestHandler, word: Word) -> None:
+        """Each request that the handler reads is from this user. Call it once the handler is connected."""
+        self._words[handler] = word
+        self._check_later()
+
+    def word_on(self, handler: web.RequestHandler) -> Word | None:
+        return self._words.get(handler)
 
     def begin(self, request: web.Request, token: Token) -> None:
         """The connection is busy until the answer is out, which is after the handler has returned."""
@@ -140,6 +150,7 @@ class Connections:
 
     def _forget_closed(self) -> None:
         self._open = {handler: c for handler, c in self._open.items() if c.opening or handler.transport}
+        self._words = {handler: word for handler, word in self._words.items() if handler.transport}
 
     def _drop(self, handler: web.RequestHandler) -> None:
         connection = self._open.pop(handler)
@@ -157,7 +168,7 @@ class Connections:
                     self._drop(handler)
 
     def _check_later(self) -> None:
-        if self._open and not self._checking:
+        if (self._open or self._words) and not self._checking:
             self._checking = asyncio.get_running_loop().call_later(self._limits.tick, self._check)
 
     def _check(self) -> None:

@@ -11,15 +11,20 @@ from aiohttp.typedefs import Handler, Middleware
 from gridherd.core.roles import Role
 from gridherd.master.connections import CONNECTIONS
 from gridherd.master.engine import Engine
-from gridherd.master.identity import TOKEN, Caller, caller_in, is_remote
+from gridherd.master.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_remote, recognise
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
+from gridherd.model import dags, explanation
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Scope
+from gridherd.transfer import porter
 from gridherd.wire import relay
 
 COMMANDS = "/internal/commands/{name}"
 SESSIONS = "/internal/sessions/{name}/{side}"
+TRANSFERS = porter.ROUTE
+# What a job's own processes call, or its owner's. Each handler checks whose job it is.
+OF_JOBS = SESSIONS, TRANSFERS, dags.ROUTE, explanation.PATH
 # For a caller who can neither submit nor configure.
 SMALL_REQUEST_BYTES = 4 * 2**20
 _ROUTES = {(route.method, route.path): route for route in ROUTES}
@@ -28,9 +33,12 @@ _ROUTES = {(route.method, route.path): route for route in ROUTES}
 def guard(engine: Engine) -> Middleware:
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if word := request.app[CONNECTIONS].word_on(request.protocol):
+            request[WORD] = word
         if is_remote(request):
             request[TOKEN] = token = await request.app[KEYRING].find(_bearer(request))
             request.app[CONNECTIONS].begin(request, token)
+        request[KNOWN] = await recognise(request)
         request = _let_in(caller_in(engine, request), request)
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
@@ -56,6 +64,8 @@ def _bearer(request: web.Request) -> str:
 
 def _let_in(caller: Caller, request: web.Request) -> web.Request:
     user, resource = caller.identity.user, request.match_info.route.resource
+    if caller.role is Role.NOBODY and caller.among_many:
+        raise web.HTTPForbidden(text=f'denied: no host can speak for "{user}", the account of the master')
     if caller.role is Role.NOBODY:
         raise web.HTTPForbidden(text=f"this is another user's personal cluster, and you are {user}")
     path, needed = resource.canonical if resource else "", Role.USER
@@ -65,7 +75,7 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     elif path.startswith("/v1/"):
         raise web.HTTPNotFound(text=f"{path} is missing from the table of routes")
     elif request.path.startswith("/internal/") and path != COMMANDS:
-        needed = Role.USER if caller.may_submit else Role.OWNER
+        needed = _role_for_internal(caller, path)
         if caller.token and (path, request.match_info.get("side")) != (SESSIONS, relay.USER):
             raise web.HTTPNotFound(text="the routes of gridherd's daemons are not served on TCP")
         caller.require(Scope.SUBMIT)
@@ -78,8 +88,17 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
     return _with_limit(caller, request) if is_read_whole and request.body_exists else request
 
 
+def _role_for_internal(caller: Caller, path: str) -> Role:
+    if path in OF_JOBS:
+        return Role.USER if caller.may_submit or caller.among_many else Role.OWNER
+    # The rest are between daemons. A host is known by its certificate, and never by a word for a user.
+    return Role.USER if caller.may_be_anyone and caller.host is None else Role.OWNER
+
+
 def _with_limit(caller: Caller, request: web.Request) -> web.Request:
-    brings_files = caller.role >= Role.MANAGER and (caller.has(Scope.SUBMIT) or caller.has(Scope.ADMIN))
+    submits = caller.among_many and caller.may_submit and caller.has(Scope.SUBMIT)
+    manages = caller.role >= Role.MANAGER and (caller.has(Scope.SUBMIT) or caller.has(Scope.ADMIN))
+    brings_files = submits or manages
     most = request.client_max_size if brings_files else SMALL_REQUEST_BYTES
     if (request.content_length or 0) > most:
         raise Problem(413, "too_large", f"the body is too large: the limit is {most >> 20} MiB")

@@ -1,4 +1,4 @@
-"""Who is calling, by the word of the kernel or of a token and never of the request, and what they may do."""
+"""Who is calling, by the word of the kernel, a host or a token and not the request, and what they may do."""
 
 import grp
 import os
@@ -7,36 +7,90 @@ import socket
 import struct
 from collections.abc import Iterable
 from functools import cache
-from hashlib import blake2b
 from typing import NamedTuple
 
 from aiohttp import web
 
 from gridherd.core.privacy import J, public_ad, public_job
-from gridherd.core.roles import Role, role_of
+from gridherd.core.roles import ROOT, Role, Tenancy, role_of, why_no_jobs
+from gridherd.master.accounts import ACCOUNTS, Account, look_up, stranger
 from gridherd.master.engine import Engine
 from gridherd.model.grid import GridIdentity
 from gridherd.model.issuers import GridScope
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
+from gridherd.model.settings import Settings
 from gridherd.model.spec import Identity
 from gridherd.model.tokens import GRID_SCOPES, GridToken, Scope, Token
+from gridherd.wire.locks import host_name
 
-TOKEN = web.RequestKey("token", Token)
 _CREDENTIALS = struct.Struct("iII")
+
+
+class Word(NamedTuple):
+    """What a host says of the process at the other end of a connection that it carries."""
+
+    # From the host's certificate.
+    host: str
+    uid: int
+    user: str
+    gid: int
+
+
+class Known(NamedTuple):
+    identity: Identity
+    # The one that vouches for them, or that did when their token was made.
+    host: str | None
+    home: str
+
+
+TENANCY = web.AppKey("tenancy", Tenancy)
+TOKEN = web.RequestKey("token", Token)
+WORD = web.RequestKey("word", Word)
+KNOWN = web.RequestKey("known", Known)
 
 
 class Caller(NamedTuple):
     identity: Identity
     role: Role
-    # None on the master's own socket, where no scope is needed.
+    # None on the master's own socket and a host's, where no scope is needed.
     token: Token | None = None
+    # The host by whose word they are known.
+    host: str | None = None
+    # Why they can have no jobs.
+    barred: str | None = None
+    home: str = "/"
+    # The master's name among the hosts of a system cluster.
+    master_host: str | None = None
+
+    @classmethod
+    def of(cls, known: Known, token: Token | None, settings: Settings, tenancy: Tenancy) -> "Caller":
+        who, host, home = known
+        role = role_of(settings, who, tenancy, host)
+        role = max(role, Role.USER) if token else role
+        barred = why_no_jobs(settings, who, tenancy, role)
+        return cls(who, role, token, host, barred, home, tenancy.host)
+
+    @property
+    def among_many(self) -> bool:
+        """Whether the cluster is a system cluster."""
+        return self.master_host is not None
+
+    @property
+    def submit_host(self) -> str:
+        """Where their paths are."""
+        return (None if self.token else self.host) or self.master_host or host_name()
 
     @property
     def may_submit(self) -> bool:
-        is_mapped_to_owner = self.identity.grid is not None and self.identity.uid == os.geteuid()
-        return self.role is Role.OWNER or is_mapped_to_owner
+        return self.barred is None
+
+    @property
+    def may_be_anyone(self) -> bool:
+        """Those who could take any user's place without the cluster's help."""
+        is_root = self.among_many and self.identity.uid == ROOT and self.role is Role.MANAGER
+        return is_root or self.role is Role.OWNER
 
     @property
     def controls_all(self) -> bool:
@@ -90,6 +144,11 @@ class Caller(NamedTuple):
                 403, "forbidden", f'"{self.identity.user}" must be manager to edit more than JobPrio'
             )
 
+    def require_runs(self, job: Job) -> None:
+        """For what only a job's own processes do. No role stands in for them."""
+        if self.identity.uid != job.owner.uid:
+            raise Problem(403, "not_yours", f"job {job.id} does not run as {self.identity.user}")
+
     def require_own(self, job: Job) -> None:
         if self.sees_all_of(job):
             return
@@ -100,27 +159,57 @@ class Caller(NamedTuple):
         )
 
 
+def tenancy_of(engine: Engine) -> Tenancy:
+    return Tenancy(os.geteuid())
+
+
 def caller_in(engine: Engine, request: web.Request) -> Caller:
-    role, token = role_in(engine, identity := caller_of(request)), request.get(TOKEN)
-    return Caller(identity, max(role, Role.USER) if token else role, token)
-
-
-def role_in(engine: Engine, who: Identity) -> Role:
-    """A grid user is a plain user, whoever they are mapped to."""
-    return Role.USER if who.grid else role_of(engine.state.settings, who, os.geteuid())
-
-
-def is_remote(request: web.Request) -> bool:
-    return _socket_of(request).family != socket.AF_UNIX
+    return Caller.of(request[KNOWN], request.get(TOKEN), engine.state.settings, request.app[TENANCY])
 
 
 def caller_of(request: web.Request) -> Identity:
-    if TOKEN in request or is_remote(request):
-        return request[TOKEN].holder
+    return request[KNOWN].identity
+
+
+def is_remote(request: web.Request) -> bool:
+    """Whether it needs a token."""
+    return WORD not in request and _socket_of(request).family != socket.AF_UNIX
+
+
+async def recognise(request: web.Request) -> Known:
+    """Raises `Problem`."""
+    accounts, is_system = request.app[ACCOUNTS], request.app[TENANCY].is_system
+    if token := request.get(TOKEN):
+        who = token.holder
+        account = await accounts.find(who.user) if who.uid >= 0 else None
+        # The uid may be someone else's by now.
+        if is_system and who.uid >= 0:
+            _agreeing(account, who.uid, f'the token is for "{who.user}"')
+        return Known(who, token.host, account.home if account else "/")
+    if word := request.get(WORD):
+        account = _agreeing(await accounts.find(word.user), word.uid, f'on {word.host} you are "{word.user}"')
+        return Known(account.in_group(word.gid), word.host, account.home)
+    uid, gid = peer_of(_socket_of(request))
+    if not is_system:
+        return Known(identify(uid, gid), None, home_of(uid))
+    account = _agreeing(await accounts.find(uid), uid, "you are a user")
+    return Known(account.in_group(gid), None, account.home)
+
+
+def _agreeing(account: Account | None, uid: int, claim: str) -> Account:
+    """Jobs belong to uids, and roles and limits to names."""
+    if account and account.identity.uid == uid:
+        return account
+    here = f"gives that name the uid {account.identity.uid}" if account else "has no such account"
+    raise Problem(403, "unknown_account", f"denied: {claim} with uid {uid}, but the master's host {here}")
+
+
+def peer_of(link: socket.socket) -> tuple[int, int]:
+    """The uid and gid at the other end of a Unix socket."""
     _, uid, gid = _CREDENTIALS.unpack(
-        _socket_of(request).getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
     )
-    return identify(uid, gid)
+    return uid, gid
 
 
 def _socket_of(request: web.Request) -> socket.socket:
@@ -131,13 +220,8 @@ def _socket_of(request: web.Request) -> socket.socket:
 
 
 def identify_name(user: str) -> Identity:
-    """Someone without an account here gets a negative uid, which no process has."""
-    try:
-        found = pwd.getpwnam(user)
-    except KeyError:
-        uid = -2 - int.from_bytes(blake2b(user.encode(), digest_size=7).digest())
-        return Identity(uid, user, uid, user)
-    return identify(found.pw_uid, found.pw_gid)
+    """It blocks."""
+    return account.identity if (account := look_up(user)) else stranger(user)
 
 
 @cache
@@ -155,8 +239,8 @@ def identify(uid: int, gid: int) -> Identity:
 
 
 @cache
-def home_of(who: Identity) -> str:
+def home_of(uid: int) -> str:
     try:
-        return pwd.getpwuid(who.uid).pw_dir
+        return pwd.getpwuid(uid).pw_dir
     except (KeyError, OverflowError):
         return "/"

@@ -12,6 +12,7 @@ from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify_name
 from gridherd.master.issuers.sign_in import Issuers
 from gridherd.model.problems import Problem
+from gridherd.model.spec import Identity
 from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, GridToken, NewToken, Scope, Token
 from gridherd.spool.tokens import store_tokens, stored_tokens
 
@@ -64,8 +65,9 @@ class Keyring:
 
     async def create(self, caller: Caller, wanted: NewToken) -> tuple[Token, str]:
         secret = PREFIX + secrets.token_urlsafe(32)
+        holder = await _holder_for(caller, wanted.user)
         async with self._changing:
-            token = _minted(caller, wanted, _digest(secret), now := time.time())
+            token = _minted(caller, holder, wanted, _digest(secret), now := time.time())
             if caller.token and not self.is_valid(caller.token):
                 raise Problem(401, "bad_token", "the token has been revoked")
             known = self._by_digest.values()
@@ -97,13 +99,21 @@ class Keyring:
             self._by_digest.pop(token.digest, None)
 
 
-def _minted(caller: Caller, wanted: NewToken, digest: str, now: float) -> Token:
+async def _holder_for(caller: Caller, user: str | None) -> Identity:
+    if user is None or user == caller.identity.user:
+        return caller.identity
+    if not caller.may_be_anyone:
+        who = "root" if caller.among_many else "the cluster's owner"
+        raise Problem(403, "forbidden", f"only {who} makes tokens for others", "/user")
+    holder = await asyncio.to_thread(identify_name, user)
+    if holder.uid == os.geteuid():
+        raise Problem(403, "forbidden", "only the master's own account makes tokens for itself", "/user")
+    return holder
+
+
+def _minted(caller: Caller, holder: Identity, wanted: NewToken, digest: str, now: float) -> Token:
     """It has no more than its maker has."""
-    holder, maker = caller.identity, caller.token
-    if wanted.user not in (None, holder.user):
-        if caller.role is not Role.OWNER:
-            raise Problem(403, "forbidden", "only the cluster's owner makes tokens for others", "/user")
-        holder = identify_name(wanted.user or "")
+    maker = caller.token
     scopes = set(wanted.scopes or filter(caller.has, DEFAULT_SCOPES))
     if not scopes or not all(map(caller.has, scopes)):
         raise Problem(403, "forbidden", "name scopes that the token in use has itself", "/scopes")
@@ -114,7 +124,8 @@ def _minted(caller: Caller, wanted: NewToken, digest: str, now: float) -> Token:
         expires_at = maker.expires_at
     in_order = tuple(scope for scope in Scope if scope in scopes)
     makers = (maker.id, *maker.makers) if maker else ()
-    return Token(secrets.token_hex(6), digest, holder, in_order, now, expires_at, wanted.label, makers)
+    id = secrets.token_hex(6)
+    return Token(id, digest, holder, in_order, now, expires_at, wanted.label, makers, caller.host)
 
 
 def _digest(secret: str) -> str:

@@ -11,6 +11,7 @@ from aiohttp import web
 from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.engine import Engine
+from gridherd.master.identity import caller_in
 from gridherd.model.attempts import AttemptId
 from gridherd.transfer import porter
 from gridherd.transfer.channel import CHUNK_BYTES
@@ -41,6 +42,7 @@ async def serve_transfer(engine: Engine, request: web.Request) -> web.StreamResp
         # Or else the server would wait for the end of a request that has none.
         transport.close()
         return response
+    caller_in(engine, request).require_runs(engine.state.jobs[id.job])
     files = ProcFiles(LaunchedAd.of(engine.state.jobs[id.job].submission, attempt))
     store = (engine.stores.use if occasion == "save" else engine.stores.path)(id.job, id.task)
     await response.prepare(request)

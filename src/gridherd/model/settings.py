@@ -354,6 +354,8 @@ class ClusterSetting(Setting, frozen=True):
     projects: tuple[str, ...] = ()
     xprojects: tuple[str, ...] = ()
     enforce_project: bool = False
+    # Whether a system cluster takes them.
+    root_jobs: bool = False
     load_report_time: str = "00:00:40"
     max_unheard: str = "00:05:00"
     reschedule_unknown: str = "00:00:00"

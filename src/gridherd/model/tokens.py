@@ -43,6 +43,8 @@ class Token(Record, frozen=True):
     label: str = ""
     # The ids of the token that made it, of the one that made that, and so on.
     makers: tuple[str, ...] = ()
+    # The host that vouched for whoever made it. The token is worth no more than that host's word.
+    host: str | None = None
 
 
 class GridToken(Token, frozen=True):

@@ -36,13 +36,11 @@ def scope_of(command: str, words: Sequence[str]) -> Scope:
 
 
 def check_rights(command: str, call: Call) -> None:
-    if call.access.role is Role.OWNER:
-        return
     words = call.invocation.arguments
     if command in _SUBMITTING and not call.access.may_submit:
-        raise CommandError(
-            f'denied: "{call.caller.user}" cannot run jobs, as only the owner of a personal cluster can'
-        )
+        raise CommandError(f'denied: "{call.caller.user}" cannot run jobs, as {call.access.barred}')
+    if call.access.role is Role.OWNER:
+        return
     if command == "condor_transfer_data" and not call.access.may_submit:
         raise CommandError(f'denied: "{call.caller.user}" cannot write the files of the cluster\'s owner')
     if (scope := scope_of(command, words)) is Scope.ADMIN:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from gridherd.classad import OverLimit
 from gridherd.core.grid_users import acting_for
+from gridherd.core.roles import Role
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
@@ -36,7 +37,7 @@ from gridherd.master.commands.qsub import qsub
 from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
 from gridherd.master.commands.rights import check_rights, require_scope
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, caller_in, role_in
+from gridherd.master.identity import Caller, caller_in
 from gridherd.model.codec import decode
 from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
@@ -45,7 +46,6 @@ from gridherd.model.problems import Problem
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
 from gridherd.wire.home import Home
-from gridherd.wire.locks import host_name
 
 Command = Callable[[Call], Awaitable[int]]
 
@@ -73,6 +73,8 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
     caller = caller_in(engine, request)
     require_scope(caller, name, invocation.arguments)
     caller = caller if caller.token else _inside_job(engine, caller, invocation)
+    if caller.token or caller.among_many:
+        invocation = replace(invocation, host=caller.submit_host)
     call = Call(engine, request, caller, _from_afar(engine, invocation) if caller.token else invocation)
     try:
         await _run_durably(COMMANDS[name], call)
@@ -93,13 +95,13 @@ def _inside_job(engine: Engine, caller: Caller, invocation: Invocation) -> Calle
     id = invocation.environment.get(GRID_JOB_VARIABLE) or invocation.environment.get("JOB_ID", "")
     job = engine.state.jobs.get(int(id)) if is_number(id) else None
     who = acting_for(job, caller.identity) if job and job.running else caller.identity
-    return Caller(who, role_in(engine, who)) if who.grid else caller
+    return caller._replace(identity=who, role=Role.USER) if who.grid else caller
 
 
 def _from_afar(engine: Engine, invocation: Invocation) -> Invocation:
     """It counts as typed on the master's host, whatever it claims, and inside no job of this cluster."""
     environment = {name: value for name, value in invocation.environment.items() if name != "JOB_ID"}
-    invocation = replace(invocation, host=host_name(), environment=environment)
+    invocation = replace(invocation, environment=environment)
     cell = Path(Home(os.path.dirname(engine.spool.path)).cell_defaults)
     if not invocation.defaults or not cell.is_file():
         return invocation

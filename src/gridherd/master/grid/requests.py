@@ -17,7 +17,7 @@ from gridherd.dialects.htcondor.site_view import as_started
 from gridherd.master.clusters import completed_spec
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
-from gridherd.master.identity import Caller, home_of
+from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import check_may_submit
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT
 from gridherd.model.ads import ProcAds
@@ -28,7 +28,6 @@ from gridherd.model.problems import Problem
 from gridherd.model.procs import HoldCode, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec, Origin
-from gridherd.wire.locks import host_name
 
 _OF_REFUSALS = {
     Refusal.UNKNOWN_QUEUE: Code.INVALID_QUEUE,
@@ -72,7 +71,7 @@ def gram_problem(code: int, detail: str, *, status: int = 422, field: str | None
 async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -> Draft:
     check_may_submit(caller)
     owner, settings = caller.identity, engine.state.settings
-    origin, directory = Origin(host_name(), home_of(owner)), chores.directory_of(engine, id)
+    origin, directory = Origin(caller.submit_host, caller.home), chores.directory_of(engine, id)
     # Other clusters may have the same scratch directory and the same numbers.
     unique = f"{id}.{secrets.token_hex(6)}"
     context = gram.Context(

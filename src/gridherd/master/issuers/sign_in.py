@@ -37,7 +37,8 @@ class Issuers:
             why = "is root" if account.uid == 0 else "has no account here"
             raise Problem(403, "not_mapped", f'{_name(who)} is mapped to "{login}", who {why}')
         scopes = tuple(scope for scope, needs in GRID_SCOPES.items() if not granted.isdisjoint(needs))
-        return GridToken("", "", replace(account, grid=who), scopes, now, expires_at, login, (), granted)
+        holder = replace(account, grid=who)
+        return GridToken("", "", holder, scopes, now, expires_at, login, granted=granted)
 
     def is_valid(self, token: GridToken) -> bool:
         """A ban ends open streams too."""

@@ -18,7 +18,7 @@ from gridherd.dialects.htcondor.sent_ads import ads_of
 from gridherd.dialects.htcondor.submit import Description, SubmitError, Surroundings, expand
 from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched, submitted_from
 from gridherd.master.clusters import completed_spec
-from gridherd.master.identity import home_of
+from gridherd.master.identity import Caller
 from gridherd.master.remote.uploads import Upload, Uploads
 from gridherd.model.ads import ProcAds
 from gridherd.model.implied_clauses import ARCHITECTURE
@@ -30,7 +30,6 @@ from gridherd.model.settings import Settings
 from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import TaskRange
 from gridherd.wire import questions
-from gridherd.wire.locks import host_name
 
 _NEED_A_TERMINAL = ("sync", "verify")
 
@@ -44,7 +43,7 @@ class Draft(NamedTuple):
 def draft_of(
     job: AnyNewJob,
     id: int,
-    owner: Identity,
+    caller: Caller,
     settings: Settings,
     hosts: Collection[str],
     uploads: Uploads | None = None,
@@ -52,7 +51,7 @@ def draft_of(
     """`id` is for `$(Cluster)`, and `uploads` are those of its transaction. Raises `Problem`."""
     if job.directory is not None and not os.path.isabs(job.directory):
         raise Problem(422, "bad_directory", "the directory must be an absolute path", "/directory")
-    origin = Origin(host_name(), job.directory or home_of(owner))
+    owner, origin = caller.identity, Origin(caller.submit_host, job.directory or caller.home)
     if isinstance(job, Command):
         return Draft(_of_command(job, origin), [])
     if isinstance(job, QsubScript):

@@ -50,16 +50,15 @@ _VERBS = {HoldJobs: Verb.HOLD, ReleaseJobs: Verb.RELEASE, RemoveJobs: Verb.REMOV
 def check_may_submit(caller: Caller) -> None:
     if not caller.may_submit:
         user = caller.identity.user
-        raise Problem(
-            403, "cannot_run_as_owner", f"this cluster cannot run jobs as {user}, only as its own user"
-        )
+        why = f"as {caller.barred}" if caller.among_many else "only as its own user"
+        raise Problem(403, "cannot_run_as_owner", f"this cluster cannot run jobs as {user}, {why}")
 
 
 async def draft(
     engine: Engine, caller: Caller, job: AnyNewJob, id: int, uploads: Uploads | None = None
 ) -> Draft:
     check_may_submit(caller)
-    arguments = job, id, caller.identity, engine.state.settings, engine.state.hosts, uploads
+    arguments = job, id, caller, engine.state.settings, engine.state.hosts, uploads
     # The others are text of any length, to be read off the loop.
     return draft_of(*arguments) if isinstance(job, Command) else await asyncio.to_thread(draft_of, *arguments)
 
@@ -73,7 +72,7 @@ async def drafts(
 
     def draft_all() -> None:
         for job, id in zip(jobs, ids, strict=True):
-            done.append(draft_of(job, id, caller.identity, settings, hosts, uploads))
+            done.append(draft_of(job, id, caller, settings, hosts, uploads))
 
     try:
         await asyncio.to_thread(draft_all)

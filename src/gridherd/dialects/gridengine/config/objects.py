@@ -288,5 +288,6 @@ CLUSTER = Form(
         "nt_domain": Attribute(optional(str, "none")),
         "restarted_variable": Attribute(one_of("count", "classic")),
         "spool_quota": Attribute(TEXT),
+        "root_jobs": Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower())),
     },
 )
