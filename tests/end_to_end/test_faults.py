@@ -113,7 +113,7 @@ def test_after_a_reboot_a_rerunnable_job_runs_again(live):
 
 def test_a_retried_submission_makes_one_job_even_after_it_has_ended(live):
     def submit():
-        exchange = Exchange(live.home.socket)
+        exchange = Exchange(live.home)
         exchange.post("/internal/commands/qsub", {"arguments": "-terse -b y true".split(), "key": "once"})
         return exchange.next_frame()
 

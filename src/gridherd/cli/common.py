@@ -74,7 +74,7 @@ def through_restarts(client: Connection, ask: Callable[[], Iterator[T]]) -> Iter
         except Unreachable:
             if not client.remote:
                 await_master(client.home)
-            elif client.has_connected:
+            elif client.expects_master:
                 time.sleep(RETRY_SECONDS)
                 reach(client.remote, math.inf).close()
             else:

@@ -67,7 +67,7 @@ def fetch_outputs(home: Home, remote: Remote | None, payload: bytes) -> int:
 
 def _calls(home: Home, remote: Remote | None) -> Calls:
     # The master has just answered, so it is worth waiting for.
-    (connection := Connection(home, remote)).has_connected = True
+    (connection := Connection(home, remote)).expects_master = True
     return Calls(connection, PATIENCE)
 
 

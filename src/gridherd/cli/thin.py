@@ -11,7 +11,7 @@ import time
 
 from gridherd.wire import frames
 from gridherd.wire.environment import original_environment
-from gridherd.wire.exchange import Exchange, ProtocolError
+from gridherd.wire.exchange import Exchange, NoMaster, ProtocolError
 from gridherd.wire.home import (
     BEARER_VARIABLE,
     CA_VARIABLE,
@@ -84,7 +84,7 @@ class Conversation:
             # As in Grid Engine, interrupting `qsub -sync y` deletes the job.
             self._request["interrupted"] = True
             try:
-                if self._exchange(Exchange(self._remote or self._home.socket)) is not None:
+                if self._exchange(Exchange(self._remote or self._home)) is not None:
                     return 1
             except OSError:
                 pass
@@ -101,21 +101,24 @@ class Conversation:
         if self._remote:
             from gridherd.cli.afar import RESTART_PATIENCE, reach
 
-            return reach(
-                self._remote, float("inf") if self._cursor else RESTART_PATIENCE * bool(self._broken_tries)
-            )
+            may_return = bool(self._broken_tries) or self._remote.has_standbys
+            return reach(self._remote, float("inf") if self._cursor else RESTART_PATIENCE * may_return)
         while True:
             try:
-                return Exchange(self._home.socket)
+                return Exchange(self._home)
             except (FileNotFoundError, ConnectionRefusedError):
-                from gridherd.cli import autostart
+                pass
             except OSError as error:
                 raise Failure(f"cannot reach {self._home.socket}: {error.strerror}") from None
+            self._wait_for_master()
 
-            try:
-                (autostart.await_master if self._cursor else autostart.ensure_master)(self._home)
-            except autostart.CannotStart as error:
-                raise Failure(error) from None
+    def _wait_for_master(self) -> None:
+        from gridherd.cli import autostart
+
+        try:
+            (autostart.await_master if self._cursor else autostart.ensure_master)(self._home)
+        except autostart.CannotStart as error:
+            raise Failure(error) from None
 
     def _exchange(self, exchange: Exchange) -> int | None:
         """Return the exit code, or None if the request must be sent again."""
@@ -151,6 +154,9 @@ class Conversation:
                 if size > HELD_BYTES and self._cursor is None:
                     self._can_start_again = False
                     _print(held)
+        except NoMaster:
+            self._wait_for_master()
+            return None
         except ConnectionError:
             self._broken_tries += 1
             if not self._can_start_again or (self._broken_tries > MAX_BROKEN_TRIES and not self._cursor):

@@ -41,7 +41,7 @@ class Calls:
                 return call()
             except Unreachable as error:
                 is_safe = repeatable or isinstance(error, NotSent)
-                if not is_safe or not self.connection.has_connected or time.monotonic() >= deadline:
+                if not is_safe or not self.connection.expects_master or time.monotonic() >= deadline:
                     raise
             time.sleep(pause)
             pause = min(pause * 1.5, LONGEST_PAUSE)

@@ -13,7 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from gridherd.client.errors import ApiError, Error, NotSent, Unreachable
-from gridherd.wire.home import Home, ShortPath
+from gridherd.wire.exchange import NO_MASTER, connect_here
+from gridherd.wire.home import Home
 from gridherd.wire.remote import BadRemote, Remote
 
 # A request must not cross the master's closing of an idle connection, which comes later than this.
@@ -29,7 +30,8 @@ class Transport:
     def __init__(self, home: Home, remote: Remote | None = None) -> None:
         """With `remote`, the master is that one and not the home's."""
         self.home, self.remote = home, remote
-        self.has_connected = False
+        # Whether silence more likely means a restart or a failover than a wrong address.
+        self.expects_master = bool(remote and remote.has_standbys)
         # Each with the process that it belongs to, and the time of its last use.
         self._idle: _Idle = []
         weakref.finalize(self, _close_all, self._idle)
@@ -91,7 +93,7 @@ class Transport:
             if not is_away and not self.remote:
                 raise Error(f"cannot connect to {self.home.socket}: {error.strerror}") from None
             raise NotSent(self._silence if is_away else f"{self._silence}: {error.strerror}") from error
-        self.has_connected = True
+        self.expects_master = True
         return connection
 
     def _failure(self, response: http.client.HTTPResponse) -> Exception:
@@ -99,6 +101,8 @@ class Transport:
         if response.getheader("Content-Type", "").startswith("application/problem+json"):
             problem = json.loads(text)
             return ApiError(problem["detail"], problem["code"], problem["field"], response.status)
+        if (response.status, response.reason) == NO_MASTER:
+            return NotSent(f"{self._silence}: {text.decode(errors='replace')}")
         if response.status in _NO_MASTER:
             return Unreachable(self._silence)
         # From a proxy, or from the master's HTTP parser, as for a constraint that is too long for a URL.
@@ -119,10 +123,8 @@ def documents(response: http.client.HTTPResponse) -> Iterator[Any]:
 
 
 def _local_connection(home: Home) -> http.client.HTTPConnection:
-    with ShortPath(home.socket) as address, socket.socket(socket.AF_UNIX) as link:
-        link.connect(address)
-        connection = http.client.HTTPConnection("master")
-        connection.auto_open, connection.sock = False, link.dup()
+    connection = http.client.HTTPConnection("master")
+    connection.auto_open, connection.sock = False, socket.socket(fileno=connect_here(home).detach())
     return connection
 
 

@@ -27,7 +27,7 @@ def wait_for_end(calls: Calls, id: int, deadline: float) -> JobSummary | None:
                 if heard + quiet > deadline + PAUSE:
                     break
         except Unreachable:
-            if not connection.has_connected or time.monotonic() > heard + calls.timeout:
+            if not connection.expects_master or time.monotonic() > heard + calls.timeout:
                 raise
             time.sleep(max(min(deadline - time.monotonic(), PAUSE), 0))
         if time.monotonic() >= deadline:

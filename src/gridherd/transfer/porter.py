@@ -132,7 +132,7 @@ class Porter:
 
 
 def _connect(home: Home, route: str) -> Channel:
-    exchange = Exchange(home.socket)
+    exchange = Exchange(home)
     try:
         descriptor, unread = exchange.open_stream(route)
     except ProtocolError as refusal:

@@ -8,15 +8,41 @@ import _socket
 from _json import encode_basestring_ascii
 
 from gridherd.wire.frames import HEADER_BYTES
-from gridherd.wire.home import ShortPath
+from gridherd.wire.home import Home, ShortPath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gridherd.wire.remote import Remote
 
+# The execd's status when it has passed nothing on.
+NO_MASTER = 503, "No Master"
+
 
 class ProtocolError(Exception):
     """The master turned the request down before it reached a command."""
+
+
+class NoMaster(ConnectionRefusedError):
+    """This machine's execd cannot reach a master just now."""
+
+
+def connect_here(home: Home) -> _socket.socket:
+    """The execd comes first even on the master's machine, as only it knows of a failover."""
+    try:
+        return _connect(home.vouching_socket)
+    except (FileNotFoundError, ConnectionRefusedError):
+        return _connect(home.socket)
+
+
+def _connect(path: str) -> _socket.socket:
+    link = _socket.socket(_socket.AF_UNIX)
+    try:
+        with ShortPath(path) as address:
+            link.connect(address)
+    except OSError:
+        link.close()
+        raise
+    return link
 
 
 def to_json(value: object) -> str:
@@ -30,21 +56,13 @@ def to_json(value: object) -> str:
 
 
 class Exchange:
-    def __init__(self, master: "str | Remote") -> None:
-        """A string is the path of its socket."""
+    def __init__(self, master: "Home | Remote") -> None:
         self._unread, self._headers = bytearray(), ""
-        self._socket: _socket.socket
-        if not isinstance(master, str):
+        if isinstance(master, Home):
+            self._socket = connect_here(master)
+        else:
             self._socket = master.connect()
             self._headers = "".join(f"{name}: {value}\r\n" for name, value in master.headers.items())
-            return
-        self._socket = _socket.socket(_socket.AF_UNIX)
-        try:
-            with ShortPath(master) as address:
-                self._socket.connect(address)
-        except OSError:
-            self.close()
-            raise
 
     def post(self, route: str, request: dict[str, object]) -> None:
         body = to_json(request)
@@ -83,7 +101,8 @@ class Exchange:
             size = head.lower().partition(b"\ncontent-length:")[2].partition(b"\r")[0].strip()
             while not (size.isdigit() and len(self._unread) >= int(size)) and (more := self._read()):
                 self._unread += more
-            raise ProtocolError((self._unread or status).decode(errors="replace").strip())
+            kind = NoMaster if status.endswith(NO_MASTER[1].encode()) else ProtocolError
+            raise kind((self._unread or status).decode(errors="replace").strip())
 
     def _take(self, count: int) -> bytes:
         while len(self._unread) < count:

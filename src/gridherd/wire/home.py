@@ -21,6 +21,8 @@ class Home:
         self.authority = f"{path}/tls/ca.crt"
         self.spool = f"{path}/spool.db"
         self.socket = f"{path}/master.sock"
+        # On each machine of a system cluster: the execd's way to whichever master is in charge.
+        self.vouching_socket = f"{path}/execd.sock"
         self.master_lock = f"{path}/master.lock"
         self.master_log = f"{path}/master.log"
         self.start_lock = f"{path}/start.lock"

@@ -121,7 +121,7 @@ class Relay:
             self._events.append((OVER, b"1 the cluster's directory is gone"))
             time.sleep(RETRY_SECONDS)
         with suppress(*((OSError,) if self._remote else (FileNotFoundError, ConnectionError))):
-            self._link, self._unread = Exchange(self._remote or self._home.socket).open_link(self._route)
+            self._link, self._unread = Exchange(self._remote or self._home).open_link(self._route)
             self._link.setblocking(False)
             self._unsent.clear()
             self._take_frames()

@@ -29,7 +29,7 @@ def call(request: DagRequest, report: Report) -> DagReply:
     body, pause, told = json.loads(encode(request)), 0.02, None
     while True:
         try:
-            exchange = Exchange(find_home().socket)
+            exchange = Exchange(find_home())
             try:
                 exchange.post(ROUTE, body)
                 kind, payload = exchange.next_frame()
