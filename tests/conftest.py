@@ -5,7 +5,10 @@ from hypothesis import HealthCheck, settings
 from support.forker import Forker
 from support.live import LiveCluster
 from support.model import Cluster
-from support.postgres import Postgres
+from support.postgres import Postgres, connect_to
+
+from gridherd.spool.location import Server, write_location
+from gridherd.spool.store import Spool
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -13,10 +16,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="Give each test's cluster a spool in PostgreSQL."
+    )
+
+
 @pytest.fixture
-def cluster():
+def server(request):
+    """Where the test's spool is. None is SQLite."""
+    if getattr(request, "param", None) == "postgres" or request.config.getoption("--postgres"):
+        return Server(request.getfixturevalue("postgres").new_database())
+    return None
+
+
+@pytest.fixture
+def cluster(server):
     """The real core, spool and host ledgers, on a fake clock."""
-    return Cluster()
+    with closing(Spool(":memory:", server and connect_to(server))) as spool:
+        yield Cluster(spool)
 
 
 @pytest.fixture(scope="session")
@@ -32,9 +50,10 @@ def forker():
 
 
 @pytest.fixture
-def unstarted(tmp_path, forker):
+def unstarted(tmp_path, forker, server):
     """A home for real daemons, none of which runs yet."""
     live = LiveCluster(tmp_path, forker=forker)
+    write_location(live.home, server)
     yield live
     live.close()
 

@@ -78,7 +78,7 @@ class LiveCluster:
             child.kill()
             child.communicate()
         if (
-            os.path.exists(self.home.spool)
+            any(map(os.path.exists, (self.home.spool, self.home.spool_location)))
             and self._may_have_jobs()
             and self.run("gridherd up").returncode == 0
         ):

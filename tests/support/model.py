@@ -80,9 +80,9 @@ class FakeHost:
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, spool=None):
         self.now = START
-        self.spool = Spool(":memory:")
+        self.spool = spool or Spool(":memory:")
         self.state = restore(self.spool.take_over(), self.now)
         self.hosts = {}
         self.mail, self.events = [], []
@@ -195,7 +195,7 @@ class Cluster:
         if (live := self.state.queued(job)) and proc + 1 in live.queued:
             return ad_of(live, proc + 1)
         query = "SELECT record FROM procs WHERE job = ? AND task = ? AND in_history"
-        (record,) = self.spool._database.execute(query, (job, proc + 1)).fetchone()
+        ((record,),) = self.spool.fetch(query, (job, proc + 1))
         return JobAd(self.spool.job(job), proc + 1, decode(record, Proc))
 
     def values(self, job, names, proc=0):

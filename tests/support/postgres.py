@@ -13,6 +13,13 @@ from support.live import wait_until
 from support.needs import lacking
 
 
+def connect_to(server):
+    # Slow to import, and most runs need none of it.
+    from gridherd.spool import postgres
+
+    return postgres.Postgres(server)
+
+
 class Postgres:
     """Any local user can reach it, from any network namespace, as the role `gridherd`."""
 

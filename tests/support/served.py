@@ -14,6 +14,7 @@ from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify
 from gridherd.master.listener import Listener
+from gridherd.master.office import Office
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.model.tokens import NewToken, Scope
 from gridherd.spool.store import Spool
@@ -66,7 +67,7 @@ class Served:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _start(self, listening, limits):
-        self._engine = Engine(Spool(self.home.spool), self.home)
+        self._engine = Engine(Office(Spool(self.home.spool)), self.home)
         self.app = make_app(self._engine, limits)
         self._runner = make_runner(self.app)
         await self._runner.setup()

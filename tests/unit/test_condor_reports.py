@@ -292,7 +292,7 @@ def test_one_cluster_is_found_without_reading_the_others(cluster, choice):
     for count in 1000, 1, 1000:
         cluster.delete(cluster.queue(count))
     steps = []
-    cluster.spool._database.set_progress_handler(lambda: steps.append(1), 100)
+    cluster.spool.database.connection.set_progress_handler(lambda: steps.append(1), 100)
     assert lines(cluster, f"condor_history {choice} -af ClusterId") == ["2"]
     assert len(steps) < 10
 
@@ -303,7 +303,7 @@ def test_a_cluster_is_decoded_once_however_its_procs_are_scattered(cluster):
         for job in jobs:
             cluster.delete(job, str(task))
     queries = []
-    cluster.spool._database.set_trace_callback(queries.append)
+    cluster.spool.database.connection.set_trace_callback(queries.append)
     assert len(lines(cluster, "condor_history -af Owner")) == 40
     assert sum("SELECT record FROM jobs" in query for query in queries) == 2
 

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import os
 import shutil
-import sqlite3
 from itertools import count
 
 import pytest
@@ -16,6 +15,7 @@ from gridherd.cli.usage import inert_cell
 from gridherd.core.roles import Role
 from gridherd.dialects.gratia import NAMESPACE, duration, record_xml
 from gridherd.master.identity import Caller
+from gridherd.master.office import Office
 from gridherd.master.usage import recorder, tray
 from gridherd.master.usage.recorder import Recorder
 from gridherd.master.usage.reports import _seen_by
@@ -26,7 +26,6 @@ from gridherd.model.routing import Allocation
 from gridherd.model.settings import GLOBAL, SitePolicy
 from gridherd.model.usage import RunsWanted, accounting_group, usage_record
 from gridherd.spool import usage
-from gridherd.spool.schema import MIGRATIONS
 from gridherd.spool.store import CommitFailed
 
 GRID = Grid(GridIdentity("https://issuer.example", "a<b>&\x01\udcff", ("/cms/prod",), "cms"))
@@ -40,7 +39,7 @@ class Engine:
     """As much of the master's as the recorder uses."""
 
     def __init__(self, cluster):
-        self.spool, self.state = cluster.spool, cluster.state
+        self.spool, self.state, self.office = cluster.spool, cluster.state, Office(cluster.spool)
 
     async def commit(self):
         pass
@@ -247,18 +246,12 @@ def test_sums_take_in_a_period_without_its_end(cluster, records):
     )
 
 
-def test_an_older_spools_history_gets_the_same_run_numbers(cluster, records):
+def test_each_attempt_that_began_has_a_run_number(cluster, records):
     cluster.finish(job := cluster.submit(), code=99)
     cluster.advance(60)
     cluster.finish(job, outcome=Outcome(Cause.LOST), process=Process(1, "", ""))
     cluster.finish(cluster.submit(), outcome=Outcome(Cause.BAD_DIRECTORY))
-    rows = cluster.spool.fetch("SELECT run, record FROM history", [])
-    old = sqlite3.connect(":memory:")
-    old.execute("CREATE TABLE history (record)")
-    old.executemany("INSERT INTO history VALUES (?)", [row[1:] for row in rows])
-    old.executescript(next(step for step in MIGRATIONS if "usage_mark" in step))
-    assert [run for (run,) in old.execute("SELECT run FROM history")] == [run for run, _ in rows] == [1, 2, 0]
-    old.close()
+    assert cluster.spool.fetch("SELECT run FROM history ORDER BY position") == [(1,), (2,), (0,)]
 
 
 @pytest.mark.parametrize(

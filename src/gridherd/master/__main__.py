@@ -21,11 +21,12 @@ from gridherd.master.claim import HomeInUse, claim
 from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, Listener
+from gridherd.master.office import Office, take_office
 from gridherd.master.routes import RouteKeeper
 from gridherd.master.spooling import resume_spooling
 from gridherd.master.usage.recorder import RECORDER
-from gridherd.spool.schema import UnusableSpool
-from gridherd.spool.store import CommitFailed, Spool
+from gridherd.spool.database import CommitFailed, UnusableSpool
+from gridherd.spool.location import name_of_spool
 from gridherd.wire import daemon
 from gridherd.wire.home import Home, ShortPath
 from gridherd.wire.listening import read_listening
@@ -42,14 +43,16 @@ def listen(path: str) -> socket.socket:
     return listener
 
 
-async def serve(home: Home) -> None:
-    engine = Engine(Spool(home.spool), home)
-    resume_spooling(engine)
-    runner = make_runner(app := make_app(engine, Limits()))
+async def serve(home: Home, office: Office) -> None:
+    with office.at_stake():
+        engine = Engine(office, home)
+        await office.confirm()
+        resume_spooling(engine)
+        runner = make_runner(app := make_app(engine, Limits()))
     await runner.setup()
     assert runner.server
     work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
-    work.append(app[RECORDER].run)
+    work += [app[RECORDER].run, office.keep]
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()
@@ -78,10 +81,10 @@ def main() -> None:
     daemon.raise_file_limit()
     try:
         lock = claim(home)
-        uvloop.run(serve(home))
+        uvloop.run(serve(home, take_office(home)))
         lock.sign_off()
     except (UnusableSpool, sqlite3.DatabaseError) as error:
-        daemon.give_up(f"cannot use the spool {home.spool}: {error}")
+        daemon.give_up(f"cannot use the spool {name_of_spool(home)}: {error}")
     except (HomeInUse, CannotListen, CommitFailed, OSError) as error:
         daemon.give_up(str(error))
 

@@ -22,12 +22,13 @@ from gridherd.master.courier import Courier, Stores
 from gridherd.master.event_logs import EventLogs
 from gridherd.master.links import Links
 from gridherd.master.mail import Post
+from gridherd.master.office import Office
 from gridherd.model.changes import Changes
 from gridherd.model.hosts import Ping
 from gridherd.model.jobs import Intervention, Job
 from gridherd.spool.batch import to_batch
 from gridherd.spool.outbox import outbox_batch
-from gridherd.spool.store import CommitFailed, Spool
+from gridherd.spool.store import CommitFailed
 from gridherd.wire.home import Home
 
 T = TypeVar("T")
@@ -41,8 +42,9 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, spool: Spool, home: Home) -> None:
-        self.spool = spool
+    def __init__(self, office: Office, home: Home) -> None:
+        self.office = office
+        self.spool = spool = office.spool
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
         self._post = Post()
@@ -88,7 +90,13 @@ class Engine:
 
     async def read(self, query: Callable[..., T], *arguments: object) -> T:
         """Call a method of the spool, off the loop."""
-        return await self._loop.run_in_executor(self._spool_thread, query, *arguments)
+
+        # On that thread, since the caller may hang up before it is known that the spool is lost.
+        def call() -> T:
+            with self.office.at_stake():
+                return query(*arguments)
+
+        return await self._loop.run_in_executor(self._spool_thread, call)
 
     async def job(self, id: int) -> Job | None:
         """The job, finished or not."""
@@ -126,6 +134,7 @@ class Engine:
             except CommitFailed as failure:
                 await self._roll_back(failure)
                 continue
+            await self.office.confirm()
             if schedule and schedule != self._last_schedule:
                 await self.read(self._append_schedule, schedule)
                 # Grid Engine's next run would show the jobs that started in this one as running.

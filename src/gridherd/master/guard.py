@@ -33,6 +33,8 @@ _ROUTES = {(route.method, route.path): route for route in ROUTES}
 def guard(engine: Engine) -> Middleware:
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        # Or a master that has been replaced would answer from what it remembers.
+        await engine.office.confirm()
         if word := request.app[CONNECTIONS].word_on(request.protocol):
             request[WORD] = word
         if is_remote(request):

@@ -28,7 +28,7 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
         return socket
     hello = decode(greeting.data, Hello)
     refusal = why_unwelcome(engine.state, hello.facts)
-    if hello.token and hello.token not in engine.spool.known_tokens:
+    if hello.token and not engine.spool.welcomes(hello.token):
         refusal = "it belongs to another spool, or to a later state of this one"
     if refusal:
         await socket.send_str(encode([Refuse(refusal)]))
@@ -37,7 +37,7 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
     name = hello.facts.name
     link = _join(engine, hello)
     host = engine.state.hosts[name]
-    sender = asyncio.create_task(_send(link, socket))
+    sender = asyncio.create_task(_send(engine, link, socket))
     try:
         async for message in socket:
             # A route can be removed while it is linked.
@@ -94,8 +94,10 @@ def _join(engine: Engine, hello: Hello) -> Link:
     return link
 
 
-async def _send(link: Link, socket: web.WebSocketResponse) -> None:
+async def _send(engine: Engine, link: Link, socket: web.WebSocketResponse) -> None:
     with suppress(ConnectionError):
         while (messages := await link.outbox.get()) is not None:
+            # A lease must not be renewed by a master that has been replaced.
+            await engine.office.confirm()
             await socket.send_str(encode(messages))
         await socket.close()

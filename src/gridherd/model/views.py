@@ -48,6 +48,11 @@ class MasterStatus(View, frozen=True):
     version: str | None
 
 
+class Standby(View, frozen=True):
+    pid: int
+    host: str
+
+
 class ClusterStatus(View, frozen=True):
     home: str
     master: MasterStatus

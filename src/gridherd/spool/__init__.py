@@ -1,1 +1,1 @@
-"""The master's durable store, in SQLite."""
+"""The master's durable store, in SQLite or PostgreSQL."""

@@ -4,7 +4,6 @@ Commits share the spool's one thread, so a call looks at a bounded number of row
 found and the key to go on after, which is None once no row is left.
 """
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -63,7 +62,7 @@ class Accounts:
     ) -> tuple[dict[tuple[Value, ...], Totals], int | None]:
         window, end = self._window("history", "position", {}, after)
         clause, values = _joined(window | _conditions(selection))
-        columns = ", ".join([*by, *(f"total({name})" for name in Totals._fields)])
+        columns = ", ".join([*by, *(f"sum(1.0 * {name})" for name in Totals._fields)])
         grouping = f"GROUP BY {', '.join(by)}" if by else ""
         rows = self._fetch(f"SELECT count(*), {columns} FROM history WHERE {clause} {grouping}", values)
         return {tuple(row[: len(by)]): Totals(*row[len(by) :]) for count, *row in rows if count}, end
@@ -90,15 +89,16 @@ def _conditions(selection: Selection) -> Conditions:
     conditions = _equalities(selection.equal)
     conditions |= {f"{facet} GLOB ?": [glob(pattern)] for facet, pattern in selection.matching.items()}
     if selection.hosts is not None:
-        conditions["host IN (SELECT value FROM json_each(?))"] = [json.dumps(selection.hosts)]
+        conditions["host = ANY(?)"] = [list(selection.hosts)]
     if tasks := selection.tasks:
         conditions["task BETWEEN ? AND ?"] = [tasks.first, tasks.last]
         conditions["(task - ?) % ? = 0"] = [tasks.first, tasks.step]
     # Reports give whole seconds, so a bound takes in all of its second.
-    moment = f"CAST({'ended_at' if selection.by_end else 'started_at'} AS INTEGER)"
-    for relation, bound in (">=", selection.since), ("<=", selection.until):
-        if bound is not None:
-            conditions[f"{moment} {relation} ?"] = [int(bound)]
+    moment = "ended_at" if selection.by_end else "started_at"
+    if selection.since is not None:
+        conditions[f"{moment} >= ?"] = [int(selection.since)]
+    if selection.until is not None:
+        conditions[f"{moment} < ?"] = [int(selection.until) + 1]
     return conditions
 
 

@@ -14,23 +14,36 @@ from gridherd.model.courses import Leg
 from gridherd.model.jobs import Submission
 from gridherd.model.procs import Proc
 from gridherd.model.usage import run_number
+from gridherd.spool.database import Batch, next_position, upsert
 from gridherd.spool.journal import journal_batch
-from gridherd.spool.text import storable
+from gridherd.spool.text import indexable, storable
 from gridherd.spool.usage import marking_batch
 
 RECEIPT_SECONDS = 7 * 86400
 
-Batch = list[tuple[str, Sequence[Sequence[object]]]]
+_JOB = upsert("jobs", "?, ?, ?, ?, ?, ?, ?, ?", "id", "owner", "unix_group", "account", "name", "record")
+_PROGRESS = upsert("progress", "?, ?, ?, ?", "job", "finished", "ended_at", "record")
+_RUNNING = upsert("running", "?, ?, ?, ?, ?", "job, task, attempt, part", "record")
+_HISTORY = (
+    f"INSERT INTO history SELECT {next_position('history')}, id, ?, owner, unix_group, account{', ?' * 15}"
+    " FROM jobs WHERE id = ?"
+)
+_PROC = upsert(
+    "procs", f"{next_position('procs')}, ?, ?, ?, ?", "job, task", "position", "in_history", "record"
+)
+_GRID_EVENT = f"INSERT INTO grid_events VALUES ({next_position('grid_events')}, ?, ?)"
+_COURSE = upsert("courses", "?, ?, ?", "job", "expired", "record")
+_INTERVENTION = f"INSERT INTO interventions VALUES ({next_position('interventions')}, ?, ?)"
+_HOST = upsert("hosts", "?, ?", "name", "record")
+_USAGE = upsert("usage", "?, ?", "account", "record")
+_SETTING = upsert("settings", f"{next_position('settings')}, ?, ?, ?", "kind, name", "record")
 
 
 def to_batch(changes: Changes) -> Batch:
     last_job_id = max([changes.last_job_id, *(submission.id for submission in changes.submissions)])
     batch: Batch = [
-        (
-            "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            list(map(_job_row, changes.submissions)),
-        ),
-        ("UPDATE cluster SET last_job_id = max(last_job_id, ?)", [(last_job_id,)] * bool(last_job_id)),
+        (_JOB, list(map(_job_row, changes.submissions))),
+        ("UPDATE cluster SET last_job_id = ?1 WHERE last_job_id < ?1", [(last_job_id,)] * bool(last_job_id)),
         (
             "INSERT INTO receipts VALUES (?, ?, ?, ?)",
             [(*kept[:3], encode(kept.result)) for kept in changes.receipts],
@@ -40,9 +53,9 @@ def to_batch(changes: Changes) -> Batch:
             [(kept.at - RECEIPT_SECONDS,) for kept in changes.receipts[:1]],
         ),
         (
-            "INSERT OR REPLACE INTO progress VALUES (?, ?, ?)",
+            _PROGRESS,
             [
-                (id, not job.progress.unfinished, encode_finite(job.progress))
+                (id, not job.progress.unfinished, job.progress.ended_at, encode_finite(job.progress))
                 for id, job in changes.progress.items()
             ],
         ),
@@ -50,42 +63,25 @@ def to_batch(changes: Changes) -> Batch:
             "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ? AND part = ?",
             [id for id, attempt in changes.running.items() if attempt is None],
         ),
-        (
-            "INSERT OR REPLACE INTO running VALUES (?, ?, ?, ?, ?)",
-            [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt],
-        ),
+        (_RUNNING, [(*id, encode(attempt)) for id, attempt in changes.running.items() if attempt]),
         *marking_batch(changes.settings),
-        (
-            f"INSERT INTO history SELECT NULL, id, ?, owner, unix_group, account{', ?' * 15}"
-            " FROM jobs WHERE id = ?",
-            list(map(_history_row, changes.history)),
-        ),
-        ("INSERT OR REPLACE INTO procs VALUES (NULL, ?, ?, ?, ?)", _proc_rows(changes.procs)),
+        (_HISTORY, list(map(_history_row, changes.history))),
+        (_PROC, _proc_rows(changes.procs)),
         *journal_batch(changes.journal),
-        ("INSERT INTO grid_events VALUES (?, ?)", [(told.job, encode(told)) for told in changes.grid_events]),
+        (_GRID_EVENT, [(told.job, encode(told)) for told in changes.grid_events]),
         (
-            "INSERT OR REPLACE INTO courses VALUES (?, ?, ?)",
+            _COURSE,
             [(id, course.leg is Leg.EXPIRED, encode(course)) for id, course in changes.courses.items()],
         ),
-        (
-            "INSERT INTO interventions VALUES (?, ?)",
-            [(act.job, encode_finite(act)) for act in changes.interventions],
-        ),
-        (
-            "INSERT OR REPLACE INTO hosts VALUES (?, ?)",
-            [(host.facts.name, encode(host)) for host in changes.hosts],
-        ),
-        (
-            "INSERT OR REPLACE INTO usage VALUES (?, ?)",
-            [(name, encode(used)) for name, used in changes.usage.items()],
-        ),
+        (_INTERVENTION, [(act.job, encode_finite(act)) for act in changes.interventions]),
+        (_HOST, [(host.facts.name, encode(host)) for host in changes.hosts]),
+        (_USAGE, [(name, encode(used)) for name, used in changes.usage.items()]),
         (
             "DELETE FROM settings WHERE kind = ? AND name = ?",
             [(kind.__name__, name) for (kind, name), setting in changes.settings.items() if setting is None],
         ),
         (
-            "INSERT INTO settings VALUES (?, ?, ?) ON CONFLICT (kind, name)"
-            " DO UPDATE SET record = excluded.record",
+            _SETTING,
             [
                 (kind.__name__, name, encode(setting))
                 for (kind, name), setting in changes.settings.items()
@@ -99,7 +95,16 @@ def to_batch(changes: Changes) -> Batch:
 def _job_row(job: Submission) -> Sequence[object]:
     owner, account = job.owner, job.spec.account or DEFAULT_ACCOUNT
     group = storable(owner.group)
-    return job.id, owner.uid, job.request_key, owner.user, group, account, job.spec.name, encode(job)
+    return (
+        job.id,
+        owner.uid,
+        indexable(job.request_key),
+        owner.user,
+        group,
+        account,
+        job.spec.name,
+        encode(job),
+    )
 
 
 def _proc_rows(procs: dict[int, dict[int, Proc]]) -> list[Sequence[object]]:

@@ -24,6 +24,6 @@ def unlike_procs(spool: Spool, job: int) -> list[Proc]:
 def latest_events(spool: Spool, job: int, most: int) -> list[Entry]:
     """Oldest first."""
     rows = spool.fetch(
-        "SELECT record FROM grid_events WHERE job = ? ORDER BY rowid DESC LIMIT ?", [job, most]
+        "SELECT record FROM grid_events WHERE job = ? ORDER BY position DESC LIMIT ?", [job, most]
     )
     return [decode(row[0], Entry) for row in reversed(rows)]

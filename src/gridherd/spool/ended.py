@@ -5,10 +5,9 @@ they ended. Commits share the spool's one thread, so each call reads a bounded n
 """
 
 import heapq
-import json
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -81,20 +80,19 @@ class EndedTasks:
             yield from self._in_order(query, self._place[0])
             return
         # The index has a cluster's rows in the order of its tasks, so sorting is done once, here.
-        found = self._fetch(
-            "SELECT position FROM procs WHERE job IN (SELECT value FROM json_each(?)) UNION"
-            " SELECT position FROM json_each(?) CROSS JOIN procs"
-            " ON job = json_extract(value, '$[0]') AND task = json_extract(value, '$[1]') + 1",
-            [json.dumps(list(ids)) for ids in self._named],
-        )
+        found = set(self._fetch("SELECT position FROM procs WHERE job = ANY(?)", [[*self._named.clusters]]))
+        for job, procs in groupby(sorted(self._named.procs), itemgetter(0)):
+            tasks = [proc + 1 for _, proc in procs]
+            found.update(
+                self._fetch("SELECT position FROM procs WHERE job = ? AND task = ANY(?)", [job, tasks])
+            )
         last = self._place[0]
         ahead = (
             position for (position,) in found if (position > last if self._forwards else position < last)
         )
         positions = sorted(ahead, reverse=not self._forwards)
         for start in range(0, len(positions), PAGE):
-            page = json.dumps(positions[start : start + PAGE])
-            rows = self._fetch(f"{query} AND position IN (SELECT value FROM json_each(?))", [page])
+            rows = self._fetch(f"{query} AND position = ANY(?)", [positions[start : start + PAGE]])
             yield from sorted(rows, reverse=not self._forwards)
 
     def _tasks(self) -> Iterator[Entry]:
@@ -104,8 +102,8 @@ class EndedTasks:
         if self._named is None:
             rows = self._in_order(f"{query} true", self._place[1])
         else:
-            ids = json.dumps([*self._named.clusters, *(cluster for cluster, _ in self._named.procs)])
-            jobs = f"SELECT value FROM json_each(?) WHERE {of_qsub.format('value')}"
+            ids = [*self._named.clusters, *(cluster for cluster, _ in self._named.procs)]
+            jobs = f"SELECT id FROM jobs WHERE id = ANY(?) AND {of_qsub.format('id')}"
             rows = self._in_order(f"{query} job IN ({jobs})", self._place[1], ids)
         job_of = lru_cache(self._job)
         for position, id, task, ended_at, text in rows:

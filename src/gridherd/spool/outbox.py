@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gridherd.model.events import Parcel
-from gridherd.spool.batch import Batch
+from gridherd.spool.database import Batch
 
 
 def outbox_batch(added: Sequence[Parcel], finished: Sequence[int]) -> Batch:

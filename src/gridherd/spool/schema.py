@@ -1,25 +1,34 @@
 """The spool's tables, as the steps that lead to them.
 
 Step `n` takes a spool from version `n` to `n + 1`. Released steps never change. Each `record`
-is the JSON of a type from `model`; the other columns exist to be searched.
+is the JSON of a type from `model`; the other columns exist to be searched. The types are SQLite's, which
+`postgres` translates. A `position` keeps rows in the order of their arrival.
 """
 
-import sqlite3
+import re
 from collections.abc import Sequence
 
-APPLICATION_ID = int.from_bytes(b"herd")
+from gridherd.spool.database import UnusableSpool
+
+FOREIGN = "it is some other program's database"
 
 MIGRATIONS = [
     """
-    CREATE TABLE cluster (id TEXT NOT NULL, epoch INTEGER NOT NULL, last_job_id INTEGER NOT NULL);
-    INSERT INTO cluster VALUES (lower(hex(randomblob(16))), 0, 0);
+    -- One row, from the first master on. `restored_at` is when a backup last replaced some later state.
+    CREATE TABLE cluster (
+        id TEXT NOT NULL, epoch INTEGER NOT NULL, last_job_id INTEGER NOT NULL, restored_at REAL NOT NULL
+    );
 
     -- A host remembers its last master's token. Another spool, or an older copy, does not hold it.
-    CREATE TABLE masters (epoch INTEGER PRIMARY KEY, token TEXT NOT NULL);
+    -- Two masters of one seat cannot be alive at once.
+    CREATE TABLE masters (epoch INTEGER PRIMARY KEY, token TEXT NOT NULL, seat TEXT NOT NULL);
 
     CREATE TABLE hosts (name TEXT PRIMARY KEY, record TEXT NOT NULL);
 
-    CREATE TABLE settings (kind TEXT, name TEXT, record TEXT NOT NULL, PRIMARY KEY (kind, name));
+    CREATE TABLE settings (
+        position INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, record TEXT NOT NULL,
+        UNIQUE (kind, name)
+    );
 
     CREATE TABLE usage (account TEXT PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
 
@@ -37,7 +46,9 @@ MIGRATIONS = [
     CREATE INDEX jobs_by_name ON jobs (name);
 
     -- Apart from `jobs`, so that a task's end does not rewrite its script.
-    CREATE TABLE progress (job INTEGER PRIMARY KEY, finished INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE progress (
+        job INTEGER PRIMARY KEY, finished BOOLEAN NOT NULL, ended_at REAL, record TEXT NOT NULL
+    );
     CREATE INDEX unfinished_jobs ON progress (job) WHERE NOT finished;
 
     CREATE TABLE running (
@@ -55,7 +66,7 @@ MIGRATIONS = [
         account TEXT NOT NULL,
         started_at REAL NOT NULL,
         ended_at REAL NOT NULL,
-        succeeded INTEGER NOT NULL,
+        succeeded BOOLEAN NOT NULL,
         host TEXT NOT NULL,
         queue TEXT NOT NULL,
         project TEXT NOT NULL,
@@ -66,16 +77,18 @@ MIGRATIONS = [
         user_s REAL NOT NULL,
         system_s REAL NOT NULL,
         blocks INTEGER NOT NULL,
-        record TEXT NOT NULL
+        record TEXT NOT NULL,
+        -- Which run of its task the attempt was, or 0 if it never began.
+        run INTEGER NOT NULL
     );
-    CREATE INDEX history_by_job ON history (job);
+    CREATE INDEX history_by_job ON history (job, position);
 
     -- Each change gives a row a new position, so those in the history are in the order that they got there.
     CREATE TABLE procs (
-        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        position INTEGER PRIMARY KEY,
         job INTEGER NOT NULL,
         task INTEGER NOT NULL,
-        in_history INTEGER NOT NULL,
+        in_history BOOLEAN NOT NULL,
         record TEXT NOT NULL,
         UNIQUE (job, task)
     );
@@ -91,51 +104,29 @@ MIGRATIONS = [
     CREATE TABLE receipts (id TEXT PRIMARY KEY, uid INTEGER NOT NULL, at REAL NOT NULL, record TEXT NOT NULL);
     CREATE INDEX receipts_by_age ON receipts (at);
 
-    CREATE TABLE courses (job INTEGER PRIMARY KEY, expired INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE courses (job INTEGER PRIMARY KEY, expired BOOLEAN NOT NULL, record TEXT NOT NULL);
     CREATE INDEX unexpired_courses ON courses (job) WHERE NOT expired;
 
     -- Grid jobs' entries of the journal, which stay when the journal moves on.
-    CREATE TABLE grid_events (job INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE grid_events (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX grid_events_by_job ON grid_events (job);
 
-    CREATE TABLE tokens (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE tokens (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
 
-    CREATE TABLE interventions (job INTEGER NOT NULL, record TEXT NOT NULL);
+    CREATE TABLE interventions (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX interventions_by_job ON interventions (job);
-    """,
-    """
-    -- Which run of its task an attempt was, or 0 if it never began.
-    ALTER TABLE history ADD run INTEGER NOT NULL DEFAULT 0;
-    UPDATE history SET run = coalesce(json_extract(record, '$.restarts'), 0) + 1
-    WHERE json_extract(record, '$.outcome.exit_code') IS NOT NULL
-        OR json_extract(record, '$.outcome.signal') IS NOT NULL
-        OR json_extract(record, '$.outcome.cause') IN ('host_restarted', 'lease_expired')
-        OR json_extract(record, '$.process') IS NOT NULL
-            AND (json_extract(record, '$.final') OR json_extract(record, '$.grant.routing') IS NOT NULL);
 
     -- One row, while usage records are written.
     CREATE TABLE usage_mark (written INTEGER NOT NULL, staged INTEGER NOT NULL, directory TEXT NOT NULL);
     """,
 ]
+TABLES = re.findall(r"CREATE TABLE (\w+)", "".join(MIGRATIONS))
 
 
-class UnusableSpool(Exception):
-    pass
-
-
-def migrate(database: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
-    """Bring the spool up to date, in one transaction, or leave it untouched."""
-    (application,) = database.execute("PRAGMA application_id").fetchone()
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if application != APPLICATION_ID and database.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise UnusableSpool("it is some other program's database")
-    if version > len(migrations):
+def steps_after(version: int, steps: Sequence[str]) -> str:
+    if version > len(steps):
         raise UnusableSpool(
-            f"it has schema version {version}, and this gridherd knows only up to {len(migrations)}; "
+            f"it has schema version {version}, and this gridherd knows only up to {len(steps)}; "
             "install a newer gridherd"
         )
-    if version < len(migrations):
-        steps = ";".join(migrations[version:])
-        stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(migrations)}"
-        with database:
-            database.executescript(f"BEGIN; {steps}; {stamp}")
+    return ";".join(steps[version:])

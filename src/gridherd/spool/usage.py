@@ -83,7 +83,7 @@ class Usage:
         condition, values = _chosen(wanted, after, end)
         rows = self._fetch(
             "SELECT owner, account, project, sum(CASE WHEN run = 1 THEN 1 ELSE 0 END), count(*),"
-            " sum(succeeded), sum(wall_s), sum(wall_s * slots), sum(user_s + system_s)"
+            " count(*) FILTER (WHERE succeeded), sum(wall_s), sum(wall_s * slots), sum(user_s + system_s)"
             f" FROM history WHERE {condition} GROUP BY owner, account, project",
             values,
         )

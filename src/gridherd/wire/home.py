@@ -20,6 +20,8 @@ class Home:
         self.tls = f"{path}/tls"
         self.authority = f"{path}/tls/ca.crt"
         self.spool = f"{path}/spool.db"
+        self.spool_location = f"{path}/spool.json"
+        self.standby = f"{path}/standby"
         self.socket = f"{path}/master.sock"
         # On each machine of a system cluster: the execd's way to whichever master is in charge.
         self.vouching_socket = f"{path}/execd.sock"

@@ -126,6 +126,7 @@ class Recorder:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _on_disk(self, work: Callable[..., T], *arguments: object) -> T:
+        await self._engine.office.confirm()
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     def _note(self, trouble: str | None) -> None:

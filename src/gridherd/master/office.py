@@ -1,0 +1,43 @@
+"""A master's right to act. On SQLite the home's lock gives it for good; `standby` has the other kind."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gridherd.model.views import Standby
+from gridherd.spool.location import read_location, require_driver
+from gridherd.spool.store import Spool
+from gridherd.wire.home import Home
+
+
+class Office:
+    def __init__(self, spool: Spool) -> None:
+        self.spool = spool
+
+    async def confirm(self) -> None:
+        """Return at a moment when no other master can have served since this one began."""
+
+    async def keep(self) -> None:
+        """Runs beside the master's other work."""
+
+    @contextmanager
+    def at_stake(self) -> Iterator[None]:
+        """Around each use of the spool."""
+        yield
+
+    def standbys(self) -> list[Standby]:
+        """Call it as a method of the spool."""
+        return []
+
+    def is_durable(self) -> bool:
+        """Whether commits reach the disk. Call it as a method of the spool."""
+        return True
+
+
+def take_office(home: Home) -> Office:
+    """A standby stays in here."""
+    if (server := read_location(home)) is None:
+        return Office(Spool(home.spool))
+    require_driver()
+    from gridherd.master.standby import win_election
+
+    return win_election(home, server)
