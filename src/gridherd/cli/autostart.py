@@ -32,7 +32,10 @@ _CONFIGURATION_FILES = {
 def ensure_master(home: Home) -> None:
     """Start a personal cluster, unless that could be the wrong thing to do."""
     _check_machine()
-    if (objection := why_not_unasked(has_routes=bool(known_routes(home)))) is None:
+    if home.is_system:
+        if not (_seems_to_restart(home) and _wait(home, RESTART_PATIENCE)):
+            raise CannotStart(f"no master of the cluster in {home.path} answers; `gridherd status` says more")
+    elif (objection := why_not_unasked(has_routes=bool(known_routes(home)))) is None:
         up(home)
     # A master that stopped cleanly took its socket away.
     elif not (os.path.lexists(home.socket) and _wait(home, RESTART_PATIENCE)):
@@ -52,6 +55,10 @@ def await_master(home: Home) -> None:
     if not _wait(home, QUIET_WAIT):
         print("gridherd: the master is down; waiting for `gridherd up`", file=sys.stderr, flush=True)
         _wait(home, float("inf"))
+
+
+def _seems_to_restart(home: Home) -> bool:
+    return os.path.lexists(home.socket) or os.path.lexists(home.vouching_socket)
 
 
 def _check_machine() -> None:

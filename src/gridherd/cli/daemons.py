@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pwd
 import select
 import signal
 import stat
@@ -14,8 +15,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from gridherd.cli import systemd
 from gridherd.cli.sge_root import write_sge_root
 from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.wire.daemon import READY
@@ -24,6 +26,7 @@ from gridherd.wire.listening import Listening, read_listening, write_listening
 from gridherd.wire.locks import holder_of, last_holder
 from gridherd.wire.plan import SIMULATOR, read_plan
 from gridherd.wire.route_environment import engine_variables
+from gridherd.wire.system import System, read_system
 
 START_TIMEOUT = 120.0
 STOP_TIMEOUT = 30.0
@@ -46,12 +49,17 @@ class Daemon(NamedTuple):
     arguments: tuple[str, ...]
     lock: str
     log: str
+    # In a system cluster.
+    unit: str | None = None
+    account: str | None = None
 
 
 def up(
     home: Home, listening: Listening | Literal["as before"] | None = "as before", *, execds: bool = True
 ) -> list[str]:
     """Start the daemons that are missing, and return their names once every host is linked."""
+    if system := read_system(home):
+        return up_system(home, system, listening)
     if os.pathsep in home.path:
         raise CannotStart(f"{home.path} holds a colon, so its commands could not be on a job's PATH")
     try:
@@ -65,10 +73,31 @@ def up(
         raise CannotStart(f"cannot start a cluster in {home.path}: {error}") from None
 
 
+def up_system(
+    home: Home,
+    system: System,
+    listening: Listening | Literal["as before"] | None = "as before",
+    *,
+    execd: bool = True,
+) -> list[str]:
+    """The same on one machine of a system cluster. Its execd may find no master, and keeps trying."""
+    _require_root(home, "start")
+    with _one_at_a_time(home, umask=0o022):
+        write_sge_root(home)
+        systemd.write_units(home, system)
+        daemons = [daemon for daemon in _daemons(home) if execd or daemon.account]
+        start = partial(_start_system, home, daemons)
+        return start() if listening == "as before" else _start_listening(home, listening, start)
+
+
 def down(home: Home) -> list[str]:
     """Stop the daemons, and return their names. Running jobs carry on."""
     if not os.path.exists(home.start_lock):
         return []
+    if home.is_system:
+        _require_root(home, "stop")
+        with _one_at_a_time(home):
+            return [name for daemon in reversed(_daemons(home)) for name in _stop([daemon])]
     with _one_at_a_time(home):
         _refuse_if_elsewhere(home)
         master, *execds = _daemons(home)
@@ -99,15 +128,32 @@ def daemon_environment(callers: Mapping[str, str]) -> dict[str, str]:
 
 def _daemons(home: Home) -> list[Daemon]:
     master = Daemon("master", ("gridherd.master", home.path), home.master_lock, home.master_log)
+    if system := read_system(home):
+        return _of_system(home, system, master)
     if read_plan(home).simulated:
         files = home.execd_lock(SIMULATOR), home.execd_log(SIMULATOR)
         return [master, Daemon("simulated hosts", ("gridherd.simulator", home.path), *files)]
-    return [master] + [
-        Daemon(
-            f"execd {name}", ("gridherd.execd", home.path, name), home.execd_lock(name), home.execd_log(name)
+    return [master] + [_execd(home, name) for name in read_plan(home).hosts]
+
+
+def _of_system(home: Home, system: System, master: Daemon) -> list[Daemon]:
+    master, execd = master._replace(account=system.account), _execd(home, system.name)
+    if system.systemd:
+        master, execd = master._replace(unit=systemd.MASTER), execd._replace(unit=systemd.EXECD)
+    return [master, execd] if system.runs_master else [execd]
+
+
+def _execd(home: Home, name: str) -> Daemon:
+    arguments = "gridherd.execd", home.path, name
+    return Daemon(f"execd {name}", arguments, home.execd_lock(name), home.execd_log(name))
+
+
+def _require_root(home: Home, verb: str) -> None:
+    if os.geteuid() != 0:
+        raise CannotStart(
+            f"only root can {verb} the system cluster in {home.path}; "
+            "for a personal one, set GRIDHERD_HOME to a directory of your own"
         )
-        for name in read_plan(home).hosts
-    ]
 
 
 def _route(home: Home, name: str) -> Daemon:
@@ -128,14 +174,18 @@ def _make_private(path: str) -> None:
 
 
 @contextmanager
-def _one_at_a_time(home: Home) -> Iterator[None]:
-    umask = os.umask(0o077)
+def _one_at_a_time(home: Home, umask: int = 0o077) -> Iterator[None]:
+    umask = os.umask(umask)
     try:
-        with open(home.start_lock, "a") as lock:
+        with open(home.start_lock, "a", opener=_privately) as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
             yield
     finally:
         os.umask(umask)
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _refuse_if_elsewhere(home: Home) -> None:
@@ -188,6 +238,28 @@ def _start_missing(home: Home, *, execds: bool) -> list[str]:
     raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; see its logs")
 
 
+def _start_system(home: Home, daemons: list[Daemon]) -> list[str]:
+    if (missing := [daemon for daemon in daemons if not holder_of(daemon.lock)]) and is_inside_job_of(home):
+        raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
+    for daemon in missing:
+        if daemon.unit:
+            _start_unit(daemon, daemon.unit)
+        else:
+            _start([daemon])
+            if not holder_of(daemon.lock):
+                raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")
+    return [daemon.name for daemon in missing]
+
+
+def _start_unit(daemon: Daemon, unit: str) -> None:
+    os.close(_privately(daemon.log, os.O_WRONLY | os.O_CREAT))
+    systemd.control("enable", unit)
+    try:
+        systemd.control("start", unit)
+    except systemd.SystemdFailed:
+        raise CannotStart(f"the {daemon.name} did not start: {_last_words(daemon)}") from None
+
+
 def _start(daemons: list[Daemon]) -> None:
     starters = [_spawn(daemon) for daemon in daemons]
     answers = [os.fsdecode(starter.communicate()[0]) for starter in starters]
@@ -202,7 +274,7 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
     os.makedirs(os.path.dirname(daemon.log), exist_ok=True)
     # The master hands them on to routes.
     for_routes = engine_variables(os.environ) if "gridherd.master" in daemon.arguments else {}
-    with open(daemon.log, "ab") as log:
+    with open(daemon.log, "ab", opener=_privately) as log:
         return subprocess.Popen(
             # The shell exits at once, so that the daemon is no child of a long `qsub -sync y`.
             ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-X", "utf8", "-m", *daemon.arguments],
@@ -212,7 +284,19 @@ def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
             cwd="/",
             env=daemon_environment(os.environ) | for_routes,
             start_new_session=True,
+            **as_account(daemon.account),
         )
+
+
+def as_account(name: str | None) -> dict[str, Any]:
+    """Arguments for `subprocess`."""
+    if name is None:
+        return {}
+    try:
+        found = pwd.getpwnam(name)
+    except KeyError:
+        raise CannotStart(f'the account of the master, "{name}", does not exist') from None
+    return {"user": found.pw_uid, "group": found.pw_gid, "extra_groups": os.getgrouplist(name, found.pw_gid)}
 
 
 def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str] | None:
@@ -236,6 +320,9 @@ def _stop(daemons: list[Daemon]) -> list[str]:
             with suppress(ProcessLookupError):
                 stopping[daemon.name] = process = os.pidfd_open(holder.pid)
                 signal.pidfd_send_signal(process, signal.SIGTERM)
+        # Or systemd would start one again that had failed.
+        if daemon.unit:
+            systemd.control("stop", daemon.unit)
     for process in stopping.values():
         exited = select.poll()
         exited.register(process, select.POLLIN)

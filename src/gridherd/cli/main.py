@@ -18,6 +18,7 @@ from gridherd.cli import (
     moves,
     route,
     simulate,
+    system,
     tokens,
     usage,
     wait,
@@ -47,6 +48,9 @@ from gridherd.wire.exchange import ProtocolError
         moves.drain,
         route.route,
         simulate.simulate,
+        system.init,
+        system.invite,
+        system.join,
         tokens.token,
         usage.usage,
         wait.wait,
@@ -58,7 +62,8 @@ from gridherd.wire.exchange import ProtocolError
 def gridherd() -> None:
     """Run and inspect a gridherd cluster. Jobs are submitted with qsub.
 
-    The cluster lives in $GRIDHERD_HOME, or else in ~/.local/state/gridherd.
+    The cluster lives in $GRIDHERD_HOME, or else in /var/lib/gridherd if `init` or `join` has been
+    run, or else in ~/.local/state/gridherd.
     With $GRIDHERD_URL and $GRIDHERD_TOKEN, it is the one at that address.
     """
 

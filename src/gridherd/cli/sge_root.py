@@ -29,8 +29,9 @@ ARCH = root.arch_name(os.uname().machine)
 
 
 def write_sge_root(home: Home) -> None:
+    for_all = 0o055 if home.is_system else 0
     for path, text in root.settings_files(home, ARCH, host_name()).items():
-        replace_file(path, os.fsencode(text))
+        _write(path, text, 0o600 | for_all & 0o444)
     programs = {f"{home.sge_root}/util/arch": f"#!/bin/sh\necho {ARCH}\n"}
     directory, found_in = root.commands_directory(home, ARCH), str(Path(gridherd.__file__).parent.parent)
     for name in COMMANDS:
@@ -44,7 +45,12 @@ def write_sge_root(home: Home) -> None:
             "-P", f"from gridherd.cli.{module} import main; main()"
         )
     for path, text in programs.items():
-        replace_file(path, os.fsencode(text), 0o700)
+        _write(path, text, 0o700 | for_all)
+
+
+def _write(path: str, text: str, mode: int) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    replace_file(path, os.fsencode(text), mode)
 
 
 def _python_program(flags: str, code: str) -> str:

@@ -1,22 +1,52 @@
 """A host's link to the master, kept up through the master's restarts."""
 
 import asyncio
+import logging
 import os
 import time
 from contextlib import suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import aiohttp
+from msgspec.structs import replace
 
+from gridherd import __version__
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import FromHost, Heartbeat, Hello, Load, Ping, Terms, ToHost
+from gridherd.model.hosts import (
+    FromHost,
+    Heartbeat,
+    Hello,
+    Load,
+    Masters,
+    Ping,
+    Refuse,
+    Terms,
+    ToHost,
+    Welcome,
+)
 from gridherd.wire.home import Home, ShortPath
+from gridherd.wire.versions import PROTOCOL
+
+if TYPE_CHECKING:
+    from gridherd.client.uplink import Uplink
 
 LONGEST_RETRY = 0.5
+AFTER_REFUSAL = 1.0
+# After so long a silence the master is pinged, and has half as long again to answer.
+PING_SECONDS = 5.0
+# A frozen master's kernel still accepts connections.
+CONNECT_SECONDS = 3.0
+ROUTE = "/internal/host"
+
+log = logging.getLogger(__name__)
 
 
 def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+class _TryAgain(Exception):
+    pass
 
 
 class HostSide(Protocol):
@@ -31,12 +61,15 @@ class HostSide(Protocol):
 
 
 class HostLink:
-    def __init__(self, home: Home, host: HostSide) -> None:
+    def __init__(self, home: Home, host: HostSide, uplink: "Uplink | None" = None) -> None:
+        """Without an uplink, the master is at the home's socket."""
+        self.uplink = uplink
         self._home = home
         self._host = host
         self._unsent: list[FromHost] = []
         self._has_news = asyncio.Event()
         self._is_up = False
+        self._trouble: str | None = None
         self._lease: float | None = None
         self._next_beat: asyncio.TimerHandle | None = None
 
@@ -51,30 +84,88 @@ class HostLink:
         delay, loop = 0.01, asyncio.get_running_loop()
         while os.path.exists(self._home.path):
             began = loop.time()
-            with suppress(aiohttp.ClientError, OSError):
-                await self._link()
+            try:
+                with suppress(aiohttp.ClientError, OSError):
+                    await (self._link_by_tls(self.uplink) if self.uplink else self._link_here())
+            except _TryAgain as refusal:
+                self._note(str(refusal))
+                await asyncio.sleep(AFTER_REFUSAL)
             delay = 0.01 if loop.time() - began > 1 else min(delay * 1.3, LONGEST_RETRY)
             await asyncio.sleep(delay)
 
-    async def _link(self) -> None:
+    async def _link_here(self) -> None:
         with ShortPath(self._home.socket) as address:
             async with (
                 aiohttp.ClientSession(connector=aiohttp.UnixConnector(address)) as session,
-                session.ws_connect("http://master/internal/host", max_msg_size=0) as socket,
+                session.ws_connect(f"http://master{ROUTE}", max_msg_size=0) as socket,
             ):
-                self._unsent, self._is_up = [], True
-                sender = asyncio.create_task(self._send_all(socket, self._host.greet(self._heartbeat())))
+                await self._converse(socket)
+
+    async def _link_by_tls(self, uplink: "Uplink") -> None:
+        try:
+            await uplink.renew_if_due()
+            # Only the session is closed: closing the WebSocket would wait for a dead master.
+            async with aiohttp.ClientSession() as session:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    socket = await session.ws_connect(
+                        f"https://{uplink.address}{ROUTE}",
+                        ssl=uplink.tls,
+                        max_msg_size=0,
+                        heartbeat=PING_SECONDS,
+                    )
+                renewing = asyncio.create_task(uplink.keep_renewing())
                 try:
-                    async for message in socket:
-                        if message.type is aiohttp.WSMsgType.TEXT:
-                            for instruction in decode(message.data, list[ToHost]):
-                                self._receive(instruction)
+                    await self._converse(socket)
                 finally:
-                    self._is_up = False
-                    sender.cancel()
+                    renewing.cancel()
+        except aiohttp.WSServerHandshakeError:
+            raise _TryAgain("this host has been removed from the cluster") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            reason = getattr(error.certificate_error, "verify_message", error)
+            raise _TryAgain(f"the certificate of {uplink.address} is not accepted: {reason}") from None
+        finally:
+            uplink.try_next()
+
+    async def _converse(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._unsent, self._is_up = [], True
+        epoch = self.uplink.epoch if self.uplink else 0
+        hello = replace(
+            self._host.greet(self._heartbeat()), version=__version__, protocol=PROTOCOL, epoch=epoch
+        )
+        sender = asyncio.create_task(self._send_all(socket, hello))
+        try:
+            async for message in socket:
+                if message.type is aiohttp.WSMsgType.TEXT:
+                    for instruction in decode(message.data, list[ToHost]):
+                        self._receive(instruction)
+        finally:
+            self._is_up = False
+            sender.cancel()
+
+    def _note(self, trouble: str) -> None:
+        if trouble != self._trouble:
+            log.warning("no link to the master: %s", trouble)
+        self._trouble = trouble
+        if self.uplink:
+            self.uplink.on_trouble(trouble)
+
+    def _on_welcome(self, welcome: Welcome) -> None:
+        if self.uplink:
+            if welcome.epoch < self.uplink.epoch:
+                raise _TryAgain(f"its epoch is {welcome.epoch}, and this host has seen {self.uplink.epoch}")
+            self.uplink.on_welcome(welcome.epoch)
+        self._trouble = None
+        self._host.obey(welcome)
 
     def _receive(self, message: ToHost) -> None:
-        if isinstance(message, Ping):
+        if isinstance(message, Welcome):
+            self._on_welcome(message)
+        elif isinstance(message, Refuse) and message.try_again:
+            raise _TryAgain(f"it refuses this host, as {message.reason}")
+        elif isinstance(message, Masters):
+            if self.uplink:
+                self.uplink.on_masters(message.addresses)
+        elif isinstance(message, Ping):
             self._beat()
         elif isinstance(message, Terms):
             if message.lease or self._lease != 0:

@@ -33,6 +33,7 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     host = state.hosts[name] if hello.facts.engine else _note_machine(state, hello.facts)
     host.boot = _ROUTE_BOOT if hello.facts.engine else hello.boot
     host.pid, host.trouble, host.health = hello.pid, None, None
+    host.version, host.incompatibility = hello.version, None
     host.leaving = host.silent = False
     host.joined_at = now
     state.scheduler.set_host(host.facts, host.why_closed)

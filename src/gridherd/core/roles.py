@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from gridherd.model.settings import Manager, Operator, Settings
+from gridherd.model.settings import AdminHost, Manager, Operator, Settings
 from gridherd.model.spec import Identity
 
 ROOT = 0
@@ -33,7 +33,7 @@ class Tenancy(NamedTuple):
 
     def trusts(self, settings: Settings, host: str | None) -> bool:
         """Whether that host's word can make someone more than a user. None is the master's own kernel."""
-        return host in (None, self.host)
+        return host in (None, self.host) or host in settings.all(AdminHost)
 
 
 def role_of(settings: Settings, who: Identity, tenancy: Tenancy, host: str | None = None) -> Role:

@@ -77,6 +77,9 @@ class Host:
     heard_at: float | None = None
     silent: bool = False
     lease: float = 0
+    version: str = ""
+    # Why its daemon was last refused for its version.
+    incompatibility: str | None = None
     leaving: bool = False
     # The numbers that attempts have had here and left, as a heap, and the highest so far.
     free_slots: list[int] = field(default_factory=list)

@@ -22,7 +22,7 @@ from gridherd.wire.plan import Plan, read_plan
 
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
-    facts = replace(find_facts(name, plan), is_login_node=os.path.exists(home.routes_only))
+    facts = replace(find_facts(name, plan), is_login_node=plan.slots == 0 or os.path.exists(home.routes_only))
     shell = os.environ.get("SHELL", "/bin/sh")
     site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), shell, STARTER)
     if not can_brand():

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gridherd.client.host_link import HostLink
+from gridherd.client.uplink import uplink_of
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.gridengine.launch import make_order
 from gridherd.dialects.htcondor.launch import ProcLaunch
@@ -55,7 +56,7 @@ class Execd:
         self.pool = Pool(self._directory / "shepherds", file_limit, self._on_report)
         self._jobs: dict[int, Submission] = {}
         self._scripts_written: set[int] = set()
-        self.link = HostLink(site.cluster, self)
+        self.link = HostLink(site.cluster, self, uplink_of(site.cluster))
         self._lease_ends: float | None = None
 
     async def recover(self) -> None:

@@ -20,7 +20,7 @@ def find_facts(name: str, plan: Plan) -> HostFacts:
     packages = Path("/sys/devices/system/cpu").glob("cpu[0-9]*/topology/physical_package_id")
     return HostFacts(
         name,
-        plan.slots or len(os.sched_getaffinity(0)),
+        len(os.sched_getaffinity(0)) if plan.slots is None else plan.slots,
         plan.memory or psutil.virtual_memory().total,
         arch_name(os.uname().machine),
         sockets=len({package.read_text() for package in packages}) or 1,

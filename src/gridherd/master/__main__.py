@@ -24,12 +24,14 @@ from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.office import Office, take_office
 from gridherd.master.routes import RouteKeeper
 from gridherd.master.spooling import resume_spooling
+from gridherd.master.system import open_host_port
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.spool.database import CommitFailed, UnusableSpool
 from gridherd.spool.location import name_of_spool
 from gridherd.wire import daemon
 from gridherd.wire.home import Home, ShortPath
 from gridherd.wire.listening import read_listening
+from gridherd.wire.system import read_system
 
 
 def listen(path: str) -> socket.socket:
@@ -49,10 +51,13 @@ async def serve(home: Home, office: Office) -> None:
         await office.confirm()
         resume_spooling(engine)
         runner = make_runner(app := make_app(engine, Limits()))
+        port = open_host_port(engine, home, system, app) if (system := read_system(home)) else None
     await runner.setup()
     assert runner.server
     work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
     work += [app[RECORDER].run, office.keep]
+    if port:
+        work.append(port.serve)
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
     await web.SockSite(runner, listen(home.socket), backlog=4096).start()

@@ -48,7 +48,8 @@ class Engine:
         self.state = restore(spool.take_over(), time.time())
         self.links = Links()
         self._post = Post()
-        self._schedule_file = f"{home.sge_root}/default/common/schedule"
+        self.home = home
+        self._schedule_file = home.schedule
         self._last_schedule = ""
         self._watch_hosts_at = 0.0
         self._host_terms = terms_of(self.state)
@@ -68,6 +69,8 @@ class Engine:
         self.spooling: dict[int, asyncio.Task[str | None]] = {}
         # Set after a commit that changed settings.
         self.reconfigured = asyncio.Event()
+        # Each is called with what a commit has carried, if that changed settings.
+        self.followers: list[Callable[[Changes], None]] = []
 
     def wake(self) -> None:
         self._woken.set()
@@ -192,6 +195,8 @@ class Engine:
         self._this_commit = None
         if changes.settings:
             self.reconfigured.set()
+            for follow in self.followers:
+                follow(changes)
         if self._watchers:
             jobs = {*changes.progress, *(id.job for id in changes.running), *(e.job for e in changes.journal)}
             jobs.update(changes.courses)

@@ -15,6 +15,7 @@ from gridherd.master.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_r
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.model import dags, explanation
+from gridherd.model.membership import INVITATIONS
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Scope
 from gridherd.transfer import porter
@@ -91,6 +92,8 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
 
 
 def _role_for_internal(caller: Caller, path: str) -> Role:
+    if path == INVITATIONS:
+        return Role.USER
     if path in OF_JOBS:
         return Role.USER if caller.may_submit or caller.among_many else Role.OWNER
     # The rest are between daemons. A host is known by its certificate, and never by a word for a user.

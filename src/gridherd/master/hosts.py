@@ -7,35 +7,61 @@ from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from gridherd import __version__
 from gridherd.client.host_link import uptime
 from gridherd.core.attempts import on_reports
 from gridherd.core.hosts import on_health, on_host_joined, on_host_leaving, on_host_left, why_unwelcome
 from gridherd.core.leases import on_heartbeat
+from gridherd.core.membership import master_addresses
 from gridherd.master.engine import Engine
 from gridherd.master.links import Link
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import Configure, FromHost, Health, Heartbeat, Hello, Leaving, Refuse, Welcome
+from gridherd.model.hosts import (
+    Configure,
+    FromHost,
+    Greeting,
+    Health,
+    Heartbeat,
+    Hello,
+    Leaving,
+    Masters,
+    Refuse,
+    Welcome,
+)
 from gridherd.model.settings import Route
+from gridherd.wire.versions import why_incompatible
+
+LONGEST_MESSAGE = 64 * 2**20
 
 log = logging.getLogger(__name__)
 
 
-async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketResponse:
-    socket = web.WebSocketResponse(compress=False, max_msg_size=0)
+async def serve_host(
+    engine: Engine, request: web.Request, certified: str | None = None
+) -> web.WebSocketResponse:
+    """`certified` is the name in the caller's certificate, if it came over the network."""
+    socket = web.WebSocketResponse(compress=False, max_msg_size=LONGEST_MESSAGE if certified else 0)
     await socket.prepare(request)
     greeting = await socket.receive()
     if greeting.type is not WSMsgType.TEXT:
+        return socket
+    if reason := _why_not_now(engine, decode(greeting.data, Greeting), certified):
+        await socket.send_str(encode([Refuse(reason, try_again=True)]))
         return socket
     hello = decode(greeting.data, Hello)
     refusal = why_unwelcome(engine.state, hello.facts)
     if hello.token and not engine.spool.welcomes(hello.token):
         refusal = "it belongs to another spool, or to a later state of this one"
+    if certified and hello.facts.engine:
+        refusal = "a host cannot be a route"
     if refusal:
         await socket.send_str(encode([Refuse(refusal)]))
         return socket
 
     name = hello.facts.name
     link = _join(engine, hello)
+    if certified:
+        link.send([Masters(master_addresses(engine.state.settings))])
     host = engine.state.hosts[name]
     sender = asyncio.create_task(_send(engine, link, socket))
     try:
@@ -56,6 +82,19 @@ async def serve_host(engine: Engine, request: web.Request) -> web.WebSocketRespo
             on_host_left(engine.state, name)
             engine.wake()
     return socket
+
+
+def _why_not_now(engine: Engine, greeting: Greeting, certified: str | None) -> str | None:
+    name, epoch = greeting.facts.name, engine.spool.epoch
+    if certified not in (None, name):
+        return f'its certificate is for "{certified}", not "{name}"'
+    if greeting.epoch > epoch:
+        return f"it has served a master of epoch {greeting.epoch}, and this one's is {epoch}"
+    reason = why_incompatible("its daemon", greeting.version, greeting.protocol, __version__)
+    if reason and (host := engine.state.hosts.get(name)) and host.incompatibility != reason:
+        log.warning("host %s is refused, as %s", name, reason)
+        host.incompatibility = reason
+    return reason
 
 
 def _hear(engine: Engine, link: Link, host: str, messages: list[FromHost]) -> None:

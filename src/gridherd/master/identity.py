@@ -24,6 +24,7 @@ from gridherd.model.settings import Settings
 from gridherd.model.spec import Identity
 from gridherd.model.tokens import GRID_SCOPES, GridToken, Scope, Token
 from gridherd.wire.locks import host_name
+from gridherd.wire.system import read_system
 
 _CREDENTIALS = struct.Struct("iII")
 
@@ -160,7 +161,7 @@ class Caller(NamedTuple):
 
 
 def tenancy_of(engine: Engine) -> Tenancy:
-    return Tenancy(os.geteuid())
+    return Tenancy(os.geteuid(), system.name if (system := read_system(engine.home)) else None)
 
 
 def caller_in(engine: Engine, request: web.Request) -> Caller:

@@ -26,7 +26,7 @@ class Listener:
         self._home, self._listening, self._connections = home, listening, connections
         if not listening.plain:
             connections.tls = self._load_certificate()
-        self._socket = _bind(listening)
+        self._socket = bind(listening, "Give `gridherd up` another --listen, or --no-listen")
         if not listening.port:
             write_listening(home, replace(listening, port=self._socket.getsockname()[1]))
 
@@ -64,16 +64,13 @@ class Listener:
         return context
 
 
-def _bind(listening: Listening) -> socket.socket:
+def bind(listening: Listening, advice: str) -> socket.socket:
     host, port = listening.host, listening.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         bound = socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
     except (OSError, ValueError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise CannotListen(
-            f"cannot listen on {host}, port {port}: {reason}. "
-            "Give `gridherd up` another --listen, or --no-listen"
-        ) from None
+        raise CannotListen(f"cannot listen on {host}, port {port}: {reason}. {advice}") from None
     bound.setblocking(False)
     return bound

@@ -112,6 +112,23 @@ class Hello(Message, frozen=True):
     attempts: tuple[AttemptId, ...] = ()
     reports: tuple[Report, ...] = ()
     heartbeat: Heartbeat | None = None
+    version: str = ""
+    protocol: int = 1
+    # The highest that it has seen.
+    epoch: int = 0
+
+
+class Named(Record, frozen=True):
+    name: str
+
+
+class Greeting(Record, frozen=True):
+    """The part of a `Hello` that every version can read. No version may change it, nor `Refuse`."""
+
+    facts: Named
+    version: str = ""
+    protocol: int = 1
+    epoch: int = 0
 
 
 class Welcome(Message, frozen=True):
@@ -135,6 +152,14 @@ class Ping(Message, frozen=True):
 
 class Refuse(Message, frozen=True):
     reason: str
+    # Whether another master, or this one later, may take the host as it is.
+    try_again: bool = False
+
+
+class Masters(Message, frozen=True):
+    """Where a system cluster's masters are, standbys too. It follows `Welcome`, and each change."""
+
+    addresses: tuple[str, ...]
 
 
 class Configure(Message, frozen=True):
@@ -173,4 +198,4 @@ class Acknowledge(Message, frozen=True):
 
 
 Instruction = Launch | Kill | Steer | Acknowledge
-ToHost = Welcome | Refuse | Terms | Ping | Configure | Describe | Forget | Instruction
+ToHost = Welcome | Refuse | Masters | Terms | Ping | Configure | Describe | Forget | Instruction

@@ -166,6 +166,31 @@ class Operator(Setting, frozen=True):
     """A user who may control all jobs and queues, but not change the configuration."""
 
 
+class AdminHost(Setting, frozen=True):
+    """A host of a system cluster whose word can make a user a manager or an operator."""
+
+
+class SubmitHost(Setting, frozen=True):
+    """A host of a system cluster whose users may submit."""
+
+
+class Member(Setting, frozen=True, kw_only=True):
+    """A machine that has joined a system cluster. Its certificates hold only while this exists."""
+
+    # The SHA-256 of its public key.
+    key: str
+    # Where hosts reach the master that runs on it, if one does.
+    addresses: tuple[str, ...] = ()
+
+
+class Invitation(Setting, frozen=True, kw_only=True):
+    """Its name is the SHA-256 of its secret."""
+
+    expires_at: float
+    is_admin: bool = False
+    used_by: str | None = None
+
+
 class HostSetting(Setting, frozen=True):
     """The one named `global` holds what the whole cluster shares."""
 
@@ -380,6 +405,10 @@ AnySetting = (
     | LastReservation
     | Manager
     | Operator
+    | AdminHost
+    | SubmitHost
+    | Member
+    | Invitation
     | HostSetting
     | MachineAd
     | HostGroup

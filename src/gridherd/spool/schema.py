@@ -111,6 +111,9 @@ MIGRATIONS = [
     CREATE TABLE grid_events (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, record TEXT NOT NULL);
     CREATE INDEX grid_events_by_job ON grid_events (job);
 
+    -- One row in a system cluster: its certificate authority, with the key.
+    CREATE TABLE authority (pem TEXT NOT NULL);
+
     CREATE TABLE tokens (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
 
     CREATE TABLE interventions (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, record TEXT NOT NULL);

@@ -7,6 +7,7 @@ import logging
 import os
 import resource
 import signal
+import socket
 import sys
 from contextlib import suppress
 from typing import NoReturn
@@ -33,6 +34,9 @@ def raise_file_limit() -> int:
 
 def announce_ready() -> None:
     _tell_starter(READY)
+    if address := os.environ.pop("NOTIFY_SOCKET", ""):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(b"READY=1", "\0" + address[1:] if address.startswith("@") else address)
 
 
 def give_up(reason: str) -> NoReturn:

@@ -22,6 +22,16 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
             os.unlink(path + ".new")
 
 
+def sync_file(path: str) -> None:
+    """Its bytes, and its name."""
+    for each in path, os.path.dirname(path):
+        descriptor = os.open(each, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def remove_tree(path: str) -> None:
     """Never raises: what cannot be removed must not cost a job its result."""
     try:

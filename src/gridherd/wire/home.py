@@ -3,6 +3,7 @@
 import os
 
 URL_VARIABLE, TOKEN_VARIABLE, CA_VARIABLE = "GRIDHERD_URL", "GRIDHERD_TOKEN", "GRIDHERD_CA_FILE"
+SYSTEM_HOME = "/var/lib/gridherd"
 BEARER_VARIABLE = "BEARER_TOKEN"
 # In a routed job: the machine on which the cluster's socket works.
 MASTER_VARIABLE = "GRIDHERD_MASTER_HOST"
@@ -13,16 +14,24 @@ NAMESAKE_VARIABLE, NAMESAKE_STATUS = "GRIDHERD_WANTS_ENGINE", 119
 class Home:
     """The paths in a cluster's directory. They are strings, as `pathlib` is slow to import."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, is_system: bool | None = None) -> None:
         self.path = path
+        # It marks the home of a system cluster, which is root's. See `wire.system`.
+        self.system = f"{path}/system.json"
+        self.is_system = os.path.exists(self.system) if is_system is None else is_system
+        # What the master writes. In a system cluster its account owns this directory, and no other.
+        self.private = private = f"{path}/master" if self.is_system else path
+        self.host_key, self.host_certificate = f"{path}/host.key", f"{path}/host.crt"
+        self.trusted = f"{path}/ca.crt"
+        self.units = f"{path}/systemd"
         self.plan = f"{path}/plan.json"
         self.listening = f"{path}/listen.json"
-        self.tls = f"{path}/tls"
-        self.authority = f"{path}/tls/ca.crt"
-        self.spool = f"{path}/spool.db"
+        self.tls = f"{private}/tls"
+        self.authority = f"{private}/tls/ca.crt"
+        self.spool = f"{private}/spool.db"
         self.spool_location = f"{path}/spool.json"
         self.standby = f"{path}/standby"
-        self.socket = f"{path}/master.sock"
+        self.socket = f"{private}/master.sock"
         # On each machine of a system cluster: the execd's way to whichever master is in charge.
         self.vouching_socket = f"{path}/execd.sock"
         self.master_lock = f"{path}/master.lock"
@@ -31,11 +40,14 @@ class Home:
         self.hosts = f"{path}/hosts"
         # While it exists, no execd is started here.
         self.routes_only = f"{path}/routes-only"
-        self.routes = f"{path}/routes"
-        self.journals = f"{path}/journals"
-        self.proc_files = f"{path}/procs"
-        self.grid = f"{path}/grid"
+        self.routes = f"{private}/routes"
+        self.journals = f"{private}/journals"
+        self.proc_files = f"{private}/procs"
+        self.grid = f"{private}/grid"
         self.sge_root = f"{path}/sge"
+        self.schedule = (
+            f"{private}/schedule" if self.is_system else f"{self.sge_root}/default/common/schedule"
+        )
         self.cell_defaults = f"{self.sge_root}/default/common/sge_request"
 
     def host(self, name: str) -> str:
@@ -58,10 +70,13 @@ class Home:
 
     def sent(self, job: int) -> str:
         """What routes have sent to their engines for a job, as text for people."""
-        return f"{self.path}/sent/{job // 1000}/{job}"
+        return f"{self.private}/sent/{job // 1000}/{job}"
 
     def execd_lock(self, name: str) -> str:
         return f"{self.host(name)}/execd.lock"
+
+    def contact(self, name: str) -> str:
+        return f"{self.host(name)}/contact.json"
 
     def execd_log(self, name: str) -> str:
         return f"{self.host(name)}/execd.log"
@@ -70,6 +85,8 @@ class Home:
 def find_home() -> Home:
     if chosen := os.environ.get("GRIDHERD_HOME"):
         return Home(os.path.abspath(chosen))
+    if (system := Home(SYSTEM_HOME)).is_system:
+        return system
     state = os.environ.get("XDG_STATE_HOME", "")
     # The XDG specification says to ignore a relative path.
     if not os.path.isabs(state):

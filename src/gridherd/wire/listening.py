@@ -53,7 +53,9 @@ def read_listening(home: Home) -> Listening | None:
 
 def write_listening(home: Home, listening: Listening | None) -> None:
     if listening:
-        replace_file(home.listening, json.dumps(asdict(listening)).encode())
+        replace_file(
+            home.listening, json.dumps(asdict(listening)).encode(), 0o644 if home.is_system else 0o600
+        )
     else:
         with suppress(FileNotFoundError):
             os.unlink(home.listening)

@@ -1,4 +1,4 @@
-"""Which hosts a cluster runs on this machine. Only a sandbox writes this down."""
+"""Which hosts a cluster runs on this machine. A personal cluster does not write this down."""
 
 import json
 import os
@@ -23,7 +23,7 @@ class Plan:
 
 
 def write_plan(home: Home, plan: Plan) -> None:
-    replace_file(home.plan, json.dumps(asdict(plan)).encode())
+    replace_file(home.plan, json.dumps(asdict(plan)).encode(), 0o644 if home.is_system else 0o600)
 
 
 def read_plan(home: Home) -> Plan:

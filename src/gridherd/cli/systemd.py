@@ -1,0 +1,103 @@
+"""The units with which systemd runs a system cluster's daemons."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from gridherd.wire.files import replace_file
+from gridherd.wire.home import SYSTEM_HOME, Home
+from gridherd.wire.system import System, read_system
+
+MASTER, EXECD = "gridherd-master.service", "gridherd-execd.service"
+UNITS = "/etc/systemd/system"
+_UNIT = """\
+# Written by gridherd, which replaces it. Keep your changes in `systemctl edit {unit}`.
+[Unit]
+Description=gridherd {daemon}
+Wants=network-online.target
+After=network-online.target remote-fs.target nss-user-lookup.target
+RequiresMountsFor={home}
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={command}
+Environment=OPENBLAS_NUM_THREADS=1
+TimeoutStartSec=120
+StandardOutput=null
+StandardError=append:{log}
+Restart=on-failure
+RestartSec=2
+# What the daemon has started outlives it: jobs carry on through a restart or an upgrade.
+KillMode=process
+OOMPolicy=continue
+TasksMax=infinity
+{rest}
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+class SystemdFailed(OSError):
+    pass
+
+
+def would_manage(home: Home) -> bool:
+    """The units' names leave room for one home."""
+    return os.path.isdir("/run/systemd/system") and home.path == SYSTEM_HOME
+
+
+def units(home: Home, system: System) -> dict[str, str]:
+    """Their text by name, in the order in which they start."""
+    delegate = "# The execd makes a cgroup for each job.\nDelegate=yes\n"
+    execd = _unit(home, EXECD, "execd", [system.name], home.execd_log(system.name), delegate)
+    if not system.runs_master:
+        return {EXECD: execd}
+    master = _unit(home, MASTER, "master", [], home.master_log, f"User={_literal(system.account)}\n")
+    return {MASTER: master, EXECD: execd}
+
+
+def write_units(home: Home, system: System) -> None:
+    """The copies in the home are for administrators who install units their own way."""
+    for directory in [home.units, *[UNITS] * system.systemd]:
+        os.makedirs(directory, exist_ok=True)
+        for name, text in units(home, system).items():
+            replace_file(f"{directory}/{name}", os.fsencode(text), 0o644)
+    if system.systemd:
+        control("daemon-reload")
+
+
+def uninstall(home: Home) -> None:
+    if (system := read_system(home)) and system.systemd:
+        if names := [name for name in units(home, system) if Path(UNITS, name).exists()]:
+            control("disable", *names)
+        for name in names:
+            Path(UNITS, name).unlink()
+        control("daemon-reload")
+
+
+def control(*arguments: str) -> None:
+    done = subprocess.run(
+        ["systemctl", *arguments], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode:
+        raise SystemdFailed(f"`systemctl {' '.join(arguments)}` failed: {done.stderr.strip()}")
+
+
+def _unit(home: Home, unit: str, daemon: str, arguments: list[str], log: str, rest: str) -> str:
+    words = ["-P", "-X", "utf8", "-m", f"gridherd.{daemon}", home.path, *arguments]
+    # Variables are not replaced in the program's own path.
+    command = " ".join([_word(sys.executable), *(_word(word).replace("$", "$$") for word in words)])
+    return _UNIT.format(
+        unit=unit, daemon=daemon, home=_word(home.path), command=command, log=_literal(log), rest=rest
+    )
+
+
+def _word(text: str) -> str:
+    escaped = _literal(text).replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{escaped}"' if any(mark in text for mark in " \t'\"\\;") else escaped
+
+
+def _literal(text: str) -> str:
+    return text.replace("%", "%%")

@@ -1,0 +1,96 @@
+"""The way from a system cluster's execd to whichever master is in office, by mutual TLS."""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from gridherd.client import credentials, enrolment
+from gridherd.client.errors import Error, Unreachable
+from gridherd.client.host_link import CONNECT_SECONDS
+from gridherd.wire.contact import Contact, read_contact, write_contact
+from gridherd.wire.home import Home
+from gridherd.wire.system import System, read_system, split_address
+
+RENEWAL_CHECK_SECONDS = 3600.0
+
+log = logging.getLogger(__name__)
+
+
+def uplink_of(home: Home) -> "Uplink | None":
+    return Uplink(home, system) if (system := read_system(home)) else None
+
+
+class Uplink:
+    def __init__(self, home: Home, system: System) -> None:
+        self._home, self._system = home, system
+        self._contact = read_contact(home, system.name)
+        self._load_certificate()
+        self._renewal_failure = ""
+        # The master that the execd is linked to, or tries now.
+        self.address = self._candidates[0]
+        # Set while that master has welcomed it.
+        self.is_linked = asyncio.Event()
+
+    @property
+    def epoch(self) -> int:
+        return self._contact.epoch
+
+    async def open(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        """One more connection to the master of the moment. Raises OSError."""
+        async with asyncio.timeout(CONNECT_SECONDS):
+            return await asyncio.open_connection(*split_address(self.address), ssl=self.tls)
+
+    def on_welcome(self, epoch: int) -> None:
+        self._note(replace(self._contact, epoch=epoch, linked_pid=os.getpid(), trouble=None))
+        self.is_linked.set()
+
+    def on_masters(self, addresses: tuple[str, ...]) -> None:
+        self._note(replace(self._contact, masters=list(addresses)))
+
+    def on_trouble(self, trouble: str) -> None:
+        if trouble != self._contact.trouble:
+            self._note(replace(self._contact, trouble=trouble))
+
+    def try_next(self) -> None:
+        if self.is_linked.is_set():
+            self._note(replace(self._contact, linked_pid=None))
+        self.is_linked.clear()
+        known = self._candidates
+        self.address = known[(known.index(self.address) + 1) % len(known) if self.address in known else 0]
+
+    async def renew_if_due(self) -> None:
+        if datetime.now(UTC) < self._renewal_date:
+            return
+        try:
+            await asyncio.to_thread(enrolment.renew, self._home, self._system, self.address)
+            self._load_certificate()
+            log.info("renewed this host's certificate")
+        except Unreachable:
+            pass
+        except (Error, OSError) as error:
+            if str(error) != self._renewal_failure:
+                log.warning("cannot renew this host's certificate: %s", error)
+            self._renewal_failure = str(error)
+
+    async def keep_renewing(self) -> None:
+        while True:
+            await asyncio.sleep(RENEWAL_CHECK_SECONDS)
+            await self.renew_if_due()
+
+    @property
+    def _candidates(self) -> list[str]:
+        """Those that it joined with stay, as they may be the only ones that work from here."""
+        return list(dict.fromkeys(self._system.masters + self._contact.masters))
+
+    def _load_certificate(self) -> None:
+        self.tls = credentials.mutual(self._home)
+        self._renewal_date = credentials.renewal_date(credentials.own_certificate(self._home))
+
+    def _note(self, contact: Contact) -> None:
+        self._contact = contact
+        # A full disk must not cost the link.
+        with suppress(OSError):
+            write_contact(self._home, self._system.name, contact)

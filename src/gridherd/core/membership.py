@@ -1,0 +1,62 @@
+"""Machines joining and leaving a system cluster."""
+
+from gridherd.core import configuring
+from gridherd.core.state import State
+from gridherd.model.membership import NewInvitation
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.settings import (
+    GLOBAL,
+    AdminHost,
+    Edits,
+    Invitation,
+    Member,
+    Route,
+    Settings,
+    SubmitHost,
+    putting,
+)
+
+# For so long after its expiry, an invitation can still be told from one that was never made.
+REMEMBERED_FOR = 7 * 86400
+_ASK_AGAIN = "get a new line from `gridherd invite`"
+
+
+def master_addresses(settings: Settings) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(a for member in settings.all(Member).values() for a in member.addresses))
+
+
+def on_invite(state: State, digest: str, wanted: NewInvitation, now: float) -> Invitation:
+    known = state.settings.all(Invitation).values()
+    forgotten: Edits = {(Invitation, i.name): None for i in known if i.expires_at + REMEMBERED_FOR < now}
+    invitation = Invitation(digest, expires_at=now + wanted.lifetime, is_admin=wanted.is_admin)
+    configuring.apply(state, forgotten | putting(invitation))
+    return invitation
+
+
+def on_join(state: State, member: Member, digest: str, now: float) -> None:
+    """`digest` is of the invitation's secret. A refusal does not spend it."""
+    settings, name = state.settings, member.name
+    invitation = settings.all(Invitation).get(digest)
+    if invitation is None:
+        raise _refusal(f"the master knows no such invitation; {_ASK_AGAIN}")
+    if invitation.used_by:
+        raise _refusal(f'the invitation has been used, by "{invitation.used_by}"; {_ASK_AGAIN}')
+    if invitation.expires_at <= now:
+        raise _refusal(f"the invitation has expired; {_ASK_AGAIN}")
+    if name.lower() in (GLOBAL, "template", "none") or name in settings.all(Route):
+        raise _refusal(f'"{name}" cannot be the name of a host; choose another with --name')
+    if taken := next((other for other in settings.all(Member) if other.lower() == name.lower()), None):
+        raise _refusal(
+            f'the name "{taken}" is taken; choose another with --name, '
+            f"or free it with `gridherd host remove {taken}`"
+        )
+    if member.addresses and not invitation.is_admin:
+        raise _refusal("a standby master needs a line from `gridherd invite --admin`")
+    spent = Invitation(digest, expires_at=invitation.expires_at, used_by=name)
+    # The invitation alone decides, or its holder could pick a name that is listed already.
+    rights: Edits = {(AdminHost, name): AdminHost(name) if invitation.is_admin else None}
+    configuring.apply(state, putting(spent, member, SubmitHost(name)) | rights)
+
+
+def _refusal(reason: str) -> Refused:
+    return Refused(Refusal.SETTING, reason)

@@ -1,0 +1,49 @@
+"""What makes a directory the home of a system cluster on this machine. Only root writes it."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+
+from gridherd.wire.files import replace_file
+from gridherd.wire.home import Home
+
+
+@dataclass(frozen=True)
+class System:
+    # This machine's name in the cluster.
+    name: str
+    # Each is HOST:PORT. These were known when it joined; its execd learns of later ones.
+    masters: list[str]
+    # The name of the account that masters run as.
+    account: str
+    # If a master runs here: the HOST:PORT that it binds, and those under which hosts reach it.
+    listen: str | None = None
+    addresses: list[str] = field(default_factory=list)
+    # Whether systemd starts and stops the daemons.
+    systemd: bool = False
+
+    @property
+    def runs_master(self) -> bool:
+        return self.listen is not None
+
+
+def read_system(home: Home) -> System | None:
+    try:
+        with open(home.system) as file:
+            found = json.load(file)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    # A later version may have written more.
+    return System(**{each.name: found[each.name] for each in fields(System) if each.name in found})
+
+
+def write_system(home: Home, system: System) -> None:
+    replace_file(home.system, json.dumps(asdict(system), indent=2).encode() + b"\n", 0o644)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
