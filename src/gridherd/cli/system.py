@@ -25,10 +25,11 @@ from gridherd.model.membership import (
     NewInvitation,
     Ticket,
 )
+from gridherd.spool.location import Server, name_of_spool, parse_location
 from gridherd.wire.home import SYSTEM_HOME, Home, find_home
 from gridherd.wire.locks import host_name
 from gridherd.wire.plan import Plan, read_plan, write_plan
-from gridherd.wire.system import System, join_address, read_system, split_address, spool_location
+from gridherd.wire.system import System, join_address, read_system, split_address
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -89,10 +90,10 @@ def init(
         click.echo(f"The cluster in {home.path} is already made, and runs")
         return
     system = _as_master(_describe(home, name, no_systemd), listen, addresses, account)
-    _check_spool(spool)
+    server = _server(spool)
     with installing.all_or_nothing(home) as undo:
         installing.lay_out(home, system)
-        installing.lay_out_master(home, system.account, spool, undo)
+        installing.lay_out_master(home, system.account, server, undo)
         write_plan(home, Plan([system.name], slots))
         installing.mark(home, system)
         _found(home, system)
@@ -168,17 +169,16 @@ def join(
         system = installing.enrol_again(home, found, known, parsed)
     else:
         system = _describe(home, name, no_systemd)
-        if spool:
-            _check_spool(spool)
+        if server := _server(spool):
             system = _as_master(system, listen, addresses, account)
-        elif listen or addresses or account:
+        elif spool or listen or addresses or account:
             raise click.UsageError(
-                "--listen, --address and --account are for a standby master, and need --spool"
+                "--listen, --address, --account and --spool are for a standby master, on PostgreSQL"
             )
         with installing.all_or_nothing(home) as undo:
             installing.lay_out(home, system)
-            if spool:
-                installing.lay_out_master(home, system.account, spool, undo)
+            if server:
+                installing.lay_out_master(home, system.account, server, undo)
             write_plan(home, Plan([system.name], slots))
             installing.mark(home, system := installing.enrol(home, system, known, parsed))
     # The invitation is spent, so from here on a failure leaves what `gridherd up` can start.
@@ -263,20 +263,23 @@ def _address(text: str, source: str, port: int = PORT) -> str:
     raise click.UsageError(f"{source} needs HOST:PORT, such as 10.0.0.1:{PORT} or [::1]:{PORT}, not {text!r}")
 
 
-def _check_spool(url: str | None) -> None:
-    if url is not None and not url.startswith(("postgresql://", "postgres://")):
-        raise click.UsageError("--spool takes a URL that starts with postgresql://")
+def _server(spool: str | None) -> Server | None:
+    try:
+        return None if spool is None else parse_location(spool)
+    except ValueError as error:
+        raise click.UsageError(f"--spool: {error}") from None
 
 
 def _refuse_changes(home: Home, system: System) -> None:
     """The same command can be given again, but one that asks for more must not seem to have worked."""
     given = click.get_current_context().params
     host, port = split_address(system.listen or ":0")
+    server = _server(given["spool"])
     is_same = {
         "name": given["name"] in (None, system.name),
         "slots": given["slots"] in (None, read_plan(home).slots),
         "account": given["account"] in (None, system.account),
-        "spool": given["spool"] in (None, spool_location(home)),
+        "spool": not given["spool"] or (server.url if server else home.spool) == name_of_spool(home),
         "listen": not given["listen"]
         or _address(given["listen"], "--listen") in (system.listen, join_address(host, 0)),
         "address": [_address(each, "--address", port) for each in given["addresses"]]
