@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -33,10 +34,15 @@ class Uplink:
         self.address = self._candidates[0]
         # Set while that master has welcomed it.
         self.is_linked = asyncio.Event()
+        self.on_change: Callable[[], None] = lambda: None
 
     @property
     def epoch(self) -> int:
         return self._contact.epoch
+
+    @property
+    def trouble(self) -> str | None:
+        return self._contact.trouble
 
     async def open(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         """One more connection to the master of the moment. Raises OSError."""
@@ -46,6 +52,7 @@ class Uplink:
     def on_welcome(self, epoch: int) -> None:
         self._note(replace(self._contact, epoch=epoch, linked_pid=os.getpid(), trouble=None))
         self.is_linked.set()
+        self.on_change()
 
     def on_masters(self, addresses: tuple[str, ...]) -> None:
         self._note(replace(self._contact, masters=list(addresses)))
@@ -57,7 +64,8 @@ class Uplink:
     def try_next(self) -> None:
         if self.is_linked.is_set():
             self._note(replace(self._contact, linked_pid=None))
-        self.is_linked.clear()
+            self.is_linked.clear()
+            self.on_change()
         known = self._candidates
         self.address = known[(known.index(self.address) + 1) % len(known) if self.address in known else 0]
 

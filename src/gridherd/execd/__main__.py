@@ -14,6 +14,7 @@ from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.daemon import Execd, Unwelcome
 from gridherd.execd.facts import find_facts
 from gridherd.execd.shepherd import STARTER
+from gridherd.execd.vouching import Vouching
 from gridherd.shepherd.processes import can_brand
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
@@ -30,6 +31,7 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
 
     execd = Execd(facts, site, daemon.raise_file_limit())
     await execd.recover()
+    vouching = asyncio.create_task(Vouching(home, uplink).serve()) if (uplink := execd.link.uplink) else None
     linked = asyncio.create_task(execd.link.stay_up())
     stopping = asyncio.Event()
     linked.add_done_callback(lambda _: stopping.set())
@@ -38,6 +40,8 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
     gc.freeze()
     daemon.announce_ready()
     await stopping.wait()
+    if vouching:
+        vouching.cancel()
     if linked.done():
         linked.result()
     await execd.leave()

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import signal
-import socket
 import sqlite3
 import sys
 from collections.abc import Awaitable, Callable
@@ -29,20 +28,10 @@ from gridherd.master.usage.recorder import RECORDER
 from gridherd.spool.database import CommitFailed, UnusableSpool
 from gridherd.spool.location import name_of_spool
 from gridherd.wire import daemon
-from gridherd.wire.home import Home, ShortPath
+from gridherd.wire.home import Home
 from gridherd.wire.listening import read_listening
+from gridherd.wire.sockets import bind_for_all
 from gridherd.wire.system import read_system
-
-
-def listen(path: str) -> socket.socket:
-    with suppress(FileNotFoundError):
-        os.unlink(path)
-    listener = socket.socket(socket.AF_UNIX)
-    with ShortPath(path) as address:
-        listener.bind(address)
-    # The master checks who calls. Others get this far only if the owner has opened the directory to them.
-    os.chmod(path, 0o666)
-    return listener
 
 
 async def serve(home: Home, office: Office) -> None:
@@ -57,10 +46,10 @@ async def serve(home: Home, office: Office) -> None:
     work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
     work += [app[RECORDER].run, office.keep]
     if port:
-        work.append(port.serve)
+        work.append(partial(port.serve, runner.server, app[CONNECTIONS]))
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
-    await web.SockSite(runner, listen(home.socket), backlog=4096).start()
+    await web.SockSite(runner, bind_for_all(home.socket), backlog=4096).start()
     running = asyncio.gather(*(run() for run in work))
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)

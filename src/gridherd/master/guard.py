@@ -96,6 +96,8 @@ def _role_for_internal(caller: Caller, path: str) -> Role:
         return Role.USER
     if path in OF_JOBS:
         return Role.USER if caller.may_submit or caller.among_many else Role.OWNER
+    if path == INVITATIONS:
+        return Role.USER if caller.may_be_anyone else Role.OWNER
     # The rest are between daemons. A host is known by its certificate, and never by a word for a user.
     return Role.USER if caller.may_be_anyone and caller.host is None else Role.OWNER
 

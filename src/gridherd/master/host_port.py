@@ -1,7 +1,8 @@
 """The port on which a system cluster's hosts call the master.
 
 The handshake sorts the callers. One with a member's certificate reaches the hosts' routes, and each
-request on that connection is that host's. Anyone else can only ask for a certificate, and is soon dropped.
+request on that connection is that host's, unless it begins by vouching for a user. Anyone else can only
+ask for a certificate, and is soon dropped.
 """
 
 import asyncio
@@ -19,9 +20,11 @@ from cryptography.x509.oid import NameOID
 from gridherd.client.credentials import key_digest
 from gridherd.master.authority import Authority
 from gridherd.master.certificates import own_certificate
+from gridherd.master.connections import Connections
 from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, bind
 from gridherd.master.members import Members
+from gridherd.master.vouched import Sorter
 from gridherd.model.membership import CERTIFICATES, INTRODUCTION
 from gridherd.model.settings import Member
 from gridherd.spool.store import CommitFailed
@@ -66,12 +69,13 @@ class HostPort:
         # Routes for members' connections are added here.
         self.app = web.Application(middlewares=[self._name_host])
 
-    async def serve(self) -> None:
+    async def serve(self, for_users: web.Server, connections: Connections) -> None:
         public = web.Application(client_max_size=2**14)
         public.add_routes(
             [web.get(INTRODUCTION, self._members.introduce), web.post(CERTIFICATES, self._members.certify)]
         )
-        for_members, for_strangers = await _server_of(self.app), await _server_of(public)
+        for_hosts, for_strangers = await _server_of(self.app), await _server_of(public)
+        for_members = partial(Sorter, for_hosts=for_hosts, for_users=for_users, vouch=connections.vouch)
         server = await asyncio.get_running_loop().create_server(
             lambda: _Doorway(partial(self._admit, for_members, for_strangers)),
             sock=self._socket,
@@ -90,12 +94,12 @@ class HostPort:
                 cast(asyncio.Transport, transport).abort()
 
     def _admit(
-        self, for_members: web.Server, for_strangers: web.Server, transport: asyncio.Transport
+        self, for_members: Callable[[str], Sorter], for_strangers: web.Server, transport: asyncio.Transport
     ) -> None:
         caller = _caller_on(transport)
         if caller and self._is_member(*caller):
             self._remember(transport, caller)
-            handler = for_members()
+            handler: asyncio.Protocol = for_members(caller[0])
         else:
             if len(self._strangers) >= MOST_STRANGERS:
                 self._drop_stranger(next(iter(self._strangers)))

@@ -4,7 +4,6 @@ import grp
 import os
 import pwd
 import socket
-import struct
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
@@ -24,9 +23,8 @@ from gridherd.model.settings import Settings
 from gridherd.model.spec import Identity
 from gridherd.model.tokens import GRID_SCOPES, GridToken, Scope, Token
 from gridherd.wire.locks import host_name
+from gridherd.wire.sockets import peer_of
 from gridherd.wire.system import read_system
-
-_CREDENTIALS = struct.Struct("iII")
 
 
 class Word(NamedTuple):
@@ -203,14 +201,6 @@ def _agreeing(account: Account | None, uid: int, claim: str) -> Account:
         return account
     here = f"gives that name the uid {account.identity.uid}" if account else "has no such account"
     raise Problem(403, "unknown_account", f"denied: {claim} with uid {uid}, but the master's host {here}")
-
-
-def peer_of(link: socket.socket) -> tuple[int, int]:
-    """The uid and gid at the other end of a Unix socket."""
-    _, uid, gid = _CREDENTIALS.unpack(
-        link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-    )
-    return uid, gid
 
 
 def _socket_of(request: web.Request) -> socket.socket:

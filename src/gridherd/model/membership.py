@@ -80,3 +80,11 @@ class Ticket(NamedTuple):
             return None
         ticket = cls(body[:PIN_BYTES], body[PIN_BYTES : PIN_BYTES + SECRET_BYTES])
         return ticket if len(ticket.secret) == SECRET_BYTES and str(ticket) == text.lower() else None
+
+
+class Vouch(Record, frozen=True):
+    """The first line of a connection that an execd carries for one of its host's users."""
+
+    uid: int
+    user: str
+    gid: int

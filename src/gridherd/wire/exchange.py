@@ -5,6 +5,7 @@ The C modules beneath the first two cost nothing.
 """
 
 import _socket
+import os
 from _json import encode_basestring_ascii
 
 from gridherd.wire.frames import HEADER_BYTES
@@ -28,10 +29,17 @@ class NoMaster(ConnectionRefusedError):
 
 def connect_here(home: Home) -> _socket.socket:
     """The execd comes first even on the master's machine, as only it knows of a failover."""
+    if not home.is_system or _is_masters_account(home):
+        return _connect(home.socket)
     try:
         return _connect(home.vouching_socket)
     except (FileNotFoundError, ConnectionRefusedError):
         return _connect(home.socket)
+
+
+def _is_masters_account(home: Home) -> bool:
+    """No host can vouch for it."""
+    return os.path.exists(home.private) and os.stat(home.private).st_uid == os.geteuid() != 0
 
 
 def _connect(path: str) -> _socket.socket:

@@ -54,7 +54,7 @@ class Remote:
         self._current = self._addresses[0]
         self.url = ",".join(address.url for address in self._addresses)
         self.has_standbys = len(self._addresses) > 1
-        self._lookout = Lookout(self._addresses, self._answers)
+        self._lookout = Lookout(self._addresses, self._answers, self._prefer)
         self._is_found = not token
         try:
             token = (token or find_token()).strip()
@@ -92,6 +92,9 @@ class Remote:
                 self._lookout.watch(link, address)
                 return link
         raise ConnectionRefusedError("none of them answers")
+
+    def _prefer(self, address: _Address) -> None:
+        self._current = address
 
     def _answers(self, address: _Address) -> bool:
         """A frozen master's kernel still takes connections, but nothing comes back."""

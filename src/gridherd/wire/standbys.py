@@ -19,8 +19,13 @@ class Lookout(Generic[Address]):
     The kernel of a frozen master keeps its connections open, so who waits on one would wait for ever.
     """
 
-    def __init__(self, addresses: Sequence[Address], answers: Callable[[Address], bool]) -> None:
-        self._addresses, self._answers = addresses, answers
+    def __init__(
+        self,
+        addresses: Sequence[Address],
+        answers: Callable[[Address], bool],
+        on_move: Callable[[Address], None],
+    ) -> None:
+        self._addresses, self._answers, self._on_move = addresses, answers, on_move
         self._links: weakref.WeakKeyDictionary[socket.socket, Address] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -41,13 +46,15 @@ class Lookout(Generic[Address]):
                 if not used:
                     self._thread = None
                     return
-            for address in filter(self._is_replaced, used):
-                self._cut(address)
+            for address in used:
+                if successor := self._successor_of(address):
+                    self._on_move(successor)
+                    self._cut(address)
 
-    def _is_replaced(self, address: Address) -> bool:
+    def _successor_of(self, address: Address) -> Address | None:
         # A standby refuses at once, so the master is seldom troubled. One master may have two addresses.
-        others = (other for other in self._addresses if other != address)
-        return any(map(self._answers, others)) and not self._answers(address)
+        other = next((other for other in self._addresses if other != address and self._answers(other)), None)
+        return other if other and not self._answers(address) else None
 
     def _cut(self, address: Address) -> None:
         with self._lock:

@@ -1,0 +1,29 @@
+"""Unix sockets whose server asks the kernel who calls."""
+
+import os
+import socket
+import struct
+from contextlib import suppress
+
+from gridherd.wire.home import ShortPath
+
+_CREDENTIALS = struct.Struct("iII")
+
+
+def bind_for_all(path: str) -> socket.socket:
+    """Any user who can enter its directory can call it."""
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    with ShortPath(path) as address:
+        listener.bind(address)
+    os.chmod(path, 0o666)
+    return listener
+
+
+def peer_of(link: socket.socket) -> tuple[int, int]:
+    """The uid and gid at the other end."""
+    _, uid, gid = _CREDENTIALS.unpack(
+        link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+    )
+    return uid, gid
