@@ -34,8 +34,9 @@ MAX_STARTS = 3
 START_OUTSIDE = "Run `gridherd up` outside the cluster's jobs."
 # All else of the first caller's environment would live on in the daemons by accident.
 _KEPT_VARIABLES = (
-    "HOME SHELL PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE CUDA_VISIBLE_DEVICES".split()
-)
+    "HOME SHELL PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE CUDA_VISIBLE_DEVICES"
+    " GRIDHERD_CGROUP"
+).split()
 # NumPy would start a thread for each core, for algebra that the scheduler never does.
 _SET_VARIABLES = {"OPENBLAS_NUM_THREADS": "1"}
 

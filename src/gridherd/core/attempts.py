@@ -135,7 +135,7 @@ def launch(state: State, booking: Booking, task: int, now: float, cleanup: Clean
     attempt = replace(attempt, slot=heappop(host.free_slots) if host.free_slots else host.last_slot + 1)
     enter(state, attempt, booking)
     state.changes.running[attempt.id] = attempt
-    state.changes.instructions.append((attempt.host, Launch(attempt)))
+    state.changes.instructions.append((attempt.host, Launch(attempt, state.settings.cluster.root_jobs)))
     if job.spec.ads:
         procs.note_changed(state, job, job.tasks.only(task))
         # An engine starts the nodes itself.

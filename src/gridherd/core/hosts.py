@@ -80,7 +80,7 @@ def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: f
     else:
         if not is_known:
             parts.update(state, attempt := replace(attempt, boot=boot))
-            instructions.append((attempt.host, Launch(attempt)))
+            instructions.append((attempt.host, Launch(attempt, state.settings.cluster.root_jobs)))
         # Also when there is no wish: the host may have missed the end of a suspension.
         instructions.append(
             (attempt.host, Kill(attempt.id) if attempt.deleted_by else Steer(attempt.id, attempt.wishes))

@@ -60,7 +60,7 @@ def _start(
     )
     enter(state, attempt)
     state.changes.running[attempt.id] = attempt
-    state.changes.instructions.append((share.host, Launch(attempt)))
+    state.changes.instructions.append((share.host, Launch(attempt, state.settings.cluster.root_jobs)))
     return attempt
 
 

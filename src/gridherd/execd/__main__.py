@@ -6,11 +6,13 @@ import logging
 import os
 import signal
 import sys
+from pathlib import Path
 
 import uvloop
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.environment import Site
+from gridherd.execd.cgroups import find_parent
 from gridherd.execd.daemon import Execd, Unwelcome
 from gridherd.execd.facts import find_facts
 from gridherd.execd.shepherd import STARTER
@@ -24,12 +26,14 @@ from gridherd.wire.plan import Plan, read_plan
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
     facts = replace(find_facts(name, plan), is_login_node=plan.slots == 0 or os.path.exists(home.routes_only))
+    cgroups = find_parent(Path(home.host(name)), is_system=home.is_system)
+    facts = replace(facts, cgroup=cgroups.features if cgroups else None)
     shell = os.environ.get("SHELL", "/bin/sh")
     site = Site(home, name, facts.arch, plan.tmp, os.path.expanduser("~"), shell, STARTER)
-    if not can_brand():
+    if not (can_brand() or cgroups or home.is_system):
         logging.warning("the hard limit on file locks is finite, so a job can outlive a killed shepherd")
 
-    execd = Execd(facts, site, daemon.raise_file_limit())
+    execd = Execd(facts, site, daemon.raise_file_limit(), cgroups)
     await execd.recover()
     vouching = asyncio.create_task(Vouching(home, uplink).serve()) if (uplink := execd.link.uplink) else None
     linked = asyncio.create_task(execd.link.stay_up())

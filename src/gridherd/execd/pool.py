@@ -10,14 +10,16 @@ import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gridherd.execd.assignment import PATIENCE, Assignment
+from gridherd.execd.cgroups import Parent
 from gridherd.execd.records import ShepherdRecord
 from gridherd.execd.shepherd import Shepherd
-from gridherd.model.attempts import AttemptId, Cause, Outcome, Result, Wishes
+from gridherd.execd.watch import Watch
+from gridherd.model.attempts import NO_WISHES, AttemptId, Cause, Outcome, Result, Wishes
 from gridherd.model.checkpoints import NO_LOG
 from gridherd.model.hosts import Ended, Report
 from gridherd.shepherd.processes import new_brand
@@ -25,125 +27,120 @@ from gridherd.shepherd.processes import new_brand
 if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Order
 
-# A shepherd that is this late with an answer or a kill has been stopped, or hangs.
-PATIENCE = 20.0
-RETIRE = {"retire": True}
-
-
-@dataclass(slots=True)
-class Assignment:
-    shepherd: Shepherd
-    # Set while the attempt may go to another shepherd, should this one turn out to have retired.
-    make_order: Callable[[int], Order] | None = None
-    # How long after a kill it may take to end. For an adopted shepherd that is not known.
-    grace: float = 3600
-    backstop: asyncio.TimerHandle | None = None
-    wishes: Wishes | None = None
-    migrates_at_shutdown: bool = False
-    killed: bool = False
-    orphaned: bool = False
+# After a longer job, the next gets a fresh cgroup, with none of this one's cache or peak.
+SHORT_JOB_SECONDS = 2.0
 
 
 class Pool:
-    def __init__(self, directory: Path, file_limit: int, report: Callable[[Report], None]) -> None:
+    def __init__(
+        self, directory: Path, file_limit: int, cgroups: Parent | None, report: Callable[[Report], None]
+    ) -> None:
         self._directory = directory
         self._file_limit = file_limit
+        self._cgroups = cgroups
         self._report = report
-        self._idle: list[Shepherd] = []
+        # By `Account.ids`.
+        self._idle: dict[str, list[Shepherd]] = {}
         self._assignments: dict[AttemptId, Assignment] = {}
         self._attempts: dict[Shepherd, AttemptId] = {}
-        self._minders: set[asyncio.Task[None]] = set()
+        self._minders: dict[Shepherd, asyncio.Task[None]] = {}
+        self._watch = Watch(self._assignments.values())
 
     async def adopt(self, found: Callable[[AttemptId], None], *, rebooted: bool) -> None:
         """Take over the shepherds of an earlier execd, and the results of those that are gone."""
-        self._directory.mkdir(exist_ok=True)
+        self._directory.mkdir(0o700, exist_ok=True)
         shepherds = [
             Shepherd(self._directory, int(slate.stem, 16)) for slate in self._directory.glob("*.slate")
         ]
         await asyncio.gather(*(self._adopt(shepherd, found, rebooted) for shepherd in shepherds))
 
-    def start(self, id: AttemptId, make_order: Callable[[int], Order]) -> None:
-        """`make_order` takes the shepherd's brand."""
-        reused = bool(self._idle)
+    def start(self, id: AttemptId, user: str, cpus: int, make_order: Callable[[int], Order]) -> None:
+        """`user` is as in `Charge`. `make_order` takes the shepherd's brand."""
+        idle, shepherd = self._idle.get(user), None
+        again = partial(self.start, id, user, cpus, make_order) if idle else None
         try:
-            shepherd = self._idle.pop() if reused else self._spawn()
+            shepherd = idle.pop() if idle else self._spawn(user)
+            shepherd.entrust(order := make_order(shepherd.brand), cpus)
         except OSError as error:
+            if shepherd:
+                shepherd.retire()
             self._end(id, Cause.HOST_UNFIT, f"can't start a shepherd: {error.strerror}")
             return
-        order = make_order(shepherd.brand)
         assignment = self._assign(id, shepherd)
-        assignment.make_order = make_order if reused else None
-        assignment.grace = order["grace"] if order["warn_before_kill"] or order["soft_limit"] else 0
-        assignment.grace += order["epilogue_limit"] * len(
-            {"after", "epilog", "clean"} & order["commands"].keys()
-        )
-        assignment.migrates_at_shutdown = bool(
-            order["checkpointing"] and order["checkpointing"]["at_shutdown"]
-        )
-        limits = [limit for limit in (order["soft_limit"], order["hard_limit"]) if limit]
-        # Output may take any time to deliver, as the master may be away.
-        if limits and not ("proc" in order and "sandbox" in order["proc"]):
-            self._set_backstop(assignment, min(limits))
-        shepherd.send(order)
+        assignment.start_elsewhere = again
+        assignment.migrates_at_shutdown = bool((plan := order["checkpointing"]) and plan["at_shutdown"])
 
     def kill(self, id: AttemptId, *, at_once: bool) -> None:
         if (assignment := self._assignments.get(id)) and (at_once or not assignment.killed):
-            assignment.killed = True
-            assignment.shepherd.send({"kill": str(id), "at_once": at_once})
-            self._set_backstop(assignment, 0)
+            assignment.kill(at_once=at_once)
 
     def steer(self, id: AttemptId, wishes: Wishes) -> None:
         if assignment := self._assignments.get(id):
-            assignment.wishes = wishes
-            assignment.shepherd.send({"steer": str(id), "wishes": wishes})
+            assignment.steer(wishes)
 
-    def tell_all(self, message: object) -> None:
+    @property
+    def lease_ends(self) -> float | None:
+        return self._watch.lease_ends
+
+    def renew_lease(self, ends: float | None) -> None:
+        self._watch.lease_ends = ends
         for shepherd in self._attempts:
-            shepherd.send(message)
+            shepherd.send({"lease_ends": ends})
 
     def release(self, id: AttemptId) -> None:
-        if id not in self._assignments:
+        if (assignment := self._assignments.pop(id, None)) is None:
             return
-        assignment = self._unassign(id)
+        del self._attempts[shepherd := assignment.shepherd]
         if assignment.orphaned:
-            assignment.shepherd.remove_files()
-        elif assignment.shepherd.is_adopted:
-            assignment.shepherd.send(RETIRE)
-        elif not assignment.shepherd.gone.is_set():
-            self._idle.append(assignment.shepherd)
+            shepherd.remove_files()
+        elif shepherd.is_adopted or not assignment.is_spotless:
+            self._send_away(shepherd)
+        elif not shepherd.gone.is_set():
+            self._idle.setdefault(shepherd.charge.user, []).append(shepherd)
 
     async def retire(self) -> None:
         """Let each shepherd exit as soon as it has no job. Wait a while for those that migrate theirs."""
-        leaving = [*self._idle, *(a.shepherd for a in self._assignments.values() if a.migrates_at_shutdown)]
-        for shepherd in (*self._idle, *self._attempts):
-            shepherd.send(RETIRE)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(shepherd.gone.wait() for shepherd in leaving)), PATIENCE)
+        staying = {a.shepherd for a in self._assignments.values() if not a.migrates_at_shutdown}
+        for shepherd in self._minders.keys() - self._attempts.keys():
+            shepherd.retire()
+        for assignment in self._assignments.values():
+            assignment.retire()
+        if leaving := [task for shepherd, task in self._minders.items() if shepherd not in staying]:
+            await asyncio.wait(leaving, timeout=PATIENCE)
+        if self._cgroups:
+            self._cgroups.remove_if_unused()
 
-    def _spawn(self) -> Shepherd:
+    def _spawn(self, user: str) -> Shepherd:
         shepherd = Shepherd(self._directory, new_brand())
-        shepherd.on_record = partial(self._on_record, shepherd)
-        self._mind(shepherd, shepherd.spawn(self._file_limit))
+        self._mind(shepherd, shepherd.spawn(self._file_limit, user, self._cgroups))
         return shepherd
+
+    def _send_away(self, shepherd: Shepherd) -> None:
+        shepherd.retire()
+        asyncio.get_running_loop().call_later(PATIENCE, shepherd.dismiss)
 
     async def _adopt(self, shepherd: Shepherd, found: Callable[[AttemptId], None], rebooted: bool) -> None:
         record = await self._greeting(shepherd)
         alive = record is not None
         if not alive:
-            record = await asyncio.to_thread(shepherd.clean_up)
+            record = await shepherd.clean_up()
+        # A shepherd can speak only of the attempt that it was given.
         # After a reboot the master decides what becomes of an attempt that has no result.
-        if record and (id := record.id) and not (rebooted and record.is_unfinished):
-            found(id)
+        given = shepherd.charge.bounds.attempt
+        has_begun = record is None or record.attempt == given
+        if given and has_begun and not (rebooted and (record is None or record.is_unfinished)):
+            found(id := AttemptId.parse(given))
             self._assign(id, shepherd)
         if not alive:
             self._bury(shepherd, record)
             return
-        shepherd.on_record = partial(self._on_record, shepherd)
+        # Its processes stay stopped, and are frozen again if the master still wishes it.
+        shepherd.custody.let_go()
         self._mind(shepherd, None)
-        if record and record.id:
+        if record and shepherd in self._attempts:
             self._on_record(shepherd, record)
         else:
-            shepherd.send(RETIRE)
+            self._send_away(shepherd)
 
     async def _greeting(self, shepherd: Shepherd) -> ShepherdRecord | None:
         """The latest record of a shepherd that lives, and answers or has a job."""
@@ -165,18 +162,31 @@ class Pool:
             if connection:
                 await shepherd.attach(connection)
             await shepherd.gone.wait()
-            if shepherd in self._idle:
-                self._idle.remove(shepherd)
-            self._bury(shepherd, await asyncio.to_thread(shepherd.clean_up))
+            with suppress(KeyError, ValueError):
+                self._idle[shepherd.charge.user].remove(shepherd)
+            self._bury(shepherd, await shepherd.clean_up())
 
-        self._minders.add(task := asyncio.create_task(until_gone()))
-        task.add_done_callback(self._minders.discard)
+        shepherd.on_record = partial(self._on_record, shepherd)
+        self._minders[shepherd] = task = asyncio.create_task(until_gone())
+        task.add_done_callback(lambda _: self._minders.pop(shepherd))
 
     def _on_record(self, shepherd: Shepherd, record: ShepherdRecord) -> None:
-        if (report := record.report()) and report.attempt == self._attempts.get(shepherd):
-            self._assignments[report.attempt].migrates_at_shutdown = record.migrates_at_shutdown
-            if isinstance(report, Ended):
-                self._set_backstop(self._assignments[report.attempt], None)
+        if (id := self._attempts.get(shepherd)) is None or record.attempt != shepherd.charge.bounds.attempt:
+            return
+        if (assignment := self._assignments[id]).is_over:
+            return
+        if record.is_unfinished:
+            assignment.hear(record)
+        elif not assignment.orphaned and shepherd.custody.has_leftovers:
+            # The end frees the slots, so it is reported from the slate when nothing is left.
+            shepherd.dismiss()
+            return
+        else:
+            record, assignment.is_over = assignment.corrected(record), True
+            is_long = shepherd.custody.cgroup and record.usage.wall_s > SHORT_JOB_SECONDS
+            if is_long or record.cause in (Cause.HOST_UNFIT, Cause.MEMORY_LIMIT):
+                assignment.is_spotless = False
+        if report := record.report():
             self._report(report)
 
     def _bury(self, shepherd: Shepherd, record: ShepherdRecord | None) -> None:
@@ -186,46 +196,37 @@ class Pool:
             return
         assignment = self._assignments[id]
         assignment.orphaned = True
-        if record is None or record.id == id:
-            if record and not record.is_unfinished:
-                self._on_record(shepherd, record)
-            else:
-                outcome = Outcome(
-                    Cause.LOST, detail="its shepherd was killed, so its processes were killed too"
-                )
-                self._report(Ended(id, Result(outcome, checkpoints=record.checkpoints if record else NO_LOG)))
+        if assignment.is_over:
             return
+        if record and record.id != id:
+            self._start_again(id, assignment, record.refusal)
+        elif record and (final := assignment.completed(record) if record.is_unfinished else record):
+            self._on_record(shepherd, final)
+        else:
+            assignment.is_over = True
+            outcome = Outcome(Cause.LOST, detail="its shepherd was killed, so its processes were killed too")
+            self._report(Ended(id, Result(outcome, checkpoints=record.checkpoints if record else NO_LOG)))
+
+    def _start_again(self, id: AttemptId, assignment: Assignment, refusal: str) -> None:
+        """Its shepherd died before it had read the order."""
         self.release(id)
         if assignment.killed:
             self._end(id, Cause.DELETED, "")
-        elif assignment.make_order:
-            self.start(id, assignment.make_order)
-            if assignment.wishes:
+        elif assignment.start_elsewhere:
+            assignment.start_elsewhere()
+            if assignment.wishes != NO_WISHES:
                 self.steer(id, assignment.wishes)
+        elif not refusal and assignment.shepherd.charge.user and assignment.shepherd.was_killed:
+            # Its user can do that, and must not close the host to the others by it.
+            self._end(id, Cause.LOST, "its shepherd was killed as it started")
         else:
-            self._end(id, Cause.HOST_UNFIT, "a new shepherd died at once; see execd.log")
+            self._end(id, Cause.HOST_UNFIT, refusal or "a new shepherd died at once; see execd.log")
 
     def _assign(self, id: AttemptId, shepherd: Shepherd) -> Assignment:
         assignment = self._assignments[id] = Assignment(shepherd)
         self._attempts[shepherd] = id
+        self._watch.wake()
         return assignment
-
-    def _unassign(self, id: AttemptId) -> Assignment:
-        assignment = self._assignments.pop(id)
-        del self._attempts[assignment.shepherd]
-        self._set_backstop(assignment, None)
-        return assignment
-
-    def _set_backstop(self, assignment: Assignment, seconds: float | None) -> None:
-        """Kill the shepherd and its job if the job outlasts `seconds` by far."""
-        if assignment.backstop:
-            assignment.backstop.cancel()
-        if seconds is not None:
-            loop = asyncio.get_running_loop()
-            delay = seconds + assignment.grace + PATIENCE
-            assignment.backstop = loop.call_later(
-                delay, loop.run_in_executor, None, assignment.shepherd.kill_all
-            )
 
     def _end(self, id: AttemptId, cause: Cause, detail: str) -> None:
         self._report(Ended(id, Result(Outcome(cause, detail=detail))))

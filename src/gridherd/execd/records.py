@@ -1,15 +1,21 @@
-"""A shepherd's record, checked and turned into a report. A job can write over what its shepherd wrote."""
+"""A shepherd's record, checked and turned into a report. A user's process may say anything."""
 
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import astuple
 
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Transfer, Usage
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import decode
 from gridherd.model.hosts import Ended, Report, Started
 from gridherd.model.procs import HoldCode
+from gridherd.shepherd.checkpoints import EVENTS_KEPT
+from gridherd.shepherd.protocol import SLATE_BYTES
+from gridherd.wire.frames import to_bytes
 
+LONGEST_RECORD = 2 * SLATE_BYTES
+_LONGEST_TEXT = 8192
 _Instant = Annotated[float, msgspec.Meta(ge=0, le=2**37)]
 _Size = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _SHEPHERDS_CAUSES = {
@@ -44,8 +50,10 @@ def _transfer(moved: _Moved | None) -> Transfer | None:
 
 class ShepherdRecord(msgspec.Struct, frozen=True):
     attempt: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18}){3}$")] | None = None
-    tmp: str | None = None
-    pid: int | None = None
+    refusal: str = ""
+    has_swept: bool = False
+    # Only shown, and never signalled.
+    pid: Annotated[int, msgspec.Meta(ge=1, le=2**22)] | None = None
     started_at: _Instant | None = None
     paths: tuple[str, str, str] | None = None
     ended_at: _Instant | None = None
@@ -56,6 +64,7 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     usage: Usage = Usage()
     checkpoints: CheckpointLog = NO_LOG
     migrates_at_shutdown: bool = False
+    is_winding_up: bool = False
     queue_fault: str | None = None
     scratch: str | None = None
     peak_memory: _Size = 0
@@ -68,6 +77,20 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
             raise ValueError(f"a shepherd cannot report {self.cause}")
+        log = self.checkpoints
+        if len(log.events) > 2 * EVENTS_KEPT:
+            raise ValueError("it has too many checkpoints")
+        times = [*astuple(self.usage)[:3], *(event.at for event in log.events)]
+        counts = [*astuple(self.usage)[3:], log.succeeded, log.failed, log.served]
+        # Written so that NaN fails too.
+        if not (all(0 <= time <= 2**37 for time in times) and all(0 <= count <= 2**53 for count in counts)):
+            raise ValueError("a number is out of range")
+        texts = [self.refusal, self.detail, self.queue_fault, self.scratch, log.served_error]
+        for text in filter(None, [*texts, *(self.paths or ()), *(event.error for event in log.events)]):
+            # JSON can spell text that no bytes stand for, which raises a ValueError here.
+            to_bytes(text)
+            if len(text) > _LONGEST_TEXT:
+                raise ValueError("a text is too long")
 
     @classmethod
     def parse(cls, raw: bytes | bytearray) -> "ShepherdRecord":

@@ -1,39 +1,49 @@
-"""The execd's handle on one shepherd: its process, its socket and its slate."""
+"""The execd's handle on one shepherd: its process, its socket, its slate and its charge."""
+
+from __future__ import annotations
 
 import asyncio
+import logging
 import os
-import signal
 import socket
 import subprocess
-import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-import gridherd
-from gridherd.execd.records import ShepherdRecord
+from msgspec.structs import replace
+
+from gridherd.execd.cgroups import Counters, Parent
+from gridherd.execd.charge import Bounds, Charge, read_charge, write_charge
+from gridherd.execd.custody import Custody, fixed_environment
+from gridherd.execd.records import LONGEST_RECORD, ShepherdRecord
 from gridherd.model.codec import encode
 from gridherd.shepherd import processes
-from gridherd.shepherd.protocol import SLATE_BYTES, scratch_root
-from gridherd.wire.files import remove_tree
+from gridherd.shepherd.protocol import SLATE_BYTES
 from gridherd.wire.home import ShortPath
+from gridherd.wire.locks import boot_id
+from gridherd.wire.privileges import python_command
 
-_PACKAGE_PARENT = str(Path(gridherd.__file__).parent.parent)
-_BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop()); from gridherd.shepherd.main import main; main()"
-STARTER = (
-    *(sys.executable, "-IS", "-X", "utf8", "-c"),
-    "import sys; sys.path.append(sys.argv.pop(1)); from gridherd.execd.starter import main; main()",
-    _PACKAGE_PARENT,
-)
+if TYPE_CHECKING:
+    from gridherd.shepherd.protocol import Order
+
+log = logging.getLogger(__name__)
+
+STARTER = tuple(python_command("gridherd.execd.starter"))
 
 
 class Shepherd(asyncio.Protocol):
     def __init__(self, directory: Path, brand: int) -> None:
+        """One that an earlier execd has left, unless `spawn` follows."""
         self.brand = brand
         self._slate = directory / f"{brand:x}.slate"
         self._socket = directory / f"{brand:x}.sock"
+        self._charge = directory / f"{brand:x}.charge"
+        self.charge = read_charge(self._charge)
+        self.custody = Custody(brand, self.charge)
+        # Its cgroup's, at the end of its last job.
+        self.counters = Counters()
         self._process: subprocess.Popen[bytes] | None = None
         self._transport: asyncio.WriteTransport | None = None
         self._unsent: list[bytes] = []
@@ -46,27 +56,50 @@ class Shepherd(asyncio.Protocol):
     def is_adopted(self) -> bool:
         return self._process is None
 
-    def spawn(self, file_limit: int) -> socket.socket:
+    @property
+    def was_killed(self) -> bool:
+        """A keeper passes its shepherd's signal on as a shell would."""
+        return bool(self._process and (code := self._process.returncode) and not 0 < code < 128)
+
+    def spawn(self, file_limit: int, user: str, cgroups: Parent | None) -> socket.socket:
         """Start the process, and return a connection to it. Raises OSError."""
         try:
             with open(self._slate, "xb", buffering=0) as slate, socket.socket(socket.AF_UNIX) as listener:
                 os.posix_fallocate(slate.fileno(), 0, SLATE_BYTES)
+                self.custody.cgroup = cgroup = cgroups.make(self.brand) if cgroups else None
+                self.charge = Charge(user, boot_id(), cgroup=cgroup.path if cgroup else "")
+                write_charge(self._charge, self.charge, is_new=True)
                 with ShortPath(str(self._socket)) as address:
                     listener.bind(address)
                 listener.listen()
                 descriptors = listener.fileno(), slate.fileno()
-                arguments = map(str, (self.brand, *descriptors, file_limit, _PACKAGE_PARENT))
-                self._process = subprocess.Popen(
-                    [sys.executable, "-IS", "-X", "utf8", "-c", _BOOTSTRAP, *arguments],
+                arguments = user, cgroup.entrance if cgroup else "", self.brand, *descriptors, file_limit
+                self._process = process = subprocess.Popen(
+                    [*python_command("gridherd.shepherd.main"), *map(str, arguments)],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     pass_fds=descriptors,
+                    env=fixed_environment() if user else None,
+                    cwd="/",
                     start_new_session=True,
                 )
+                self.charge = replace(
+                    self.charge, pid=process.pid, start=processes.start_of(process.pid) or 0
+                )
+                self.custody = Custody(self.brand, self.charge)
                 return self.dial()
         except OSError:
             self.remove_files()
             raise
+
+    def entrust(self, order: Order, cpus: int) -> None:
+        """Raises OSError, and then the order has not gone out."""
+        tmps = tuple({*self.charge.tmps, order["tmp"]})
+        self.charge = replace(self.charge, tmps=tmps, bounds=Bounds.of(order, self.counters))
+        write_charge(self._charge, self.charge)
+        if self.custody.cgroup:
+            self.custody.cgroup.limit(order["memory_limit"], cpus)
+        self.send(order)
 
     def dial(self) -> socket.socket:
         """Raises OSError if the shepherd is dead."""
@@ -89,6 +122,15 @@ class Shepherd(asyncio.Protocol):
         elif not self._transport.is_closing():
             self._transport.write(line)
 
+    def retire(self) -> None:
+        self.send({"retire": True})
+
+    def dismiss(self) -> None:
+        """Kill it and its job, and hear no more from it."""
+        self.custody.kill()
+        if self._transport:
+            self._transport.abort()
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.WriteTransport, transport)
         self._transport.write(b"".join(self._unsent))
@@ -97,9 +139,17 @@ class Shepherd(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self._unread += data
         *lines, self._unread = self._unread.split(b"\n")
-        for line in lines:
-            # A ValueError ends the connection, and so the shepherd.
-            self.on_record(ShepherdRecord.parse(line))
+        try:
+            if len(self._unread) > LONGEST_RECORD:
+                raise ValueError("its record is too long")
+            # Each record replaces those before it.
+            record = ShepherdRecord.parse(lines[-1]) if lines else None
+        except ValueError as error:
+            log.warning("ending shepherd %x: %r", self.brand, str(error)[:200])
+            self.dismiss()
+            return
+        if record:
+            self.on_record(record)
             self.greeted.set()
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -110,27 +160,23 @@ class Shepherd(asyncio.Protocol):
         """None if it is damaged."""
         try:
             with open(self._slate, "rb") as slate:
-                return ShepherdRecord.parse(slate.read(4 * SLATE_BYTES))
+                return ShepherdRecord.parse(slate.read(LONGEST_RECORD))
         except (OSError, ValueError):
             return None
 
-    def kill_all(self) -> None:
-        """Kill the shepherd and all that it started. Blocks until none of it is left."""
-        while survivors := processes.branded(self.brand):
-            processes.send(survivors, signal.SIGKILL)
-            time.sleep(0.01)
-
-    def clean_up(self) -> ShepherdRecord | None:
-        """End what a dead shepherd left behind, and return its last record. Blocks."""
-        self.kill_all()
+    async def clean_up(self) -> ShepherdRecord | None:
+        """End what a dead shepherd left behind, and return its last record."""
+        await self.custody.end()
         if self._process:
-            self._process.kill()
             self._process.wait()
-        if (record := self.read_slate()) and record.tmp and "\0" not in record.tmp:
-            remove_tree(scratch_root(record.tmp, self.brand))
+        record = self.read_slate()
+        if not (record and (record.has_swept or record.refusal)):
+            await self.custody.sweep(self.charge.tmps)
         return record
 
     def remove_files(self) -> None:
-        for path in self._socket, self._slate:
+        if self.custody.cgroup:
+            self.custody.cgroup.remove()
+        for path in self._socket, self._charge, self._slate:
             with suppress(OSError):
                 path.unlink()

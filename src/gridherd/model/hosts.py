@@ -32,6 +32,8 @@ class HostFacts(Record, frozen=True):
     engine: EngineKind | None = None
     # After `up --on`: it runs only DAG managers and the local universe, and suits no other job.
     is_login_node: bool = False
+    # What its jobs' cgroups can do, or None if they have none. See `execd.cgroups.Parent`.
+    cgroup: tuple[str, ...] | None = None
 
 
 class KnownHost(Record, frozen=True):
@@ -180,6 +182,8 @@ class Forget(Message, frozen=True):
 
 class Launch(Message, frozen=True):
     attempt: Attempt
+    # The setting, as it is now. It may have been turned off while the job waited.
+    root_jobs: bool = False
 
 
 class Kill(Message, frozen=True):

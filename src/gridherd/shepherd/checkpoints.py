@@ -77,14 +77,14 @@ class Checkpointer:
             if "save" in self._plan["commands"]:
                 self._start("save", job)
             elif self._plan["signal"]:
-                processes.send([-job], self._plan["signal"])
+                processes.signal_child(-job, self._plan["signal"])
                 self._log["served"] = self.requested
                 self._publish()
         return False
 
     def abort(self) -> None:
         if self.pid:
-            processes.send([-self.pid], signal.SIGKILL)
+            processes.signal_child(-self.pid, signal.SIGKILL)
 
     def on_exit(self, status: int) -> None:
         self.pid = 0

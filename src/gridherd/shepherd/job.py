@@ -209,6 +209,7 @@ class RunningJob:
                 continue
             self._step = step
             if step in EPILOGUES:
+                self.record["is_winding_up"] = self.has_news = True
                 self.limits.keep_only_the_lease()
                 self._kill_at = time.monotonic() + self.order["epilogue_limit"]
             return
@@ -264,7 +265,7 @@ class RunningJob:
     def _signal(self, number: int) -> None:
         # The group's id cannot have been reused, as its leader is not yet reaped.
         if self._pid:
-            processes.send([-self._pid], number)
+            processes.signal_child(-self._pid, number)
 
 
 def verdict_of(step: str, status: int) -> Record:

@@ -16,11 +16,11 @@ import socket
 import sys
 import time
 
-from gridherd.shepherd import processes, scratch
+from gridherd.shepherd import keeper, processes, scratch
 from gridherd.shepherd.job import RunningJob
 from gridherd.shepherd.limits import NEVER
 from gridherd.shepherd.proc import RunningProc
-from gridherd.wire.files import remove_tree
+from gridherd.wire.privileges import CANNOT_BECOME, CannotBecome, become
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,7 +68,9 @@ class Shepherd:
                 self._listen()
             self._send()
         for root in self._scratch_roots:
-            remove_tree(root)
+            scratch.remove_root(root)
+        self._record["has_swept"] = True
+        self._write_slate()
 
     def _wait(self, descriptors: list[int]) -> list[int]:
         announce_at = self._announce_at if "pid" in self._record else NEVER
@@ -125,7 +127,7 @@ class Shepherd:
 
     def _start(self, order: Order) -> None:
         # Written before the job exists: whatever dies next, this attempt is never started again.
-        self._record = {"attempt": order["attempt"], "tmp": order["tmp"], "started_at": time.time()}
+        self._record = {"attempt": order["attempt"], "started_at": time.time()}
         self._write_slate()
         self._scratch_roots.add(order["scratch"].rpartition("/")[0])
         if (plan := order["checkpointing"]) and plan["at_shutdown"]:
@@ -151,7 +153,7 @@ class Shepherd:
         self._job = None
         self._record["ended_at"] = time.time()
         self._write_slate()
-        scratch.clear(order["scratch"])
+        scratch.clear(order["scratch"], list(order["files"]))
         self._must_report = True
         self._idle_since = time.monotonic()
 
@@ -184,8 +186,28 @@ def _kind_of(order: Order) -> type[RunningJob]:
     return SandboxedProc
 
 
+def _settle(user: str, cgroup_entrance: str) -> None:
+    """Raises `CannotBecome`. After this the process is the user's, though they cannot trace it."""
+    if cgroup_entrance:
+        try:
+            with open(cgroup_entrance, "wb", buffering=0) as entrance:
+                entrance.write(b"0")
+        except OSError as error:
+            raise CannotBecome(f"can't enter the cgroup of {cgroup_entrance}: {error.strerror}") from None
+    if user:
+        become(user)
+
+
 def main() -> None:
-    brand, listener, slate, file_limit = map(int, sys.argv[1:])
+    user, cgroup_entrance, *numbers = sys.argv[1:]
+    brand, listener, slate, file_limit = map(int, numbers)
+    if user:
+        keeper.fork_shepherd([listener, slate])
+    try:
+        _settle(user, cgroup_entrance)
+    except CannotBecome as refusal:
+        os.pwrite(slate, json.dumps({"refusal": str(refusal)}).encode() + b"\n", 0)
+        sys.exit(CANNOT_BECOME)
     os.set_inheritable(listener, False)
     os.set_inheritable(slate, False)
     os.umask(0o022)

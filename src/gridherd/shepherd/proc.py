@@ -59,7 +59,7 @@ class RunningProc(RunningJob):
         """As in HTCondor, only the first process is told. It may pass the signal on."""
         occasion = "remove" if self._stopped_for["cause"] == "deleted" else "hold" if self._held else "vacate"
         if self._pid:
-            processes.send([self._pid], self._plan["signals"][occasion])
+            processes.signal_child(self._pid, self._plan["signals"][occasion])
         self._kill_at = min(self._kill_at, time.monotonic() + self.order["grace"])
 
     def _start(self, step: Step) -> int:

@@ -137,8 +137,11 @@ if TYPE_CHECKING:
         events: list[Event]
 
     class Record(TypedDict, total=False):
+        # Why a new shepherd could not go to work. It then says nothing else.
+        refusal: str
+        # Whether it has removed its scratch roots, as its last act.
+        has_swept: bool
         attempt: str
-        tmp: str
         pid: int
         started_at: float
         paths: list[str]
@@ -150,6 +153,8 @@ if TYPE_CHECKING:
         usage: dict[str, float]
         checkpoints: Log
         migrates_at_shutdown: bool
+        # Whether only the steps that follow the job are left.
+        is_winding_up: bool
         queue_fault: str
         # Of a proc.
         scratch: str

@@ -72,16 +72,17 @@ def make_directories(order: Order) -> None:
     try:
         scratch.make_root(root := order["scratch"].rpartition("/")[0])
         os.mkdir(order["scratch"], 0o700)
-        _write_files(root, order["files"])
+        _write_files(root, order["files"], 0o700)
         if "proc" in order:
-            _write_files(order["scratch"], order["proc"]["ads"])
+            _write_files(order["scratch"], order["proc"]["ads"], 0o644)
     except OSError as error:
         raise CannotStart("scratch", order["tmp"], error) from None
 
 
-def _write_files(directory: str, files: dict[str, str]) -> None:
+def _write_files(directory: str, files: dict[str, str], mode: int) -> None:
     for name, text in files.items():
         with open(f"{directory}/{name}", "wb") as file:
+            os.fchmod(file.fileno(), mode)
             file.write(os.fsencode(text))
 
 

@@ -88,12 +88,16 @@ def python_command(module: str, account: Account | None = None) -> list[str]:
 
     The module sees the standard library and this package alone. Give the command a fixed environment.
     """
+    return python_command_as(module, account.ids if account else "")
+
+
+def python_command_as(module: str, ids: str) -> list[str]:
     drop = "from gridherd.wire.privileges import become_or_exit; become_or_exit(sys.argv.pop(1)); "
-    start = f"import sys; sys.path.append(sys.argv.pop(1)); {drop if account else ''}"
+    start = f"import sys; sys.path.append(sys.argv.pop(1)); {drop if ids else ''}"
     return [
         *(sys.executable, "-IS", "-X", "utf8", "-c", f"{start}from {module} import main; main()"),
         os.path.dirname(_PACKAGE),
-        *([account.ids] if account else []),
+        *([ids] if ids else []),
     ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os.path
 import re
 from typing import TYPE_CHECKING
@@ -54,6 +55,17 @@ def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_
         "leased": grant.leased,
         "lease_ends": lease_ends,
     }
+
+
+def order_with_script(
+    job: Submission, attempt: Attempt, site: Site, brand: int, lease_ends: float | None
+) -> Order:
+    """The shepherd writes the script beside the scratch directory, so root makes no file for a user."""
+    path = f"{scratch_root(attempt.grant.tmp or site.tmp, brand)}/{job.id}"
+    order = make_order(job, attempt, dataclasses.replace(site, script=path), brand, lease_ends)
+    if (script := (attempt.part or job).spec.script) is not None:
+        order["files"][str(job.id)] = script
+    return order
 
 
 def confined(command: Command, limits: Limits) -> Command:

@@ -19,6 +19,7 @@ from gridherd.model.settings import Queue, Route
 CHECKS: tuple[Check, ...] = (
     daemons.master,
     daemons.hosts,
+    daemons.containment,
     daemons.routes,
     site.queue,
     site.scratch,
@@ -44,6 +45,11 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
         backlog,
         max(time.time() - oldest, 0) if oldest else 0,
         request.app[RECORDER].trouble,
+        cgroups={
+            n: h.facts.cgroup
+            for n, h in state.hosts.items()
+            if h.pid and h.facts.slots and not h.facts.engine
+        },
     )
     found = await asyncio.gather(*(run_check(check, patient) for check in CHECKS))
     return json_response(Diagnosis([finding for findings in found for finding in findings]))

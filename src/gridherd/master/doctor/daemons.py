@@ -30,6 +30,17 @@ def hosts(patient: Patient) -> Iterator[Finding]:
             yield say(f"host {host.name}", host.closed or "its execd is not connected", advice)
 
 
+def containment(patient: Patient) -> Iterator[Finding]:
+    """One line for each set of like hosts."""
+    alike: dict[tuple[str, ...] | None, list[str]] = {}
+    for name, features in sorted(patient.cgroups.items()):
+        alike.setdefault(features, []).append(name)
+    for features, names in alike.items():
+        means = "a subreaper" if features is None else f"a cgroup ({', '.join(features)})"
+        sampled = "" if "memory" in (features or ()) else ", with sampled memory"
+        yield ok("containment", f"{means} for each job{sampled}, on {', '.join(names)}")
+
+
 def routes(patient: Patient) -> Iterator[Finding]:
     """Each route's own process asks its engine, and closes the route if the version is too old."""
     for route in patient.routes:

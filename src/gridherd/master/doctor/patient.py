@@ -1,7 +1,7 @@
 """What a check is given, and how it answers."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gridherd.model.findings import Finding, Verdict
 from gridherd.model.settings import Settings
@@ -21,6 +21,8 @@ class Patient:
     backlog: int = 0
     backlog_age: float = 0
     recording_trouble: str | None = None
+    # `HostFacts.cgroup` of each connected host that has slots.
+    cgroups: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
 
 
 # It may block, and finds nothing if what it looks at is not set.

@@ -1,0 +1,24 @@
+"""The accounts of jobs' owners. A slow name service holds up only the launches that wait for it."""
+
+import asyncio
+import time
+
+from gridherd.model.spec import Identity
+from gridherd.wire.privileges import Account, find_account
+
+# So a change to a user's groups reaches new jobs within this time.
+KEPT_SECONDS = 30.0
+
+
+class Accounts:
+    def __init__(self) -> None:
+        self._lookups: dict[tuple[str, int, int], tuple[float, asyncio.Future[Account]]] = {}
+
+    def find(self, owner: Identity) -> asyncio.Future[Account]:
+        """It may be done already, and may raise `CannotBecome`. A failure is not kept."""
+        key, now = (owner.user, owner.uid, owner.gid), time.monotonic()
+        expires, lookup = self._lookups.get(key, (0, None))
+        if lookup is None or (lookup.done() and (now > expires or lookup.exception())):
+            lookup = asyncio.get_running_loop().run_in_executor(None, find_account, *key)
+            self._lookups[key] = now + KEPT_SECONDS, lookup
+        return lookup
