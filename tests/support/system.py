@@ -45,6 +45,8 @@ class Machine:
             "PATH": f"{BIN}:/usr/bin:/bin:/usr/sbin",
             "HOME": str(directory),
             "TZ": "UTC",
+            # A test that wants cgroups makes their parent, and removes it.
+            "GRIDHERD_CGROUP": "none",
             "GRIDHERD_HOME": self.path,
         } | env
         return subprocess.Popen(

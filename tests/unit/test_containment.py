@@ -100,7 +100,10 @@ def test_the_execd_ends_a_job_that_outlasts_its_limit_or_its_deletion(clock):
     late, deleted = watched(time_limit_at=100, grace=5), watched(grace=5)
     clock.now = 100
     deleted.kill(at_once=False)
-    for clock.now, causes in (104 + PATIENCE, [None, None]), (105 + PATIENCE, [Cause.TIME_LIMIT, Cause.DELETED]):
+    for clock.now, causes in (
+        (104 + PATIENCE, [None, None]),
+        (105 + PATIENCE, [Cause.TIME_LIMIT, Cause.DELETED]),
+    ):
         late.enforce(1)
         deleted.enforce(1)
         assert [cause_of(late), cause_of(deleted)] == causes
@@ -179,7 +182,10 @@ def test_a_delegated_cgroup_is_vacated_before_it_hands_controllers_down(tmp_path
     moved.touch()
     monkeypatch.setenv("GRIDHERD_CGROUP", str(tmp_path))
     assert cgroups.find_parent(tmp_path, is_system=False).path == tmp_path
-    assert (moved.read_text(), (tmp_path / "cgroup.subtree_control").read_text()) == (str(os.getpid()), "+memory")
+    assert (moved.read_text(), (tmp_path / "cgroup.subtree_control").read_text()) == (
+        str(os.getpid()),
+        "+memory",
+    )
     monkeypatch.setenv("GRIDHERD_CGROUP", str(tmp_path / "missing"))
     with pytest.raises(OSError, match="GRIDHERD_CGROUP: can't use"):
         cgroups.find_parent(tmp_path, is_system=False)

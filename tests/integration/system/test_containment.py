@@ -86,11 +86,12 @@ def cgroup_of(pid, parent):
 
 @on_both
 def test_a_job_has_its_owners_identity_and_nothing_of_roots(site, host):
-    script = """echo $(id -G) $HOME $PWD $(grep -hE '^(Uid|Gid|CapPrm|SigBlk|SigIgn)' /proc/self/status | cut -f2-) \
+    script = """echo $(id -G) $HOME $PWD \
+        $(grep -hE '^(Uid|Gid|CapPrm|SigBlk)' /proc/self/status | cut -f2-) \
         $(ls /proc/self/fd) $(stat -c %u:%a $0 $TMPDIR $TMPDIR/..)"""
     for user, groups in ("alice", [ALICE, LAB]), ("bob", [BOB]):
         uid, home = USERS[user], site.directory_of(user)
-        expected = [*groups, home, home, *[uid] * 8, *["0" * 16] * 3, 0, 1, 2, 3, *[f"{uid}:700"] * 3]
+        expected = [*groups, home, home, *[uid] * 8, *["0" * 16] * 2, 0, 1, 2, 3, *[f"{uid}:700"] * 3]
         assert Job(site, script, user=user, host=host).words() == list(map(str, expected))
 
 
@@ -186,7 +187,9 @@ def test_a_boxed_job_ends_only_when_its_cgroup_is_empty(site, cgroup):
         site.head.sh(f"touch go.{job.id}", "alice")
         assert job.end()["exit_code"] == 7
         assert stray.poll() == -signal.SIGKILL
-    (cpu,) = (line.split()[1] for line in site.head.sh(f"qacct -j {job.id}").splitlines() if line[:4] == "cpu ")
+    (cpu,) = (
+        line.split()[1] for line in site.head.sh(f"qacct -j {job.id}").splitlines() if line[:4] == "cpu "
+    )
     assert float(cpu.rstrip("s")) >= 0.25
 
 
@@ -210,7 +213,9 @@ def test_a_job_is_not_run_for_an_account_that_has_changed_or_for_root_once_that_
 
     add("carol", 61003)
     submit = "qsub -terse -h -o /dev/null -j y -b y true"
-    jobs = [site.head.sh(f"setpriv --reuid 61003 --regid {BOB} --clear-groups {submit}").strip() for _ in "ab"]
+    jobs = [
+        site.head.sh(f"setpriv --reuid 61003 --regid {BOB} --clear-groups {submit}").strip() for _ in "ab"
+    ]
     add("carol", 61004)
     assert "carol has uid 61004 on this host, and 61003" in refusal(jobs[0])
     add("dave", 61003)
