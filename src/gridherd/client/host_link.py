@@ -11,6 +11,7 @@ import aiohttp
 from msgspec.structs import replace
 
 from gridherd import __version__
+from gridherd.host.lease import Lease
 from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import (
     FromHost,
@@ -70,7 +71,7 @@ class HostLink:
         self._has_news = asyncio.Event()
         self._is_up = False
         self._trouble: str | None = None
-        self._lease: float | None = None
+        self._lease = Lease(host.renew_lease)
         self._next_beat: asyncio.TimerHandle | None = None
 
     def send(self, message: FromHost) -> None:
@@ -168,11 +169,7 @@ class HostLink:
         elif isinstance(message, Ping):
             self._beat()
         elif isinstance(message, Terms):
-            if message.lease or self._lease != 0:
-                self._host.renew_lease(message.since + message.lease if message.lease else None)
-            # The master relies on a lease only once it has heard that the host keeps to it.
-            pause = message.interval if self._lease == message.lease else 0
-            self._lease = message.lease
+            pause = self._lease.on_terms(message)
             if self._next_beat:
                 self._next_beat.cancel()
             self._next_beat = asyncio.get_running_loop().call_later(pause, self._beat)
@@ -180,10 +177,11 @@ class HostLink:
             self._host.obey(message)
 
     def _beat(self) -> None:
-        self.send(self._heartbeat())
+        if self._lease.may_beat:
+            self.send(self._heartbeat())
 
     def _heartbeat(self) -> Heartbeat:
-        return Heartbeat(uptime(), self._host.measure_load(), self._lease)
+        return self._lease.beat(uptime(), self._host.measure_load())
 
     async def _send_all(self, socket: aiohttp.ClientWebSocketResponse, hello: Hello) -> None:
         with suppress(ConnectionError):

@@ -41,10 +41,13 @@ def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> Ter
         # A route's jobs run on, whatever becomes of the route, so it gets no lease.
         return Terms(beat.sent_at, terms_of(state)[0], 0)
     host.load = beat.load
-    if beat.lease not in (None, host.lease):
-        host.lease = beat.lease or 0
+    terms = Terms(beat.sent_at, *terms_of(state))
+    # Once other terms are on their way, nobody knows which the host keeps to, even if the old ones return.
+    confirmed = terms.lease if terms.lease == (host.lease if beat.lease is None else beat.lease) else 0
+    if confirmed != host.lease:
+        host.lease = confirmed
         state.changes.hosts.append(KnownHost(host.facts, host.lease))
-    return Terms(beat.sent_at, *terms_of(state))
+    return terms
 
 
 def on_watch(state: State, now: float, uptime: float) -> float:

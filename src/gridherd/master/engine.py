@@ -15,16 +15,15 @@ from typing import TypeVar
 
 from gridherd.client.host_link import uptime
 from gridherd.core.dispatch import on_tick
-from gridherd.core.leases import on_watch, terms_of
+from gridherd.core.leases import on_watch
+from gridherd.core.links import Links
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.courier import Courier, Stores
 from gridherd.master.event_logs import EventLogs
-from gridherd.master.links import Links
 from gridherd.master.mail import Post
 from gridherd.master.office import Office
 from gridherd.model.changes import Changes
-from gridherd.model.hosts import Ping
 from gridherd.model.jobs import Intervention, Job
 from gridherd.spool.batch import to_batch
 from gridherd.spool.outbox import outbox_batch
@@ -52,7 +51,6 @@ class Engine:
         self._schedule_file = home.schedule
         self._last_schedule = ""
         self._watch_hosts_at = 0.0
-        self._host_terms = terms_of(self.state)
         self._loop = asyncio.get_running_loop()
         self._spool_thread = ThreadPoolExecutor(1, "spool")
         self._woken = asyncio.Event()
@@ -144,9 +142,6 @@ class Engine:
                 if ":STARTING:" in schedule:
                     self.wake()
             self._last_schedule = schedule
-            if changes.settings and self._host_terms != (terms := terms_of(self.state)):
-                self._host_terms = terms
-                self.links.send_to_all(Ping())
             for link, messages in deliveries.items():
                 link.send(messages)
             self.logs.send(turn)

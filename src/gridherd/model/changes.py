@@ -70,6 +70,8 @@ class Changes:
     last_job_id: int = 0
     receipts: list[Receipt] = field(default_factory=list)
     courses: dict[int, Course] = field(default_factory=dict)
+    # Set when something must wait for proof that this master is still the one.
+    checks_epoch: bool = False
     notices: list[Notice] = field(default_factory=list)
     instructions: list[tuple[str, Instruction]] = field(default_factory=list)
 
@@ -87,6 +89,7 @@ class Changes:
                 self.last_job_id,
                 self.receipts,
                 self.courses,
+                self.checks_epoch,
             )
         )
 

@@ -38,7 +38,7 @@ class HostFacts(Record, frozen=True):
 
 class KnownHost(Record, frozen=True):
     facts: HostFacts
-    # The length of the lease that it last said it keeps to, or 0.
+    # The length of the lease that it is known to keep to, or 0.
     lease: float = 0
 
 
