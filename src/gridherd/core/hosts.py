@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from gridherd.core import attempts, configuring, jobs, parts
 from gridherd.core.state import Host, State
-from gridherd.model.attempts import NOT_SENT, Attempt, Cause, Outcome, Result
+from gridherd.model.attempts import NOT_SENT, Attempt, AttemptId, Cause, Outcome, Result
 from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Launch, Steer
 from gridherd.model.settings import HostGroup, HostSetting, Route, putting
@@ -44,6 +44,24 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     for id in sorted(host.running):
         if attempt := state.attempt(id):
             _reconcile(state, attempt, id in known, host.boot, now)
+    jobs.settle(state, now)
+
+
+def on_route_opened(state: State, name: str, now: float) -> None:
+    """In a system cluster. Its attempts are made to agree user by user."""
+    host = state.hosts[name]
+    host.boot, host.trouble, host.health, host.failure = _ROUTE_BOOT, None, None, None
+    host.leaving, host.silent, host.joined_at = False, False, now
+    state.scheduler.set_host(host.facts, host.why_closed)
+
+
+def on_route_user_joined(state: State, name: str, own: set[AttemptId], hello: Hello, now: float) -> None:
+    """`own` are the user's attempts on the route, and `hello` speaks of no others."""
+    known = set(hello.attempts)
+    attempts.on_reports(state, name, hello.reports, now)
+    for id in sorted(own):
+        if attempt := state.attempt(id):
+            _reconcile(state, attempt, id in known, _ROUTE_BOOT, now)
     jobs.settle(state, now)
 
 

@@ -5,7 +5,7 @@ that has been replaced launches nothing and renews no lease.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from itertools import count
 
@@ -19,6 +19,7 @@ from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Changes
 from gridherd.model.hosts import (
     Configure,
+    DeputyFailed,
     Describe,
     Forget,
     FromHost,
@@ -109,6 +110,15 @@ class Links:
         if hello.heartbeat:
             self._answer(state, name, hello.heartbeat, uptime)
 
+    def stand_in(self, name: str, link: Link, jobs: Iterable[int]) -> None:
+        """For a route of a system cluster, whose messages the master deals out to its users' processes."""
+        self._by_host[name] = link
+        for job in jobs:
+            self._described.setdefault(job, {})[link] = None
+
+    def of(self, host: str) -> Link | None:
+        return self._by_host.get(host)
+
     def hear(self, state: State, host: str, messages: list[FromHost], now: float, uptime: float) -> Need:
         reports, was_silent, need = [], state.hosts[host].silent, Need.NOTHING
         for message in messages:
@@ -119,7 +129,7 @@ class Links:
             elif isinstance(message, Health):
                 on_health(state, host, message)
                 need = Need.A_TURN
-            else:
+            elif not isinstance(message, DeputyFailed):
                 reports.append(message)
         on_reports(state, host, reports, now)
         if was_silent or state.changes.hosts:

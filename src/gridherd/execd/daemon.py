@@ -10,6 +10,7 @@ from gridherd.client.host_link import HostLink
 from gridherd.client.uplink import uplink_of
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.cgroups import Parent
+from gridherd.execd.deputies import Deputies
 from gridherd.execd.facts import measure_load
 from gridherd.execd.launcher import Launcher
 from gridherd.execd.memory import recall, remember
@@ -29,6 +30,7 @@ from gridherd.model.hosts import (
     Refuse,
     Report,
     Steer,
+    Summon,
     ToHost,
     Welcome,
 )
@@ -50,6 +52,7 @@ class Execd:
         self.pool = Pool(self._directory / "shepherds", file_limit, cgroups, self._on_report)
         self._jobs: dict[int, Submission] = {}
         self.link = HostLink(site.cluster, self, uplink_of(site.cluster))
+        self._deputies = Deputies(site.cluster, self.link.send)
         self._launcher = Launcher(facts, site, self.pool, self._on_report)
 
     async def recover(self) -> None:
@@ -92,6 +95,8 @@ class Execd:
             case Forget(job):
                 self._jobs.pop(job, None)
                 self._launcher.forget(job)
+            case Summon():
+                self._deputies.start(message)
             case Welcome():
                 self._settle_in(message)
             case Refuse(reason):

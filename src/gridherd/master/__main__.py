@@ -22,6 +22,7 @@ from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.office import Office, take_office
 from gridherd.master.routes import RouteKeeper
+from gridherd.master.shared_routes import keep_shared_routes
 from gridherd.master.spooling import resume_spooling
 from gridherd.master.system import open_host_port
 from gridherd.master.usage.recorder import RECORDER
@@ -43,7 +44,10 @@ async def serve(home: Home, office: Office) -> None:
         port = open_host_port(engine, home, system, app) if (system := read_system(home)) else None
     await runner.setup()
     assert runner.server
-    work: list[Callable[[], Awaitable[None]]] = [engine.run, RouteKeeper(engine, home).run]
+    work: list[Callable[[], Awaitable[None]]] = [engine.run]
+    work.append(
+        partial(keep_shared_routes, engine, home) if home.is_system else RouteKeeper(engine, home).run
+    )
     work += [app[RECORDER].run, office.keep]
     if port:
         work.append(partial(port.serve, runner.server, app[CONNECTIONS]))

@@ -11,12 +11,13 @@ from gridherd.master import dags, explaining, transfers
 from gridherd.master.accounts import ACCOUNTS, Accounts
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.connections import CONNECTIONS, Connections, Limits
+from gridherd.master.deputies import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.handlers import GATEWAY
 from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
-from gridherd.master.identity import TENANCY, tenancy_of
+from gridherd.master.identity import TENANCY, caller_of, tenancy_of
 from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
@@ -34,6 +35,7 @@ from gridherd.model.problems import Problem
 from gridherd.model.queries import Parameters
 from gridherd.model.refusals import Refused
 from gridherd.spool.store import CommitFailed
+from gridherd.wire.deputy import ROUTE as DEPUTY_ROUTE
 from gridherd.wire.frames import MAX_FILE_BYTES
 
 # A byte of a script takes up to six in JSON.
@@ -58,6 +60,8 @@ async def _word_errors(request: web.Request, handler: Handler) -> web.StreamResp
         return await handler(request)
     except Problem as failure:
         problem = failure
+    except Unavailable as failure:
+        problem = Problem(503, "files_unavailable", str(failure))
     except CommitFailed as failure:
         problem = Problem(507, "cannot_commit", failure)
     except Refused as refusal:
@@ -114,6 +118,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
         web.get(EXPLANATION_ROUTE, partial(explaining.explain, engine)),
         web.get("/internal/host", partial(serve_host, engine)),
+        web.post(DEPUTY_ROUTE, lambda request: engine.deputies.serve(request, caller_of(request).uid)),
         web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
     ]
     app.add_routes(web.route(r.method, r.path, r.handler, expect_handler=put_off_continue) for r in routes)

@@ -1,22 +1,16 @@
-"""The master's handle on the courier, and on the files that it keeps for procs in the cluster's directory."""
+"""The master's handle on the couriers: the deputies that read and write users' files."""
 
 from __future__ import annotations
 
 import asyncio
-import os
-import re
 import socket
-import subprocess
-import sys
-from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
 
-import gridherd
-from gridherd.core.state import State
-from gridherd.model.changes import Changes
+from gridherd.master.deputies import OWN, Deputies, Station, Unavailable
+from gridherd.model.codec import decode
+from gridherd.model.hosts import DeputyKind
 from gridherd.transfer import channel
 from gridherd.transfer.channel import Failure, pack
 from gridherd.wire.frames import HEADER_BYTES, frame
@@ -24,120 +18,181 @@ from gridherd.wire.frames import HEADER_BYTES, frame
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Errand
 
-# Others wait their turn. Each is a process, and has buffers in the master.
+# For one user on one host. Others wait their turn. Each is a process, and has buffers in the master.
 MOST_ERRANDS = 64
-_BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop()); from gridherd.transfer.courier import main; main()"
-_STORE = re.compile(r"([0-9]{1,18})\.([0-9]{1,18})")
+IDLE_SECONDS = 60
+_LONGEST_FAILURE = 10_000
+
+Line = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-class Courier:
-    """Started when it is first needed. It runs as the cluster's owner, whose jobs all jobs are."""
-
+class Died(OSError):
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-        self._control: socket.socket | None = None
-        self._turns = asyncio.Semaphore(MOST_ERRANDS)
+        super().__init__("the process that copies the files has died")
 
-    @asynccontextmanager
-    async def sent_on(
-        self, errand: Errand
-    ) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
-        """Raises OSError."""
-        async with self._turns:
+
+class _Courier:
+    """Started when it is needed. Each errand has a link and a process of its own."""
+
+    def __init__(self, deputies: Deputies, station: Station) -> None:
+        self._deputies, self._station = deputies, station
+        self._control: socket.socket | None = None
+        self._starting = asyncio.Lock()
+        self._last_failure: OSError | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self.turns = asyncio.Semaphore(MOST_ERRANDS)
+
+    async def open_link(self) -> socket.socket:
+        control = await self._connect()
+        if self._station == OWN:
             ours, theirs = socket.socketpair()
             with theirs:
-                socket.send_fds(self._connect(), [b"e"], [theirs.fileno()])
-            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=channel.CHUNK_BYTES // 2)
+                socket.send_fds(control, [b"e"], [theirs.fileno()])
+            return ours
+        if self._idle:
+            self._idle.cancel()
+        # The errands under way go on without it.
+        self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, control.close)
+        try:
+            return await self._deputies.await_call(
+                self._station, lambda ticket: control.sendall(f"{ticket}\n".encode())
+            )
+        except OSError:
+            control.close()
+            raise Unavailable(f"{self._deputies.name_of(self._station)} does not answer") from None
+
+    async def _connect(self) -> socket.socket:
+        failed_before = self._last_failure
+        async with self._starting:
+            # Those who have waited for one failed start need not each sit through another.
+            if self._last_failure and self._last_failure is not failed_before:
+                raise self._last_failure.with_traceback(None)
+            if self._control is None or not _is_open(self._control):
+                try:
+                    self._control = await self._deputies.summon(DeputyKind.COURIER, self._station)
+                except OSError as error:
+                    self._last_failure = error
+                    raise
+                self._control.setblocking(False)
+            return self._control
+
+
+class Couriers:
+    """Its methods raise `Unavailable` if the errand is to be tried again later."""
+
+    def __init__(self, deputies: Deputies) -> None:
+        self._deputies = deputies
+        self._couriers: dict[Station, _Courier] = {}
+
+    @asynccontextmanager
+    async def sent_on(self, station: Station, errand: Errand) -> AsyncIterator[Line]:
+        """Raises OSError."""
+        if (courier := self._couriers.get(station)) is None:
+            courier = self._couriers[station] = _Courier(self._deputies, station)
+        async with courier.turns:
+            reader, writer = await asyncio.open_unix_connection(
+                sock=await courier.open_link(), limit=channel.CHUNK_BYTES // 2
+            )
             try:
                 writer.write(frame(channel.ERRAND, pack(errand)))
                 yield reader, writer
             finally:
                 writer.transport.abort()
 
-    async def run(self, errand: Errand) -> Failure | None:
+    async def ask(
+        self, station: Station, errand: Errand, take: Callable[[bytes], Awaitable[None]] | None = None
+    ) -> Failure | None:
+        """`take` is given what the courier sends. Raises OSError."""
+        async with self.sent_on(station, errand) as (reader, _):
+            return await outcome_on(reader, take)
+
+    async def run(self, station: Station, errand: Errand) -> Failure | None:
         """For an errand that has no porter."""
+        return await self._judged(self.ask(station, errand))
+
+    async def copy(self, source: Station, target: Station, errand: Errand) -> Failure | None:
+        """The errand has both halves, and each is done at its own station."""
+        if self._deputies.is_same_place(source, target):
+            return await self.run(target, errand)
+        return await self._judged(self._relay(source, target, errand))
+
+    async def _relay(self, source: Station, target: Station, errand: Errand) -> Failure | None:
+        halves: dict[Station, Errand] = {
+            source: {"send": errand["send"]},
+            target: {"receive": errand["receive"]},
+        }
+        async with AsyncExitStack() as stack:
+            # Always in one order, or copies in opposite directions could wait for each other's turns.
+            lines = {
+                at: await stack.enter_async_context(self.sent_on(at, halves[at])) for at in sorted(halves)
+            }
+            (sent, _), (answers, receiver) = lines[source], lines[target]
+            kind = payload = b""
+            while kind != channel.END:
+                kind, payload = await next_frame(sent)
+                if receiver.is_closing():
+                    raise Died
+                receiver.write(frame(kind, payload))
+                await receiver.drain()
+            await next_frame(answers)
+            receiver.write(frame(channel.COMMIT, b""))
+            receivers_failure = await outcome_on(answers, None)
+            return _failure_in(payload) or receivers_failure
+
+    async def _judged(self, work: Awaitable[Failure | None]) -> Failure | None:
         try:
-            async with self.sent_on(errand) as (reader, _):
-                header = await reader.readexactly(HEADER_BYTES)
-                return Failure.unpack(await reader.readexactly(int.from_bytes(header[1:])))
-        except asyncio.IncompleteReadError:
-            return Failure("the process that copies the files has died", 0)
+            return await work
+        except Unavailable:
+            raise
         except OSError as error:
+            # Its host may have gone down, which is no fault of the job's.
+            if self._deputies.is_system:
+                raise Unavailable(str(error)) from None
+            if isinstance(error, Died):
+                return Failure(str(error), 0)
             return Failure.of("starting a process to copy the files", error)
 
-    def _connect(self) -> socket.socket:
-        if self._control and self._process and self._process.poll() is None:
-            return self._control
-        control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            arguments = str(theirs.fileno()), str(Path(gridherd.__file__).parent.parent)
-            self._process = subprocess.Popen(
-                [sys.executable, "-IS", "-X", "utf8", "-c", _BOOTSTRAP, *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-            )
-        control.setblocking(False)
-        self._control = control
-        return control
+
+async def next_frame(reader: asyncio.StreamReader) -> tuple[bytes, bytes]:
+    try:
+        header = await reader.readexactly(HEADER_BYTES)
+        if (size := int.from_bytes(header[1:])) > 4 * channel.CHUNK_BYTES:
+            raise Died
+        return header[:1], await reader.readexactly(size)
+    except (asyncio.IncompleteReadError, ConnectionError):
+        raise Died from None
 
 
-class Stores:
-    """A directory for each proc that has spooled or saved files. It goes when the proc enters the history."""
+async def outcome_on(
+    reader: asyncio.StreamReader, take: Callable[[bytes], Awaitable[None]] | None
+) -> Failure | None:
+    while True:
+        kind, payload = await next_frame(reader)
+        if kind == channel.DONE or take is None:
+            return _failure_in(payload)
+        await take(payload)
 
-    def __init__(self, directory: str, courier: Courier, state: State) -> None:
-        self.directory, self._courier = directory, courier
-        self._tasks: dict[int, set[int]] = {}
-        # For the quota: the bytes of each job's stores, and the jobs that must be measured anew.
-        self.sizes: dict[int, int] = {}
-        self.changed: set[int] = set()
-        # What open transactions hold of it, by uid.
-        self.reserved: Counter[int] = Counter()
-        self._removals: set[asyncio.Task[object]] = set()
-        departed = []
-        with suppress(FileNotFoundError):
-            for match in filter(None, map(_STORE.fullmatch, os.listdir(directory))):
-                id, task = int(match[1]), int(match[2]) + 1
-                if (job := state.queued(id)) and task in job.queued:
-                    self.use(id, task)
-                else:
-                    departed.append(self.path(id, task))
-        self.remove(departed)
 
-    def path(self, job: int, task: int) -> str:
-        return f"{self.directory}/{job}.{task - 1}"
+async def size_on(reader: asyncio.StreamReader) -> int | None:
+    """None if the courier has ended its errand without one."""
+    kind, payload = await next_frame(reader)
+    if kind == channel.SIZES and not (payload.isdigit() and len(payload) < 19):
+        raise Died
+    return int(payload) if kind == channel.SIZES else None
 
-    def use(self, job: int, task: int) -> str:
-        self._tasks.setdefault(job, set()).add(task)
-        self.sizes.setdefault(job, 0)
-        self.changed.add(job)
-        return self.path(job, task)
 
-    def has(self, job: int, task: int) -> bool:
-        return task in self._tasks.get(job, ())
+def _failure_in(payload: bytes) -> Failure | None:
+    try:
+        text, code = decode(payload, tuple[str, int]) if payload else ("", 0)
+    except ValueError:
+        raise Died from None
+    return Failure(text[:_LONGEST_FAILURE], code if 0 <= code < 2**16 else 0) if payload else None
 
-    def paths_of(self, job: int) -> list[str]:
-        return [self.path(job, task) for task in self._tasks.get(job, ())]
 
-    def forget(self, job: int) -> None:
-        self._tasks.pop(job, None)
-        self.sizes.pop(job, None)
-        self.changed.discard(job)
-
-    def follow(self, committed: Changes) -> None:
-        for job in self._tasks.keys() & committed.procs.keys():
-            tasks = self._tasks[job]
-            departed = {
-                task for task, proc in committed.procs[job].items() if proc.in_history and task in tasks
-            }
-            self.remove([self.path(job, task) for task in departed])
-            tasks -= departed
-            self.changed.add(job)
-            if not tasks:
-                self.forget(job)
-
-    def remove(self, paths: list[str]) -> None:
-        """If this fails, the next master tries again."""
-        if paths:
-            self._removals.add(task := asyncio.create_task(self._courier.run({"remove": paths})))
-            task.add_done_callback(self._removals.discard)
+def _is_open(control: socket.socket) -> bool:
+    """A courier says nothing on this link, so anything to read is its end."""
+    try:
+        control.recv(1)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -19,12 +19,15 @@ from gridherd.core.leases import on_watch
 from gridherd.core.links import Links
 from gridherd.core.restore import restore
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
-from gridherd.master.courier import Courier, Stores
+from gridherd.master.courier import Couriers
+from gridherd.master.deputies import Deputies
 from gridherd.master.event_logs import EventLogs
 from gridherd.master.mail import Post
 from gridherd.master.office import Office
+from gridherd.master.stores import Stores
 from gridherd.model.changes import Changes
-from gridherd.model.jobs import Intervention, Job
+from gridherd.model.jobs import Act, Intervention, Job
+from gridherd.model.tasks import TaskSet
 from gridherd.spool.batch import to_batch
 from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed
@@ -59,10 +62,12 @@ class Engine:
         self._this_commit: list[asyncio.Future[None]] | None = None
         self._next_commit: list[asyncio.Future[None]] = []
         self._watchers: dict[int, set[asyncio.Event]] = {}
-        self.logs = EventLogs(home.journals, spool.epoch, self.wake, self._note)
+        self.deputies = Deputies(home, self.links, lambda: self.state)
+        self.logs = EventLogs(self.deputies, spool.epoch, self.wake, self._note)
         self.logs.recover(spool.outbox())
-        self.courier = Courier()
-        self.stores = Stores(home.proc_files, self.courier, self.state)
+        self.courier = Couriers(self.deputies)
+        self.stores = Stores(self.deputies, self.courier, lambda: self.state, self.commit)
+        self._delays: dict[int, str] = {}
         # The clusters whose inputs are being spooled.
         self.spooling: dict[int, asyncio.Task[str | None]] = {}
         # Set after a commit that changed settings.
@@ -155,10 +160,19 @@ class Engine:
         self.logs.close()
         await self.read(self.spool.close)
 
+    def note_delay(self, job: int, tasks: TaskSet, why: str) -> None:
+        """Say in a job's story what its files wait for, once however often that is tried."""
+        if self._delays.get(job) != why:
+            self._delays = {id: said for id, said in self._delays.items() if id in self.state.jobs} | {
+                job: why
+            }
+            self._note(Intervention(job, time.time(), Act.DELAYED, "", tasks, why))
+            self.wake()
+
     def _note(self, intervention: Intervention) -> None:
         job, task = intervention.job, intervention.tasks.first
         # The log of a proc that came with uploads is in its store, and goes when the proc does.
-        if self.stores.has(job, task) or f"{self.stores.path(job, task)}/" not in intervention.detail:
+        if self.stores.has(job, task) or f"/procs/{job}.{task - 1}/" not in intervention.detail:
             log.warning("job %d: %r", job, intervention.detail)
             self.state.changes.interventions.append(intervention)
 

@@ -7,11 +7,15 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gridherd.dialects.htcondor.event_log.addressing import postings_of
+from gridherd.master.deputies import OWN, Deputies, Station
 from gridherd.master.scribes import News, Scribe
-from gridherd.model.codec import encode_finite
-from gridherd.model.events import JobEvent, Parcel
+from gridherd.model.codec import Record, decode, encode_finite
+from gridherd.model.events import JobEvent, Parcel, Posting
 from gridherd.model.jobs import Act, Intervention
+from gridherd.model.spec import Identity
 from gridherd.model.tasks import TaskSet
 
 # How long a command waits for a scribe that says nothing.
@@ -26,19 +30,29 @@ class Turn(NamedTuple):
     added: list[Parcel]
     finished: list[int]
     awaited: list[int]
+    # By position.
+    addresses: dict[int, "Address"]
+
+
+class Address(Record, frozen=True):
+    """The part of a stored posting that says where it goes."""
+
+    job: int
+    user: str = ""
+    host: str = ""
 
 
 class EventLogs:
     def __init__(
-        self, directory: str, epoch: int, wake: Callable[[], None], note: Callable[[Intervention], None]
+        self, deputies: Deputies, epoch: int, wake: Callable[[], None], note: Callable[[Intervention], None]
     ) -> None:
-        self._directory, self._wake, self._note = directory, wake, note
+        self._deputies, self._wake, self._note = deputies, wake, note
         # No earlier master has used these, so no journal can mistake one posting for another.
         self._positions = count(epoch << 40)
-        self._scribes: dict[int, Scribe] = {}
+        self._scribes: dict[Station, Scribe] = {}
         self._finished: list[int] = []
-        # The positions that commands may wait for, in order, and what each such command still lacks.
-        self._unwritten: dict[int, None] = {}
+        # The positions that commands may wait for, in order and with their uids, and what each command lacks.
+        self._unwritten: dict[int, int] = {}
         self._waiters: dict[asyncio.Event, set[int]] = {}
         self._last_sent = self._last_recovered = 0
 
@@ -47,7 +61,8 @@ class EventLogs:
         self.close()
         self._finished.clear()
         self._release(list(self._unwritten))
-        self.send(Turn(outbox, [], [parcel.position for parcel in outbox[:MOST_LOGS_AWAITED]]))
+        addresses = {parcel.position: decode(parcel.record, Address) for parcel in outbox}
+        self.send(Turn(outbox, [], [parcel.position for parcel in outbox[:MOST_LOGS_AWAITED]], addresses))
         self._last_recovered = self._last_sent
 
     def close(self) -> None:
@@ -55,12 +70,14 @@ class EventLogs:
             self._scribes.popitem()[1].dismiss()
 
     def take_turn(self, events: Iterable[JobEvent]) -> Turn:
-        turn = Turn([], self._finished, [])
+        turn = Turn([], self._finished, [], {})
         self._finished = []
         for event in events:
             owner, logs = event.job.owner, 0
             for posting in postings_of(event, self._positions):
-                turn.added.append(Parcel(posting.position, owner.uid, owner.gid, encode_finite(posting)))
+                address = turn.addresses[posting.position] = self._address_of(event, posting)
+                record = encode_finite(replace(posting, user=address.user, host=address.host))
+                turn.added.append(Parcel(posting.position, owner.uid, owner.gid, record))
                 if logs < MOST_LOGS_AWAITED:
                     turn.awaited.append(posting.position)
                 logs += len(posting.logs)
@@ -68,15 +85,19 @@ class EventLogs:
 
     def send(self, turn: Turn) -> None:
         """The turn has been committed."""
-        self._unwritten |= dict.fromkeys(turn.awaited)
-        by_user: dict[int, list[Parcel]] = {}
+        by_station: dict[Station, list[Parcel]] = {}
+        awaited = set(turn.awaited)
         for parcel in turn.added:
-            by_user.setdefault(parcel.uid, []).append(parcel)
+            address = turn.addresses[parcel.position]
+            station = Station(parcel.uid, address.user, address.host) if address.user else OWN
+            by_station.setdefault(station, []).append(parcel)
+            if parcel.position in awaited:
+                self._unwritten[parcel.position] = parcel.uid
             self._last_sent = parcel.position
-        for uid, parcels in by_user.items():
-            if uid not in self._scribes:
-                self._scribes[uid] = Scribe(self._directory, uid, parcels[0].gid, self._hear)
-            self._scribes[uid].send(parcels)
+        for station, parcels in by_station.items():
+            if station not in self._scribes:
+                self._scribes[station] = Scribe(self._deputies, station, self._hear)
+            self._scribes[station].send(parcels, (turn.addresses[parcel.position].job for parcel in parcels))
         for scribe in self._scribes.values() if turn.finished else ():
             scribe.forget(turn.finished)
 
@@ -85,9 +106,16 @@ class EventLogs:
         recovering = next(iter(self._unwritten), self._last_recovered + 1) <= self._last_recovered
         return 0 if recovering else self._last_sent
 
-    async def written_since(self, mark: int) -> None:
-        """Return once the events committed since then are in their logs, or known to be held up."""
-        if mark == self._last_sent or not (lacking := {at for at in self._unwritten if at > mark}):
+    async def written_since(self, mark: int, user: Identity) -> None:
+        """Return once the events committed since then are in their logs, or known to be held up.
+
+        Nobody waits for another user's scribe, which that user may have stopped.
+        """
+        if mark == self._last_sent:
+            return
+        is_shared = not self._deputies.is_system
+        lacking = {at for at, uid in self._unwritten.items() if at > mark and (is_shared or uid == user.uid)}
+        if not lacking:
             return
         self._waiters[done := asyncio.Event()] = lacking
         try:
@@ -95,6 +123,12 @@ class EventLogs:
                 await asyncio.wait_for(done.wait(), PATIENCE_SECONDS)
         finally:
             del self._waiters[done]
+
+    def _address_of(self, event: JobEvent, posting: Posting) -> Address:
+        _, user, host = self._deputies.at_origin(event.job)
+        # The log of a proc that came with uploads is in its store.
+        is_stored = host and any(path.startswith(f"{self._deputies.users}/") for path in posting.logs)
+        return Address(posting.job, user, "" if is_stored else host)
 
     def _hear(self, news: News) -> None:
         self._release(news.written)

@@ -1,9 +1,7 @@
 """What was or would be sent to an engine for a job."""
 
-import asyncio
 import os
 import time
-from pathlib import Path
 
 from aiohttp import web
 
@@ -12,13 +10,16 @@ from gridherd.core.proc_attempts import CannotStart
 from gridherd.core.state import LiveJob, State
 from gridherd.master.api import json_response, requested_job, requested_task
 from gridherd.master.engine import Engine
+from gridherd.master.grid import chores
 from gridherd.master.identity import caller_in
+from gridherd.master.remote.quota import couriers_problems
 from gridherd.model.explanation import Draft, Explanation
 from gridherd.model.problems import Problem
 from gridherd.model.settings import Route
-from gridherd.wire.home import Home
 
 TASKS_IN_DRAFT = 10
+# Twice what a route writes.
+MOST_BYTES = 2**23
 
 
 async def explain(engine: Engine, request: web.Request) -> web.Response:
@@ -27,12 +28,16 @@ async def explain(engine: Engine, request: web.Request) -> web.Response:
     unsent, draft = 0, None
     if isinstance(job, LiveJob):
         unsent, draft = _draft(engine.state, job, requested_task(request))
-    path = Path(Home(os.path.dirname(engine.spool.path)).sent(job.id))
-    try:
-        sent = os.fsdecode(await asyncio.to_thread(path.read_bytes))
-    except FileNotFoundError:
-        sent = ""
-    return json_response(Explanation(sent, unsent, draft))
+    sent = bytearray()
+
+    async def take(chunk: bytes) -> None:
+        sent.extend(chunk)
+        if len(sent) > MOST_BYTES:
+            raise Problem(413, "too_large", f"the record of what was sent for job {job.id} is too large")
+
+    with couriers_problems():
+        await chores.read(engine, job.owner, engine.deputies.home_of(job.owner).sent(job.id), 0, take)
+    return json_response(Explanation(os.fsdecode(bytes(sent)), unsent, draft))
 
 
 def _draft(state: State, job: LiveJob, task: int | None) -> tuple[int, Draft | None]:

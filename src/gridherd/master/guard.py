@@ -19,13 +19,13 @@ from gridherd.model.membership import INVITATIONS
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Scope
 from gridherd.transfer import porter
-from gridherd.wire import relay
+from gridherd.wire import deputy, relay
 
 COMMANDS = "/internal/commands/{name}"
 SESSIONS = "/internal/sessions/{name}/{side}"
 TRANSFERS = porter.ROUTE
 # What a job's own processes call, or its owner's. Each handler checks whose job it is.
-OF_JOBS = SESSIONS, TRANSFERS, dags.ROUTE, explanation.PATH
+OF_JOBS = deputy.ROUTE, SESSIONS, TRANSFERS, dags.ROUTE, explanation.PATH
 # For a caller who can neither submit nor configure.
 SMALL_REQUEST_BYTES = 4 * 2**20
 _ROUTES = {(route.method, route.path): route for route in ROUTES}

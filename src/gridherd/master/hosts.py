@@ -13,7 +13,7 @@ from gridherd.core.links import Link, Need, why_refused, why_replaced
 from gridherd.core.membership import master_addresses
 from gridherd.master.engine import Engine
 from gridherd.model.codec import decode, encode
-from gridherd.model.hosts import FromHost, Greeting, Hello, Masters, Refuse, ToHost, Welcome
+from gridherd.model.hosts import DeputyFailed, FromHost, Greeting, Hello, Masters, Refuse, ToHost, Welcome
 from gridherd.wire.versions import why_incompatible
 
 LONGEST_MESSAGE = 64 * 2**20
@@ -100,6 +100,9 @@ def _why_not_now(engine: Engine, greeting: Greeting, certified: str | None) -> s
 
 
 def _hear(engine: Engine, host: str, messages: list[FromHost]) -> None:
+    for message in messages:
+        if isinstance(message, DeputyFailed):
+            engine.deputies.on_failure(message)
     need = engine.links.hear(engine.state, host, messages, time.time(), uptime())
     if need is Need.A_LOOK_AT_HOSTS:
         engine.watch_hosts_soon()

@@ -2,27 +2,19 @@
 
 import asyncio
 import logging
-import os
-import pwd
-import socket
-import subprocess
-import sys
-import threading
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import suppress
 
-import gridherd
+from gridherd.master.deputies import Deputies, Station, Unavailable
 from gridherd.model.codec import Record, decode
 from gridherd.model.events import Parcel
+from gridherd.model.hosts import DeputyKind
 
 IDLE_SECONDS = 60
 LONGEST_PAUSE = 60
-_COMMAND = (
-    *(sys.executable, "-IS", "-X", "utf8", "-c"),
-    "import sys; sys.path.append(sys.argv.pop(1)); from gridherd.scribe.main import main; main()",
-    str(Path(gridherd.__file__).parent.parent),
-)
+# Between looks at a host that is down.
+LONGEST_ABSENCE = 5
+_LONGEST_TROUBLE = 5000
 
 log = logging.getLogger(__name__)
 
@@ -36,16 +28,21 @@ class News(Record, frozen=True):
 
 
 class Scribe:
-    def __init__(self, directory: str, uid: int, gid: int, hear: Callable[[News], None]) -> None:
-        self._directory, self._uid, self._gid, self._hear = directory, uid, gid, hear
+    def __init__(self, deputies: Deputies, station: Station, hear: Callable[[News], None]) -> None:
+        self._deputies, self._station, self._hear = deputies, station, hear
         # The user's part of the outbox, by position.
         self._outbox: dict[int, str] = {}
+        # The jobs whose logs it may yet complain of, once each.
+        self._untroubled: set[int] = set()
+        self._troubled: set[int] = set()
+        self._delayed: set[int] = set()
         self._link: asyncio.StreamWriter | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._idle: asyncio.TimerHandle | None = None
         self._pause = 0.0
 
-    def send(self, parcels: list[Parcel]) -> None:
+    def send(self, parcels: list[Parcel], jobs: Iterable[int]) -> None:
+        self._untroubled.update(job for job in jobs if job not in self._troubled)
         self._outbox |= {parcel.position: parcel.record for parcel in parcels}
         if self._idle:
             self._idle.cancel()
@@ -69,6 +66,7 @@ class Scribe:
             self._keeper.cancel()
         self._hang_up()
         self._keeper = None
+        self._untroubled, self._troubled, self._delayed = set(), set(), set()
 
     def _hang_up(self) -> None:
         if self._link:
@@ -82,55 +80,55 @@ class Scribe:
     async def _keep(self) -> None:
         failures = 0
         while self._outbox:
+            is_away = False
             try:
                 failures = 0 if await self._attend() else failures + 1
                 trouble = "has died"
+            except Unavailable as error:
+                failures, trouble = max(failures, 1) + 1, f"cannot be started: {error}"
+                is_away = True
+                self._explain_delay(str(error))
             except OSError as error:
                 failures, trouble = failures + 1, f"cannot be started: {error}"
             self._hang_up()
-            log.warning("the writer of event logs for uid %d %s", self._uid, trouble)
+            log.warning("the writer of event logs for %s %s", self._station.user or "this cluster", trouble)
             if failures > 1:
                 self._pause = min(0.1 * 2 ** min(failures, 10), LONGEST_PAUSE)
                 self._hear(News(list(self._outbox)))
-                await asyncio.sleep(self._pause)
+                await asyncio.sleep(min(self._pause, LONGEST_ABSENCE) if is_away else self._pause)
             self._pause = 0
         self._keeper = None
 
     async def _attend(self) -> bool:
         """Run a scribe until it dies. Return whether it said anything."""
-        ours, theirs = socket.socketpair()
-        with theirs:
-            reader, self._link = await asyncio.open_unix_connection(sock=ours, limit=2**26)
-            self._spawn(theirs)
-        self._write(self._outbox.values())
-        answered = False
+        uid, _, host = self._station
+        link = await self._deputies.summon(DeputyKind.SCRIBE, self._station, host)
+        reader, self._link = await asyncio.open_unix_connection(sock=link, limit=2**24)
+        # A user's directory may be shared among hosts.
+        self._write([f"on-{host or 'the master'}" if uid >= 0 else "own", *self._outbox.values()])
+        answered, reported = False, set[int]()
         with suppress(ConnectionError, ValueError):
             async for line in reader:
-                self._hear(decode(line, News))
-                answered = True
+                self._hear(news := self._believed(decode(line, News), reported))
+                answered |= bool(news.written or news.finished)
+                # What is buffered would be read without a pause, and a flood must not hold up the loop.
+                await asyncio.sleep(0)
         return answered
 
-    def _spawn(self, link: socket.socket) -> None:
-        os.makedirs(self._directory, 0o700, exist_ok=True)
-        other_user = self._uid != os.geteuid()
-        with ExitStack() as stack:
-            paths = (f"{self._directory}/{self._uid}.{half}" for half in "ab")
-            halves = [stack.enter_context(open(path, "a+b")).fileno() for path in paths]
-            process = subprocess.Popen(
-                [*_COMMAND, *map(str, halves)],
-                stdin=link.fileno(),
-                pass_fds=halves,
-                env={},
-                cwd="/",
-                start_new_session=True,
-                user=self._uid if other_user else None,
-                group=self._gid if other_user else None,
-                extra_groups=self._groups() if other_user else None,
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
+    def _believed(self, news: News, reported: set[int]) -> News:
+        """Only what it says of its own postings, and nothing twice."""
+        if len(reported) > 2 * len(self._outbox):
+            reported.intersection_update(self._outbox)
+        finished = list({at for at in news.finished if at in self._outbox} - reported)
+        reported.update(finished)
+        trouble = None
+        if news.trouble and (job := news.trouble[0]) in self._untroubled and 0 <= news.trouble[1] < 2**31:
+            self._untroubled.remove(job)
+            self._troubled.add(job)
+            trouble = job, news.trouble[1], news.trouble[2][:_LONGEST_TROUBLE]
+        return News([at for at in news.written if at in self._outbox], finished, trouble)
 
-    def _groups(self) -> list[int]:
-        try:
-            return os.getgrouplist(pwd.getpwuid(self._uid).pw_name, self._gid)
-        except KeyError:
-            return []
+    def _explain_delay(self, why: str) -> None:
+        for job in self._untroubled - self._delayed:
+            self._hear(News(trouble=(job, 0, f"events for its log are delayed: {why}")))
+        self._delayed |= self._untroubled

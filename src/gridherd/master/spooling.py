@@ -5,7 +5,6 @@ All that is needed to go on is in the queue, so a master that starts finishes wh
 
 import asyncio
 import time
-from contextlib import suppress
 
 from gridherd.classad import quote
 from gridherd.core import queueing
@@ -13,6 +12,7 @@ from gridherd.core.ads import ad_of
 from gridherd.core.state import LiveJob
 from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.master.deputies import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.remote import quota
 from gridherd.model.problems import Problem
@@ -52,11 +52,16 @@ def _start(engine: Engine, id: int) -> asyncio.Task[str | None]:
 
 async def _spool_durably(engine: Engine, id: int) -> str | None:
     while True:
-        with suppress(CommitFailed):
+        try:
             trouble = await _spool(engine, id)
             await engine.commit()
             if (job := engine.state.jobs.get(id)) is None or not _awaiting(job):
                 return trouble
+        except Unavailable as why:
+            if job := engine.state.jobs.get(id):
+                engine.note_delay(id, job.queued, f"the spooling of its files waits: {why}")
+        except CommitFailed:
+            pass
         await asyncio.sleep(1)
 
 
@@ -84,6 +89,8 @@ async def _over_quota(engine: Engine, job: LiveJob) -> str | None:
         if wanted := sum(int(ad.number("DiskUsage_RAW", time.time()) or 0) for ad in ads):
             await quota.check(engine, job.owner, wanted * 1024)
     except Problem as problem:
+        if problem.code == "files_unavailable":
+            raise Unavailable(str(problem)) from None
         return str(problem)
     return None
 
@@ -92,11 +99,12 @@ async def _spool_proc(engine: Engine, id: int, task: int) -> str | None:
     job = engine.state.jobs.get(id)
     if job is None or not _awaits(job, task) or (files := _files_of(job, task)).is_spooled:
         return None
-    store, began = engine.stores.use(id, task), time.time()
-    failure = await engine.courier.run(files.spooling(store))
+    store, began = engine.stores.use(job.owner, id, task), time.time()
+    here = engine.deputies.at_master(job.owner)
+    failure = await engine.courier.copy(engine.deputies.at_origin(job), here, files.spooling(store))
     if (job := engine.state.jobs.get(id)) is None or task not in job.queued:
         await engine.commit()
-        engine.stores.remove([store])
+        engine.stores.remove(here, [store])
     elif failure:
         return failure.text
     elif _awaits(job, task):

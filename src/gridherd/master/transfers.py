@@ -10,6 +10,7 @@ from aiohttp import web
 
 from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
+from gridherd.master.deputies import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_in
 from gridherd.model.attempts import AttemptId
@@ -43,8 +44,11 @@ async def serve_transfer(engine: Engine, request: web.Request) -> web.StreamResp
         transport.close()
         return response
     caller_in(engine, request).require_runs(engine.state.jobs[id.job])
-    files = ProcFiles(LaunchedAd.of(engine.state.jobs[id.job].submission, attempt))
-    store = (engine.stores.use if occasion == "save" else engine.stores.path)(id.job, id.task)
+    job = engine.state.jobs[id.job]
+    files = ProcFiles(LaunchedAd.of(job.submission, attempt))
+    store = (engine.stores.use if occasion == "save" else engine.stores.path)(job.owner, id.job, id.task)
+    is_stored = files.is_spooled or occasion in ("save", "restore")
+    station = engine.deputies.at_master(job.owner) if is_stored else engine.deputies.at_origin(job)
     await response.prepare(request)
     await response.write(b"")
 
@@ -59,13 +63,17 @@ async def serve_transfer(engine: Engine, request: web.Request) -> web.StreamResp
         writer.transport.abort()
 
     # However this ends, a porter that has not heard `DONE` calls again.
-    with suppress(OSError):
-        async with engine.courier.sent_on(files.errand(occasion, store)) as (reader, writer):
+    try:
+        async with engine.courier.sent_on(station, files.errand(occasion, store)) as (reader, writer):
             forwarding = asyncio.create_task(to_courier(writer))
             try:
                 while (chunk := await reader.read(CHUNK_BYTES)) and engine.state.attempt(id):
                     await response.write(chunk)
             finally:
                 forwarding.cancel()
+    except Unavailable as why:
+        engine.note_delay(id.job, job.tasks.only(id.task), f"the transfer of its files waits: {why}")
+    except OSError:
+        pass
     transport.close()
     return response

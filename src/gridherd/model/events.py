@@ -59,6 +59,9 @@ class Posting(Record, frozen=True):
     entries: list[Entry]
     # For each path, the procs that the entries are repeated for.
     logs: dict[str, list[int]]
+    # In a system cluster: whose scribe writes it, and on which host if not the master's.
+    user: str = ""
+    host: str = ""
 
 
 class Parcel(NamedTuple):

@@ -4,6 +4,8 @@ Each side sends lists of messages. A host opens with `Hello`, which holds all th
 nothing that was in flight when a link broke needs to be remembered.
 """
 
+from enum import StrEnum
+
 from gridherd.model.attempts import Attempt, AttemptId, Process, Result, Wishes
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import Record
@@ -100,7 +102,14 @@ class Health(Message, frozen=True):
     trouble: str | None = None
 
 
-FromHost = Report | Heartbeat | Leaving | Health
+class DeputyFailed(Message, frozen=True):
+    """The deputy with this ticket could not be started."""
+
+    ticket: str
+    reason: str
+
+
+FromHost = DeputyFailed | Report | Heartbeat | Leaving | Health
 
 
 class Hello(Message, frozen=True):
@@ -201,5 +210,32 @@ class Acknowledge(Message, frozen=True):
     attempt: AttemptId
 
 
+class DeputyKind(StrEnum):
+    COURIER = "courier"
+    SCRIBE = "scribe"
+    ROUTE = "route"
+
+
+class Summon(Message, frozen=True):
+    """Start a process of this user, in place of any with the same kind and label."""
+
+    kind: DeputyKind
+    uid: int
+    user: str
+    label: str
+    ticket: str
+
+
+class Briefing(Record, frozen=True):
+    """The first that a route's deputy hears."""
+
+    route: str
+    # What finds the engine.
+    environment: dict[str, str]
+    # Where jobs on other machines reach the master, if they can, and the certificate to trust.
+    url: str | None = None
+    authority: str = ""
+
+
 Instruction = Launch | Kill | Steer | Acknowledge
-ToHost = Welcome | Refuse | Masters | Terms | Ping | Configure | Describe | Forget | Instruction
+ToHost = Summon | Welcome | Refuse | Masters | Terms | Ping | Configure | Describe | Forget | Instruction

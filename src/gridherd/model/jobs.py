@@ -120,6 +120,7 @@ class Act(StrEnum):
     CLEARED = "cleared"
     ALTERED = "altered"
     NOT_CLEANED = "not cleaned up"
+    DELAYED = "delayed"
     NOT_LOGGED = "not logged"
     SUSPENDED = "suspended"
     RESUMED = "resumed"

@@ -6,7 +6,10 @@ import signal
 import sqlite3
 import sys
 from contextlib import suppress
+from functools import partial
 
+from gridherd.client.host_link import HostLink
+from gridherd.routes.contact import renew_contact
 from gridherd.routes.daemon import RouteDaemon, Unwelcome
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
@@ -14,7 +17,9 @@ from gridherd.wire.locks import Lock, Locked
 
 
 async def serve(home: Home, name: str) -> None:
-    running = asyncio.create_task(RouteDaemon(home, name).run())
+    running = asyncio.create_task(
+        RouteDaemon(home, name, partial(HostLink, home), partial(renew_contact, home, name)).run()
+    )
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     daemon.announce_ready()

@@ -4,19 +4,21 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
-from gridherd.client.host_link import HostLink
+from gridherd.client.host_link import HostSide
 from gridherd.host.errands import Errand
 from gridherd.model.hosts import (
     Acknowledge,
     Configure,
     Describe,
     Forget,
+    FromHost,
     Health,
     Heartbeat,
     Hello,
@@ -34,7 +36,6 @@ from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
 from gridherd.routes.books import Books, site_of
-from gridherd.routes.contact import renew_contact
 from gridherd.routes.liaison import Liaison
 from gridherd.routes.watcher import Watcher
 from gridherd.wire.files import remove_tree
@@ -50,12 +51,20 @@ class Unwelcome(Exception):
     pass
 
 
+class Link(Protocol):
+    def send(self, message: FromHost) -> None: ...
+
+    async def stay_up(self) -> None: ...
+
+
 class RouteDaemon:
-    def __init__(self, home: Home, name: str) -> None:
+    def __init__(
+        self, home: Home, name: str, link: Callable[[HostSide], Link], renew: Callable[[], None]
+    ) -> None:
         self._home, self._name = home, name
         self._books = Books(site_of(home, name))
         self._state, self._store = self._books.state, self._books.store
-        self._link = HostLink(home, self)
+        self._link, self._renew_contact = link(self), renew
         self._jobs: dict[int, Submission] = {}
         # What the master last said. Until it does, the stored setting serves the jobs in flight.
         self._wanted: Route | None = None
@@ -65,7 +74,7 @@ class RouteDaemon:
         self._to_renew = asyncio.Event()
 
     async def run(self) -> None:
-        """Return when the cluster's directory is gone."""
+        """Return when its link does."""
         loops = self._link.stay_up, self._keep_books, self._run_errands, self._watch, self._tidy, self._renew
         tasks = [asyncio.create_task(loop()) for loop in loops]
         try:
@@ -188,7 +197,7 @@ class RouteDaemon:
         """A master changes its listener only when it starts."""
         while True:
             await _wait(self._to_renew, RENEWING_INTERVAL)
-            await asyncio.to_thread(renew_contact, self._home, self._name)
+            await asyncio.to_thread(self._renew_contact)
 
     async def _tidy(self) -> None:
         prune_at = 0.0

@@ -1,6 +1,7 @@
 """The scribe's link to the master, which is its standard input.
 
-Each line from the master is a posting, or a number: the outbox holds nothing below that position.
+The first line from the master names the journal. Each other is a posting, or a number: the outbox
+holds nothing below that position.
 """
 
 import json
@@ -15,15 +16,16 @@ from contextlib import suppress
 from gridherd.scribe.desk import Desk
 from gridherd.scribe.journal import Journal
 from gridherd.scribe.postings import read_posting
+from gridherd.wire.deputy import LINK, own_home, report_for_duty
 
-LINK = 0
 LAST_SECONDS = 2
 
 
 def main() -> None:
+    report_for_duty()
+    journal = _open_journal()
     os.umask(0o022)
     threading.excepthook = _crash
-    journal = Journal(*map(int, sys.argv[1:]))
     desk, unread = Desk(journal, _tell), b""
     with suppress(ConnectionError):
         while True:
@@ -42,6 +44,15 @@ def main() -> None:
     while not desk.is_written and time.monotonic() < deadline:
         time.sleep(0.01)
     os._exit(0)
+
+
+def _open_journal() -> Journal:
+    with open(LINK, "rb", buffering=0, closefd=False) as link:
+        if not (name := link.readline().decode().strip()):
+            sys.exit()
+    os.makedirs(directory := own_home().journals, exist_ok=True)
+    flags = os.O_RDWR | os.O_APPEND | os.O_CREAT
+    return Journal(*(os.open(f"{directory}/{name}.{half}", flags, 0o600) for half in "ab"))
 
 
 def _tell(**news: object) -> None:

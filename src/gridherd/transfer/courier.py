@@ -1,7 +1,7 @@
 """The process that reads and writes a user's files on the submit side, so that the master never does.
 
-The master hands it one socket for each errand, and it forks for each: a slow disk holds up no other
-transfer. It exits when the master does.
+The master hands it a socket or a ticket for each errand, and it forks for each: a slow disk holds up no
+other transfer. It exits when the master does.
 """
 
 from __future__ import annotations
@@ -9,14 +9,14 @@ from __future__ import annotations
 import os
 import signal
 import socket
-import sys
 import traceback
 from contextlib import suppress
 
-from gridherd.transfer import channel, chores, streams
-from gridherd.transfer.channel import Channel, pack_failure
+from gridherd.transfer import channel, chores, placing, spools, streams
+from gridherd.transfer.channel import Channel, Failure, pack, pack_failure
 from gridherd.transfer.receiving import Receiver, copy
 from gridherd.transfer.sending import Sender
+from gridherd.wire import deputy
 from gridherd.wire.files import remove_tree
 
 TYPE_CHECKING = False
@@ -40,28 +40,63 @@ def run(link: Channel) -> None:
     elif "read" in errand:
         chores.read_out(link, *errand["read"])
     else:
+        try:
+            _tend_stores(link, errand)
+        except ConnectionError:
+            raise
+        except (OSError, ValueError) as error:
+            why = getattr(error, "strerror", None) or str(error)
+            link.put(channel.DONE, pack_failure(Failure(why, getattr(error, "errno", None) or 0)))
+        else:
+            link.put(channel.DONE)
+
+
+def _tend_stores(link: Channel, errand: Errand) -> None:
+    if "place" in errand:
+        placing.place(errand["place"])
+    elif "survey" in errand:
+        spools.survey(link, errand["survey"])
+    elif "measure" in errand:
+        link.put(channel.SIZES, pack(spools.bytes_in(errand["measure"])))
+    elif "listing" in errand:
+        for file in spools.listing(*errand["listing"]):
+            link.put(channel.DATA, pack(file))
+    elif "fetch" in errand:
+        spools.serve_file(link, *errand["fetch"])
+    else:
         for path in errand["remove"]:
             remove_tree(path)
-        link.put(channel.DONE)
 
 
 def main() -> None:
-    master = socket.socket(fileno=int(sys.argv[1]))
+    has_tickets = deputy.report_for_duty()
     os.umask(0o022)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while descriptors := socket.recv_fds(master, 1, 1)[1]:
-        # If it cannot fork, the errand is cut off, and whoever wanted it asks again.
-        with suppress(OSError):
-            if os.fork() == 0:
-                master.close()
-                _serve(descriptors[0])
-        os.close(descriptors[0])
+    master = socket.socket(fileno=deputy.LINK)
+    with suppress(ConnectionError):
+        if has_tickets:
+            for line in master.makefile():
+                _fork_for(line.strip())
+        else:
+            while descriptors := socket.recv_fds(master, 1, 1)[1]:
+                _fork_for(descriptors[0])
+                os.close(descriptors[0])
 
 
-def _serve(descriptor: int) -> None:
+def _fork_for(link: int | str) -> None:
+    # If it cannot fork, the errand is cut off, and whoever wanted it asks again.
+    with suppress(OSError):
+        if os.fork() == 0:
+            _serve(link)
+
+
+def _serve(link: int | str) -> None:
     try:
+        os.dup2(1, deputy.LINK)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        run(Channel(descriptor))
+        run(Channel(descriptor := deputy.dial(link) if isinstance(link, str) else link))
+        if isinstance(link, str):
+            deputy.await_dismissal(descriptor)
     except ConnectionError:
         pass
     except Exception:

@@ -52,6 +52,20 @@ if TYPE_CHECKING:
     # What to do, to which path or URL, from which others, and the code of its failure.
     Chore = tuple[Verb, str, list[str], int]
 
+    class Placement(TypedDict):
+        """One proc's share of a transaction's uploads."""
+
+        store: str
+        spool: str
+        manifest: str
+        # The upload's path, by name in the spool. None is a directory.
+        entries: dict[str, str | None]
+        program: str
+        needs_copies: bool
+
+    # A spooled file: its name, whether it is an unchanged input, its size, whether it runs, its SHA-256.
+    Listed = tuple[str, bool, int, bool, str | None]
+
     class Errand(TypedDict, total=False):
         """For a courier. With both of the first two, it copies."""
 
@@ -65,6 +79,14 @@ if TYPE_CHECKING:
         go_on: bool
         # A path, and the offset to begin at.
         read: tuple[str, int]
+        place: list[Placement]
+        # The directory of a user's stores, for their names.
+        survey: str
+        measure: list[str]
+        # A spool, its manifest, and whether checksums are wanted.
+        listing: tuple[str, str, bool]
+        # A spool, and the names to try in it.
+        fetch: tuple[str, list[str]]
 
     # A porter asks the master for one of these, and the master gives the courier the other half.
     Occasion = Literal["inputs", "restore", "streams", "save", "outputs"]

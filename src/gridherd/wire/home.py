@@ -44,6 +44,9 @@ class Home:
         self.journals = f"{private}/journals"
         self.proc_files = f"{private}/procs"
         self.grid = f"{private}/grid"
+        self.sent_records = f"{private}/sent"
+        # In a system cluster: a private directory for each user, in which only their deputies and jobs write.
+        self.users = f"{path}/users"
         self.sge_root = f"{path}/sge"
         self.schedule = (
             f"{private}/schedule" if self.is_system else f"{self.sge_root}/default/common/schedule"
@@ -70,7 +73,7 @@ class Home:
 
     def sent(self, job: int) -> str:
         """What routes have sent to their engines for a job, as text for people."""
-        return f"{self.private}/sent/{job // 1000}/{job}"
+        return f"{self.sent_records}/{job // 1000}/{job}"
 
     def execd_lock(self, name: str) -> str:
         return f"{self.host(name)}/execd.lock"

@@ -66,3 +66,11 @@ def public_address(home: Home) -> tuple[str | None, str | None]:
     if (listening := read_listening(home)) is None:
         return None, None
     return listening.url, home.authority if listening.has_own_authority else None
+
+
+def address_for_jobs(home: Home) -> tuple[str | None, str | None]:
+    """The same, if a job on another machine can safely use it."""
+    listening = read_listening(home)
+    if listening is None or listening.plain or is_loopback(listening.host):
+        return None, None
+    return public_address(home)

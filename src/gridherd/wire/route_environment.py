@@ -29,11 +29,15 @@ def engine_variables(variables: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def locations_in(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those that may be stored, or shown to any user."""
+    return {name: value for name, value in engine_variables(variables).items() if name not in _CREDENTIALS}
+
+
 def remember(home: Home, route: str, variables: Mapping[str, str]) -> bool:
     """Return whether that changed anything."""
     before = _stored(home, route)
-    found = {name: value for name, value in engine_variables(variables).items() if name not in _CREDENTIALS}
-    if (after := _overlaid(before, found)) != before:
+    if (after := _overlaid(before, locations_in(variables))) != before:
         os.makedirs(home.route(route), 0o700, exist_ok=True)
         replace_file(home.route_environment(route), json.dumps(after).encode())
     return after != before

@@ -8,6 +8,7 @@ from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_selection import selected
+from gridherd.master.remote import quota
 from gridherd.wire import frames
 
 SYNTAX = Syntax(
@@ -29,18 +30,25 @@ async def condor_transfer_data(call: Call) -> int:
     engine, failed = call.engine, False
     chosen = list(selected(engine.state, selection, now := time.time(), call.access))
     call.out("Fetching data files...")
+    for owner in {job.owner for job, _ in chosen}:
+        with quota.couriers_problems():
+            await engine.stores.know_of(owner)
     spooled = (
-        (job.id, task, files)
+        (job, task, files)
         for job, tasks in chosen
         if job.id in engine.stores.sizes
         for task in job.tasks.each(tasks)
         if task in job.queued and (files := ProcFiles(LaunchedAd(ad_of(job, task), now))).is_spooled
     )
     if call.access.token:
-        call.put(frames.FETCH, " ".join(f"{id}.{task - 1}" for id, task, _ in spooled))
+        call.put(frames.FETCH, " ".join(f"{job.id}.{task - 1}" for job, task, _ in spooled))
         return 0
-    for id, task, files in spooled:
-        if failure := await engine.courier.run(files.unspooling(engine.stores.path(id, task))):
-            call.err(f"ERROR: Failed to fetch the files of job {id}.{task - 1}: {failure.text}")
+    for job, task, files in spooled:
+        errand = files.unspooling(engine.stores.path(job.owner, job.id, task))
+        ends = engine.deputies.at_master(job.owner), engine.deputies.at_origin(job)
+        with quota.couriers_problems():
+            failure = await engine.courier.copy(*ends, errand)
+        if failure:
+            call.err(f"ERROR: Failed to fetch the files of job {job.id}.{task - 1}: {failure.text}")
             failed = True
     return int(failed)

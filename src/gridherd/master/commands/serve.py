@@ -116,7 +116,7 @@ async def _run_durably(command: Command, call: Call) -> None:
         try:
             code = await _run(command, call)
             await call.engine.commit()
-            await call.engine.logs.written_since(mark)
+            await call.engine.logs.written_since(mark, call.access.identity)
         except CommitFailed as failure:
             call.discard()
             if call.has_replied:

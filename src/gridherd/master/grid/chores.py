@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from posixpath import dirname, join
@@ -15,20 +14,18 @@ from gridherd.master.engine import Engine
 from gridherd.model.courses import Course
 from gridherd.model.grid import Gram
 from gridherd.model.jobs import Job
-from gridherd.transfer import channel
+from gridherd.model.spec import Identity
 from gridherd.transfer.channel import Failure
-from gridherd.wire.frames import HEADER_BYTES
-from gridherd.wire.home import Home
 
 if TYPE_CHECKING:
-    from gridherd.transfer.errands import Chore, Errand
+    from gridherd.transfer.errands import Chore
 
 STREAMS = {"stdout": "Out", "stderr": "Err"}
 _OF_INPUTS = {"executable": Code.STAGING_EXECUTABLE, "stdin": Code.STAGING_STDIN}
 
 
-def directory_of(engine: Engine, id: int) -> str:
-    return f"{Home(os.path.dirname(engine.spool.path)).grid}/{id}"
+def directory_of(engine: Engine, owner: Identity, id: int) -> str:
+    return f"{engine.deputies.home_of(owner).grid}/{id}"
 
 
 def event_log_of(gram: Gram) -> str:
@@ -86,29 +83,19 @@ def gram_of(job: Job) -> Gram:
     return job.spec.grid.gram
 
 
-async def carry_out(engine: Engine, chores: list[Chore], *, go_on: bool = False) -> Failure | None:
-    """Return the first failure, with GRAM's code. Raises OSError if the courier has failed."""
-    return await _send(engine, {"chores": chores, "go_on": go_on}, None) if chores else None
-
-
-async def read(engine: Engine, path: str, offset: int, take: Callable[[bytes], Awaitable[None]]) -> None:
-    """Raises OSError."""
-    await _send(engine, {"read": (path, offset)}, take)
-
-
-async def _send(
-    engine: Engine, errand: Errand, take: Callable[[bytes], Awaitable[None]] | None
+async def carry_out(
+    engine: Engine, owner: Identity, chores: list[Chore], *, go_on: bool = False
 ) -> Failure | None:
-    try:
-        async with engine.courier.sent_on(errand) as (reader, _):
-            while True:
-                header = await reader.readexactly(HEADER_BYTES)
-                payload = await reader.readexactly(int.from_bytes(header[1:]))
-                if header[:1] == channel.DONE or take is None:
-                    return Failure.unpack(payload)
-                await take(payload)
-    except asyncio.IncompleteReadError:
-        raise OSError("the process that copies the files has died") from None
+    """Return the first failure, with GRAM's code. Raises OSError if the courier has failed."""
+    station = engine.deputies.at_master(owner)
+    return await engine.courier.ask(station, {"chores": chores, "go_on": go_on}) if chores else None
+
+
+async def read(
+    engine: Engine, owner: Identity, path: str, offset: int, take: Callable[[bytes], Awaitable[None]]
+) -> None:
+    """Raises OSError."""
+    await engine.courier.ask(engine.deputies.at_master(owner), {"read": (path, offset)}, take)
 
 
 def _comes_later(gram: Gram, path: str) -> bool:

@@ -110,7 +110,7 @@ class Gateway:
                 self._uncommitted[id] = transaction.id
                 transaction.when_over.append(lambda _: self._hand_over(id, key))
                 await engine.commit()
-                if failure := await chores.carry_out(engine, chores.opening(draft.gram.directory)):
+                if failure := await chores.carry_out(engine, owner, chores.opening(draft.gram.directory)):
                     raise gram_problem(failure.code, failure.text)
                 event = Submit(draft.held_for_staging, owner, key[1], id=id)
                 self._transactions.add_jobs(transaction, [(event, submitted(id, draft.spec, []))])

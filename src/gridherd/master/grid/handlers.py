@@ -55,11 +55,11 @@ async def stream(engine: Engine, request: web.Request) -> web.StreamResponse:
     if not course.captures or (job and course.leg is Leg.EXPIRED):
         why = "has expired" if course.captures else "was submitted without `capture`"
         raise Problem(404, "unknown_file", f"the output of job {course.job} is not kept, as the job {why}")
-    path = f"{chores.directory_of(engine, course.job)}/{request.path.rpartition('/')[2]}"
+    path = f"{chores.directory_of(engine, course.owner, course.job)}/{request.path.rpartition('/')[2]}"
     response = web.StreamResponse(headers={"Content-Type": "application/octet-stream"})
     await response.prepare(request)
     if request.method != "HEAD":
-        await chores.read(engine, path, query_of(request, StreamWanted).offset, response.write)
+        await chores.read(engine, course.owner, path, query_of(request, StreamWanted).offset, response.write)
     return response
 
 

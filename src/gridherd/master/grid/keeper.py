@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from gridherd.core import queueing
 from gridherd.dialects.gram import Code
+from gridherd.master.deputies import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
 from gridherd.model.courses import Course, Leg
@@ -85,6 +86,8 @@ class Keeper:
                 await self._engine.commit()
             except (CommitFailed, OSError) as error:
                 log.warning("job %d: %s; trying again", id, error)
+                if isinstance(error, Unavailable) and (job := self._engine.state.jobs.get(id)):
+                    self._engine.note_delay(id, job.queued, f"the staging of its files waits: {error}")
                 await asyncio.sleep(RETRY_SECONDS)
                 self._store(self._courses[id])
         del self._courses[id]
@@ -105,14 +108,16 @@ class Keeper:
                 await self._do(id, chores.after(job, course))
                 self._move(id, Leg.CLEANING, job)
             case Leg.CLEANING if job:
-                await chores.carry_out(self._engine, chores.cleaning(job))
+                await chores.carry_out(self._engine, course.owner, chores.cleaning(job))
                 # Whoever hears of its end may read its event log.
-                await self._engine.logs.written_since(0)
+                await self._engine.logs.written_since(0, course.owner)
                 self._move(id, Leg.OVER, job)
             case Leg.OVER:
                 await asyncio.sleep((course.ended_at or 0) + course.expiration * bool(job) - time.time())
                 await chores.carry_out(
-                    self._engine, [("remove", chores.directory_of(self._engine, id), [], 0)]
+                    self._engine,
+                    course.owner,
+                    [("remove", chores.directory_of(self._engine, course.owner, id), [], 0)],
                 )
                 self._store(replace(course, leg=Leg.EXPIRED))
 
@@ -149,7 +154,7 @@ class Keeper:
         """A failure is the job's. If the job is removed or cancelled meanwhile, the work is broken off."""
         failure, was_queued = self._courses[id].failure, id in self._engine.state.jobs
         # One missing result is no reason to lose the others.
-        errand = chores.carry_out(self._engine, wanted, go_on=not was_queued)
+        errand = chores.carry_out(self._engine, self._courses[id].owner, wanted, go_on=not was_queued)
         with self._engine.watching(id) as changed, _running(errand, changed) as work:
             while not work.done():
                 changed.clear()

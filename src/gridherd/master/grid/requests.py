@@ -71,7 +71,7 @@ def gram_problem(code: int, detail: str, *, status: int = 422, field: str | None
 async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -> Draft:
     check_may_submit(caller)
     owner, settings = caller.identity, engine.state.settings
-    origin, directory = Origin(caller.submit_host, caller.home), chores.directory_of(engine, id)
+    origin, directory = Origin(caller.submit_host, caller.home), chores.directory_of(engine, owner, id)
     # Other clusters may have the same scratch directory and the same numbers.
     unique = f"{id}.{secrets.token_hex(6)}"
     context = gram.Context(
@@ -100,7 +100,9 @@ async def drafted(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -
 
 async def checked(engine: Engine, caller: Caller, wanted: NewGridJob, id: int) -> Draft:
     draft = await drafted(engine, caller, wanted, id)
-    if failure := await chores.carry_out(engine, chores.at_submission(draft.gram, draft.checks)):
+    if failure := await chores.carry_out(
+        engine, caller.identity, chores.at_submission(draft.gram, draft.checks)
+    ):
         raise gram_problem(failure.code, failure.text)
     if draft.dry_run:
         raise gram_problem(Code.DRY_RUN, "the request has passed its checks, and nothing is submitted")

@@ -1,7 +1,6 @@
 """What `gridherd show` tells of a grid job, for whoever must find out why it went as it did."""
 
 import asyncio
-import os
 import shlex
 from contextlib import suppress
 
@@ -12,7 +11,6 @@ from gridherd.model.jobs import Job
 from gridherd.model.reasons import say_outcome, say_time
 from gridherd.model.views import GridTrace, StoryLine
 from gridherd.spool.courses import course_of, latest_events
-from gridherd.wire.home import Home
 
 MOST_BYTES = 2**16
 MOST_EVENTS = 500
@@ -34,10 +32,11 @@ async def trace_of(engine: Engine, job: Job) -> GridTrace | None:
         subject=who.subject if who else None,
         request=gram.rsl if gram else job.spec.script or shlex.join([job.spec.command, *job.spec.arguments]),
         rulings=[f"{ruling.setting}: {ruling.effect}" for ruling in job.spec.rulings],
-        sent=await _start_of(engine, Home(os.path.dirname(engine.spool.path)).sent(job.id)),
+        sent=await _start_of(engine, job, engine.deputies.home_of(job.owner).sent(job.id)),
         states=[StoryLine(say_time(at), name) for at, name in (course.states if course else ())],
         failure=states.say_failure(course.failure) if course and course.failure else None,
-        event_log=(gram and await _start_of(engine, chores.event_log_of(gram))) or await _events(engine, job),
+        event_log=(gram and await _start_of(engine, job, chores.event_log_of(gram)))
+        or await _events(engine, job),
     )
 
 
@@ -54,7 +53,7 @@ async def _events(engine: Engine, job: Job) -> str:
     return "\n".join(lines)
 
 
-async def _start_of(engine: Engine, path: str) -> str | None:
+async def _start_of(engine: Engine, job: Job, path: str) -> str | None:
     text = bytearray()
 
     async def take(chunk: bytes) -> None:
@@ -64,5 +63,5 @@ async def _start_of(engine: Engine, path: str) -> str | None:
             raise _Enough
 
     with suppress(_Enough, OSError):
-        await asyncio.wait_for(chores.read(engine, path, 0, take), PATIENCE_SECONDS)
+        await asyncio.wait_for(chores.read(engine, job.owner, path, 0, take), PATIENCE_SECONDS)
     return text.decode(errors="replace") or None

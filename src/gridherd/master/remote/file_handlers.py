@@ -1,6 +1,5 @@
 """The `/v1` routes that upload inputs and fetch outputs."""
 
-import os
 import re
 from collections.abc import AsyncIterator
 from urllib.parse import parse_qs
@@ -14,12 +13,11 @@ from gridherd.master.remote import files
 from gridherd.master.remote.handlers import TRANSACTIONS, transaction_in
 from gridherd.master.remote.problems import body_of, query_of
 from gridherd.master.remote.transactions import Transaction
-from gridherd.master.remote.uploads import Checksum, Declaration, Upload, off_loop
+from gridherd.master.remote.uploads import Checksum, Declaration, Upload
 from gridherd.model.files import FileWanted, NewFile, OffsetWanted, ProcWanted, SpooledProc
 from gridherd.model.patterns import is_number
 from gridherd.model.problems import Problem
 
-_CHUNK_BYTES = 2**20
 # RFC 9110 lets a server ignore any other, such as a list of ranges.
 _RANGE = re.compile(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", re.IGNORECASE)
 
@@ -76,8 +74,8 @@ async def download(engine: Engine, request: web.Request) -> web.StreamResponse:
     query_of(request, FileWanted)
     # A job's files may have any bytes in their names.
     query = parse_qs(request.rel_url.raw_query_string, keep_blank_values=True, errors="surrogateescape")
-    with await spooled.open(query["name"][0]) as file:
-        size = os.fstat(file.fileno()).st_size
+    async with spooled.open(query["name"][0]) as file:
+        size = file.size
         part, response = _range_of(request, size), web.StreamResponse(headers={hdrs.ACCEPT_RANGES: "bytes"})
         if part:
             response.set_status(web.HTTPPartialContent.status_code)
@@ -85,13 +83,9 @@ async def download(engine: Engine, request: web.Request) -> web.StreamResponse:
         part = part or range(size)
         response.content_type, response.content_length = "application/octet-stream", len(part)
         await response.prepare(request)
-        for offset in part[::_CHUNK_BYTES] if request.method != hdrs.METH_HEAD else ():
-            count = min(_CHUNK_BYTES, part.stop - offset)
-            await response.write(chunk := await off_loop(os.pread, file.fileno(), count, offset))
-            if len(chunk) < count:
-                # It has shrunk, and only a closed connection can say so.
-                response.force_close()
-                break
+        if request.method != hdrs.METH_HEAD and await file.send(part, response.write) < len(part):
+            # It has shrunk, and only a closed connection can say so.
+            response.force_close()
         return response
 
 

@@ -8,15 +8,12 @@ In the queue: `spooled` finds a proc, `Spooled.listing` and `Spooled.open` read 
 `mark_fetched` lets it leave.
 """
 
-import hashlib
 import os
 import re
-import stat
 import time
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from posixpath import isabs, join, normpath
-from typing import BinaryIO
 
 from gridherd.core import queueing
 from gridherd.core.ads import ad_of
@@ -24,21 +21,24 @@ from gridherd.core.state import LiveJob
 from gridherd.dialects.htcondor.files import ProcFiles, manifest_in, parse_remaps, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, Tree
+from gridherd.master.courier import Died, Line, outcome_on, size_on
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import check_may_submit
-from gridherd.master.remote.quota import cost_of
+from gridherd.master.remote.quota import couriers_problems
 from gridherd.master.remote.transactions import Transaction, Transactions
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload, disk_problems, off_loop
+from gridherd.model.codec import decode
 from gridherd.model.files import MOST_FILES, FileRole, SpooledFile, SpooledProc
 from gridherd.model.problems import Problem, pointer
-from gridherd.transfer import manifest
-from gridherd.transfer.receiving import UNFINISHED
-from gridherd.transfer.sending import open_within
+from gridherd.transfer import channel
+from gridherd.transfer.spools import cost_of
+from gridherd.wire.frames import frame
 
 __all__ = ["Checksum", "Declaration", "Spooled", "declare", "mark_fetched", "spooled", "upload_named"]
 
 LONGEST_NAME, LONGEST_PATH, MOST_DEPTH = 255, 2048, 100
+MOST_LISTED_BYTES = 2**26
 _DIGITS = {"sha256": 64, "md5": 32}
 
 
@@ -111,8 +111,27 @@ def _checked(file: Declaration, at: int) -> Declaration:
     return file._replace(name=name, checksum=checksum)
 
 
+class OpenFile:
+    def __init__(self, line: Line, size: int) -> None:
+        self._line, self.size = line, size
+
+    async def send(self, part: range, take: Callable[[bytes], Awaitable[None]]) -> int:
+        """Only once. Return the number of bytes, which is too few if the file has shrunk."""
+        (reader, writer), sent = self._line, 0
+
+        async def count(chunk: bytes) -> None:
+            nonlocal sent
+            if (sent := sent + len(chunk)) > len(part):
+                raise Died
+            await take(chunk)
+
+        writer.write(frame(channel.ERRAND, channel.pack([part.start, len(part)])))
+        await outcome_on(reader, count)
+        return sent
+
+
 class Spooled:
-    """A proc's spool. The proc may have run in it, and left links and pipes there."""
+    """A proc's spool, as its owner's courier tells of it."""
 
     def __init__(self, engine: Engine, job: LiveJob, task: int) -> None:
         self.job, self.task = job, task
@@ -122,14 +141,27 @@ class Spooled:
             ad.proc_id,
             bool(ad.proc.ended),
         )
-        self._stores, self._store = engine.stores.directory, engine.stores.path(job.id, task)
+        self._courier, self._station = engine.courier, engine.deputies.at_master(job.owner)
+        self._store = engine.stores.path(job.owner, job.id, task)
         self.is_spooled = ProcFiles(ad).is_spooled and engine.stores.has(job.id, task)
         self._directory = ad.text("SUBMIT_Iwd")
         self._remaps = parse_remaps(ad.text("SUBMIT_TransferOutputRemaps"))
         self._logs = [ad.text(name) for name in LOGS]
 
     async def listing(self, *, checksums: bool = True) -> SpooledProc:
-        files = await off_loop(lambda: sorted(self._files(checksums), key=lambda file: file.name))
+        spool, files, size = spool_in(self._store), list[SpooledFile](), 0
+
+        async def take(row: bytes) -> None:
+            nonlocal size
+            if (size := size + len(row)) > MOST_LISTED_BYTES:
+                raise Problem(413, "too_large", f"{self._label} has too many files to list")
+            files.append(self._entry(row))
+
+        with couriers_problems():
+            wanted = spool, manifest_in(self._store), checksums
+            if await self._courier.ask(self._station, {"listing": wanted}, take):
+                raise Problem(404, "not_spooled", f"the files of {self._label} are gone")
+        files.sort(key=lambda file: file.name)
         return SpooledProc(
             proc=self._proc,
             ended=self.has_ended,
@@ -138,59 +170,39 @@ class Spooled:
             files=files,
         )
 
-    async def open(self, name: str) -> BinaryIO:
-        """By its name or its target. Close it, and read it off the loop."""
-        return await off_loop(self._open, name)
+    @asynccontextmanager
+    async def open(self, name: str) -> AsyncIterator[OpenFile]:
+        """By its name or its target."""
+        names = [name, *(own for own, target in self._remaps.items() if target == name)]
+        with couriers_problems():
+            async with self._courier.sent_on(
+                self._station, {"fetch": (spool_in(self._store), names)}
+            ) as line:
+                if (size := await size_on(line[0])) is None:
+                    raise Problem(404, "unknown_file", f'{self._label} has no file "{name}"', "name")
+                yield OpenFile(line, size)
 
     async def read(self, name: str, offset: int, length: int) -> bytes:
         """Fewer bytes at the file's end."""
-        with await self.open(name) as file:
-            if not 0 <= offset <= (size := os.fstat(file.fileno()).st_size):
+        data = bytearray()
+
+        async def take(chunk: bytes) -> None:
+            data.extend(chunk)
+
+        async with self.open(name) as file:
+            if not 0 <= offset <= (size := file.size):
                 raise Problem(416, "invalid_offset", f'"{name}" has {size} bytes, and so no offset {offset}')
-            return await off_loop(os.pread, file.fileno(), max(min(length, size - offset), 0), offset)
+            await file.send(range(offset, min(offset + length, size)), take)
+        return bytes(data)
 
-    def _open(self, name: str) -> BinaryIO:
-        # The spool itself might have been swapped for a link.
-        spool = spool_in(self._store.replace(self._stores, os.path.realpath(self._stores), 1))
-        for own in (name, *(own for own, target in self._remaps.items() if target == name)):
-            try:
-                if not isabs(own) and ".." not in own.split("/"):
-                    return open(join(spool, own), "rb", 0, opener=lambda path, _: open_within(path, spool))
-            except (OSError, ValueError):
-                continue
-        raise Problem(404, "unknown_file", f'{self._label} has no file "{name}"', "name")
-
-    def _files(self, checksums: bool) -> Iterator[SpooledFile]:
-        spool = spool_in(self._store)
+    def _entry(self, row: bytes) -> SpooledFile:
         try:
-            stamps = {} if os.path.islink(spool) else manifest.read(manifest_in(self._store))
-        except (OSError, ValueError):
-            raise Problem(404, "not_spooled", f"the files of {self._label} are gone") from None
-        for parent, directories, names in () if os.path.islink(spool) else os.walk(spool):
-            prefix = join(parent, "").removeprefix(f"{spool}/")
-            if prefix and not directories and not names:
-                role = FileRole.INPUT if prefix[:-1] in stamps else FileRole.OUTPUT
-                yield self._entry(prefix, role, size=0, executable=False, sha256=None)
-            for name in (prefix + name for name in names if not name.startswith(UNFINISHED)):
-                try:
-                    file = self._open(name)
-                except Problem:
-                    continue
-                with file:
-                    found = os.fstat(file.fileno())
-                    role = FileRole.INPUT if stamps.get(name) == manifest.stamp_of(found) else FileRole.OUTPUT
-                    is_hashed = checksums and role is FileRole.OUTPUT
-                    yield self._entry(
-                        name,
-                        FileRole.LOG if join(spool, name) in self._logs else role,
-                        size=found.st_size,
-                        executable=bool(found.st_mode & stat.S_IXUSR),
-                        sha256=_sha256(file, found.st_size) if is_hashed else None,
-                    )
-
-    def _entry(
-        self, name: str, role: FileRole, *, size: int, executable: bool, sha256: str | None
-    ) -> SpooledFile:
+            name, is_input, size, executable, sha256 = decode(row, tuple[str, bool, int, bool, str | None])
+        except ValueError:
+            raise Died from None
+        role = FileRole.INPUT if is_input else FileRole.OUTPUT
+        if join(spool_in(self._store), name) in self._logs:
+            role = FileRole.LOG
         parts, target = name.split("/"), name
         for count in range(1, len(parts) + 1) if role is not FileRole.INPUT else ():
             if remapped := self._remaps.get("/".join(parts[:count])):
@@ -200,22 +212,16 @@ class Spooled:
         )
 
 
-def _sha256(file: BinaryIO, size: int) -> str:
-    """Of the size that is listed, as a log may be growing."""
-    digest, read = hashlib.sha256(), partial(os.pread, file.fileno())
-    for offset in range(0, size, step := 2**20):
-        digest.update(read(min(step, size - offset), offset))
-    return digest.hexdigest()
-
-
 async def queued_job(engine: Engine, caller: Caller, id: int) -> LiveJob:
     await engine.commit()
     if (job := engine.state.queued(id)) is None:
         raise Problem(404, "not_found", f"job {id} is not in the queue, and files go when their job does")
     caller.require_own(job)
+    with couriers_problems():
+        await engine.stores.know_of(job.owner)
     if job.spec.ads and job.spec.ads.has(*map(str.lower, LOGS)):
         # Or a proc that has ended could be fetched with a log that does not say so.
-        await engine.logs.written_since(0)
+        await engine.logs.written_since(0, job.owner)
     return job
 
 

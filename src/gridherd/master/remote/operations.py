@@ -96,7 +96,7 @@ async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitte
         and (known := await find_submitted(engine, owner, key))
     ):
         await engine.commit()
-        await engine.logs.written_since(mark)
+        await engine.logs.written_since(mark, caller.identity)
         return submitted(known.id, known.spec, [])
     check_may_submit(caller)
     id = reserve_id(engine, owner, key) if isinstance(job, NewCluster) else None
@@ -106,7 +106,7 @@ async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitte
     except Refused as refusal:
         raise refused(job, refusal) from None
     if accepted.spec.ads:
-        await engine.logs.written_since(mark)
+        await engine.logs.written_since(mark, caller.identity)
     return submitted(accepted.id, accepted.spec, warnings)
 
 
@@ -186,7 +186,7 @@ async def control_now(engine: Engine, caller: Caller, control: AnyControl) -> Ch
         raise Problem(422, "too_costly", error, "/constraint") from None
     changed = on_order(engine.state, order, choice, now)
     await engine.commit()
-    await engine.logs.written_since(mark)
+    await engine.logs.written_since(mark, caller.identity)
     return changed
 
 

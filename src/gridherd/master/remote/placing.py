@@ -1,31 +1,31 @@
-"""Giving each proc of a transaction its uploads, before the commit. All of this blocks.
+"""Giving each proc of a transaction its uploads, before the commit. Planning blocks.
 
 A proc's store is on the disk before the proc is in the queue. After a crash between the two, the next
 master finds a store with no proc, and removes it.
 """
 
-import errno
-import os
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from posixpath import basename, dirname, isabs, join
+from posixpath import basename, isabs, join
+from typing import TYPE_CHECKING
 
 from gridherd.core.admission import Submit
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, manifest_in, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, each_proc, edited, edits_for_spool
-from gridherd.master.courier import Stores
-from gridherd.master.remote.quota import BLOCK, cost_of
-from gridherd.master.remote.uploads import Upload, Uploads, disk_problems
+from gridherd.master.remote.uploads import Upload, Uploads
+from gridherd.master.stores import Stores
 from gridherd.model.problems import Problem
-from gridherd.transfer import manifest
-from gridherd.transfer.receiving import sync
-from gridherd.wire.files import remove_tree
+from gridherd.transfer.placing import directories_above
+from gridherd.transfer.spools import BLOCK, cost_of
+
+if TYPE_CHECKING:
+    from gridherd.transfer.errands import Placement
 
 # In one transaction, counting each proc and each of its inputs.
 MOST_ENTRIES = 1_000_000
+_CHARACTERS_AN_ERRAND = 2**22
 
 
 @dataclass
@@ -61,7 +61,7 @@ def plan(uploads: Uploads, events: list[Submit], stores: Stores, now: float) -> 
         spec, id, procs, edits = event.spec, event.id, [], []
         assert id and spec.ads and spec.origin
         for ad in each_proc(spec, id, event.owner, now):
-            store = stores.path(id, ad.proc_id + 1)
+            store = stores.path(event.owner, id, ad.proc_id + 1)
             proc, own = _plan_proc(uploads, id, ad, spec.origin.directory, store, now)
             procs.append(proc)
             edits.append(own)
@@ -94,7 +94,7 @@ def _plan_proc(
     for name in entries:
         if ".." in name.split("/"):
             raise Problem(422, "bad_file_name", f'the input "{name}" of {label} leads out of its directory')
-        if name in logs or any(map(entries.get, _directories_above(name))):
+        if name in logs or any(map(entries.get, directories_above(name))):
             raise Problem(422, "bad_file_name", f'the input "{name}" of {label} clashes with another file')
     streams_into_input = any(ad.number(f"Stream{name}") and ad.text(name) in entries for name in SAFE_NAMES)
     return ProcPlan(store, entries, program, streams_into_input or not _has_sandbox(ad)), edits
@@ -105,49 +105,25 @@ def _has_sandbox(ad: LaunchedAd) -> bool:
     return files.needs_sandbox("")
 
 
-def _directories_above(name: str) -> Iterator[str]:
-    while name := dirname(name):
-        yield name
-
-
-def carry_out(procs: list[ProcPlan], beside: str) -> None:
-    """Raises `Problem`."""
-    with disk_problems():
-        unsynced = [path for proc in procs for path in _fill(proc)]
-        # All at the end, where the first sync does most of the work for the rest.
-        for path in (*unsynced, beside, dirname(beside)):
-            sync(path)
-
-
-def _fill(proc: ProcPlan) -> list[str]:
-    """Return what is still to be synced."""
-    remove_tree(proc.store)
-    os.makedirs(proc.store, 0o700)
-    os.mkdir(spool := spool_in(proc.store))
-    names = {above: None for name in proc.entries for above in _directories_above(name)} | proc.entries
-    made, stamps = [proc.store, spool, manifest_in(proc.store)], {}
-    for name in sorted(names):
-        path, upload = join(spool, name), names[name]
-        if upload is None:
-            os.mkdir(path)
-        elif proc.needs_copies or not _link(upload.path, path):
-            shutil.copy2(upload.path, path)
-        if name == proc.program:
-            os.chmod(path, 0o755)
-        found = os.lstat(path)
-        stamps[name] = manifest.stamp_of(found, is_directory=upload is None)
-        if upload is None or found.st_nlink == 1:
-            made.append(path)
-    manifest.save(manifest_in(proc.store), stamps)
-    return made
-
-
-def _link(source: str, path: str) -> bool:
-    try:
-        os.link(source, path)
-    except OSError as error:
-        # A file can have only so many names, and on some file systems only one.
-        if error.errno not in (errno.EMLINK, errno.EPERM):
-            raise
-        return False
-    return True
+def errands(procs: list[ProcPlan], uploads: str) -> Iterator[list["Placement"]]:
+    """For the courier, who finds the uploads in that directory."""
+    share: list[Placement] = []
+    size = 0
+    for proc in procs:
+        entries = {
+            name: f"{uploads}/{upload.id}" if upload else None for name, upload in proc.entries.items()
+        }
+        share.append(
+            {
+                "store": proc.store,
+                "spool": spool_in(proc.store),
+                "manifest": manifest_in(proc.store),
+                "entries": entries,
+                "program": proc.program,
+                "needs_copies": proc.needs_copies,
+            }
+        )
+        size += 4 * len(proc.store) + sum(len(name) + len(uploads) for name in entries)
+        if size > _CHARACTERS_AN_ERRAND or proc is procs[-1]:
+            yield share
+            share, size = [], 0

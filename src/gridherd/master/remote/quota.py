@@ -1,30 +1,36 @@
 """Each user's share of the spool. What is used is read from the disk, so a restart loses nothing."""
 
 import asyncio
-import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from gridherd.master.courier import size_on
 from gridherd.master.engine import Engine
 from gridherd.model.problems import Problem
 from gridherd.model.quantities import parse_size, say_size
 from gridherd.model.spec import Identity
 
-# No file counts for less, or empty ones could use up the inodes.
-BLOCK = 4096
 
-
-def cost_of(size: int) -> int:
-    return max(size, BLOCK)
+@contextmanager
+def couriers_problems() -> Iterator[None]:
+    """A caller cannot wait for a courier as a job can, and is told to try again."""
+    try:
+        yield
+    except ConnectionError:
+        raise
+    except OSError as error:
+        raise Problem(503, "files_unavailable", str(error)) from None
 
 
 async def _measure(engine: Engine, owner: Identity) -> None:
     """Bring the sizes of a user's stores up to date."""
     stores = engine.stores
+    await stores.know_of(owner)
     for id in [id for id in stores.changed if _is_of(engine, id, owner)]:
         stores.changed.discard(id)
         try:
-            size = await asyncio.to_thread(_bytes_in, stores.paths_of(id))
-        except asyncio.CancelledError:
+            size = await _bytes_in(engine, owner, stores.paths_of(id))
+        except (asyncio.CancelledError, OSError):
             stores.changed.add(id)
             raise
         if id in stores.sizes:
@@ -33,7 +39,8 @@ async def _measure(engine: Engine, owner: Identity) -> None:
 
 async def check(engine: Engine, owner: Identity, wanted: int) -> None:
     """Raises `Problem` unless the user has room for so many more bytes."""
-    await _measure(engine, owner)
+    with couriers_problems():
+        await _measure(engine, owner)
     reserved = engine.stores.reserved[owner.uid]
     quota = parse_size(engine.state.settings.cluster.spool_quota)
     used = reserved + sum(size for id, size in engine.stores.sizes.items() if _is_of(engine, id, owner))
@@ -49,15 +56,9 @@ def _is_of(engine: Engine, id: int, owner: Identity) -> bool:
     return (job := engine.state.queued(id)) is not None and job.owner.uid == owner.uid
 
 
-def _bytes_in(directories: list[str]) -> int:
-    """A file that several procs share counts once."""
-    sizes, total = {}, BLOCK * len(directories)
-    while directories:
-        # A proc may leave meanwhile.
-        with suppress(OSError), os.scandir(directories.pop()) as entries:
-            for entry in entries:
-                found = entry.stat(follow_symlinks=False)
-                sizes[found.st_ino] = cost_of(found.st_size)
-                if entry.is_dir(follow_symlinks=False):
-                    directories.append(entry.path)
-    return total + sum(sizes.values())
+async def _bytes_in(engine: Engine, owner: Identity, directories: list[str]) -> int:
+    async with engine.courier.sent_on(engine.deputies.at_master(owner), {"measure": directories}) as (
+        reader,
+        _,
+    ):
+        return await size_on(reader) or 0

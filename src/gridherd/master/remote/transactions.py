@@ -183,7 +183,7 @@ class Transactions:
         mark = self._engine.logs.mark()
         # It must be seen through even if the caller goes away, or it could be carried out twice.
         result = await asyncio.shield(self._commit(caller, id))
-        await self._engine.logs.written_since(mark)
+        await self._engine.logs.written_since(mark, caller.identity)
         return result
 
     async def abort(self, caller: Caller, id: str) -> None:

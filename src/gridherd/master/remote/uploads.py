@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 from gridherd.dialects.htcondor.uploaded import Tree
+from gridherd.master.stores import UPLOADS
 from gridherd.model.files import FileStatus
 from gridherd.model.problems import Problem
 from gridherd.transfer.channel import write_all
@@ -17,8 +18,6 @@ from gridherd.transfer.manifest import backdate
 
 T = TypeVar("T")
 
-# Of the directories beside the procs' own.
-PREFIX = "uploads-"
 _WRITE_BYTES = 2**20
 # One sync of a whole large file would hold up the master's commits to the same disk.
 _SYNC_BYTES = 2**25
@@ -139,7 +138,7 @@ class Upload:
 
 class Uploads:
     def __init__(self, beside: str) -> None:
-        self.directory = f"{beside}/{PREFIX}{secrets.token_hex(8)}"
+        self.directory = f"{beside}/{UPLOADS}{secrets.token_hex(8)}"
         self.all: list[Upload] = []
         # By `Declaration.proc`.
         self.trees: dict[tuple[int, int] | None, Tree[Upload]] = {None: Tree()}
