@@ -42,8 +42,8 @@ class Routed(Cluster):
     def stand(self, job, task=1, **standing):
         self.report(Queued(self.attempt(job, task).id, Standing(f"77_{task}", **standing)))
 
-    def begin(self, job, task=1, ago=0):
-        allocation = Allocation(f"77_{task}", self.now - ago, (("worker9", 1),))
+    def begin(self, job, task=1, ago=0, hosts=(("worker9", 1),)):
+        allocation = Allocation(f"77_{task}", self.now - ago, hosts)
         self.report(Started(self.attempt(job, task).id, Process(0, "o", "e", allocation=allocation)))
 
     def obey_withdrawals(self):

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from support.commands import answer, output
@@ -45,6 +46,15 @@ def test_tasks_in_the_engine_are_folded_with_those_that_wait_here(site):
 def test_details_have_the_engines_ids_and_reasons(site):
     details = output(site, "qstat -j 1")
     assert "htcondor 77_1 on worker9" in details and "77_2" in details and "no input" in details
+
+
+def test_each_node_of_a_parallel_job_is_shown():
+    site = Routed()
+    site.begin(site.submit("-pe mpi 3"), hosts=(("n1", 2), ("n2", 1)))
+    listing = output(site, "qstat -g t")
+    assert re.findall(r"pool@(\w+) +(\w+)", listing)[0] == ("n1", "MASTER")
+    assert re.findall(r"pool@n2 +(\w+)", listing) == ["SLAVE"]
+    assert "slurm 77_1 on n1, n2" in output(site, "qstat -j 1")
 
 
 def test_a_route_is_a_queue_that_says_why_it_takes_no_jobs(site):

@@ -21,7 +21,7 @@ CONDOR = '[route.pool]\nengine = "htcondor"\n'
 FULL = f"""{SLURM}bin = "/opt/my slurm/bin"
 account = 1234
 min_version = "22.10"
-directives = ["--comment=a, b", "--qos=low"]
+directives = ["--comment='a, b'", "--qos=low"]
 resources = {{ tscratch = "tmp" }}
 default = true
 """
@@ -34,7 +34,7 @@ def applied(text, settings=NEW):
 def test_values_keep_their_blanks_and_commas_and_are_shown_again():
     route = (site := applied(FULL)).all(Route)["pool"]
     assert (route.bin, route.account) == ("/opt/my slurm/bin", "1234")
-    assert route.directives == ("--comment=a, b", "--qos=low")
+    assert route.directives == ("--comment='a, b'", "--qos=low")
     assert applied(show_settings(site)).all(Route) == {"pool": route}
 
 
@@ -65,6 +65,9 @@ def test_a_key_is_changed_or_unset_alone_and_a_route_is_removed():
         (f"{SLURM}max_in_flight = true", "a whole number", 3),
         (f'{SLURM}account = "a b"', "not a name", 3),
         (f'{SLURM}directives = ["#SBATCH -p a"]', "an option of sbatch", 3),
+        (f'{SLURM}directives = ["--qos=low -J mine"]', "cannot pass on --job-name", 3),
+        (f'{SLURM}directives = ["--qos=low"]\nresources = {{ gpu = "wrap" }}', "cannot pass on --wrap", 4),
+        (f'{CONDOR}directives = ["log = mine"]', "cannot set log", 3),
         (f'{CONDOR}directives = ["queue 5"]', "a line of a submit description", 3),
         (f'{CONDOR}directives = ["a = 1\\nqueue"]', "control character", 3),
         (f'{SLURM}resources = {{ gpus = "gpu" }}', 'did you mean "gpu"?', 3),

@@ -328,6 +328,11 @@ class Attempt(Record, frozen=True):
         return _machine_name(self.grant, self.process)
 
     @property
+    def allocated(self) -> tuple[tuple[str, int], ...]:
+        """The machines that its route's engine has given it, each with its slots."""
+        return self.process.allocation.hosts if self.process and self.process.allocation else ()
+
+    @property
     def engine_id(self) -> str | None:
         if self.process and self.process.allocation:
             return self.process.allocation.engine_id
@@ -350,6 +355,8 @@ class PastAttempt(Record, frozen=True):
     legacy: Legacy = NO_LEGACY
     checkpoints: CheckpointLog = NO_LOG
     engine_id: str | None = None
+    # In place of its job's.
+    account: str | None = None
 
     @property
     def machine_name(self) -> str:

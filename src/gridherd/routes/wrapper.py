@@ -79,7 +79,6 @@ def order_of(batch: Batch, route: Route, attempt: Attempt, host: str = HOST) -> 
     site = dataclasses.replace(batch.site, host=host, tmp=ROOT, script=f"{HERE}/{JOB_SCRIPT}")
     attempt = replace(attempt, grant=replace(attempt.grant, tmp=None))
     if attempt.proc:
-        _check_proc(LaunchedAd.of(batch.job, attempt), attempt)
         facts = HostFacts(attempt.host, attempt.grant.slots, 0, site.arch)
         return ProcLaunch(batch.job, attempt, site, facts, in_place=True).order(0, None)
     order = make_order(batch.job, attempt, site, 0, None)
@@ -89,9 +88,8 @@ def order_of(batch: Batch, route: Route, attempt: Attempt, host: str = HOST) -> 
     return order
 
 
-def _check_proc(ad: LaunchedAd, attempt: Attempt) -> None:
-    if (pe := attempt.grant.parallel) and pe.node_slots:
-        raise ValueError("this route cannot run universe = parallel")
+def _check_proc(ad: LaunchedAd) -> None:
+    """Admission goes by `Requirements`, which an edit can leave without their clauses for these."""
     if ad.number("SuccessCheckpointExitCode") is not None:
         raise ValueError("this route cannot honour checkpoint_exit_code")
     # With IF_NEEDED, HTCondor too moves nothing on a shared file system.
@@ -117,6 +115,8 @@ def _settings(batch: Batch, route: Route) -> str:
 
 
 def _code(batch: Batch, route: Route, attempt: Attempt, host: str) -> Code:
+    if attempt.proc:
+        _check_proc(LaunchedAd.of(batch.job, attempt))
     order = order_of(batch, route, attempt, host)
     plan = order.get("proc")
     values = {

@@ -179,7 +179,8 @@ def _routed(job: LiveJob) -> Iterator[Field]:
     """Those that wait in an engine are among the reasons."""
     for task, attempt in sorted(job.running.items()):
         if (routing := attempt.grant.routing) and not attempt.waits_in_engine:
-            yield f"engine job{task:8}", f"{routing.engine} {attempt.engine_id} on {attempt.machine_name}"
+            machines = ", ".join(dict(attempt.allocated)) or attempt.machine_name
+            yield f"engine job{task:8}", f"{routing.engine} {attempt.engine_id} on {machines}"
 
 
 def _parallel(spec: JobSpec) -> list[Field]:

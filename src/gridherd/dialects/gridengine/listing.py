@@ -131,7 +131,7 @@ def _document(running: Iterable[str], waiting: Iterable[str]) -> Iterator[str]:
 
 def _instance(row: Row) -> str:
     if row.attempt and row.attempt.grant.routing:
-        return f"{row.attempt.host}@{row.attempt.machine_name}"
+        return f"{row.attempt.host}@{row.machine or row.attempt.machine_name}"
     return row.share.instance if row.share else ""
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gridherd.core.jobs import awaiting_predecessors
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
@@ -36,6 +38,8 @@ class Row(NamedTuple):
     # For `-g t`: MASTER or SLAVE, and whether the row before was of the same share.
     role: str = ""
     continued: bool = False
+    # Which of a routed job's machines it stands for, if that has several.
+    machine: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,10 +108,15 @@ def share_rows(state: State, row: Row, *, roles: bool) -> Iterator[Row]:
     assert row.attempt
     grant = row.attempt.grant
     pe = state.settings.all(ParallelEnvironment).get(grant.parallel.name) if grant.parallel else None
-    for position, share in enumerate(grant.shares):
+    places = [(share, "") for share in grant.shares]
+    if len(machines := row.attempt.allocated) > 1:
+        places = [(replace(grant.shares[0], slots=slots), name) for name, slots in machines]
+    for position, (share, machine) in enumerate(places):
         slaves = share.slots - (not position and pe.job_is_first_task) if pe else 0
         for count, role in enumerate(["MASTER"] * (not position) + ["SLAVE"] * slaves if roles else [""]):
-            yield row._replace(share=share, slots=share.slots, role=role, continued=bool(count))
+            yield row._replace(
+                share=share, slots=share.slots, role=role, continued=bool(count), machine=machine
+            )
 
 
 def by_instance(running: Iterable[Row]) -> dict[str, list[Row]]:

@@ -6,6 +6,8 @@ from msgspec import to_builtins
 from msgspec.structs import fields, replace
 
 from gridherd.dialects.gridengine.config.values import did_you_mean, member_of
+from gridherd.dialects.htcondor.pool import description
+from gridherd.dialects.slurm import sbatch
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_value
 from gridherd.model.route_rules import faults_of
 from gridherd.model.routing import EngineKind
@@ -47,6 +49,12 @@ def check_route(document: Document, route: Route, after: Settings) -> None:
     for fault in faults_of(route, after):
         hint = did_you_mean(fault.word, fault.choices)
         raise document.error((*keys, fault.key) if fault.key else keys, fault.text + hint)
+    check = sbatch.check if route.engine is EngineKind.SLURM else description.of_route
+    for key, part in ("directives", replace(route, resources={})), ("resources", route):
+        try:
+            check(part)
+        except ValueError as error:
+            raise document.error((*keys, key), error) from None
 
 
 def _value(key: str, value: object) -> object:

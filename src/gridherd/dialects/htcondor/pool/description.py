@@ -76,7 +76,7 @@ def describe_wrapped(
     if grant.routing and (gpus := grant.routing.gpus_per_host):
         lines["request_gpus"] = str(gpus)
     asked, clauses = _asked(grant, cpus)
-    site, site_clauses = _of_site(route)
+    site, site_clauses = of_route(route)
     lines |= lines_of_wrapped(job)
     clauses += [*clauses_of_wrapped(job), *shunning(attempts)]
     required = {"requirements": " && ".join([*clauses, *site_clauses, _NOT_BEGUN])}
@@ -90,7 +90,7 @@ def describe_procs(tag: str, job: Submission, attempts: Sequence[Attempt], route
     assert job.spec.ads
     ads, grant, first = job.spec.ads, attempts[0].grant, attempts[0].id.task - 1
     asked, clauses = _asked(grant, 1)
-    site, site_clauses = _of_site(route)
+    site, site_clauses = of_route(route)
     clauses += shunning(attempts)
     procs = [{name: expression(text) for name, text in passed_on(job, each).items()} for each in attempts]
     for proc in procs:
@@ -156,7 +156,7 @@ def _asked(grant: Grant, cpus: int) -> tuple[Lines, list[str]]:
     return lines, clauses
 
 
-def _of_site(route: Route) -> tuple[Lines, list[str]]:
+def of_route(route: Route) -> tuple[Lines, list[str]]:
     """The route's account and directives. What a job itself asks for comes later, and so wins."""
     lines, clauses = {"accounting_group": route.account} if route.account else {}, []
     for directive in route.directives:
