@@ -206,6 +206,19 @@ def test_a_job_can_be_cancelled_in_any_state(site, web, state, rsl):
     assert not list(site.scratch.iterdir())
 
 
+def test_no_release_starts_a_job_before_its_files_are_there(site, web):
+    web.files["/slow"] = b"there\n"
+    id = site.grid.submit(shell("cat a", f"(file_stage_in=({web.url}/slow a))"), capture=True).id
+    wait_until(lambda: web.asked)
+    site.run(f"condor_release {id}; qrls {id}")
+    assert site.sh(f"condor_q {id} -af JobStatus; qhold {id} >/dev/null") == "5\n"
+    web.gate.set()
+    wait_until(lambda: site.grid.status(id).state == "SUSPENDED")
+    assert "qhold" in site.sh(f"gridherd grid status {id}")
+    site.sh(f"qrls {id}")
+    assert site.grid.wait(id, timeout=30).exit_code == 0
+
+
 def test_a_job_s_directory_expires(site):
     job = ended(site, shell("echo", "(expiration=1)"))
     wait_until(lambda: not Path(site.home.grid, str(job.id)).exists())

@@ -167,6 +167,19 @@ def test_eviction_follows_the_jobs_own_rule(options, runs_again):
     assert [attempt.restarts for attempt in cluster.hosts["pool"].processes.values()] == [1] * runs_again
 
 
+def test_only_evictions_in_quick_succession_delay_the_next_attempt():
+    cluster = Routed(HTCONDOR)
+    job = cluster.cluster_of()
+    for ran, pause in (0, 0), (0, 2), (0, 4), (100, 0):
+        cluster.begin(job)
+        cluster.advance(ran)
+        cluster.finish(job, outcome=Outcome(Cause.ENGINE_EVICTED))
+        for _ in range(pause):
+            assert not cluster.running(job)
+            cluster.advance(1)
+        assert cluster.running(job)
+
+
 def test_neither_silence_nor_a_reboot_requeues_and_a_lost_ledger_runs_nothing_twice():
     cluster = Routed()
     cluster.change(ClusterSetting, reschedule_unknown="00:01:00")

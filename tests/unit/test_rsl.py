@@ -247,3 +247,16 @@ def test_damaged_rsl_is_a_job_or_a_gram_error():
         except GramError as error:
             outcomes.add(error.code.name)
     assert outcomes >= {True, "BAD_RSL", "PARAMETER_NOT_SUPPORTED", "RSL_EVALUATION_FAILED"}
+
+
+@pytest.mark.parametrize("pairs", ['(/x "{}a,b")', '(/x "{}a ")', "(/x {0}a/same)(/y {0}b/same)"])
+def test_a_staged_file_that_cannot_travel_is_refused(pairs):
+    site = {"shared_filesystem": False, "scratch": "/s"}
+    rsl = f"&(executable=/bin/true)(file_stage_in={pairs})"
+    assert "GRAM error 135" in str(refusal(rsl.format(""), **site))
+    assert translated(rsl.format("/s/gram_scratch_7/"), **site).spec.gram.stage_in
+
+
+def test_the_trace_says_that_the_sites_scratch_has_won():
+    (ruling,) = translated("(scratch_dir=mine)", scratch="/s").spec.rulings
+    assert ruling.effect == "its scratch directory is /s/gram_scratch_7, in place of its scratch_dir"

@@ -11,18 +11,24 @@ from gridherd.core import admission, queueing
 from gridherd.core.admission import Submit, on_submit
 from gridherd.core.completion import complete
 from gridherd.core.implied import Platform
+from gridherd.dialects.gram import Context, translate
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.gridengine.launch import make_order
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.pool.description import describe_procs
+from gridherd.dialects.htcondor.pool.procs import passed_on
+from gridherd.dialects.site_launch import SENT_PROGRAM, under_terms
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import show_settings
+from gridherd.master.grid import states
 from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.courses import Course, Leg
 from gridherd.model.defaults import DEFAULTS
 from gridherd.model.grid import Gram, Grid, GridIdentity
 from gridherd.model.implied_clauses import ARCHITECTURE
+from gridherd.model.procs import HoldCode
 from gridherd.model.refusals import Refused
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import GLOBAL, Project, Route, Settings, SitePolicy, putting
@@ -259,3 +265,43 @@ def test_a_qsub_script_runs_under_the_wrapper_only_where_the_software_is(tmp_pat
     assert run() == (-LACKS_SOFTWARE, "")
     software.mkdir()
     assert run() == (0, f"$(west) {software} own\na b\n")
+    (tmp_path / "script").write_text(f"kill -{LACKS_SOFTWARE} $$")
+    assert run()[0] == 0
+
+
+def test_a_long_run_that_ends_with_the_checks_signal_is_not_tried_again():
+    cluster = site(hosts=1, worker_software="/opt/osg")
+    job, outcome = submit(cluster, script()), Outcome(Cause.FINISHED, signal=LACKS_SOFTWARE)
+    cluster.finish(job, outcome=outcome, started_at=cluster.now - 301, ended_at=cluster.now)
+    assert cluster.causes(job) == [Cause.FINISHED]
+
+
+def test_a_login_name_with_a_dot_cannot_claim_a_group():
+    cluster = site(groups={"cms*": "group_cms"})
+    event = Submit(script(account="group_cms.j.doe"), replace(ALICE, user="j.doe"), "")
+    assert admission.check(cluster.state, event, cluster.now).job.spec.account is None
+
+
+def test_the_carried_program_is_made_executable_whatever_the_jobs_path(tmp_path):
+    (tmp_path / "program").write_text("#!/bin/sh\necho ran")
+    argv = under_terms(proc(), [SENT_PROGRAM], {}, sent="/gateway/program")
+    variables = {"PATH": "/nowhere", "_CONDOR_SCRATCH_DIR": str(tmp_path)}
+    assert subprocess.check_output(argv, cwd=tmp_path, env=variables) == b"ran\n"
+
+
+@pytest.mark.parametrize(("code", "failure"), [(HoldCode.TRANSFER_OUTPUT_ERROR, 155), (1, None)])
+def test_a_pools_hold_fails_an_rsl_job_unless_someone_chose_it(code, failure):
+    cluster = Routed(EngineKind.HTCONDOR)
+    cluster.stand(id := submit(cluster, proc(RSL)), reason="why", held=True, hold_code=code)
+    job, course = cluster.state.jobs[id], Course(id, ALICE, 1, False, leg=Leg.QUEUED)
+    assert states.trouble_of(job) == (failure and (failure, "why"))
+    assert states.view_of(course, job, []).hold_reason == "why"
+
+
+def test_a_pool_is_given_the_limits_that_only_it_can_judge():
+    rsl = "&(executable=/bin/true)(max_memory=100)(max_cpu_time=2)(max_wall_time=5)"
+    spec = translate(rsl, Context("alice", "/home", "/jobs/1", "1"), SitePolicy(GLOBAL)).spec
+    cluster = Routed(EngineKind.HTCONDOR)
+    job = submit(cluster, spec)
+    passed = passed_on(cluster.state.jobs[job].submission, cluster.attempt(job))
+    assert passed["PeriodicRemove"] == "(RemoteUserCpu + RemoteSysCpu > 120) || (MemoryUsage > 100)"

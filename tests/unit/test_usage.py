@@ -275,3 +275,12 @@ def test_durations_carry_over():
 def test_no_cell_is_a_formula():
     cells = ["=1", " @a", "a;+1", "a-b", -1]
     assert list(map(inert_cell, cells)) == ["'=1", "' @a", "a;'+1", "a-b", -1]
+
+
+def test_each_proc_counts_in_its_own_group(cluster, records):
+    job = cluster.queue(3, AccountingGroup=['"a.alice"', '"b.alice"', "undefined"])
+    for task in 1, 2, 3:
+        cluster.finish(job, task)
+    for group in "a", "b", "":
+        ((_, submission, past),) = cluster.spool.usage.runs(RunsWanted(group=group), 3, 0)[0].decoded()
+        assert usage_record("c", submission, past).group == group

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import click
@@ -11,7 +11,7 @@ import click
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json, through_restarts
 from gridherd.client import ApiError
 from gridherd.client.calls import Calls
-from gridherd.client.grid import GridCalls
+from gridherd.client.grid import WAIT_SECONDS, GridCalls
 from gridherd.dialects.gridengine.text import one_line
 from gridherd.model.grid_api import GridJob
 
@@ -86,7 +86,7 @@ def run(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     try:
         if job.failure_code == AWAITS_COMMIT:
             calls.commit(job.id)
-        job = calls.wait(job.id)
+        job = _awaited(calls, job.id)
     except KeyboardInterrupt:
         _calls().cancel(job.id)
         raise CommandFailed(f"interrupted, so job {job.id} is cancelled") from None
@@ -129,6 +129,17 @@ def cancel(id: int, as_json: bool) -> None:
 
 def _calls() -> GridCalls:
     return GridCalls(Calls(connect(), PATIENCE_SECONDS))
+
+
+def _awaited(calls: GridCalls, id: int) -> GridJob:
+    """A hold can last for ever, so each is told of."""
+    told = None
+    while True:
+        with suppress(TimeoutError):
+            return calls.wait(id, timeout=WAIT_SECONDS)
+        if (reason := calls.status(id).hold_reason) not in (None, told):
+            click.echo(one_line(f"gridherd: job {id} waits to be released: {reason}"), err=True)
+        told = reason
 
 
 @contextmanager
@@ -177,5 +188,5 @@ def _report(job: GridJob, as_json: bool) -> None:
     if as_json:
         print_json(_fields(job))
         return
-    detail = job.failure or (job.exit_code is not None and f"exit code {job.exit_code}")
+    detail = job.failure or job.hold_reason or (job.exit_code is not None and f"exit code {job.exit_code}")
     click.echo(one_line(f"{job.state} ({job.state_code})" + (f": {detail}" if detail else "")))

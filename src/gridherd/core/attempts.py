@@ -301,6 +301,7 @@ def _conclude(state: State, attempt: Attempt, result: Result, now: float, *, for
             attempt.legacy,
             attempt.checkpoints,
             result.engine_id or attempt.engine_id,
+            proc_attempts.own_account(job, attempt.id.task),
         )
     )
     state.notify(job, Occasion.ENDED, state.changes.history[-1])
@@ -390,8 +391,10 @@ def _requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fat
         ran_s = legacy.ran_s + max(now - attempt.started_at, 0) if job.spec.terms.has_limits else 0
         legacy = replace(legacy, restart_code=code, ran_s=ran_s)
     elif outcome.cause is Cause.ASKED_FOR_RERUN:
-        job.paused_until = now + PROLOG_PAUSE
-        heappush(state.job_alarms, (job.paused_until, job.id))
+        jobs.pause(state, job, now + PROLOG_PAUSE)
+    if outcome.cause is Cause.ENGINE_EVICTED and attempt.id.number > 1:
+        # From its start, so that only evictions in quick succession cost any time.
+        jobs.pause(state, job, attempt.started_at + jobs.back_off(attempt.id.number))
     if job.spec.request.immediate and not outcome.ran:
         state.immediate.add(job.id)
     if legacy != NO_LEGACY:

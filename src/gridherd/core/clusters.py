@@ -6,8 +6,9 @@ from gridherd.core.ads import classify
 from gridherd.core.requests import check_routable
 from gridherd.core.state import LiveJob, State
 from gridherd.model.events import Happening
+from gridherd.model.grid import STAGING
 from gridherd.model.job_ad import JobAd
-from gridherd.model.jobs import Progress, Submission
+from gridherd.model.jobs import Hold, Progress, Submission
 from gridherd.model.matching import Wanted
 from gridherd.model.procs import UNTOUCHED, HoldCode, HoldReason, Status
 from gridherd.model.refusals import Refusal, Refused
@@ -78,7 +79,10 @@ def note_submitted(state: State, job: LiveJob, now: float) -> None:
             HoldCode.SPOOLING_INPUT if spooling else HoldCode.SUBMITTED_ON_HOLD,
             None,
         )
-        job.progress.add_user_hold(held)
+        if text == STAGING and job.spec.gram:
+            job.progress.holds[Hold.SYSTEM] = held
+        else:
+            job.progress.add_user_hold(held)
         procs.store(state, job, held, procs.held(UNTOUCHED, why))
 
 

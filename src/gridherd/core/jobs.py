@@ -184,3 +184,14 @@ def _unlink(links: dict[After, set[int]], after: After, id: int) -> None:
     links[after].remove(id)
     if not links[after]:
         del links[after]
+
+
+def pause(state: State, job: LiveJob, until: float) -> None:
+    if until > job.paused_until:
+        job.paused_until = until
+        heappush(state.job_alarms, (until, job.id))
+
+
+def back_off(failures: int) -> int:
+    """Seconds, from 1 doubling to 5 minutes."""
+    return min(1 << min(failures - 1, 10), 300)

@@ -23,7 +23,8 @@ def on_start_part(state: State, job: int, task: int, host: str, part: Part, now:
     siblings = parts_of(state, whole)
     if known := next((s for s in siblings if s.part and s.part.request_key == part.request_key), None):
         return known
-    share = _share_with_room(whole, host, sum(sibling.host == host for sibling in siblings))
+    # The nodes of the parallel universe only keep their slots for what the first one starts.
+    share = _share_with_room(whole, host, sum(each.host == host and not each.proc for each in siblings))
     # An execd that only restarts gets the launch when it is back.
     if (target := state.hosts[host]).silent:
         raise Refused(Refusal.PART, f'host "{host}" cannot be reached, as {target.why_closed}')

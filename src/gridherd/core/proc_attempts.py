@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gridherd.classad import Expr
+from gridherd.classad import Expr, parse
 from gridherd.core import parts, procs
 from gridherd.core.ads import ad_of
 from gridherd.core.state import LiveJob, State
 from gridherd.core.verdicts import Action, Verdict, exit_verdict, more_memory
+from gridherd.model.accounts import DEFAULT_ACCOUNT
 from gridherd.model.attempts import Attempt, Cause, Grant, Outcome, Result, Share
 from gridherd.model.events import Happening
 from gridherd.model.host_ad import host_ad
@@ -86,6 +87,15 @@ def nodes_of(grant: Grant) -> Iterator[Share]:
         for node in range(count):
             devices = {name: all[node::count] for name, all in share.devices.items()}
             yield replace(share, slots=size, devices=devices)
+
+
+def own_account(job: LiveJob, task: int) -> str | None:
+    """None unless the procs of its cluster differ in their groups."""
+    held = job.spec.ads.by_name.get("accountinggroup") if job.spec.ads else None
+    if not isinstance(held, tuple):
+        return None
+    own = parse(held[task - 1] or "undefined").constant
+    return own if isinstance(own, str) and own and own.isprintable() else DEFAULT_ACCOUNT
 
 
 def note_report(state: State, job: LiveJob, before: Attempt, attempt: Attempt, now: float) -> None:

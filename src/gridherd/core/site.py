@@ -91,7 +91,7 @@ def _in_group(site: SitePolicy, spec: JobSpec, owner: Identity) -> JobSpec:
     if spec.project and spec.project.lower() in others:
         raise Refused(Refusal.NO_ACCESS, f'project "{spec.project}", which is one of the site\'s groups')
     label = (spec.account or "").lower()
-    is_claim = spec.ads or label in others or label.rpartition(".")[0] in others
+    is_claim = spec.ads or any(f"{label}.".startswith(f"{other}.") for other in others)
     account = f"{group}.{owner.user}" if group else None if is_claim else spec.account
     if account == spec.account:
         return spec

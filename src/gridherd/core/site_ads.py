@@ -132,7 +132,9 @@ def _or_else(clause: str, text: str | None) -> str:
 @lru_cache(256)
 def _and_also(clause: str, in_place_of: str, text: str | None) -> str:
     """`in_place_of` is what admission implies for a job that stays among machines like the submitter's."""
-    parts = _operands(text.replace(f"({in_place_of})", f"({clause})"), "&&") if text else []
+    for implied in f"(({in_place_of}) || ({clause}))", f"({in_place_of})":
+        text = text and text.replace(implied, f"({clause})")
+    parts = _operands(text, "&&") if text else []
     return " && ".join(parts if f"({clause})" in parts else [*parts, f"({clause})"])
 
 

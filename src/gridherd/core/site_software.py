@@ -1,7 +1,5 @@
 """Attempts that found a worker without the site's software."""
 
-from heapq import heappush
-
 from msgspec.structs import replace
 
 from gridherd.core import jobs
@@ -10,7 +8,8 @@ from gridherd.model.attempts import Attempt, Cause, Outcome, Result
 from gridherd.model.spec import JobSpec
 from gridherd.model.terms import LACKS_SOFTWARE
 
-LONGEST_PAUSE = 300
+# The check comes first. An attempt that lasted longer, transfers included, had passed it.
+LONGEST_CHECK = 300
 HOSTS_KEPT = 50
 
 
@@ -18,14 +17,15 @@ def understood(spec: JobSpec, attempt: Attempt, result: Result) -> Result:
     outcome, software = result.outcome, spec.terms.worker_software
     if not (software and outcome.cause is Cause.FINISHED and outcome.signal == LACKS_SOFTWARE):
         return result
+    if result.started_at and result.ended_at and result.ended_at - result.started_at > LONGEST_CHECK:
+        return result
     detail = f"{_worker(attempt, result)} lacks the site's worker_software, {software}"
     return replace(result, outcome=Outcome(Cause.NO_SOFTWARE, detail=detail))
 
 
 def shun(state: State, job: LiveJob, attempt: Attempt, result: Result, now: float) -> Attempt:
     """Wait, for longer each time, and then look elsewhere first. The software may yet be installed."""
-    job.paused_until = max(job.paused_until, now + min(2 ** min(attempt.id.number - 1, 10), LONGEST_PAUSE))
-    heappush(state.job_alarms, (job.paused_until, job.id))
+    jobs.pause(state, job, now + jobs.back_off(attempt.id.number))
     host, legacy = _worker(attempt, result), attempt.legacy
     lacking = (*(name for name in legacy.lacking if name != host), host)[-HOSTS_KEPT:]
     if not attempt.grant.routing and lacking != legacy.lacking:

@@ -31,7 +31,7 @@ class LiveJob(Job, gc=False):
     parts: dict[AttemptId, Attempt] = {}
     # How the latest parts ended, until those who wait for them have been told.
     ended_parts: dict[AttemptId, Outcome] = {}
-    # A prolog has sent it back, and would only do so again at once.
+    # A prolog or a worker has sent it back, and would only do so again at once.
     paused_until: float = 0
     # Unfinished and not running.
     waiting: TaskSet = NO_TASKS

@@ -30,10 +30,14 @@ def under_terms(
 
     if software := spec.terms.worker_software:
         steps.append(f"[ -d {shlex.quote(software)} ] || {{ kill -{LACKS_SOFTWARE} $$; exit 1; }}")
+        # The job inherits this, so that it cannot die of the check's signal by chance.
+        steps.append(f"trap '' {LACKS_SOFTWARE}")
     if sent:
         copies[SENT_PROGRAM], copy = '"$gh_program"', f'"$PWD"/{shlex.quote(basename(sent))}'
         steps.append(f"gh_program={shlex.quote(sent)}")
-        steps.append(f'[ . -ef "$_CONDOR_SCRATCH_DIR" ] && gh_program={copy} && chmod +x "$gh_program"')
+        # The PATH is the job's own.
+        chmod = 'command -p chmod +x "$gh_program"'
+        steps.append(f'[ . -ef "$_CONDOR_SCRATCH_DIR" ] && gh_program={copy} && {chmod}')
     if scratch:
         directory = normpath(directory)
         start = directory if directory.startswith(f"{scratch}/") else scratch

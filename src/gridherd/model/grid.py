@@ -4,6 +4,8 @@ from gridherd.model.codec import Record
 
 # HTCondor's jobs have no JOB_ID, by which their own commands could say whose they are.
 GRID_JOB_VARIABLE = "GRIDHERD_GRID_JOB"
+# The reason of the hold that an RSL job is submitted with. It is the system's, so no user can release it.
+STAGING = "The gateway is staging its files in"
 
 
 class GridIdentity(Record, frozen=True):
@@ -28,6 +30,8 @@ class Gram(Record, frozen=True):
     stage_in: tuple[tuple[str, str], ...] = ()
     stage_out: tuple[tuple[str, str], ...] = ()
     clean_up: tuple[str, ...] = ()
+    # The clauses of its `PeriodicRemove` on memory and CPU time, which only a pool knows while it runs there.
+    overuse: str = ""
 
 
 class Grid(Record, frozen=True):

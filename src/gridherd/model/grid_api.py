@@ -42,6 +42,8 @@ class GridJob(View, frozen=True):
     # Once it is DONE: that of the first process to fail, or 0.
     exit_code: int | None
     warnings: list[str] = []
+    # While it is SUSPENDED on hold.
+    hold_reason: str | None = None
 
     @property
     def has_ended(self) -> bool:

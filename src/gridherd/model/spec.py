@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
-from gridherd.model.grid import Grid, GridIdentity, Ruling
+from gridherd.model.grid import Gram, Grid, GridIdentity, Ruling
 from gridherd.model.tasks import TaskRange
 from gridherd.model.terms import NO_TERMS, Terms
 
@@ -163,28 +163,29 @@ class JobSpec(Record, frozen=True):
     terms: Terms = NO_TERMS
 
     @property
+    def gram(self) -> Gram | None:
+        return self.grid.gram if self.grid else None
+
+    @property
     def travelling_scratch(self) -> str | None:
         """Its scratch directory, if the worker gets a copy."""
-        gram = self.grid and self.grid.gram
-        return gram.scratch if gram and not self.terms.shared_filesystem else None
+        return self.gram.scratch if self.gram and not self.terms.shared_filesystem else None
 
     @property
     def travelling_files(self) -> list[str]:
         """What else the worker gets a copy of: staged files, and the program that the MPI script starts."""
-        if not (self.grid and self.grid.gram) or self.terms.shared_filesystem:
+        if not self.gram or self.terms.shared_filesystem:
             return []
-        paths = [path for _, path in self.grid.gram.stage_in] + list(
-            self.arguments[:1] if self.request.pe else ()
-        )
-        scratch = self.grid.gram.scratch
+        paths = [path for _, path in self.gram.stage_in] + list(self.arguments[:1] if self.request.pe else ())
+        scratch = self.gram.scratch
         return [path for path in dict.fromkeys(paths) if not (scratch and path.startswith(f"{scratch}/"))]
 
     @property
     def scratch_returns(self) -> bool:
         """Whether the copy comes back whole. If not, the job's new files go to its own directory."""
-        if not (self.grid and self.grid.gram and (scratch := self.travelling_scratch)):
+        if not (self.gram and (scratch := self.travelling_scratch)):
             return False
-        wanted = (self.directory, *(source for source, _ in self.grid.gram.stage_out))
+        wanted = (self.directory, *(source for source, _ in self.gram.stage_out))
         return any(f"{path}/".startswith(f"{scratch}/") for path in wanted)
 
     @property

@@ -25,8 +25,8 @@ _JOB = upsert("jobs", "?, ?, ?, ?, ?, ?, ?, ?", "id", "owner", "unix_group", "ac
 _PROGRESS = upsert("progress", "?, ?, ?, ?", "job", "finished", "ended_at", "record")
 _RUNNING = upsert("running", "?, ?, ?, ?, ?", "job, task, attempt, part", "record")
 _HISTORY = (
-    f"INSERT INTO history SELECT {next_position('history')}, id, ?, owner, unix_group, account{', ?' * 15}"
-    " FROM jobs WHERE id = ?"
+    f"INSERT INTO history SELECT {next_position('history')}, id, ?, owner, unix_group,"
+    f" coalesce(?, account){', ?' * 15} FROM jobs WHERE id = ?"
 )
 _PROC = upsert(
     "procs", f"{next_position('procs')}, ?, ?, ?, ?", "job, task", "position", "in_history", "record"
@@ -119,6 +119,7 @@ def _history_row(past: PastAttempt) -> Sequence[object]:
     grant, first, usage = past.grant, past.grant.shares[0], past.usage
     return (
         past.id.task,
+        past.account,
         past.started_at,
         past.ended_at,
         past.outcome.succeeded,

@@ -1,5 +1,7 @@
 """Open MPI's mpirun, which starts its daemons on the job's hosts with `qrsh -inherit`."""
 
+from pathlib import Path
+
 import psutil
 import pytest
 from support.live import is_alive, wait_until
@@ -72,3 +74,13 @@ def test_mpirun_is_the_script_of_a_parallel_universe_job(site, mpirun):
     site.sh("condor_submit arguments=sum output=out error=err", lines + "queue\n")
     assert site.wait_for_end(1)["state"] == "succeeded", site.read("err")
     assert sorted(site.read("out").splitlines()) == [f"rank {n} of 4 has 332833500" for n in range(4)]
+
+
+def test_the_example_script_starts_an_rsl_job_on_two_hosts(site, mpirun):
+    script = (Path(__file__).parents[3] / "examples/mpi-start").read_text()
+    site.write("mpi", script.replace("exec mpirun", f"exec mpirun --allow-run-as-root {ONE_MACHINE}"))
+    site.write("mpi.toml", f'[site]\nmpi_script = "{site.work}/mpi"\n')
+    site.sh("chmod +x mpi; gridherd config apply mpi.toml")
+    rsl = f"&(directory={site.work})(executable=ranks)(arguments=sum)(job_type=mpi)(count=4)"
+    said = site.sh("gridherd grid run", rsl)
+    assert sorted(said.splitlines()) == [f"rank {n} of 4 has 332833500" for n in range(4)]

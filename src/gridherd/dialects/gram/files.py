@@ -2,7 +2,7 @@
 
 import os
 from pathlib import PurePosixPath
-from posixpath import join
+from posixpath import basename, join
 from typing import NamedTuple
 
 from gridherd.dialects.gram.attributes import Attributes
@@ -56,6 +56,20 @@ class Files:
             ("executable", self.executable, Code.EXECUTABLE_NOT_FOUND),
         )
         return tuple(FileCheck(name, path, code, self._given.place(name)) for name, path, code in wanted)
+
+    def check_portable(self, scratch: str | None) -> None:
+        """A staged file outside the scratch directory goes into a list, and to the top of the sandbox."""
+        attribute = "file_stage_in" if "file_stage_in" in self._given else "file_stage_in_shared"
+        by_name: dict[str, str] = {}
+        for path in (path for _, path in self.stage_in if not (scratch and path.startswith(f"{scratch}/"))):
+            if "," in path or path != path.strip():
+                fault = "has a comma or a final blank in its path"
+            elif (other := by_name.setdefault(basename(path), path)) != path:
+                fault = f"has the name of {other!r}"
+            else:
+                continue
+            detail = f"{path!r} {fault}, so it can reach the worker only in $(SCRATCH_DIRECTORY)"
+            raise self._given.error(attribute, detail, Code.STAGE_IN_FAILED)
 
     def _input(self, name: str) -> str:
         if not URL.match(source := self._anywhere(name, self._given.word(name) or os.devnull)):

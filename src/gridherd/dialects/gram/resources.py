@@ -44,36 +44,36 @@ def layout_of(given: Attributes, site: SitePolicy) -> Layout:
 def demands(given: Attributes) -> dict[str, str]:
     """Attributes of the ad. RSL counts in megabytes and minutes, and 0 sets no bound."""
     least = given.number("min_memory", Code.INVALID_MIN_MEMORY, 0) or 0
-    most = given.number("max_memory", Code.INVALID_MAX_MEMORY, 0) or 0
-    if 0 < most < least:
+    if 0 < (most := _most_memory(given)) < least:
         raise given.error("max_memory", "it is less than min_memory", Code.INVALID_MAX_MEMORY)
     walls = (
         given.number("max_wall_time", Code.INVALID_MAX_WALL_TIME, 0),
         given.number("max_time", Code.INVALID_MAX_TIME, 0),
     )
     wall = 60 * min(filter(None, walls), default=0)
-    excesses = [
-        f"({excess} > {limit})"
-        for excess, limit in (
-            (f"JobStatus == {Status.RUNNING.value} && time() - EnteredCurrentStatus", wall),
-            ("RemoteUserCpu + RemoteSysCpu", _cpu_seconds(given)),
-            ("MemoryUsage", most),
-        )
-        if limit
-    ]
+    too_long = f"(JobStatus == {Status.RUNNING.value} && time() - EnteredCurrentStatus > {wall})"
     found = {
         "RequestMemory": most or least,
         "maxRunTime": wall,
-        "PeriodicRemove": " || ".join(excesses),
+        "PeriodicRemove": " || ".join(filter(None, (too_long * bool(wall), overuse(given)))),
         "Requirements": " && ".join([*_platform(given), *([f"TARGET.Memory >= {least}"] if least else [])]),
     }
     return {name: str(value) for name, value in found.items() if value}
+
+
+def overuse(given: Attributes) -> str:
+    limits = {"RemoteUserCpu + RemoteSysCpu": _cpu_seconds(given), "MemoryUsage": _most_memory(given)}
+    return " || ".join(f"({used} > {limit})" for used, limit in limits.items() if limit)
 
 
 def process_limits(given: Attributes, layout: Layout) -> tuple[tuple[str, str], ...]:
     """gridherd's hosts report CPU time only when a proc has ended, so there the kernel must stop it."""
     for_each_slot = math.ceil(_cpu_seconds(given) / layout.cpus)
     return (("h_cpu", str(for_each_slot)),) if for_each_slot else ()
+
+
+def _most_memory(given: Attributes) -> int:
+    return given.number("max_memory", Code.INVALID_MAX_MEMORY, 0) or 0
 
 
 def _cpu_seconds(given: Attributes) -> int:

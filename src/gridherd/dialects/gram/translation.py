@@ -14,13 +14,13 @@ from gridherd.dialects.gram.context import Context
 from gridherd.dialects.gram.errors import Code, GramError
 from gridherd.dialects.gram.files import FileCheck, Files, within
 from gridherd.dialects.gram.overrides import overridden
-from gridherd.dialects.gram.resources import Layout, demands, layout_of, process_limits
+from gridherd.dialects.gram.resources import Layout, demands, layout_of, overuse, process_limits
 from gridherd.dialects.gram.substitution import Scope
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.quoting import join_arguments, join_environment
 from gridherd.model.ads import ProcAds
 from gridherd.model.columns import from_columns
-from gridherd.model.grid import Gram, Grid
+from gridherd.model.grid import Gram, Grid, Ruling
 from gridherd.model.procs import Universe
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import SitePolicy
@@ -55,6 +55,8 @@ def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
     _check(given, context, site)
     layout = layout_of(given, site)
     files = Files(given, context, layout)
+    if not site.shared_filesystem:
+        files.check_portable(scratch)
     ad = _program(given, files, layout, site) | demands(given)
     ad["Environment"] = quote(join_environment(_environment(given, context, scratch)))
     ad["UserLog"] = quote(join(context.directory, EVENT_LOG))
@@ -68,9 +70,15 @@ def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
     queues, limits = tuple(given.words("queue")), process_limits(given, layout)
     spec = replace(spec, request=replace(spec.request, queues=queues, resources=limits))
     gram = Gram(
-        rsl, context.directory, scratch, tuple(files.stage_in), tuple(files.stage_out), tuple(files.clean_up)
+        rsl,
+        context.directory,
+        scratch,
+        tuple(files.stage_in),
+        tuple(files.stage_out),
+        tuple(files.clean_up),
+        overuse(given),
     )
-    spec = replace(spec, grid=Grid(gram=gram))
+    spec = replace(spec, grid=Grid(gram=gram), rulings=_of_scratch(given, scratch) if site.scratch else ())
     expiration = given.number("expiration", Code.RSL_SCHEDULER_SPECIFIC) or _EXPIRATION_SECONDS
     return Translation(spec, files.checks(), _two_phase(given), given.flag("dry_run"), expiration)
 
@@ -108,6 +116,11 @@ def _scratch(tree: syntax.Spec, context: Context, site: SitePolicy) -> str | Non
     if _NOT_YET_KNOWN in (parent := ahead.word("scratch_dir") or "."):
         raise ahead.error("scratch_dir", "scratch_dir cannot use $(SCRATCH_DIRECTORY)")
     return join(within(context.home, parent), name)
+
+
+def _of_scratch(given: Attributes, scratch: str | None) -> tuple[Ruling]:
+    instead = ", in place of its scratch_dir" * ("scratch_dir" in given)
+    return (Ruling("scratch", f"its scratch directory is {scratch}{instead}"),)
 
 
 def _check(given: Attributes, context: Context, site: SitePolicy) -> None:

@@ -77,7 +77,7 @@ def accounting_record(job: Job, past: PastAttempt, settings: Settings, clock: Cl
     }
     fields = {name: f"{value:<20}" for name, value in padded.items()} | {
         "taskid": f"{past.id.task:<20}" if spec.array else "undefined",
-        "account": f"{spec.account or DEFAULT_ACCOUNT:20}",
+        "account": f"{past.account or spec.account or DEFAULT_ACCOUNT:20}",
         "priority": f"{spec.priority:<20}",
         "qsub_time": clock.long(job.submission.submitted_at),
         "start_time": clock.long(past.started_at),

@@ -169,6 +169,9 @@ class ProcLaunch:
     def _environment(self, directory: str, scratch: str) -> dict[str, str]:
         site, pe = self._site, self._attempt.grant.parallel
         variables = dict.fromkeys(_THREAD_COUNTS, str(self._cpus)) | dict.fromkeys(_CACHES, scratch)
+        if pe and self._job.spec.gram and not self._attempt.part:
+            # Its program is the MPI script, which may start all ranks from here.
+            variables |= self._grid_engine_variables(directory, scratch)
         variables |= (
             self._grid_engine_variables(directory, scratch) if pe and pe.mpi_script else self._variables
         )

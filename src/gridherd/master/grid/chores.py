@@ -79,8 +79,8 @@ def cleaning(job: Job) -> list[Chore]:
 
 
 def gram_of(job: Job) -> Gram:
-    assert job.spec.grid and job.spec.grid.gram
-    return job.spec.grid.gram
+    assert job.spec.gram
+    return job.spec.gram
 
 
 async def carry_out(

@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
-from gridherd.core import queueing
+from gridherd.core import control, procs, queueing
 from gridherd.dialects.gram import Code
 from gridherd.master.deputies import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
 from gridherd.model.courses import Course, Leg
-from gridherd.model.jobs import Job
+from gridherd.model.jobs import Hold, Job
+from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.spool.courses import course_of, unexpired_courses, unlike_procs
 from gridherd.spool.store import CommitFailed
@@ -34,6 +35,7 @@ STATES_KEPT = 100
 RETRY_SECONDS = 1
 # A busy job is looked at no more often than this.
 LOOK_INTERVAL = 0.02
+_HELD_MEANWHILE = HoldReason("via qhold, while its files were staged in", HoldCode.USER_REQUEST)
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +128,9 @@ class Keeper:
             await self._do(job.id, cast("list[Chore]", self._courses[job.id].preparation))
         state = self._engine.state
         if (live := state.jobs.get(job.id)) and not self._courses[job.id].failure:
-            queueing.on_release(state, live, states.staging(live), "Files staged in", job.owner, time.time())
+            tasks, now = live.progress.unfinished, time.time()
+            control.on_release(state, live, tasks, {Hold.SYSTEM}, job.owner, now, "Files staged in")
+            procs.note_held(state, live, tasks & live.held, _HELD_MEANWHILE, now)
         self._move(job.id, Leg.QUEUED, live or job)
 
     async def _await_end(self, id: int) -> None:
@@ -145,8 +149,8 @@ class Keeper:
         ended = await self._engine.job(id)
         if ended is None or ended.progress.unfinished:
             return
-        procs = await self._engine.read(unlike_procs, self._engine.spool, id)
-        if failure := states.failure_of(ended, procs):
+        unlike = await self._engine.read(unlike_procs, self._engine.spool, id)
+        if failure := states.failure_of(ended, unlike):
             self.fail(id, *failure)
         self._move(id, Leg.STAGING_OUT if chores.after(ended, self._courses[id]) else Leg.CLEANING, ended)
 

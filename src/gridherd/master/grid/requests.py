@@ -16,13 +16,13 @@ from gridherd.dialects.htcondor.sent_ads import to_sent
 from gridherd.dialects.htcondor.site_view import as_started
 from gridherd.master.clusters import completed_spec
 from gridherd.master.engine import Engine
-from gridherd.master.grid import chores, states
+from gridherd.master.grid import chores
 from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import check_may_submit
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT
 from gridherd.model.ads import ProcAds
 from gridherd.model.courses import Course
-from gridherd.model.grid import Gram
+from gridherd.model.grid import STAGING, Gram
 from gridherd.model.grid_api import NewGridJob, Translation
 from gridherd.model.problems import Problem
 from gridherd.model.procs import HoldCode, Status
@@ -37,7 +37,7 @@ _OF_REFUSALS = {
 }
 _STAGING_HOLD = {
     "JobStatus": str(Status.HELD.value),
-    "HoldReason": quote(states.STAGING),
+    "HoldReason": quote(STAGING),
     "HoldReasonCode": str(HoldCode.SUBMITTED_ON_HOLD.value),
 }
 

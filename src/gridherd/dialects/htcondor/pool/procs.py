@@ -40,11 +40,12 @@ def passed_on(job: Submission, attempt: Attempt) -> dict[str, str]:
     given += [(new, "undefined") for new, old in _FORMS if ad.string(old, now) and not ad.string(new, now)]
     given += _files(ad, now).items()
     by_key = {name.lower(): (name, text) for name, text in given}
-    return {
+    passed = {
         name: text
         for name, text in by_key.values()
         if not (is_kept_by_server(name) or _NOT_PASSED.fullmatch(name))
     }
+    return passed | ({"PeriodicRemove": gram.overuse} if (gram := job.spec.gram) and gram.overuse else {})
 
 
 def _files(ad: JobAd, now: float) -> dict[str, str]:
