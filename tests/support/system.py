@@ -8,6 +8,7 @@ import json
 import os
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -165,3 +166,8 @@ class Site:
                 script += f"mkdir -p {inside}; mount --bind {shlex.quote(str(path))} {inside}\n"
             script += f"mount --move {cover} {shlex.quote(str(top))}\n"
         return script
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -11,6 +11,7 @@ import secrets
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
@@ -90,18 +91,24 @@ class Deputies:
                 raise Unavailable(f"the files of {station.user} are on {host}, which is down")
             await asyncio.sleep(0.1)
         return await self.await_call(
-            station, lambda ticket: link.send([Summon(kind, station.uid, station.user, label, ticket)])
+            station, lambda ticket: link.send([Summon(kind, station.uid, station.user, label, ticket)]), lambda: link.open
         )
 
-    async def await_call(self, station: Station, hand_out: Callable[[str], None]) -> socket.socket:
+    async def await_call(self, station: Station, hand_out: Callable[[str], None], may_come: Callable[[], bool]) -> socket.socket:
         """Return the link that a deputy opens with the ticket that it is handed. Raises `Unavailable`."""
         ticket = secrets.token_hex(16)
         self._expected[ticket] = expected = _Expected(station, asyncio.get_running_loop().create_future())
         try:
             hand_out(ticket)
-            return await asyncio.wait_for(expected.link, PATIENCE_SECONDS)
-        except TimeoutError:
-            raise Unavailable(f"{self.name_of(station)} does not answer") from None
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not (await asyncio.wait([expected.link], timeout=0.25))[0]:
+                if time.monotonic() > deadline or not may_come():
+                    raise Unavailable(f"{self.name_of(station)} does not answer")
+            return expected.link.result()
+        except asyncio.CancelledError:
+            if expected.link.done() and not expected.link.exception():
+                expected.link.result().close()
+            raise
         finally:
             del self._expected[ticket]
 

@@ -79,7 +79,7 @@ def test_a_grid_job_runs_as_the_mapped_user_and_is_accounted_for(site):
     serving = head.spawn(shlex.join([sys.executable, "-P", issuer.__file__, json.dumps({"sub": "pilot"})]))
     url, token = serving.stdout.readline().split()
     account = json.loads(Path(head.home.system).read_text())["account"]
-    head.sh(f"install -d -o {account} {records}; gridherd down && gridherd up --listen 127.0.0.1:0")
+    head.sh(f"install -d -o {account} {records}; gridherd down && gridherd up --listen 127.0.0.1:8443")
     settings = f"""
         [site]
         usage_records = "{records}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support.live import wait_until
-from support.system import USERS, Site
+from support.system import USERS, Site, free_port
 
 JOB = """executable = /bin/sh
 arguments = "-c 'tr a-z A-Z < input > result; id -un'"
@@ -102,7 +102,7 @@ def test_spooled_files_are_private_and_come_back_after_a_restart(site):
 
 
 def test_uploads_run_are_fetched_and_count_for_the_quota_of_their_user_alone(site):
-    site.head.sh("gridherd down && gridherd up --listen 127.0.0.1:0")
+    site.head.sh(f"gridherd down && gridherd up --listen 127.0.0.1:{free_port()}")
     site.head.sh("gridherd config apply /dev/stdin", stdin='[cluster]\nspool_quota = "1M"\n')
     url = site.head.json("status")["url"]
     site.head.sh(f"install -m 644 {site.head.home.authority} {site.root}/api.crt")
