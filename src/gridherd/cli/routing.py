@@ -59,7 +59,8 @@ def routes_named(text: str) -> list[str]:
 
 def apply_here(client: Connection, path: str, text: str, routes: list[str]) -> Json:
     """Apply a file, and let these routes of it find their engines as this shell does."""
-    if routes and not client.remote:
+    # A system cluster's routes serve all users, so they take nothing from anyone's shell.
+    if routes and not client.remote and not client.home.is_system:
         client.apply_config(path, text, dry_run=True)
         # Tasks that are in one pool must not be looked for in another.
         busy = {route["name"] for route in client.status()["routes"] if route["running"] or route["waiting"]}

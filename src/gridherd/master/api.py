@@ -30,7 +30,6 @@ from gridherd.model.reasons import Reason
 from gridherd.model.settings import Route
 from gridherd.model.views import ClusterStatus, MasterStatus
 from gridherd.spool.store import PAGE
-from gridherd.wire.home import Home
 from gridherd.wire.listening import public_address
 from gridherd.wire.locks import host_name
 
@@ -44,7 +43,7 @@ async def get_status(engine: Engine, request: web.Request) -> web.Response:
     hosts = [views.host_status(host) for host in engine.state.hosts.values() if not host.facts.engine]
     routes = [views.route_status(engine.state, route) for route in engine.state.settings.all(Route).values()]
     master = MasterStatus(os.getpid(), host_name(), __version__)
-    home = Home(os.path.dirname(engine.spool.path))
+    home = engine.home
     return json_response(
         ClusterStatus(home.path, master, hosts, len(engine.state.jobs), *public_address(home), routes)
     )

@@ -55,7 +55,9 @@ class _Courier:
         self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, control.close)
         try:
             return await self._deputies.await_call(
-                self._station, lambda ticket: control.sendall(f"{ticket}\n".encode()), lambda: _is_open(control)
+                self._station,
+                lambda ticket: control.sendall(f"{ticket}\n".encode()),
+                lambda: _is_open(control),
             )
         except OSError:
             control.close()

@@ -91,10 +91,14 @@ class Deputies:
                 raise Unavailable(f"the files of {station.user} are on {host}, which is down")
             await asyncio.sleep(0.1)
         return await self.await_call(
-            station, lambda ticket: link.send([Summon(kind, station.uid, station.user, label, ticket)]), lambda: link.open
+            station,
+            lambda ticket: link.send([Summon(kind, station.uid, station.user, label, ticket)]),
+            lambda: link.open,
         )
 
-    async def await_call(self, station: Station, hand_out: Callable[[str], None], may_come: Callable[[], bool]) -> socket.socket:
+    async def await_call(
+        self, station: Station, hand_out: Callable[[str], None], may_come: Callable[[], bool]
+    ) -> socket.socket:
         """Return the link that a deputy opens with the ticket that it is handed. Raises `Unavailable`."""
         ticket = secrets.token_hex(16)
         self._expected[ticket] = expected = _Expected(station, asyncio.get_running_loop().create_future())

@@ -5,6 +5,7 @@ One more, the master's own child, is given no jobs. It alone says whether the en
 
 import asyncio
 import logging
+import os
 import time
 from pathlib import Path
 
@@ -35,7 +36,7 @@ from gridherd.model.settings import Route
 from gridherd.model.spec import Identity
 from gridherd.wire.home import Home
 from gridherd.wire.listening import address_for_jobs
-from gridherd.wire.route_environment import environment_of, locations_in
+from gridherd.wire.route_environment import locations_in
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ async def _keep(engine: Engine, home: Home, name: str) -> None:
 
 
 def _briefing(home: Home, name: str) -> Briefing:
-    environment, (url, authority) = locations_in(environment_of(home, name)), address_for_jobs(home)
+    environment, (url, authority) = locations_in(os.environ), address_for_jobs(home)
     return Briefing(name, environment, url, Path(authority).read_text() if authority else "")
 
 

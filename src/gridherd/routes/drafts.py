@@ -14,6 +14,9 @@ from gridherd.wire.home import Home
 
 def describe_draft(home: Home, draft: Draft, unsent: int) -> str:
     """Raises `Rejected`."""
+    if home.is_system:
+        home = Home(home.path)
+        home.routes = Home(f"{home.users}/{draft.job.owner.uid}", is_system=False).routes
     route, site = draft.route, site_of(home, draft.route.name)
     # The random parts of the names are drawn only at sending.
     tag = f"gridherd-{draft.job.id}-XXXX"

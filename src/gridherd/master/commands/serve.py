@@ -1,6 +1,5 @@
 """The route that runs a command."""
 
-import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
@@ -45,7 +44,6 @@ from gridherd.model.patterns import is_number
 from gridherd.model.problems import Problem
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
-from gridherd.wire.home import Home
 
 Command = Callable[[Call], Awaitable[int]]
 
@@ -102,7 +100,7 @@ def _from_afar(engine: Engine, invocation: Invocation) -> Invocation:
     """It counts as typed on the master's host, whatever it claims, and inside no job of this cluster."""
     environment = {name: value for name, value in invocation.environment.items() if name != "JOB_ID"}
     invocation = replace(invocation, environment=environment)
-    cell = Path(Home(os.path.dirname(engine.spool.path)).cell_defaults)
+    cell = Path(engine.home.cell_defaults)
     if not invocation.defaults or not cell.is_file():
         return invocation
     files = invocation.files | {str(cell): FileContent(frames.to_text(cell.read_bytes()))}
