@@ -115,6 +115,8 @@ def test_what_is_shown_changes_nothing_here_and_copies_all_to_a_new_cluster():
 def test_each_kind_of_setting_has_a_table_and_states_have_none():
     kinds = {kind.__name__ for kind in Setting.__subclasses__() if kind is not RunState}
     others = {"Manager", "Operator", "MachineAd", "Route", "SitePolicy", "Issuer"}
+    # The last two are no part of the text: only joining and removing change them.
+    others |= {"AdminHost", "SubmitHost", "Member", "Invitation"}
     assert kinds == {form.kind.__name__ for form in SECTIONS.values()} | others
     assert show_settings(NEW.edited(putting(Disabled("all.q@node1")))) == show_settings(NEW)
 

@@ -65,6 +65,13 @@ def connect() -> Connection:
     return client
 
 
+def connect_to_system(command: str) -> Connection:
+    only_here(f"`{command}` works on the cluster's own machines")
+    if not find_home().is_system:
+        raise CommandFailed("only a system cluster has other machines; as root, `gridherd init` makes one")
+    return connect()
+
+
 def through_restarts(client: Connection, ask: Callable[[], Iterator[T]]) -> Iterator[T]:
     """Ask again whenever the master goes away."""
     while True:

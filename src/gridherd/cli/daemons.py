@@ -83,6 +83,10 @@ def up_system(
 ) -> list[str]:
     """The same on one machine of a system cluster. Its execd may find no master, and keeps trying."""
     _require_root(home, "start")
+    if isinstance(listening, Listening) and not (system.runs_master and listening.port):
+        raise CannotStart(
+            "in a system cluster, --listen is for a master's machine, and needs a port other than 0"
+        )
     with _one_at_a_time(home, umask=0o022):
         write_sge_root(home)
         systemd.write_units(home, system)
@@ -110,7 +114,7 @@ def down(home: Home) -> list[str]:
 def stop_execds(home: Home) -> None:
     with _one_at_a_time(home):
         _refuse_if_elsewhere(home)
-        _stop(_daemons(home)[1:])
+        _stop([daemon for daemon in _daemons(home) if daemon.lock != home.master_lock])
 
 
 def stop_route(home: Home, name: str) -> None:

@@ -3,9 +3,11 @@
 The home itself is root's. The master's account owns one directory in it, where root never goes.
 """
 
+import fcntl
 import os
 import pwd
 import shutil
+import stat
 import subprocess
 import sys
 import time
@@ -29,6 +31,7 @@ from gridherd.wire.system import System, write_system
 from gridherd.wire.versions import PROTOCOL
 
 LINK_SECONDS = 10.0
+_UNFINISHED = "unfinished"
 
 
 def require_root(command: str) -> None:
@@ -41,13 +44,34 @@ def all_or_nothing(home: Home) -> Iterator[ExitStack]:
     """Make the home. If the block fails, the home goes, and what the block has put on the stack is undone."""
     _check_place(home)
     is_new = not os.path.exists(home.path)
-    with ExitStack() as undo:
-        os.umask(0o022)
-        os.makedirs(home.path, exist_ok=True)
-        undo.callback(_clear, home, is_new)
+    os.umask(0o022)
+    os.makedirs(home.path, exist_ok=True)
+    with _alone_in(home), ExitStack() as undo:
+        found = os.listdir(home.path)
+        if found and (_UNFINISHED not in found or os.path.exists(home.system)):
+            raise CommandFailed(
+                f"{home.path} is not empty; empty it, or set GRIDHERD_HOME to another directory"
+            )
+        _clear(home, is_new=False)
+        undo.callback(_clear, home, is_new=is_new)
+        # It lets the next try clear up after one that was killed.
+        Path(home.path, _UNFINISHED).touch()
         os.chmod(home.path, 0o755)
         yield undo
         undo.pop_all()
+
+
+@contextmanager
+def _alone_in(home: Home) -> Iterator[None]:
+    directory = os.open(home.path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        try:
+            fcntl.flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CommandFailed(f"another command is setting up {home.path}") from None
+        yield
+    finally:
+        os.close(directory)
 
 
 def lay_out(home: Home, system: System) -> None:
@@ -62,7 +86,7 @@ def lay_out_master(home: Home, account: str, server: Server | None, undo: ExitSt
     owner = _find_or_make_account(account, undo)
     _check_can_run(owner)
     os.mkdir(home.private, 0o711)
-    Path(home.master_lock).touch(0o644)
+    Path(home.master_lock).touch(0o600)
     given = [home.private, home.master_lock]
     if server:
         write_location(home, server)
@@ -75,6 +99,7 @@ def lay_out_master(home: Home, account: str, server: Server | None, undo: ExitSt
 def mark(home: Home, system: System) -> None:
     write_system(home, system)
     sync_file(home.system)
+    Path(home.path, _UNFINISHED).unlink(missing_ok=True)
 
 
 def invite(client: Connection, wanted: NewInvitation) -> Invited:
@@ -129,13 +154,12 @@ def _check_place(home: Home) -> None:
         raise CommandFailed(
             f"{home.path!r} holds a colon or a line break, so it could not be on a job's PATH"
         )
-    if os.path.exists(home.path) and os.listdir(home.path):
-        raise CommandFailed(f"{home.path} is not empty; empty it, or set GRIDHERD_HOME to another directory")
     real = Path(home.path).resolve()
     for directory in filter(Path.exists, dict.fromkeys((real, *real.parents, *Path(home.path).parents))):
         found = directory.stat()
         # In a sticky directory, nobody can move what is root's.
-        if found.st_uid != 0 or (found.st_mode & 0o022 and not found.st_mode & 0o1000):
+        is_guarded = directory != real and found.st_mode & stat.S_ISVTX
+        if found.st_uid != 0 or (found.st_mode & 0o022 and not is_guarded):
             raise CommandFailed(
                 f"{directory} can be changed by others than root, so it cannot hold the cluster"
             )
@@ -143,7 +167,7 @@ def _check_place(home: Home) -> None:
             raise CommandFailed(f"users cannot enter {directory}, so they could not reach the cluster")
 
 
-def _clear(home: Home, is_new: bool) -> None:
+def _clear(home: Home, *, is_new: bool) -> None:
     if (marked := Home(home.path)).is_system:
         daemons.down(marked)
         systemd.uninstall(marked)

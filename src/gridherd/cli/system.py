@@ -15,8 +15,8 @@ import click
 import psutil
 
 from gridherd.cli import daemons, installing, systemd
-from gridherd.cli.common import CommandFailed, connect, json_option, only_here, print_json
-from gridherd.client import Connection
+from gridherd.cli.common import CommandFailed, connect_to_system, json_option, only_here, print_json
+from gridherd.client import Connection, Error, Unreachable, enrolment
 from gridherd.model.membership import (
     ADDRESS_PATTERN,
     LONGEST_INVITATION,
@@ -26,9 +26,10 @@ from gridherd.model.membership import (
     Ticket,
 )
 from gridherd.spool.location import Server, name_of_spool, parse_location
-from gridherd.wire.home import SYSTEM_HOME, Home, find_home
+from gridherd.wire.home import SYSTEM_HOME, Home
 from gridherd.wire.locks import host_name
 from gridherd.wire.plan import Plan, read_plan, write_plan
+from gridherd.wire.standby import why_waiting
 from gridherd.wire.system import System, join_address, read_system, split_address
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -116,10 +117,7 @@ def init(
 @json_option
 def invite(admin: bool, minutes: int, as_json: bool) -> None:
     """Print the line that adds one machine to the cluster. Run it there as root."""
-    only_here("`invite` works on the cluster's own machines")
-    if not find_home().is_system:
-        raise CommandFailed("only a system cluster takes other machines; as root, `gridherd init` makes one")
-    invited = installing.invite(connect(), NewInvitation(minutes * 60, admin))
+    invited = installing.invite(connect_to_system("invite"), NewInvitation(minutes * 60, admin))
     line = shlex.join(["gridherd", "join", ",".join(invited.masters), invited.ticket])
     if as_json:
         print_json(
@@ -189,13 +187,27 @@ def join(
 
 def _found(home: Home, system: System) -> None:
     """The master's own machine joins as any other does."""
-    if not os.path.exists(home.host_certificate):
-        daemons.up_system(home, system, execd=False)
-        invited = installing.invite(Connection(home), NewInvitation(60, is_admin=True))
+    daemons.up_system(home, system, execd=False)
+    is_new = not os.path.exists(home.host_certificate)
+    if is_new and (reason := why_waiting(home)):
+        raise CommandFailed(f"the master {reason}. To add a standby, use `gridherd join` with --spool")
+    if is_new or not _is_still_member(home, system):
+        # It would stand in the way to the master.
+        daemons.stop_execds(home)
+        invited = installing.invite(Connection(home), NewInvitation(60, is_admin=True, replaces=system.name))
         ticket = Ticket.parse(invited.ticket)
         assert ticket
         installing.enrol(home, system, system.masters, ticket)
     _start(home, system)
+
+
+def _is_still_member(home: Home, system: System) -> bool:
+    """Not if the spool has been restored from the backup of another machine."""
+    try:
+        enrolment.renew(home, system, system.masters[0])
+    except Error as error:
+        return isinstance(error, Unreachable)
+    return True
 
 
 def _start(home: Home, system: System) -> None:

@@ -50,6 +50,13 @@ class _TryAgain(Exception):
     pass
 
 
+def _read(text: str) -> list[ToHost]:
+    try:
+        return decode(text, list[ToHost])
+    except ValueError as error:
+        raise _TryAgain(f"gridherd {__version__} cannot read what it sends: {error}") from None
+
+
 class HostSide(Protocol):
     def greet(self, heartbeat: Heartbeat) -> Hello: ...
 
@@ -104,6 +111,9 @@ class HostLink:
 
     async def _link_by_tls(self, uplink: "Uplink") -> None:
         try:
+            if self._trouble:
+                # `gridherd join` may have been run again.
+                uplink.load_certificate()
             await uplink.renew_if_due()
             # Only the session is closed: closing the WebSocket would wait for a dead master.
             async with aiohttp.ClientSession() as session:
@@ -137,7 +147,7 @@ class HostLink:
         try:
             async for message in socket:
                 if message.type is aiohttp.WSMsgType.TEXT:
-                    for instruction in decode(message.data, list[ToHost]):
+                    for instruction in _read(message.data):
                         self._receive(instruction)
         finally:
             self._is_up = False

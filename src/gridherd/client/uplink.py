@@ -15,7 +15,7 @@ from gridherd.wire.contact import Contact, read_contact, write_contact
 from gridherd.wire.home import Home
 from gridherd.wire.system import System, read_system, split_address
 
-RENEWAL_CHECK_SECONDS = 3600.0
+RENEWAL_CHECK_SECONDS = 600.0
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Uplink:
     def __init__(self, home: Home, system: System) -> None:
         self._home, self._system = home, system
         self._contact = read_contact(home, system.name)
-        self._load_certificate()
+        self.load_certificate()
         self._renewal_failure = ""
         # The master that the execd is linked to, or tries now.
         self.address = self._candidates[0]
@@ -74,7 +74,7 @@ class Uplink:
             return
         try:
             await asyncio.to_thread(enrolment.renew, self._home, self._system, self.address)
-            self._load_certificate()
+            self.load_certificate()
             log.info("renewed this host's certificate")
         except Unreachable:
             pass
@@ -85,7 +85,11 @@ class Uplink:
 
     async def keep_renewing(self) -> None:
         while True:
-            await asyncio.sleep(RENEWAL_CHECK_SECONDS)
+            left = (self._renewal_date - datetime.now(UTC)).total_seconds()
+            # The clock may step, so no sleep is long.
+            await asyncio.sleep(
+                min(left + 0.01, RENEWAL_CHECK_SECONDS) if left > 0 else RENEWAL_CHECK_SECONDS
+            )
             await self.renew_if_due()
 
     @property
@@ -93,7 +97,7 @@ class Uplink:
         """Those that it joined with stay, as they may be the only ones that work from here."""
         return list(dict.fromkeys(self._system.masters + self._contact.masters))
 
-    def _load_certificate(self) -> None:
+    def load_certificate(self) -> None:
         self.tls = credentials.mutual(self._home)
         self._renewal_date = credentials.renewal_date(credentials.own_certificate(self._home))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gridherd.core import jobs
+from gridherd.core.host_lists import check_host_lists, forget_removed, with_revocations
 from gridherd.core.requests import checked_resources
 from gridherd.core.state import State
 from gridherd.model.refusals import Refusal, Refused
@@ -30,8 +31,9 @@ from gridherd.scheduler.catalog import Catalog, instances_of
 
 
 def on_configure(state: State, edits: Edits, now: float) -> None:
-    settings = state.settings.edited(edits)
+    settings = state.settings.edited(edits := with_revocations(state.settings, edits))
     if not _only_states(edits):
+        check_host_lists(state.settings, settings)
         _check_references(settings, edits)
         # A value that another setting holds may not suit a resource's new type.
         changed = settings if any(kind is Resource for kind, _ in edits) else filter(None, edits.values())
@@ -45,6 +47,7 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
         _check_reservations(state, settings)
     limit_changed = settings.cluster.max_aj_instances != state.settings.cluster.max_aj_instances
     apply(state, edits | _instance_states(state, settings))
+    forget_removed(state, edits)
     if limit_changed:
         state.unsettle(state.jobs)
         jobs.settle(state, now)

@@ -105,6 +105,11 @@ def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: f
         )
 
 
+def on_incompatible(state: State, host: Host, reason: str) -> None:
+    host.incompatibility = reason
+    state.scheduler.set_host(host.facts, host.why_closed)
+
+
 def on_host_leaving(state: State, name: str) -> None:
     host = state.hosts[name]
     host.leaving = True

@@ -1,6 +1,9 @@
 """Machines joining and leaving a system cluster."""
 
+from msgspec.structs import replace
+
 from gridherd.core import configuring
+from gridherd.core.host_lists import revoking
 from gridherd.core.state import State
 from gridherd.model.membership import NewInvitation
 from gridherd.model.refusals import Refusal, Refused
@@ -8,8 +11,12 @@ from gridherd.model.settings import (
     GLOBAL,
     AdminHost,
     Edits,
+    HostGroup,
+    HostSetting,
     Invitation,
+    MachineAd,
     Member,
+    Queue,
     Route,
     Settings,
     SubmitHost,
@@ -28,7 +35,9 @@ def master_addresses(settings: Settings) -> tuple[str, ...]:
 def on_invite(state: State, digest: str, wanted: NewInvitation, now: float) -> Invitation:
     known = state.settings.all(Invitation).values()
     forgotten: Edits = {(Invitation, i.name): None for i in known if i.expires_at + REMEMBERED_FOR < now}
-    invitation = Invitation(digest, expires_at=now + wanted.lifetime, is_admin=wanted.is_admin)
+    invitation = Invitation(
+        digest, expires_at=now + wanted.lifetime, is_admin=wanted.is_admin, replaces=wanted.replaces
+    )
     configuring.apply(state, forgotten | putting(invitation))
     return invitation
 
@@ -45,7 +54,8 @@ def on_join(state: State, member: Member, digest: str, now: float) -> None:
         raise _refusal(f"the invitation has expired; {_ASK_AGAIN}")
     if name.lower() in (GLOBAL, "template", "none") or name in settings.all(Route):
         raise _refusal(f'"{name}" cannot be the name of a host; choose another with --name')
-    if taken := next((other for other in settings.all(Member) if other.lower() == name.lower()), None):
+    taken = next((other for other in settings.all(Member) if other.lower() == name.lower()), None)
+    if taken and not taken == name == invitation.replaces:
         raise _refusal(
             f'the name "{taken}" is taken; choose another with --name, '
             f"or free it with `gridherd host remove {taken}`"
@@ -60,3 +70,28 @@ def on_join(state: State, member: Member, digest: str, now: float) -> None:
 
 def _refusal(reason: str) -> Refused:
     return Refused(Refusal.SETTING, reason)
+
+
+def on_remove(state: State, name: str, now: float, *, force: bool) -> int:
+    """Return how many attempts stay, as on any host that is cut off. Until they go, so do its queues."""
+    settings, host = state.settings, state.hosts.get(name)
+    if name not in settings.all(Member) and (host is None or host.facts.engine):
+        raise _refusal(f'there is no host "{name}"; see `gridherd host list`')
+    edits = revoking(settings, name)
+    if host and (running := len(host.running | host.shares.keys())):
+        if not force:
+            raise _refusal(
+                f'{running} tasks run on "{name}"; wait for them, '
+                "move them with `gridherd drain`, or use --force"
+            )
+        configuring.on_configure(state, edits, now)
+        return running
+    lists: list[HostGroup | Queue] = [*settings.all(HostGroup).values(), *settings.all(Queue).values()]
+    for holder in lists:
+        if name in holder.hostlist:
+            edits |= putting(
+                replace(holder, hostlist=tuple(each for each in holder.hostlist if each != name))
+            )
+    edits |= {(kind, name): None for kind in (HostSetting, MachineAd) if name in settings.all(kind)}
+    configuring.on_configure(state, edits, now)
+    return 0

@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from gridherd.model.settings import AdminHost, Manager, Operator, Settings
+from gridherd.model.settings import AdminHost, Manager, Member, Operator, Settings, SubmitHost
 from gridherd.model.spec import Identity
 
 ROOT = 0
@@ -67,3 +67,8 @@ def why_no_jobs(settings: Settings, who: Identity, tenancy: Tenancy, role: Role)
     if who.uid == ROOT and role < Role.MANAGER:
         return "root's jobs are taken only from admin hosts"
     return None
+
+
+def why_no_submit_host(settings: Settings, host: str | None) -> str | None:
+    is_barred = host in settings.all(Member) and host not in settings.all(SubmitHost)
+    return f'"{host}" is no submit host' if is_barred else None

@@ -97,6 +97,8 @@ class Host:
 
     @property
     def why_closed(self) -> str | None:
+        if self.incompatibility and not self.boot:
+            return self.incompatibility
         if self.facts.engine:
             if not self.boot or self.leaving:
                 state = f"cannot start: {self.failure}" if self.failure else "is not running"

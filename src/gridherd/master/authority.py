@@ -6,7 +6,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from gridherd.client.credentials import as_text, key_digest
+from gridherd.client.credentials import key_digest
 from gridherd.master import certificates
 from gridherd.spool.authority import store_authority, stored_authority
 from gridherd.spool.store import Spool
@@ -29,10 +29,7 @@ class Authority:
         self.digest = key_digest(self._pair[1].public_key())
         self.expires_at = self._pair[1].not_valid_after_utc
 
-    def certify(self, name: str, request: x509.CertificateSigningRequest) -> str:
+    def certify(self, name: str, request: x509.CertificateSigningRequest) -> x509.Certificate:
         """It is good for a client only, so no host can pass for a master."""
         usage = ExtendedKeyUsageOID.CLIENT_AUTH
-        certificate = certificates.issue(
-            self._pair, name, request.public_key(), usage, HOST_LIFE, datetime.now(UTC)
-        )
-        return as_text(certificate)
+        return certificates.issue(self._pair, name, request.public_key(), usage, HOST_LIFE, datetime.now(UTC))

@@ -8,6 +8,7 @@ themselves, with `Caller.require`. Whose job it is, is for each handler to ask t
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
+from gridherd import __version__
 from gridherd.core.roles import Role
 from gridherd.master.connections import CONNECTIONS
 from gridherd.master.engine import Engine
@@ -15,11 +16,12 @@ from gridherd.master.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_r
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.model import dags, explanation
-from gridherd.model.membership import INVITATIONS
+from gridherd.model.membership import INVITATIONS, MEMBERS
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Scope
 from gridherd.transfer import porter
 from gridherd.wire import deputy, relay
+from gridherd.wire.versions import VERSION_HEADER, why_incompatible
 
 COMMANDS = "/internal/commands/{name}"
 SESSIONS = "/internal/sessions/{name}/{side}"
@@ -41,6 +43,7 @@ def guard(engine: Engine) -> Middleware:
         if is_remote(request):
             request[TOKEN] = token = await request.app[KEYRING].find(_bearer(request))
             request.app[CONNECTIONS].begin(request, token)
+        _check_version(request)
         request[KNOWN] = await recognise(request)
         request = _let_in(caller_in(engine, request), request)
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
@@ -52,6 +55,13 @@ def guard(engine: Engine) -> Middleware:
 
 async def put_off_continue(request: web.Request) -> None:
     """By itself aiohttp would invite a body before it is known who sends it."""
+
+
+def _check_version(request: web.Request) -> None:
+    protocol, _, version = request.headers.get(VERSION_HEADER, "").partition(" ")
+    is_given = protocol.isdecimal() and len(protocol) < 10 and version.isprintable()
+    if is_given and (reason := why_incompatible("this command", version, int(protocol), __version__)):
+        raise Problem(400, "bad_request", reason)
 
 
 def _bearer(request: web.Request) -> str:
@@ -92,7 +102,7 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
 
 
 def _role_for_internal(caller: Caller, path: str) -> Role:
-    if path == INVITATIONS:
+    if path.startswith((INVITATIONS, MEMBERS)):
         return Role.USER
     if path in OF_JOBS:
         return Role.USER if caller.may_submit or caller.among_many else Role.OWNER

@@ -96,8 +96,10 @@ class HostPort:
     def _admit(
         self, for_members: Callable[[str], Sorter], for_strangers: web.Server, transport: asyncio.Transport
     ) -> None:
-        caller = _caller_on(transport)
-        if caller and self._is_member(*caller):
+        shown = transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
+        certificate = x509.load_der_x509_certificate(shown) if shown else None
+        if certificate and self._is_member(*(caller := _holder_of(certificate))):
+            self._members.certified_until[caller[0]] = certificate.not_valid_after_utc.timestamp()
             self._remember(transport, caller)
             handler: asyncio.Protocol = for_members(caller[0])
         else:
@@ -153,11 +155,8 @@ class HostPort:
         self._tls.load_verify_locations(cadata=self._members.authority.text)
 
 
-def _caller_on(transport: asyncio.Transport) -> tuple[str, str] | None:
-    """The name and the key's digest in a certificate, which OpenSSL has checked."""
-    if not (shown := transport.get_extra_info("ssl_object").getpeercert(binary_form=True)):
-        return None
-    certificate = x509.load_der_x509_certificate(shown)
+def _holder_of(certificate: x509.Certificate) -> tuple[str, str]:
+    """The name and the key's digest. OpenSSL has checked the signature and the dates."""
     (name,) = certificate.subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     return str(name.value), key_digest(certificate.public_key()).hex()
 

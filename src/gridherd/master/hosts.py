@@ -9,14 +9,18 @@ from aiohttp import WSMsgType, web
 
 from gridherd import __version__
 from gridherd.client.host_link import uptime
+from gridherd.core.hosts import on_incompatible
 from gridherd.core.links import Link, Need, why_refused, why_replaced
 from gridherd.core.membership import master_addresses
 from gridherd.master.engine import Engine
 from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import DeputyFailed, FromHost, Greeting, Hello, Masters, Refuse, ToHost, Welcome
+from gridherd.model.settings import Member
 from gridherd.wire.versions import why_incompatible
 
 LONGEST_MESSAGE = 64 * 2**20
+# Only to let go of a dead link: an execd pings far more often, and leases do not rest on this.
+PING_SECONDS = 40.0
 
 log = logging.getLogger(__name__)
 
@@ -39,16 +43,15 @@ async def serve_host(
     engine: Engine, request: web.Request, certified: str | None = None
 ) -> web.WebSocketResponse:
     """`certified` is the name in the caller's certificate, if it came over the network."""
-    socket = web.WebSocketResponse(compress=False, max_msg_size=LONGEST_MESSAGE if certified else 0)
+    socket = web.WebSocketResponse(
+        compress=False,
+        max_msg_size=LONGEST_MESSAGE if certified else 0,
+        heartbeat=PING_SECONDS if certified else None,
+    )
     link = SocketLink()
     await socket.prepare(request)
-    greeting = await socket.receive()
-    if greeting.type is not WSMsgType.TEXT:
+    if (hello := await _hear_hello(engine, socket, certified)) is None:
         return socket
-    if reason := _why_not_now(engine, decode(greeting.data, Greeting), certified):
-        await socket.send_str(encode([Refuse(reason, try_again=True)]))
-        return socket
-    hello = decode(greeting.data, Hello)
     refusal = why_refused(engine.state, hello, engine.spool.welcomes)
     if certified and hello.facts.engine:
         refusal = "a host cannot be a route"
@@ -86,16 +89,31 @@ async def serve_host(
     return socket
 
 
+async def _hear_hello(engine: Engine, socket: web.WebSocketResponse, certified: str | None) -> Hello | None:
+    greeting = await socket.receive()
+    if greeting.type is not WSMsgType.TEXT:
+        return None
+    try:
+        if (reason := _why_not_now(engine, decode(greeting.data, Greeting), certified)) is None:
+            return decode(greeting.data, Hello)
+    except ValueError as error:
+        reason = f"gridherd {__version__} cannot read its greeting: {error}"
+    await socket.send_str(encode([Refuse(reason, try_again=True)]))
+    return None
+
+
 def _why_not_now(engine: Engine, greeting: Greeting, certified: str | None) -> str | None:
     name = greeting.facts.name
     if certified not in (None, name):
         return f'its certificate is for "{certified}", not "{name}"'
+    if certified and name not in engine.state.settings.all(Member):
+        return "it has been removed from the cluster"
     if reason := why_replaced(engine.spool.epoch, greeting.epoch):
-        return reason
+        return f"{reason}. If the spool is from a backup, stop the execd and remove hosts/{name} in its home"
     reason = why_incompatible("its daemon", greeting.version, greeting.protocol, __version__)
     if reason and (host := engine.state.hosts.get(name)) and host.incompatibility != reason:
         log.warning("host %s is refused, as %s", name, reason)
-        host.incompatibility = reason
+        on_incompatible(engine.state, host, reason)
     return reason
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from aiohttp import web
 
 from gridherd.core.privacy import J, public_ad, public_job
-from gridherd.core.roles import ROOT, Role, Tenancy, role_of, why_no_jobs
+from gridherd.core.roles import ROOT, Role, Tenancy, role_of, why_no_jobs, why_no_submit_host
 from gridherd.master.accounts import ACCOUNTS, Account, look_up, stranger
 from gridherd.master.engine import Engine
 from gridherd.model.grid import GridIdentity
@@ -69,6 +69,8 @@ class Caller(NamedTuple):
         role = role_of(settings, who, tenancy, host)
         role = max(role, Role.USER) if token else role
         barred = why_no_jobs(settings, who, tenancy, role)
+        if not token:
+            barred = barred or why_no_submit_host(settings, host or tenancy.host)
         return cls(who, role, token, host, barred, home, tenancy.host)
 
     @property

@@ -13,8 +13,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from gridherd import __version__
-from gridherd.client.credentials import key_digest
-from gridherd.core.membership import master_addresses, on_invite, on_join
+from gridherd.client.credentials import as_text, key_digest
+from gridherd.core.membership import master_addresses, on_invite, on_join, on_remove
+from gridherd.core.roles import Role
 from gridherd.master.authority import Authority
 from gridherd.master.engine import Engine
 from gridherd.master.identity import caller_in
@@ -26,11 +27,12 @@ from gridherd.model.membership import (
     Certified,
     Introduction,
     Invited,
+    MemberStatus,
     NewInvitation,
     Ticket,
 )
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.settings import Member
+from gridherd.model.settings import AdminHost, Member, SubmitHost
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.home import Home
 from gridherd.wire.system import System
@@ -45,6 +47,8 @@ class Members:
     def __init__(self, engine: Engine, home: Home, system: System) -> None:
         self._engine, self._home, self._system = engine, home, system
         self.authority = Authority(home, engine.spool)
+        # When the certificate ends that each host has last shown or been given.
+        self.certified_until: dict[str, float] = {}
 
     @property
     def masters(self) -> tuple[str, ...]:
@@ -63,6 +67,37 @@ class Members:
         log.info("%s has invited %s host", caller.identity.user, "an admin" if wanted.is_admin else "a")
         return _answer(Invited(self.masters, str(ticket), invitation.expires_at))
 
+    def statuses(self) -> list[MemberStatus]:
+        settings, hosts = self._engine.state.settings, self._engine.state.hosts
+        return [
+            MemberStatus(
+                name,
+                bool(member.addresses),
+                name in settings.all(AdminHost),
+                name in settings.all(SubmitHost),
+                (hosts[name].version or None) if name in hosts else None,
+                self.certified_until.get(name),
+                hosts[name].why_closed if name in hosts else "its execd has never linked",
+            )
+            for name, member in sorted(settings.all(Member).items())
+        ]
+
+    async def show(self, _: web.Request) -> web.Response:
+        statuses = self.statuses()
+        await self._engine.commit()
+        return _answer({"members": statuses})
+
+    async def remove(self, request: web.Request) -> web.Response:
+        caller, name = caller_in(self._engine, request), request.match_info["name"]
+        if caller.role < Role.MANAGER:
+            raise web.HTTPForbidden(
+                text=f'denied: "{caller.identity.user}" must be manager for this operation'
+            )
+        running = on_remove(self._engine.state, name, time.time(), force="force" in request.query)
+        await self._engine.commit()
+        log.info("%s has removed host %s", caller.identity.user, name)
+        return _answer({"running": running})
+
     async def introduce(self, _: web.Request) -> web.Response:
         return _answer(Introduction(self.authority.text, time.time(), __version__, PROTOCOL))
 
@@ -77,7 +112,10 @@ class Members:
         except CommitFailed:
             raise web.HTTPInsufficientStorage(text="the master cannot write to its spool") from None
         certificate = self.authority.certify(asked.name, signing_request)
-        return _answer(Certified(certificate, self.authority.text, self.masters, self._system.account))
+        self.certified_until[asked.name] = certificate.not_valid_after_utc.timestamp()
+        return _answer(
+            Certified(as_text(certificate), self.authority.text, self.masters, self._system.account)
+        )
 
     def _enrol(self, asked: CertificateRequest, key: str) -> None:
         """A certificate for a member's own key is of no use to anyone else, so it takes no secret."""
@@ -93,6 +131,9 @@ class Members:
             state, Member(asked.name, key=key, addresses=asked.addresses), _digest(asked.secret), time.time()
         )
         log.info("host %s has used an invitation", asked.name)
+
+
+MEMBERSHIP = web.AppKey("membership", Members)
 
 
 def _read_signing_request(text: str) -> x509.CertificateSigningRequest:

@@ -31,8 +31,10 @@ _ENDED_AS = {Cause.DELETED: JobState.DELETED, Cause.PREDECESSOR_FAILED: JobState
 
 
 def host_status(host: Host) -> HostStatus:
-    facts = host.facts
-    return HostStatus(facts.name, host.pid, facts.slots, len(host.running), facts.memory, host.why_closed)
+    facts, version = host.facts, (host.version if host.pid else "") or None
+    return HostStatus(
+        facts.name, host.pid, facts.slots, len(host.running), facts.memory, host.why_closed, version
+    )
 
 
 def route_status(state: State, route: Route) -> RouteStatus:

@@ -58,6 +58,7 @@ class Changes:
     history: list[PastAttempt] = field(default_factory=list)
     interventions: list[Intervention] = field(default_factory=list)
     hosts: list[KnownHost] = field(default_factory=list)
+    removed_hosts: list[str] = field(default_factory=list)
     settings: Edits = field(default_factory=dict)
     usage: dict[str, PastUsage] = field(default_factory=dict)
     # By job and task.

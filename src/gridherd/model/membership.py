@@ -7,8 +7,9 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from gridherd.model.codec import Record
+from gridherd.model.views import View
 
-INVITATIONS = "/internal/invitations"
+INVITATIONS, MEMBERS = "/internal/invitations", "/internal/members"
 # On the hosts' port, for callers without a certificate.
 INTRODUCTION, CERTIFICATES = "/introduction", "/certificates"
 LONGEST_INVITATION = 30 * 86400
@@ -26,6 +27,7 @@ _PREFIX = "gh1"
 class NewInvitation(Record, frozen=True):
     lifetime: Annotated[float, Meta(gt=0, le=LONGEST_INVITATION)]
     is_admin: bool = False
+    replaces: Name | None = None
 
 
 class Invited(Record, frozen=True):
@@ -58,6 +60,18 @@ class Certified(Record, frozen=True):
     authority: str
     masters: tuple[str, ...]
     account: str
+
+
+class MemberStatus(View, frozen=True):
+    name: str
+    is_master: bool
+    is_admin: bool
+    is_submit: bool
+    # These two are known once it has called this master.
+    version: str | None
+    certified_until: float | None
+    # Why it takes no jobs.
+    closed: str | None
 
 
 class Ticket(NamedTuple):

@@ -189,6 +189,8 @@ class Invitation(Setting, frozen=True, kw_only=True):
     expires_at: float
     is_admin: bool = False
     used_by: str | None = None
+    # A member whose name it may take.
+    replaces: str | None = None
 
 
 class HostSetting(Setting, frozen=True):

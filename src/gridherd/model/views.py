@@ -24,6 +24,8 @@ class HostStatus(View, frozen=True):
     memory: int
     # Why it takes no jobs.
     closed: str | None
+    # Its execd's, while that is connected.
+    version: str | None = None
 
 
 class RouteStatus(View, frozen=True):

@@ -52,6 +52,12 @@ class Scheduler:
         if not self._outdated:
             self._open_and_close(facts.name)
 
+    def forget_host(self, name: str) -> None:
+        self._hosts.pop(name, None)
+        self._closed_hosts.pop(name, None)
+        self._giving_way.pop(name, None)
+        self._outdated = True
+
     def set_giving_way(self, host: str, queues: dict[str, str]) -> None:
         """Say which of the host's queues are closed as subordinates, and why."""
         if queues != self._giving_way.get(host, {}):

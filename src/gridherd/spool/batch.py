@@ -75,6 +75,7 @@ def to_batch(changes: Changes) -> Batch:
         ),
         (_INTERVENTION, [(act.job, encode_finite(act)) for act in changes.interventions]),
         (_HOST, [(host.facts.name, encode(host)) for host in changes.hosts]),
+        ("DELETE FROM hosts WHERE name = ?", [(name,) for name in changes.removed_hosts]),
         (_USAGE, [(name, encode(used)) for name, used in changes.usage.items()]),
         (
             "DELETE FROM settings WHERE kind = ? AND name = ?",

@@ -8,8 +8,10 @@ import _socket
 import os
 from _json import encode_basestring_ascii
 
+from gridherd import __version__
 from gridherd.wire.frames import HEADER_BYTES
 from gridherd.wire.home import Home, ShortPath
+from gridherd.wire.versions import PROTOCOL, VERSION_HEADER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,7 +97,8 @@ class Exchange:
 
     def _begin(self, route: str, length: int, body: str) -> None:
         # With HTTP/1.0 the reply is never chunked.
-        asked = f"POST {route} HTTP/1.0\r\n{self._headers}Content-Length: {length}\r\n\r\n"
+        version = f"{VERSION_HEADER}: {PROTOCOL} {__version__}\r\n"
+        asked = f"POST {route} HTTP/1.0\r\n{version}{self._headers}Content-Length: {length}\r\n\r\n"
         try:  # noqa: SIM105
             self._socket.sendall((asked + body).encode())
         except OSError:

@@ -30,7 +30,7 @@ class Home:
         self.authority = f"{private}/tls/ca.crt"
         self.spool = f"{private}/spool.db"
         self.spool_location = f"{path}/spool.json"
-        self.standby = f"{path}/standby"
+        self.standby = f"{private}/standby"
         self.socket = f"{private}/master.sock"
         # On each machine of a system cluster: the execd's way to whichever master is in charge.
         self.vouching_socket = f"{path}/execd.sock"

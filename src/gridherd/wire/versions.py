@@ -6,6 +6,8 @@ change raises `PROTOCOL`. `OLDEST_PROTOCOL` rises when the code for an earlier o
 
 PROTOCOL = 1
 OLDEST_PROTOCOL = 1
+# Commands send it, with their protocol and version. `/v1` has a version of its own.
+VERSION_HEADER = "Gridherd-Version"
 
 
 def why_incompatible(what: str, version: str, protocol: int, masters_version: str) -> str | None:

@@ -27,6 +27,7 @@ from gridherd.dialects.toml.tables import (
     ROLES,
     ROLES_SECTION,
     SECTIONS,
+    USER_ROLES,
     table_of,
 )
 from gridherd.model.host_ad import check_attributes
@@ -39,6 +40,7 @@ from gridherd.model.settings import (
     Issuer,
     MachineAd,
     Manager,
+    Member,
     Queue,
     QuotaSet,
     Resource,
@@ -124,6 +126,8 @@ class _Reader:
                 if not isinstance(value, list | str):
                     raise ValueError("it takes a list")
                 names = set(map(user_name, NAMES.parse(_text(value))))
+                if key not in USER_ROLES and (strangers := names - self.proposal.before.all(Member).keys()):
+                    raise ValueError(f'no host "{min(strangers)}" has joined this cluster')
             except ValueError as error:
                 raise self.document.error((ROLES_SECTION, key), error) from None
             names -= {self.owner} if kind is Manager else set()

@@ -14,9 +14,11 @@ from gridherd.dialects.toml.site import GROUPS, site_tables
 from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
 from gridherd.model.config_api import Action, TableChange
 from gridherd.model.settings import (
+    AdminHost,
     Issuer,
     MachineAd,
     Manager,
+    Member,
     Operator,
     Queue,
     QuotaSet,
@@ -24,6 +26,7 @@ from gridherd.model.settings import (
     Setting,
     Settings,
     SitePolicy,
+    SubmitHost,
 )
 
 SECTIONS: dict[str, Form] = {
@@ -41,7 +44,8 @@ SECTIONS: dict[str, Form] = {
     "complex": COMPLEX,
 }
 ROLES_SECTION, MACHINE_SECTION = "roles", "machine"
-ROLES: dict[str, type[Setting]] = {"managers": Manager, "operators": Operator}
+USER_ROLES: dict[str, type[Setting]] = {"managers": Manager, "operators": Operator}
+ROLES = USER_ROLES | {"admin_hosts": AdminHost, "submit_hosts": SubmitHost}
 # The keys that are no attributes: a queue's values by host, a quota set's rules, and removal.
 ON, LIMIT, REMOVE = "on", "limit", "remove"
 # In a machine ad, a string is a string. This key marks an expression.
@@ -96,8 +100,9 @@ def table_of(form: Form, setting: Setting) -> Table:
 
 
 def _tables(settings: Settings) -> dict[Path, Table]:
+    roles = ROLES if settings.all(Member) else USER_ROLES
     tables: dict[Path, Table] = {
-        (ROLES_SECTION,): {key: sorted(settings.all(kind)) for key, kind in ROLES.items()}
+        (ROLES_SECTION,): {key: sorted(settings.all(kind)) for key, kind in roles.items()}
     }
     for section, form in SECTIONS.items():
         for name, setting in sorted(settings.all(form.kind).items()):

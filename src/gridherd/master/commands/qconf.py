@@ -7,13 +7,14 @@ from typing import NamedTuple
 from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.commands import qconf_hosts as hosts
 from gridherd.master.commands import qconf_objects as objects
 from gridherd.master.commands import qconf_queues as queues
 from gridherd.master.commands import qconf_roles as roles
 from gridherd.master.commands import qconf_tables as tables
 from gridherd.master.commands.call import Call
 from gridherd.model.refusals import Refused
-from gridherd.model.settings import Manager, Operator
+from gridherd.model.settings import AdminHost, Manager, Operator, SubmitHost
 from gridherd.wire.locks import host_name
 
 
@@ -62,6 +63,14 @@ def _role_actions(letter: str, role: roles.Role, plural: str) -> dict[str, Actio
         f"-s{letter}": Action("", f"list the {plural}", partial(roles.show, role)),
         f"-a{letter}": Action("USER,...", f"add {plural}", partial(roles.add, role)),
         f"-d{letter}": Action("USER,...", f"remove {plural}", partial(roles.delete, role)),
+    }
+
+
+def _host_actions(letter: str, right: hosts.Right, plural: str) -> dict[str, Action]:
+    return {
+        f"-s{letter}": Action("", f"list the {plural}", partial(hosts.show, right)),
+        f"-a{letter}": Action("HOST,...", f"add {plural}", partial(hosts.add, right)),
+        f"-d{letter}": Action("HOST,...", f"remove {plural}", partial(hosts.delete, right)),
     }
 
 
@@ -114,12 +123,8 @@ ACTIONS = {
     "-arqs": Action("[NAME,...]", "add some in $EDITOR", tables.edit_new_quotas),
     "-mrqs": Action("[NAME,...]", "change these, or all, in $EDITOR", tables.edit_quotas),
     "-drqs": Action("NAME,...", "delete some", partial(objects.delete, objects.QUOTAS)),
-    "-sh": Action(
-        "", "list the hosts, each of which may administer", partial(objects.show_names, objects.KINDS["e"])
-    ),
-    "-ss": Action(
-        "", "list the hosts, each of which may submit", partial(objects.show_names, objects.KINDS["e"])
-    ),
+    **_host_actions("h", AdminHost, "admin hosts"),
+    **_host_actions("s", SubmitHost, "submit hosts"),
     **_role_actions("m", Manager, "managers"),
     **_role_actions("o", Operator, "operators"),
     "-sobjl": Action(

@@ -3,15 +3,17 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from aiohttp import web
 
 from gridherd.core.state import State
 from gridherd.master import views
 from gridherd.master.api import json_response
-from gridherd.master.doctor import daemons, issuers, site
+from gridherd.master.doctor import daemons, issuers, members, site
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
+from gridherd.master.members import MEMBERSHIP
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.model.findings import Diagnosis, Finding
 from gridherd.model.settings import Queue, Route
@@ -21,6 +23,8 @@ CHECKS: tuple[Check, ...] = (
     daemons.hosts,
     daemons.containment,
     daemons.routes,
+    members.certificates,
+    members.versions,
     site.queue,
     site.scratch,
     site.wrapper,
@@ -51,6 +55,9 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
             if h.pid and h.facts.slots and not h.facts.engine
         },
     )
+    if membership := request.app.get(MEMBERSHIP):
+        until = membership.authority.expires_at.timestamp()
+        patient = replace(patient, members=membership.statuses(), authority_until=until)
     found = await asyncio.gather(*(run_check(check, patient) for check in CHECKS))
     return json_response(Diagnosis([finding for findings in found for finding in findings]))
 

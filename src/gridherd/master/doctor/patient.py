@@ -1,9 +1,10 @@
 """What a check is given, and how it answers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from gridherd.model.findings import Finding, Verdict
+from gridherd.model.membership import MemberStatus
 from gridherd.model.settings import Settings
 from gridherd.model.views import HostStatus, RouteStatus
 
@@ -23,6 +24,9 @@ class Patient:
     recording_trouble: str | None = None
     # `HostFacts.cgroup` of each connected host that has slots.
     cgroups: dict[str, tuple[str, ...] | None] = field(default_factory=dict)
+    # Of a system cluster.
+    members: Sequence[MemberStatus] = ()
+    authority_until: float | None = None
 
 
 # It may block, and finds nothing if what it looks at is not set.

@@ -22,8 +22,8 @@ class Content(Enum):
 class Unused(Enum):
     """Each value says why the file is not loaded."""
 
-    ADMIN_HOSTS = "administrative hosts: a user's role counts, and the host does not"
-    SUBMIT_HOSTS = "submit hosts: every host of the cluster may submit"
+    ADMIN_HOSTS = "administrative hosts: a host becomes one by `gridherd invite --admin` or `qconf -ah`"
+    SUBMIT_HOSTS = "submit hosts: each host that joins may submit, until `qconf -ds`"
     CALENDAR = "calendar: its queues are always open; an advance reservation can close hosts"
     SHARE_TREE = "share tree: fair share goes by the fshare of users and projects"
     HOST_CONFIGURATION = "a host's own configuration: the global one counts on all hosts"

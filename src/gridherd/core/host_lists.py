@@ -1,0 +1,41 @@
+"""What an edit of the settings means for a system cluster's members."""
+
+from gridherd.core.state import State
+from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.settings import AdminHost, Edits, HostSetting, Member, Settings, SubmitHost
+
+
+def revoking(settings: Settings, name: str) -> Edits:
+    kinds = Member, AdminHost, SubmitHost
+    return {(kind, name): None for kind in kinds if name in settings.all(kind)}
+
+
+def with_revocations(settings: Settings, edits: Edits) -> Edits:
+    """A host that is deleted must not come back by itself."""
+    complete = dict(edits)
+    for (kind, name), setting in edits.items():
+        if kind is HostSetting and setting is None:
+            complete |= revoking(settings, name)
+    return complete
+
+
+def check_host_lists(before: Settings, after: Settings) -> None:
+    members = after.all(Member)
+    for name in sorted({*after.all(AdminHost), *after.all(SubmitHost)} - members.keys()):
+        raise Refused(Refusal.SETTING, f'denied: no host "{name}" has joined; see `gridherd invite`')
+    masters = [member.name for member in before.all(Member).values() if member.addresses]
+    if masters and members.keys().isdisjoint(masters):
+        raise Refused(Refusal.SETTING, f'denied: can\'t delete master host "{masters[0]}"')
+    for name in (name for name in masters if name in members and name not in after.all(AdminHost)):
+        raise Refused(Refusal.SETTING, f'denied: can\'t delete master host "{name}" from admin host list')
+
+
+def forget_removed(state: State, edits: Edits) -> None:
+    """A personal cluster's host is kept, as its execd is still linked."""
+    for (kind, name), setting in edits.items():
+        is_deleted = kind is HostSetting and setting is None and state.settings.all(Member)
+        if is_deleted and (host := state.hosts.get(name)) and not host.running and not host.shares:
+            del state.hosts[name]
+            state.unsettled_hosts.discard(name)
+            state.scheduler.forget_host(name)
+            state.changes.removed_hosts.append(name)
