@@ -100,6 +100,8 @@ class Custody:
                 sweeper = subprocess.Popen(
                     command,
                     stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
                     env=fixed_environment(),
                     cwd="/",
                     start_new_session=True,

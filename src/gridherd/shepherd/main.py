@@ -196,6 +196,8 @@ def _settle(user: str, cgroup_entrance: str) -> None:
             raise CannotBecome(f"can't enter the cgroup of {cgroup_entrance}: {error.strerror}") from None
     if user:
         become(user)
+        # It is root's log, and the user can trace any program that this process starts.
+        os.set_inheritable(2, False)
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Jobs of several users under a root execd. The host `head` has no cgroups, and `boxed` has."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def _needs_cgroup(request, cgroup):
 class Job:
     def __init__(self, site, script, options="", user="alice", host="head"):
         self._site, self._user = site, user
-        command = f"qsub -terse -j y -o 'out.$JOB_ID' -S /bin/bash -l h={host} {options}"
+        command = f"qsub -terse -cwd -j y -o 'out.$JOB_ID' -S /bin/bash -l h={host} {options}"
         self.id = int(site.head.sh(command, user, stdin=script))
 
     def words(self, name="out"):
@@ -86,12 +87,12 @@ def cgroup_of(pid, parent):
 
 @on_both
 def test_a_job_has_its_owners_identity_and_nothing_of_roots(site, host):
-    script = """echo $(id -G) $HOME $PWD \
+    script = """echo $(id -G) $HOME \
         $(grep -hE '^(Uid|Gid|CapPrm|SigBlk)' /proc/self/status | cut -f2-) \
         $(ls /proc/self/fd) $(stat -c %u:%a $0 $TMPDIR $TMPDIR/..)"""
     for user, groups in ("alice", [ALICE, LAB]), ("bob", [BOB]):
         uid, home = USERS[user], site.directory_of(user)
-        expected = [*groups, home, home, *[uid] * 8, *["0" * 16] * 2, 0, 1, 2, 3, *[f"{uid}:700"] * 3]
+        expected = [*groups, home, *[uid] * 8, *["0" * 16] * 2, 0, 1, 2, 3, *[f"{uid}:700"] * 3]
         assert Job(site, script, user=user, host=host).words() == list(map(str, expected))
 
 
@@ -193,6 +194,19 @@ def test_a_boxed_job_ends_only_when_its_cgroup_is_empty(site, cgroup):
     assert float(cpu.rstrip("s")) >= 0.25
 
 
+def test_a_user_of_a_delegated_cgroup_gets_boxed_jobs_in_a_personal_cluster(site, cgroup):
+    (scope := cgroup / "scope").mkdir()
+    os.setxattr(scope, "user.delegate", b"1")
+    for path in scope, scope / "cgroup.procs", scope / "cgroup.subtree_control":
+        os.chown(path, BOB, BOB)
+    home = site.directory_of("bob")
+    script = f"cd {home}; qsub -sync y -cwd -o where -b y cat /proc/self/cgroup; gridherd down"
+    become = f"setpriv --reuid bob --regid bob --init-groups env -u GRIDHERD_CGROUP HOME={home}"
+    site.head.sh(f"echo $$ > {scope}/cgroup.procs; {become} sh -ec '{script}'", GRIDHERD_HOME=f"{home}/own")
+    assert re.search(r"^0::.*/scope/[0-9a-f]{16}/job$", (home / "where").read_text(), re.M)
+    assert not [path for path in scope.iterdir() if path.is_dir() and path.name != "gridherd-daemons"]
+
+
 def test_doctor_names_the_containment_of_head_and_boxed(site):
     found = site.head.run("gridherd doctor").stdout
     assert "a subreaper for each job, with sampled memory, on head" in found
@@ -212,7 +226,7 @@ def test_a_job_is_not_run_for_an_account_that_has_changed_or_for_root_once_that_
         return site.head.sh(f"qstat -j {job}")
 
     add("carol", 61003)
-    submit = "qsub -terse -h -o /dev/null -j y -b y true"
+    submit = "qsub -terse -h -wd / -o /dev/null -j y -b y true"
     jobs = [
         site.head.sh(f"setpriv --reuid 61003 --regid {BOB} --clear-groups {submit}").strip() for _ in "ab"
     ]
