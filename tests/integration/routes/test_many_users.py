@@ -22,6 +22,7 @@ def site(as_root, pools):
         before = {table: (slurm.directory / table).read_text() for table in ("passwd", "group")}
         for table, text in before.items():
             (slurm.directory / table).write_text((site.root / "etc" / table).read_text() + text)
+        (site.root / "etc/hosts").write_text(slurm.as_admin("cat /etc/hosts"))
         site.slurm = slurm
         head = site.init(
             "--slots 0", prefix=[word for word in slurm.admin_prefix if word not in ("--mount", "--pid")]
