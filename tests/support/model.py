@@ -32,9 +32,9 @@ from gridherd.model.jobs import Hold
 from gridherd.model.procs import Proc
 from gridherd.model.settings import GLOBAL, Queue, SchedulerSetting, putting
 from gridherd.model.spec import Identity, Origin
+from gridherd.simulator.faults.invariants import validate_state
 from gridherd.spool.batch import to_batch
 from gridherd.spool.store import Spool
-from support.invariants import validate_state
 
 ALICE = Identity(1000, "alice", 1000, "users")
 START = 1_800_000_000.0

@@ -235,8 +235,9 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
         for part in (
             () if proc_attempts.awaits_nodes(state, attempt, result, now) else parts.parts_of(state, attempt)
         ):
-            parts.kill(state, part, "the end of its job", at_once=forced)
-            if forced or state.hosts[part.host].silent:
+            is_given_up = forced or state.hosts[part.host].silent
+            parts.kill(state, part, "the end of its job", at_once=is_given_up)
+            if is_given_up:
                 parts.leave(state, part, Result(Outcome(Cause.LOST)))
         if parts.parts_of(state, attempt):
             update(state, replace(attempt, result=result))

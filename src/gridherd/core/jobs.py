@@ -16,6 +16,8 @@ from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
+DROPPED_REQUESTS_KEPT = 1000
+
 
 def enter(state: State, record: Job) -> LiveJob:
     """Take in a job. `index` must follow, once its predecessors have entered."""
@@ -170,6 +172,10 @@ def _leave(state: State, job: LiveJob, now: float) -> None:
     job.ready = NO_TASKS
     _offer_count(state, job, 0, now)
     unindex(state, job)
+    if not job.progress.succeeded + job.progress.failed:
+        state.dropped_requests[job.owner.uid, job.submission.request_key] = job.id
+        if len(state.dropped_requests) > DROPPED_REQUESTS_KEPT:
+            del state.dropped_requests[next(iter(state.dropped_requests))]
     site_alarms.forget(state, job)
     del state.jobs[job.id]
     if job.kept:

@@ -76,6 +76,7 @@ def _forget_killed_parts(state: State, host: Host, now: float) -> None:
     """Their jobs would keep the slots of all their other hosts. The host kills them when it is back."""
     for id in sorted(host.running):
         if (attempt := state.attempt(id)) and attempt.part and attempt.deleted_by:
+            state.changes.instructions.append((attempt.host, Kill(id, at_once=True)))
             attempts.end(state, attempt, Result(Outcome(Cause.LOST)), now)
 
 

@@ -121,6 +121,8 @@ class State:
     jobs: dict[int, LiveJob] = field(default_factory=dict)
     jobs_by_name: dict[str, set[int]] = field(default_factory=dict)
     jobs_by_request: dict[tuple[int, str], int] = field(default_factory=dict)
+    # The latest jobs that left without having run, perhaps before the spool had heard of their requests.
+    dropped_requests: dict[tuple[int, str], int] = field(default_factory=dict)
     jobs_by_reservation: dict[int, set[int]] = field(default_factory=dict)
     # Jobs that start in the next pass or never.
     immediate: set[int] = field(default_factory=set)

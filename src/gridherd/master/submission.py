@@ -31,7 +31,9 @@ async def submit(engine: Engine, event: Submit) -> Job:
         if not has_room:
             raise Refused(Refusal.NO_ROOM, engine.spool.path)
         finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
-        job = on_submit(engine.state, replace(event, finished=finished), time.time())
+        # Another try of this request may have come and gone since the spool was asked.
+        job = await engine.job(dropped[key]) if key in (dropped := engine.state.dropped_requests) else None
+        job = job or on_submit(engine.state, replace(event, finished=finished), time.time())
     await engine.commit()
     return job
 

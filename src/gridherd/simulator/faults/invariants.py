@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from gridherd.core.state import LiveJob, State
 from gridherd.core.why import why_waiting
 from gridherd.model.tasks import NO_TASKS
 
 
-def validate_state(state, now):
+def validate_state(state: State, now: float) -> None:
     assert not state.unsettled
     attempts = [attempt for job in state.jobs.values() for attempt in job.running.values()]
     parts = [part for job in state.jobs.values() for part in job.parts.values()]
@@ -33,7 +34,8 @@ def validate_state(state, now):
     assert all(job.kept and not job.progress.unfinished for job in state.lingering.values())
 
 
-def _validate_procs(job):
+def _validate_procs(job: LiveJob) -> None:
+    assert job.lots is not None
     assert all(task in job.queued for task in job.procs) and not job.progress.in_error
     assert {task for task, proc in job.procs.items() if proc.hold} == set(job.tasks.each(job.held))
     assert {task for task, proc in job.procs.items() if proc.ended} == set(job.tasks.each(job.kept))
@@ -41,7 +43,7 @@ def _validate_procs(job):
     assert sum(count for _, count in job.lots.counts()) == job.tasks.count(job.lots.tasks)
 
 
-def _validate_job(state, job, now):
+def _validate_job(state: State, job: LiveJob, now: float) -> None:
     progress, count = job.progress, job.tasks.count
     running = NO_TASKS
     for task in job.running:
