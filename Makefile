@@ -11,6 +11,7 @@ test: .venv/installed-test
 
 test-integration: .venv/installed-test test-judges
 	$(BIN)/pytest -q -rs tests/integration --ignore tests/integration/judges
+	$(BIN)/pytest -q --postgres $(addprefix tests/unit/test_,spool.py journal.py qacct.py retention.py)
 
 # More workers than cores, as the clients mostly sleep between their polls.
 test-judges: .venv/installed-test .venv/judges/installed

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from gridherd.cli import daemons, routing
+from gridherd.cli.backups import choosing_spool
 from gridherd.cli.common import CommandFailed, chosen_cluster, json_option, only_here, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
@@ -14,7 +15,7 @@ from gridherd.client import Connection, Json, Unreachable
 from gridherd.model.quantities import say_size
 from gridherd.wire.home import CA_VARIABLE, Home, find_home
 from gridherd.wire.listening import Listening, public_address
-from gridherd.wire.locks import holder_of
+from gridherd.wire.locks import holder_of, note_of
 from gridherd.wire.plan import Plan, read_plan
 
 # Each is a process of some 40 MB.
@@ -39,7 +40,11 @@ ENGINES = "slurm", "htcondor"
 @click.option("--tls-key", metavar="FILE", help="Its key, if that is not in the same file.")
 @click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
 @click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
+@click.option(
+    "--spool", metavar="URL", help="Keep a new cluster in PostgreSQL: postgresql://USER@HOST/DATABASE."
+)
 def up(
+    spool: str | None,
     engine: str | None,
     listen: str | None,
     no_listen: bool,
@@ -55,12 +60,18 @@ def up(
     home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
     if engine == routing.LOCAL:
         routing.set_login_node(home, is_login_node=False)
-    started = daemons.up(
-        home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
-    )
+    with choosing_spool(home, spool):
+        started = daemons.up(
+            home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
+        )
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
     )
+    if waiting := note_of(home.master_lock):
+        click.echo(f"This machine's master {waiting}")
+        if engine:
+            raise CommandFailed("--on has not been applied; give it where the master serves")
+        return
     if (found := Connection(home).status())["url"]:
         click.echo(f"Listening at {found['url']}")
     if found["ca_file"]:
@@ -184,6 +195,8 @@ def _status_from_locks(home: Home) -> Json:
             for name, execd in execds.items()
         ],
         "routes": [],
+        "database": None,
+        "standbys": [],
         "unfinished_jobs": None,
         "url": url,
         "ca_file": ca_file,
@@ -197,9 +210,12 @@ def _print_status(found: Json) -> None:
         state = (
             f"does not answer here ({where})" if master["pid"] else "is not running; `gridherd up` starts it"
         )
-        click.echo(f"The master of {found['home']} {state}")
+        click.echo(f"The master of {found['home']} {note_of(Home(found['home']).master_lock) or state}")
         return
-    summary = [("Home", found["home"]), ("Master", where), ("Unfinished jobs", found["unfinished_jobs"])]
+    summary = [("Home", found["home"]), ("Master", where)]
+    summary += [("Standby", f"process {each['pid']} on {each['host']}") for each in found["standbys"]]
+    summary += [("Spool", found["database"])] * bool(found["database"])
+    summary.append(("Unfinished jobs", found["unfinished_jobs"]))
     summary += [(label, found[key]) for label, key in (("URL", "url"), ("CA file", "ca_file")) if found[key]]
     print_table(summary, header=False)
     hosts = [

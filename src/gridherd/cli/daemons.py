@@ -23,7 +23,7 @@ from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.wire.daemon import READY
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
-from gridherd.wire.locks import holder_of, last_holder
+from gridherd.wire.locks import STANDING_BY, holder_of, last_holder, note_of
 from gridherd.wire.plan import SIMULATOR, read_plan
 from gridherd.wire.route_environment import engine_variables
 from gridherd.wire.system import System, read_system
@@ -232,6 +232,8 @@ def _start_missing(home: Home, *, execds: bool) -> list[str]:
         missing = [daemon for daemon in daemons if not holder_of(daemon.lock)]
         if not missing and (linked := _linked_hosts(home, daemons)) is not None and hosts <= linked:
             return [daemon.name for daemon in starts]
+        if not missing and note_of(home.master_lock) == STANDING_BY:
+            return [daemon.name for daemon in starts]
         if missing and is_inside_job_of(home):
             raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
         for daemon in missing:
@@ -240,7 +242,8 @@ def _start_missing(home: Home, *, execds: bool) -> list[str]:
         starts.update(missing)
         _start(missing)
         time.sleep(0.005 + len(hosts) / 5000)
-    raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; see its logs")
+    reason = f"its master {waiting}" if (waiting := note_of(home.master_lock)) else "see its logs"
+    raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; {reason}")
 
 
 def _start_system(home: Home, daemons: list[Daemon]) -> list[str]:

@@ -92,7 +92,8 @@ def lay_out_master(home: Home, account: str, server: Server | None, undo: ExitSt
         write_location(home, server)
         sync_file(home.spool_location)
         given.append(home.spool_location)
-    for path in given:
+    # The directory last, so that its new owner cannot put a link in the way.
+    for path in reversed(given):
         os.chown(path, owner.pw_uid, owner.pw_gid)
 
 

@@ -7,6 +7,7 @@ import click
 
 from gridherd import __version__
 from gridherd.cli import (
+    backups,
     cluster,
     config,
     doctor,
@@ -33,6 +34,8 @@ from gridherd.wire.exchange import ProtocolError
 
 @click.group(
     commands=[
+        backups.backup,
+        backups.restore,
         cluster.up,
         cluster.down,
         cluster.status,

@@ -15,6 +15,7 @@ import click
 import psutil
 
 from gridherd.cli import daemons, installing, systemd
+from gridherd.cli.backups import confirm_spool, to_server
 from gridherd.cli.common import CommandFailed, connect_to_system, json_option, only_here, print_json
 from gridherd.client import Connection, Error, Unreachable, enrolment
 from gridherd.model.membership import (
@@ -25,11 +26,9 @@ from gridherd.model.membership import (
     NewInvitation,
     Ticket,
 )
-from gridherd.spool.location import Server, name_of_spool, parse_location
 from gridherd.wire.home import SYSTEM_HOME, Home
-from gridherd.wire.locks import host_name
+from gridherd.wire.locks import host_name, note_of
 from gridherd.wire.plan import Plan, read_plan, write_plan
-from gridherd.wire.standby import why_waiting
 from gridherd.wire.system import System, join_address, read_system, split_address
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -91,7 +90,7 @@ def init(
         click.echo(f"The cluster in {home.path} is already made, and runs")
         return
     system = _as_master(_describe(home, name, no_systemd), listen, addresses, account)
-    server = _server(spool)
+    server = to_server(spool)
     with installing.all_or_nothing(home) as undo:
         installing.lay_out(home, system)
         installing.lay_out_master(home, system.account, server, undo)
@@ -167,7 +166,7 @@ def join(
         system = installing.enrol_again(home, found, known, parsed)
     else:
         system = _describe(home, name, no_systemd)
-        if server := _server(spool):
+        if server := to_server(spool):
             system = _as_master(system, listen, addresses, account)
         elif spool or listen or addresses or account:
             raise click.UsageError(
@@ -189,7 +188,7 @@ def _found(home: Home, system: System) -> None:
     """The master's own machine joins as any other does."""
     daemons.up_system(home, system, execd=False)
     is_new = not os.path.exists(home.host_certificate)
-    if is_new and (reason := why_waiting(home)):
+    if is_new and (reason := note_of(home.master_lock)):
         raise CommandFailed(f"the master {reason}. To add a standby, use `gridherd join` with --spool")
     if is_new or not _is_still_member(home, system):
         # It would stand in the way to the master.
@@ -275,23 +274,16 @@ def _address(text: str, source: str, port: int = PORT) -> str:
     raise click.UsageError(f"{source} needs HOST:PORT, such as 10.0.0.1:{PORT} or [::1]:{PORT}, not {text!r}")
 
 
-def _server(spool: str | None) -> Server | None:
-    try:
-        return None if spool is None else parse_location(spool)
-    except ValueError as error:
-        raise click.UsageError(f"--spool: {error}") from None
-
-
 def _refuse_changes(home: Home, system: System) -> None:
     """The same command can be given again, but one that asks for more must not seem to have worked."""
     given = click.get_current_context().params
     host, port = split_address(system.listen or ":0")
-    server = _server(given["spool"])
+    if given["spool"]:
+        confirm_spool(home, given["spool"])
     is_same = {
         "name": given["name"] in (None, system.name),
         "slots": given["slots"] in (None, read_plan(home).slots),
         "account": given["account"] in (None, system.account),
-        "spool": not given["spool"] or (server.url if server else home.spool) == name_of_spool(home),
         "listen": not given["listen"]
         or _address(given["listen"], "--listen") in (system.listen, join_address(host, 0)),
         "address": [_address(each, "--address", port) for each in given["addresses"]]

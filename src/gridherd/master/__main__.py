@@ -21,6 +21,7 @@ from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
 from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.office import Office, take_office
+from gridherd.master.retention import keep_pruning
 from gridherd.master.routes import RouteKeeper
 from gridherd.master.shared_routes import keep_shared_routes
 from gridherd.master.spooling import resume_spooling
@@ -38,7 +39,6 @@ from gridherd.wire.system import read_system
 async def serve(home: Home, office: Office) -> None:
     with office.at_stake():
         engine = Engine(office, home)
-        await office.confirm()
         resume_spooling(engine)
         runner = make_runner(app := make_app(engine, Limits()))
         port = open_host_port(engine, home, system, app) if (system := read_system(home)) else None
@@ -48,7 +48,7 @@ async def serve(home: Home, office: Office) -> None:
     work.append(
         partial(keep_shared_routes, engine, home) if home.is_system else RouteKeeper(engine, home).run
     )
-    work += [app[RECORDER].run, office.keep]
+    work += [app[RECORDER].run, office.keep, partial(keep_pruning, engine, home)]
     if port:
         work.append(partial(port.serve, runner.server, app[CONNECTIONS]))
     if listening := read_listening(home):
@@ -79,7 +79,7 @@ def main() -> None:
     daemon.raise_file_limit()
     try:
         lock = claim(home)
-        uvloop.run(serve(home, take_office(home)))
+        uvloop.run(serve(home, take_office(home, lock)))
         lock.sign_off()
     except (UnusableSpool, sqlite3.DatabaseError) as error:
         daemon.give_up(f"cannot use the spool {name_of_spool(home)}: {error}")

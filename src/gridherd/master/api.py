@@ -40,12 +40,23 @@ WATCH_INTERVAL = 0.05
 
 
 async def get_status(engine: Engine, request: web.Request) -> web.Response:
+    database = engine.office.database
+    standbys = await engine.read(engine.office.standbys) if database else []
     hosts = [views.host_status(host) for host in engine.state.hosts.values() if not host.facts.engine]
     routes = [views.route_status(engine.state, route) for route in engine.state.settings.all(Route).values()]
     master = MasterStatus(os.getpid(), host_name(), __version__)
     home = engine.home
     return json_response(
-        ClusterStatus(home.path, master, hosts, len(engine.state.jobs), *public_address(home), routes)
+        ClusterStatus(
+            home.path,
+            master,
+            hosts,
+            len(engine.state.jobs),
+            *public_address(home),
+            routes,
+            database,
+            standbys,
+        )
     )
 
 

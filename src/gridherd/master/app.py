@@ -26,6 +26,7 @@ from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.scans import SCANS, Scans
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
+from gridherd.master.snapshots import serve_snapshot
 from gridherd.master.soap.routes import soap_routes
 from gridherd.master.usage.recorder import RECORDER, Recorder
 from gridherd.model.dags import ROUTE as DAG_ROUTE
@@ -34,6 +35,7 @@ from gridherd.model.operations import Body
 from gridherd.model.problems import Problem
 from gridherd.model.queries import Parameters
 from gridherd.model.refusals import Refused
+from gridherd.spool.backup import SNAPSHOT_ROUTE
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.deputy import ROUTE as DEPUTY_ROUTE
 from gridherd.wire.frames import MAX_FILE_BYTES
@@ -115,6 +117,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
         *soap_routes(engine),
         # Between gridherd's own programs, and no part of the API.
         *command_routes(engine),
+        web.post(SNAPSHOT_ROUTE, partial(serve_snapshot, engine)),
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
         web.get(EXPLANATION_ROUTE, partial(explaining.explain, engine)),
         web.get("/internal/host", partial(serve_host, engine)),

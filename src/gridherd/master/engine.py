@@ -48,6 +48,8 @@ class Engine:
         self.office = office
         self.spool = spool = office.spool
         self.state = restore(spool.take_over(), time.time())
+        # Loading takes a while, and what follows writes logs and removes files.
+        office.confirm_at_start()
         self.links = Links()
         self._post = Post()
         self.home = home

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from typing import NoReturn
 
 from gridherd.master.office import Office
@@ -18,8 +18,7 @@ from gridherd.spool.postgres import Postgres
 from gridherd.spool.store import Spool
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
-from gridherd.wire.locks import boot_id, host_name
-from gridherd.wire.standby import STANDING_BY, note_waiting
+from gridherd.wire.locks import STANDING_BY, Lock, boot_id, host_name
 
 # In the environment of a master that has stepped down.
 AGAIN = "GRIDHERD_STEPPED_DOWN"
@@ -31,14 +30,20 @@ log = logging.getLogger(__name__)
 
 
 class ElectedOffice(Office):
-    def __init__(self, spool: Spool, election: Election, home: Home) -> None:
+    def __init__(self, spool: Spool, election: Election, home: Home, lock: Lock) -> None:
         super().__init__(spool)
-        self._election, self._home = election, home
+        self._election, self._home, self._lock = election, home, lock
+        self.database = spool.database.name
 
     async def confirm(self) -> None:
         while not self._election.may_act():
             self._step_down_if_lost()
             await asyncio.sleep(POLL)
+
+    def confirm_at_start(self) -> None:
+        while not self._election.may_act():
+            self._step_down_if_lost()
+            time.sleep(POLL)
 
     async def keep(self) -> None:
         while True:
@@ -50,7 +55,7 @@ class ElectedOffice(Office):
         try:
             yield
         except Deposed as reason:
-            _step_down(self._home, str(reason))
+            _step_down(self._home, self._lock, str(reason))
 
     def standbys(self) -> list[Standby]:
         return [Standby(pid, host) for pid, host in standbys_of(self.spool.database)]
@@ -60,23 +65,22 @@ class ElectedOffice(Office):
 
     def _step_down_if_lost(self) -> None:
         if reason := self._election.why_lost():
-            _step_down(self._home, reason)
+            _step_down(self._home, self._lock, reason)
 
 
-def win_election(home: Home, server: Server) -> Office:
-    return _Candidate(home, server).win()
+def win_election(home: Home, lock: Lock, server: Server) -> Office:
+    return _Candidate(home, lock, server).win()
 
 
 class _Candidate:
-    def __init__(self, home: Home, server: Server) -> None:
-        self._home, self._server = home, server
+    def __init__(self, home: Home, lock: Lock, server: Server) -> None:
+        self._home, self._lock, self._server = home, lock, server
         # Whoever started it has had an answer, so nobody would hear of a failure.
         self._is_announced = bool(os.environ.pop(AGAIN, None))
         self._has_stood_by = False
         self._waits_for: str | None = None
-        lock = os.stat(home.master_lock)
-        self._seat = f"{boot_id()} {lock.st_dev} {lock.st_ino}"
-        note_waiting(home, None)
+        file = os.stat(home.master_lock)
+        self._seat = f"{boot_id()} {file.st_dev} {file.st_ino}"
 
     def win(self) -> Office:
         while True:
@@ -106,24 +110,23 @@ class _Candidate:
             # We hold the lock that a former master of this seat held for as long as it lived.
             if spool.last_seat() not in (None, self._seat):
                 election.outwait_predecessor()
-            note_waiting(self._home, None)
+            self._lock.note("")
             unless_won.pop_all()
-        return ElectedOffice(spool, election, self._home)
+        return ElectedOffice(spool, election, self._home, self._lock)
 
     def _note(self, reason: str) -> None:
         if reason != self._waits_for:
             self._waits_for = reason
             log.info("the master %s", reason)
-            with suppress(OSError):
-                note_waiting(self._home, reason)
+            self._lock.note(reason)
         if not self._is_announced:
             self._is_announced = True
             daemon.announce_ready()
 
 
-def _step_down(home: Home, reason: str) -> NoReturn:
+def _step_down(home: Home, lock: Lock, reason: str) -> NoReturn:
     """To all others it is a crash: nothing more is sent, and callers repeat their requests elsewhere."""
     log.warning("stepping down: %s", reason)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     command = [sys.executable, "-P", "-X", "utf8", "-m", "gridherd.master", home.path]
-    os.execve(sys.executable, command, os.environ | {AGAIN: "1"})
+    os.execve(sys.executable, command, os.environ | lock.hand_on() | {AGAIN: "1"})

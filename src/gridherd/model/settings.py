@@ -389,6 +389,8 @@ class ClusterSetting(Setting, frozen=True):
     # `count`, or `classic` for Grid Engine's 0, 1 and 2.
     restarted_variable: str = "count"
     finished_jobs: int = 100
+    # How long a finished job is remembered. 0 is for ever.
+    history_days: int = 0
     # For these, 0 is no limit.
     max_aj_instances: int = 0
     max_aj_tasks: int = 10_000_000

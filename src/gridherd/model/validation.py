@@ -163,6 +163,10 @@ def _check_quantities(setting: Setting) -> None:
             limits = {"command_timeout": (setting.command_timeout, 1)}
         case ClusterSetting():
             parse_size(setting.spool_quota)
+            if setting.history_days and not 7 <= setting.history_days <= 36500:
+                raise ValueError(
+                    "history_days must be 0, or from 7 to 36500: a request can be repeated for a week"
+                )
             limits = {name: (getattr(setting, name), 1) for name in ("load_report_time", "max_unheard")}
             if parse_duration(setting.reschedule_unknown):
                 limits["reschedule_unknown"] = setting.reschedule_unknown, 1

@@ -64,6 +64,9 @@ class ClusterStatus(View, frozen=True):
     url: str | None
     ca_file: str | None
     routes: list[RouteStatus] = []
+    # The URL of a spool in PostgreSQL, and the masters that wait there.
+    database: str | None = None
+    standbys: list[Standby] = []
 
 
 class JobState(StrEnum):

@@ -45,6 +45,9 @@ class Database(Protocol):
     def snapshot(self, path: str) -> None:
         """Copy one moment's state into a new SQLite file. Any thread may call it, and commits go on."""
 
+    def has_masters(self) -> bool:
+        """Whether any other process serves from it, or waits to."""
+
     def make_room(self) -> None:
         """After a failed commit."""
 

@@ -69,6 +69,8 @@ class EndedTasks:
         begun: dict[int, tuple[Job, int]] = {}
         for position, id, task, record in self._proc_rows():
             job, seen = begun.pop(id) if id in begun else (self._job(id), 0)
+            if job is None:
+                continue
             if seen + 1 < len(job.tasks):
                 begun[id] = job, seen + 1
             proc = shared(record)
@@ -107,8 +109,9 @@ class EndedTasks:
             rows = self._in_order(f"{query} job IN ({jobs})", self._place[1], ids)
         job_of = lru_cache(self._job)
         for position, id, task, ended_at, text in rows:
-            past = decode(text, PastAttempt) if text and self._is_wanted(job_of(id), task) else None
-            yield ended_at, 1, position, ad_of_past(job_of(id), past) if past and past.final else None
+            job = job_of(id) if text else None
+            past = decode(text, PastAttempt) if job and self._is_wanted(job, task) else None
+            yield ended_at, 1, position, ad_of_past(job, past) if job and past and past.final else None
 
     def _in_order(self, query: str, last: int, *values: object) -> Iterator[Any]:
         relation, order = (">", "ASC") if self._forwards else ("<", "DESC")
@@ -117,7 +120,8 @@ class EndedTasks:
             last = rows[-1][0]
             yield from rows
 
-    def _job(self, id: int) -> Job:
-        ((record,),) = self._fetch("SELECT record FROM jobs WHERE id = ?", [id])
+    def _job(self, id: int) -> Job | None:
+        """None if it has been pruned since its rows were read."""
+        rows = self._fetch("SELECT record FROM jobs WHERE id = ?", [id])
         # The ad of a task that has ended reads nothing of the job's progress.
-        return Job(decode(record, Submission), Progress(NO_TASKS))
+        return Job(decode(rows[0][0], Submission), Progress(NO_TASKS)) if rows else None

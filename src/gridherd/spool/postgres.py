@@ -146,6 +146,9 @@ class Postgres:
                     with source.cursor(table) as rows:
                         copy.fill(table, rows.execute(f"SELECT * FROM {table}"))
 
+    def has_masters(self) -> bool:
+        return bool(self.fetch(holders_of(CANDIDATE)))
+
     def make_room(self) -> None:
         """The server's disk is not ours."""
 

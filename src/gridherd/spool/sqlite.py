@@ -78,6 +78,10 @@ class Sqlite:
             copy.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF")
             self.connection.backup(copy, pages=PAGES_COPIED_AT_ONCE, progress=give_way, sleep=PAUSE)
 
+    def has_masters(self) -> bool:
+        """This connection could not have been made."""
+        return False
+
     def make_room(self) -> None:
         """Emptying the log gives its blocks back."""
         with suppress(sqlite3.OperationalError):

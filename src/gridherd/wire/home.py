@@ -29,8 +29,7 @@ class Home:
         self.tls = f"{private}/tls"
         self.authority = f"{private}/tls/ca.crt"
         self.spool = f"{private}/spool.db"
-        self.spool_location = f"{path}/spool.json"
-        self.standby = f"{private}/standby"
+        self.spool_location = f"{private}/spool.json"
         self.socket = f"{private}/master.sock"
         # On each machine of a system cluster: the execd's way to whichever master is in charge.
         self.vouching_socket = f"{path}/execd.sock"

@@ -11,6 +11,9 @@ import struct
 from dataclasses import asdict, dataclass
 
 _FLOCK = struct.Struct("hhqqi4x")
+_NOTE_BYTES = 512
+_HANDED_ON = "GRIDHERD_LOCK_DESCRIPTOR"
+STANDING_BY = "stands by, as another serves from the same database"
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ def host_name() -> str:
 
 class Lock:
     def __init__(self, path: str) -> None:
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        inherited = os.environ.pop(_HANDED_ON, None)
+        self._descriptor = int(inherited) if inherited else os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        os.set_inheritable(self._descriptor, False)
         try:
             fcntl.lockf(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
@@ -50,10 +55,21 @@ class Lock:
         self.previous = _recorded(self._descriptor)
 
     def sign(self) -> None:
+        if os.pread(self._descriptor, _NOTE_BYTES, 256).strip():
+            self.note("")
         self._record(json.dumps(asdict(Holder(host_name(), boot_id(), os.getpid()))))
 
     def sign_off(self) -> None:
         self._record("")
+
+    def hand_on(self) -> dict[str, str]:
+        """With this in its environment, the program that this process becomes keeps the lock throughout."""
+        os.set_inheritable(self._descriptor, True)
+        return {_HANDED_ON: str(self._descriptor)}
+
+    def note(self, text: str) -> None:
+        """Why the holder does not serve yet, or nothing."""
+        os.pwrite(self._descriptor, text.encode()[:_NOTE_BYTES].ljust(_NOTE_BYTES), 256)
 
     def _record(self, text: str) -> None:
         # Overwritten in place, so that it needs no new block on a full disk.
@@ -76,6 +92,13 @@ def holder_of(path: str) -> Holder | None:
         return Holder(holder.host, holder.boot, pid) if holder.is_local else holder
     finally:
         os.close(descriptor)
+
+
+def note_of(path: str) -> str:
+    if not (os.access(path, os.R_OK) and holder_of(path)):
+        return ""
+    with open(path, "rb") as file:
+        return os.pread(file.fileno(), _NOTE_BYTES, 256).decode(errors="replace").strip()
 
 
 def last_holder(path: str) -> Holder | None:

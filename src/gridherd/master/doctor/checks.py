@@ -10,7 +10,7 @@ from aiohttp import web
 from gridherd.core.state import State
 from gridherd.master import views
 from gridherd.master.api import json_response
-from gridherd.master.doctor import daemons, issuers, members, site
+from gridherd.master.doctor import daemons, issuers, members, site, spool
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
 from gridherd.master.members import MEMBERSHIP
@@ -20,6 +20,7 @@ from gridherd.model.settings import Queue, Route
 
 CHECKS: tuple[Check, ...] = (
     daemons.master,
+    spool.database,
     daemons.hosts,
     daemons.containment,
     daemons.routes,
@@ -40,6 +41,10 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
     await engine.commit()
     await _hear_from_routes(engine)
     backlog, oldest = await engine.read(engine.spool.usage.backlog)
+    is_durable, standbys = (
+        await engine.read(engine.office.is_durable),
+        await engine.read(engine.office.standbys),
+    )
     state = engine.state
     patient = Patient(
         state.settings,
@@ -54,6 +59,9 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
             for n, h in state.hosts.items()
             if h.pid and h.facts.slots and not h.facts.engine
         },
+        database=engine.office.database,
+        is_durable=is_durable,
+        standbys=tuple(standbys),
     )
     if membership := request.app.get(MEMBERSHIP):
         until = membership.authority.expires_at.timestamp()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gridherd.model.findings import Finding, Verdict
 from gridherd.model.membership import MemberStatus
 from gridherd.model.settings import Settings
-from gridherd.model.views import HostStatus, RouteStatus
+from gridherd.model.views import HostStatus, RouteStatus, Standby
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class Patient:
     # Of a system cluster.
     members: Sequence[MemberStatus] = ()
     authority_until: float | None = None
+    # Of a spool in PostgreSQL.
+    database: str | None = None
+    is_durable: bool = True
+    standbys: tuple[Standby, ...] = ()
 
 
 # It may block, and finds nothing if what it looks at is not set.

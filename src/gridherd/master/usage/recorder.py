@@ -68,7 +68,11 @@ class Recorder:
         cluster = await engine.read(usage.cluster_id)
         while (mark := await engine.read(usage.mark)) and (where := engine.state.settings.site.usage_records):
             if mark.staged > mark.written:
-                await self._resume(mark, Tray(mark.directory, cluster), is_current=mark.directory == where)
+                await self._resume(
+                    mark,
+                    Tray(mark.directory, cluster, engine.spool.epoch),
+                    is_current=mark.directory == where,
+                )
             elif mark.written < (last := await engine.read(usage.last)):
                 await self._write(mark, last, where, cluster)
             else:
@@ -76,7 +80,8 @@ class Recorder:
 
     async def _write(self, mark: Mark, last: int, directory: str, cluster: str) -> None:
         runs, end = await self._engine.read(self._engine.spool.usage.runs, RunsWanted(), last, mark.written)
-        tray, staged = Tray(directory, cluster), Mark(mark.written, end or last, directory)
+        tray = Tray(directory, cluster, self._engine.spool.epoch)
+        staged = Mark(mark.written, end or last, directory)
 
         def fill() -> list[int]:
             return tray.fill(
