@@ -1,11 +1,10 @@
 """One user's process for one route of a system cluster. It is believed only about that user's attempts."""
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
@@ -13,7 +12,8 @@ from gridherd.core.attempts import on_reports
 from gridherd.core.hosts import on_route_user_joined
 from gridherd.master.deputies import Station
 from gridherd.master.engine import Engine
-from gridherd.model.attempts import AttemptId, Cause
+from gridherd.model import plausibility
+from gridherd.model.attempts import AttemptId
 from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import (
     Acknowledge,
@@ -39,8 +39,6 @@ from gridherd.spool.store import CommitFailed
 IDLE_SECONDS = 60.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 10.0
 LONGEST_LINE = 2**26
-# Sums of such numbers still fit the spool's columns.
-_LARGEST_NUMBER = 2.0**53
 
 log = logging.getLogger(__name__)
 
@@ -62,14 +60,7 @@ class Talk:
         await self._writer.drain()
         if not (line := await self._reader.readline()).endswith(b"\n"):
             raise ConnectionResetError("its process has ended")
-        with suppress(RecursionError):
-            json.loads(line, parse_int=_check, parse_float=_check, parse_constant=_check)
         return line
-
-
-def _check(number: str) -> None:
-    if not abs(float(number)) < _LARGEST_NUMBER:
-        raise ValueError("it has sent a number that is out of range")
 
 
 @asynccontextmanager
@@ -195,7 +186,7 @@ class RouteUser:
         answers: list[Instruction] = []
         for report in reports:
             if self._is_own(report.attempt):
-                believed.append(_harmless(report))
+                believed += filter(None, [plausibility.believed(report)])
             elif isinstance(report, Ended):
                 answers.append(Acknowledge(report.attempt))
         return believed, answers
@@ -214,12 +205,3 @@ class RouteUser:
         for job in {id.job for id in self._running()}:
             tasks = self._engine.state.jobs[job].progress.unfinished
             self._engine.note_delay(job, tasks, f"route {self._route} waits: {why[:500]}")
-
-
-def _harmless(report: Report) -> Report:
-    """That a host is unfit would close the route to everyone, so the job waits in an error state instead."""
-    if isinstance(report, Ended) and (outcome := report.result.outcome).cause is Cause.HOST_UNFIT:
-        return replace(
-            report, result=replace(report.result, outcome=replace(outcome, cause=Cause.ENGINE_REFUSED))
-        )
-    return report

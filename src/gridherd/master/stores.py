@@ -48,7 +48,7 @@ class Stores:
         with suppress(FileNotFoundError):
             self._take_stock(OWN, self.directory, os.listdir(self.directory))
         if deputies.is_system:
-            for owner in {job.owner for job in state().jobs.values() if job.spec.ads}:
+            for owner in {job.owner for job in state().queue() if job.spec.ads}:
                 self._keep_trying(partial(self._survey, owner))
 
     def directory_of(self, owner: Identity) -> str:

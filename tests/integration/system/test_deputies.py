@@ -59,6 +59,12 @@ class Desk:
         return (self.real / "result").read_text(), (self.real / "out").read_text()
 
 
+def restart_listening(site):
+    address = f"127.0.0.1:{free_port()}"
+    site.head.sh(f"gridherd down && gridherd up --listen {address}")
+    return f"https://{address}"
+
+
 def deputies(machine, user):
     found = []
     for process in psutil.process_iter(["uids", "environ"]):
@@ -94,7 +100,7 @@ def test_spooled_files_are_private_and_come_back_after_a_restart(site):
     assert (own.stat().st_uid, stat.S_IMODE(own.stat().st_mode)) == (USERS["alice"], 0o700)
     assert (own / f"procs/{job}.0/spool/result").read_text() == "SPOOLED\n"
 
-    site.head.sh("gridherd down && gridherd up")
+    restart_listening(site)
     desk.sh(f"condor_transfer_data {job}")
     assert desk.files() == ("SPOOLED\n", "alice\n")
     desk.sh(f"condor_rm {job}")
@@ -102,9 +108,8 @@ def test_spooled_files_are_private_and_come_back_after_a_restart(site):
 
 
 def test_uploads_run_are_fetched_and_count_for_the_quota_of_their_user_alone(site):
-    site.head.sh(f"gridherd down && gridherd up --listen 127.0.0.1:{free_port()}")
     site.head.sh("gridherd config apply /dev/stdin", stdin='[cluster]\nspool_quota = "1M"\n')
-    url = site.head.json("status")["url"]
+    url = site.head.json("status")["url"] or restart_listening(site)
     site.head.sh(f"install -m 644 {site.head.home.authority} {site.root}/api.crt")
 
     def afar(desk, command):
@@ -160,3 +165,26 @@ def test_work_waits_for_a_login_host_that_is_down_and_says_so(site):
     site.login.sh("gridherd up")
     desk.await_event("Job terminated")
     assert desk.files() == ("AWAY\n", "alice\n")
+
+
+def test_a_checkpoint_is_kept_privately_and_restored(site):
+    script = "if [ -e state ]; then cp state result; else echo saved > state; echo ready; sleep 600; fi"
+    more = f"arguments = \"-c '{script}'\"\nwhen_to_transfer_output = ON_EXIT_OR_EVICT"
+    desk = Desk(site, "bob", "evicted", more + "\nstream_output = true")
+    job = desk.submit()
+    wait_until(lambda: (desk.real / "out").exists() and (desk.real / "out").read_text())
+    desk.sh(f"condor_vacate_job {job}")
+    desk.await_event("Job terminated")
+    assert (desk.real / "result").read_text() == "saved\n"
+    wait_until(lambda: not Path(site.head.home.users, f"{USERS['bob']}/procs/{job}.0").exists())
+
+
+def test_mail_is_sent_to_a_jobs_owner(site):
+    mailer, box = site.root / "mailer", site.root / "box"
+    mailer.write_text(f'#!/bin/sh\necho "$3" > {box}\n')
+    mailer.chmod(0o755)
+    box.touch()
+    box.chmod(0o666)
+    site.head.sh("gridherd config apply /dev/stdin", stdin=f'[cluster]\nmailer = "{mailer}"\n')
+    site.login.sh("qsub -m e -b y true", "alice")
+    assert wait_until(box.read_text).startswith("alice")
