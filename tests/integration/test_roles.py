@@ -20,6 +20,7 @@ from gridherd.cli import thin
 
 if sys.argv[1] == "gridherd":
     from gridherd.cli import main as full
+    from gridherd.dialects.toml import syntax
 
 os.setgroups([])
 os.setgid({UID})
@@ -82,7 +83,7 @@ def assert_refused(site, commands, reason):
     before = everything()
     for command in commands:
         done = site.run(f"./guest {command}")
-        assert done.returncode and reason in done.stderr, done
+        assert done.returncode and reason in done.stdout + done.stderr, done
     assert everything() == before
 
 

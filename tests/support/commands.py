@@ -18,6 +18,7 @@ from support.model import ALICE
 
 class FakeEngine:
     job = Engine.job
+    tenancy = Tenancy(os.geteuid())
 
     def __init__(self, cluster, meanwhile):
         self._cluster, self._meanwhile = cluster, meanwhile
@@ -53,7 +54,7 @@ def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", **variab
     """`meanwhile` is called wherever the command lets others in."""
     name, *arguments = shlex.split(line)
     invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables})
-    access = Caller.of(Known(caller, None, "/"), None, cluster.state.settings, Tenancy(os.geteuid()))
+    access = Caller.of(Known(caller, None, "/"), None, cluster.state.settings, FakeEngine.tenancy)
     access = access._replace(role=max(access.role, Role.USER))
     call = RecordedCall(FakeEngine(cluster, meanwhile), None, access, invocation)
     try:

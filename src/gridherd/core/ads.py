@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 from gridherd.classad import Expr, OverLimit, strictly
+from gridherd.classad.limits import IS_STRICT
 from gridherd.core.state import LiveJob
 from gridherd.model.job_ad import JobAd, Watched
 from gridherd.model.procs import UNTOUCHED, Status
@@ -13,6 +15,8 @@ from gridherd.model.tasks import TaskSet
 
 T = TypeVar("T")
 
+# The core has no clock, so whoever cannot wait for any length of time lends it this.
+OUT_OF_TIME: ContextVar[Callable[[], bool] | None] = ContextVar("out_of_time", default=None)
 # These differ from task to task in every job.
 _NUMBERING = frozenset({"procid", "globaljobid", "sgetaskid"})
 
@@ -23,6 +27,8 @@ def ad_of(job: LiveJob, task: int) -> JobAd:
 
 def classify(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Iterator[tuple[T, TaskSet]]:
     """Yield verdicts, each with tasks that share it and a record. The job must not change meanwhile."""
+    if IS_STRICT.get() and (is_out_of_time := OUT_OF_TIME.get()):
+        judge = _until(is_out_of_time, judge)
     for alike in in_like_states(job, tasks):
         if job.tasks.count(alike) == 1:
             yield judge(ad_of(job, alike.first)), alike
@@ -112,6 +118,15 @@ def in_like_states(job: LiveJob, tasks: TaskSet) -> Iterator[TaskSet]:
         for task in numbering.each(whole):
             by_record.setdefault(id(job.procs.get(task)), []).append(task)
         yield from map(TaskSet.of_each, by_record.values())
+
+
+def _until(is_out_of_time: Callable[[], bool], judge: Callable[[JobAd], T]) -> Callable[[JobAd], T]:
+    def in_time(ad: JobAd) -> T:
+        if is_out_of_time():
+            raise OverLimit
+        return judge(ad)
+
+    return in_time
 
 
 def _is_for_one(watched: Watched) -> bool:

@@ -5,13 +5,16 @@ from contextlib import contextmanager
 from heapq import heappush
 
 from gridherd.core import procs, site_alarms
+from gridherd.core.grid_users import acting_for
 from gridherd.core.lots import Lots
 from gridherd.core.offering import offer_procs
+from gridherd.core.room import LEAST_WEIGHT, size_of, weigh
 from gridherd.core.state import LiveJob, State
 from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Drop, Job, TaskOutcome
 from gridherd.model.journal import EventKind
+from gridherd.model.privacy import public_outcome
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import After
 from gridherd.model.tasks import NO_TASKS, TaskSet
@@ -33,6 +36,7 @@ def index(state: State, job: LiveJob) -> None:
     state.jobs_by_name.setdefault(job.spec.name, set()).add(job.id)
     state.jobs_by_request[job.owner.uid, job.submission.request_key] = job.id
     state.job_counts[job.owner.user] += 1
+    weigh(state, job, LEAST_WEIGHT + size_of(job.spec))
     for after, ids in job.submission.predecessors.items():
         for id in ids:
             if predecessor := state.jobs.get(id):
@@ -55,6 +59,7 @@ def unindex(state: State, job: LiveJob) -> None:
         del state.jobs_by_name[job.spec.name]
     del state.jobs_by_request[job.owner.uid, job.submission.request_key]
     state.job_counts[job.owner.user] -= 1
+    weigh(state, job, -job.weight)
     if reservation := job.spec.request.reservation:
         state.jobs_by_reservation[reservation].remove(job.id)
     for after, ids in job.awaited.items():
@@ -99,7 +104,12 @@ def cancel_after_failure(state: State, job: LiveJob, predecessor: Job, now: floa
     if failure := predecessor.progress.first_failure:
         # Quoting a cancelled predecessor's reason would make each reason in a chain longer.
         cancelled = failure.outcome.cause is Cause.PREDECESSOR_FAILED
-        how = "cancelled" if cancelled else say_outcome(failure.outcome)
+        is_own = predecessor.belongs_to(acting_for(job, job.owner))
+        how = (
+            "cancelled"
+            if cancelled
+            else say_outcome(failure.outcome if is_own else public_outcome(failure.outcome))
+        )
         name = f"{predecessor.label(failure.task)} ({predecessor.spec.name})"
         outcome = Outcome(Cause.PREDECESSOR_FAILED, detail=f"its predecessor {name} failed ({how})")
         drop_waiting(state, job, job.waiting, outcome, now)

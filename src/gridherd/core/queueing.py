@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gridherd.core import control, jobs, moving, procs, routed, site, site_alarms
 from gridherd.core.ads import ad_of, classify, in_like_states
 from gridherd.core.requests import check_routable
+from gridherd.core.room import size_of_edits, weigh
 from gridherd.core.state import LiveJob, State
 from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.job_ad import is_kept_by_server
@@ -102,6 +103,8 @@ def on_edit(
     added = {name.lower(): (name, text) for name, text in edits.items()}
     if tasks := tasks & job.queued:
         job.has_policy = True
+        if job.id in state.jobs:
+            weigh(state, job, size_of_edits(edits))
         if spec is not job.spec:
             job.submission = replace(job.submission, spec=spec)
             state.changes.submissions.append(job.submission)

@@ -54,7 +54,7 @@ def role_of(settings: Settings, who: Identity, tenancy: Tenancy, host: str | Non
     return Role.USER if tenancy.is_system else Role.NOBODY
 
 
-def why_no_jobs(settings: Settings, who: Identity, tenancy: Tenancy, role: Role) -> str | None:
+def why_no_jobs(settings: Settings, who: Identity, tenancy: Tenancy, host: str | None) -> str | None:
     """Why nothing may run as them, as words that follow `cannot run jobs, as`."""
     if not tenancy.is_system:
         return None if who.uid == tenancy.uid else "only the owner of a personal cluster can"
@@ -64,7 +64,7 @@ def why_no_jobs(settings: Settings, who: Identity, tenancy: Tenancy, role: Role)
         return "that is the master's own account"
     if who.uid == ROOT and not settings.cluster.root_jobs:
         return "the setting root_jobs is off"
-    if who.uid == ROOT and role < Role.MANAGER:
+    if who.uid == ROOT and not tenancy.trusts(settings, host):
         return "root's jobs are taken only from admin hosts"
     return None
 

@@ -49,6 +49,8 @@ class LiveJob(Job, gc=False):
     has_policy: bool = False
     # When its alarm for the site's time limits rings.
     limits_due: float = math.inf
+    # What it counts for against its owner's `queue_quota`.
+    weight: int = 0
 
     @property
     def queued(self) -> TaskSet:
@@ -129,6 +131,7 @@ class State:
     hosts: dict[str, Host] = field(default_factory=dict)
     bookings: dict[AttemptId, Booking] = field(default_factory=dict)
     job_counts: Counter[str] = field(default_factory=Counter)
+    weights: Counter[str] = field(default_factory=Counter)
     # Heaps of the times at which a job may start and a host gets work again.
     job_alarms: list[tuple[float, int]] = field(default_factory=list)
     host_alarms: list[tuple[float, str]] = field(default_factory=list)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gridherd.classad import OverLimit
 from gridherd.core import admission, jobs
 from gridherd.core.admission import Admission, Submit
+from gridherd.core.ads import OUT_OF_TIME
 from gridherd.core.orders import Choice, Order, choose, on_order
 from gridherd.core.state import State
 from gridherd.model.operations import Changed, Obstacle
@@ -58,8 +59,12 @@ def _checked(state: State, pending: State, operation: Operation, now: float) -> 
 
 def _chosen(state: State, order: Order, now: float) -> Choice:
     """Anew, so that it sees what the operations before it have done."""
+    # It is too late to refuse it.
+    patient = OUT_OF_TIME.set(None)
     try:
         return choose(state, order, now)
     except OverLimit:
         # An edit before it made it so. Its value is then `error`, which no proc meets.
         return Choice([], [])
+    finally:
+        OUT_OF_TIME.reset(patient)

@@ -12,7 +12,6 @@ from contextlib import suppress
 from functools import partial
 
 import uvloop
-from aiohttp import web
 
 from gridherd import __version__
 from gridherd.master.app import make_app, make_runner
@@ -53,7 +52,7 @@ async def serve(home: Home, office: Office) -> None:
         work.append(partial(port.serve, runner.server, app[CONNECTIONS]))
     if listening := read_listening(home):
         work.append(partial(Listener(home, listening, app[CONNECTIONS]).serve, runner.server))
-    await web.SockSite(runner, bind_for_all(home.socket), backlog=4096).start()
+    local = await app[CONNECTIONS].serve_socket(bind_for_all(home.socket), runner.server)
     running = asyncio.gather(*(run() for run in work))
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
@@ -69,6 +68,7 @@ async def serve(home: Home, office: Office) -> None:
         await running
     with suppress(FileNotFoundError):
         os.unlink(home.socket)
+    local.close()
     await runner.cleanup()
     await engine.close()
 

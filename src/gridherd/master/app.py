@@ -1,5 +1,6 @@
 """The master's routes."""
 
+import asyncio
 import logging
 from functools import partial
 
@@ -17,7 +18,7 @@ from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.handlers import GATEWAY
 from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
-from gridherd.master.identity import TENANCY, caller_of, tenancy_of
+from gridherd.master.identity import caller_of
 from gridherd.master.keyring import Keyring
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
@@ -28,6 +29,7 @@ from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.snapshots import serve_snapshot
 from gridherd.master.soap.routes import soap_routes
+from gridherd.master.turns import FairThreads
 from gridherd.master.usage.recorder import RECORDER, Recorder
 from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
@@ -104,14 +106,15 @@ async def _serve(engine: Engine, route: Route, request: web.Request) -> web.Stre
 
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
-    app[TENANCY] = tenancy_of(engine)
+    if engine.tenancy.is_system:
+        asyncio.get_running_loop().set_default_executor(FairThreads(32, "worker", each=2))
     app[ACCOUNTS] = Accounts()
     app[TRANSACTIONS] = Transactions(engine)
     app[RECORDER] = Recorder(engine)
     app[GATEWAY] = Gateway(engine, app[TRANSACTIONS])
     app[SCANS] = Scans(engine)
     app[KEYRING] = Keyring(engine)
-    app[CONNECTIONS] = Connections(app[KEYRING], limits)
+    app[CONNECTIONS] = Connections(app[KEYRING], limits, engine.tenancy)
     routes = [
         *(web.route(route.method, route.path, partial(_serve, engine, route)) for route in ROUTES),
         *soap_routes(engine),

@@ -15,6 +15,8 @@ from functools import partial
 
 from aiohttp import web
 
+from gridherd.core.roles import Tenancy
+from gridherd.master.allowances import Allowances, Doorway
 from gridherd.master.identity import Word
 from gridherd.master.keyring import Keyring
 from gridherd.model.problems import Problem
@@ -29,6 +31,9 @@ class Limits:
 
     connections: int = 1000
     requests_of_a_user: int = 500
+    # For each user of a system cluster: those that are not over TCP, and the bodies that are read whole.
+    connections_of_a_user: int = 4096
+    bodies_of_a_user: int = 2**29
     handshake: float = 10
     # From a connection's start, or its last answer, to the end of a request's headers.
     idle: float = 30
@@ -55,8 +60,10 @@ class _Connection:
 
 
 class Connections:
-    def __init__(self, keyring: Keyring, limits: Limits) -> None:
+    def __init__(self, keyring: Keyring, limits: Limits, tenancy: Tenancy) -> None:
         self._keyring, self._limits = keyring, limits
+        self.allowances = Allowances(tenancy, limits.connections_of_a_user, limits.bodies_of_a_user)
+        self._tenancy = tenancy
         self._open: dict[web.RequestHandler, _Connection] = {}
         self._requests: Counter[int] = Counter()
         self._words: dict[web.RequestHandler, Word] = {}
@@ -82,9 +89,19 @@ class Connections:
             else:
                 link.close()
 
+    async def serve_socket(self, listener: socket.socket, server: web.Server) -> asyncio.Server:
+        """The master's own Unix socket."""
+        factory = partial(Doorway, server, self._count_local) if self._tenancy.is_system else server
+        return await asyncio.get_running_loop().create_unix_server(factory, sock=listener, backlog=4096)
+
+    def _count_local(self, uid: int, handler: web.RequestHandler) -> None:
+        if self.allowances.applies_to(uid):
+            self.allowances.count(uid, handler)
+
     def vouch(self, handler: web.RequestHandler, word: Word) -> None:
         """Each request that the handler reads is from this user. Call it once the handler is connected."""
         self._words[handler] = word
+        self.allowances.count(word.uid, handler)
         self._check_later()
 
     def word_on(self, handler: web.RequestHandler) -> Word | None:

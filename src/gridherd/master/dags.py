@@ -12,8 +12,9 @@ from gridherd.core.grid_users import acting_for
 from gridherd.core.state import LiveJob, State
 from gridherd.master.clusters import reserve_id, submit_cluster
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_of
+from gridherd.master.identity import Caller, caller_in
 from gridherd.master.submission import find_submitted
+from gridherd.master.turns import in_turn
 from gridherd.model.codec import decode, encode
 from gridherd.model.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
 from gridherd.model.implied_clauses import ARCHITECTURE
@@ -29,16 +30,15 @@ async def serve_dag(engine: Engine, request: web.Request) -> web.Response:
     except ValueError as error:
         raise web.HTTPBadRequest(text=str(error)) from None
     try:
-        reply = await _answer(engine, wanted, caller_of(request))
+        reply = await _answer(engine, wanted, caller_in(engine, request))
         await engine.commit()
     except CommitFailed as failure:
         return web.Response(body=frames.frame(frames.STDERR, frames.to_bytes(str(failure))))
     return web.Response(body=frames.frame(frames.STDOUT, encode(reply).encode()))
 
 
-async def _answer(engine: Engine, wanted: DagRequest, caller: Identity) -> DagReply:
-    state, now = engine.state, time.time()
-    # Only the owner of a job has shown that they may submit.
+async def _answer(engine: Engine, wanted: DagRequest, access: Caller) -> DagReply:
+    state, caller, now = engine.state, access.identity, time.time()
     if (job := _own_cluster(state, wanted.job, caller)) is None:
         return DagReply(None)
     if edits := {name.lower(): (name, str(value)) for name, value in wanted.attributes.items()}:
@@ -49,9 +49,8 @@ async def _answer(engine: Engine, wanted: DagRequest, caller: Identity) -> DagRe
         if node := _own_cluster(state, cluster, caller):
             queueing.on_remove(state, node, node.progress.unfinished, reason, caller, now)
     described = _described(job, now)
-    receipts = await asyncio.gather(
-        *(_take(engine, offer, acting_for(job, caller)) for offer in wanted.offers)
-    )
+    access = access._replace(identity=acting_for(job, caller))
+    receipts = await asyncio.gather(*(in_turn(_take(engine, offer, access)) for offer in wanted.offers))
     return DagReply(described, receipts)
 
 
@@ -68,13 +67,18 @@ def _described(job: LiveJob, now: float) -> DagJob:
     return DagJob(job.id, job.submission.submitted_at, job.owner.user, name, batch, ARCHITECTURE, exit_code)
 
 
-async def _take(engine: Engine, offer: Offer, caller: Identity) -> Receipt:
+async def _take(engine: Engine, offer: Offer, access: Caller) -> Receipt:
+    caller = access.identity
     if (job := await find_submitted(engine, caller, offer.key)) is None:
         # A master that has restarted since may have given the number to another job.
         if (cluster := reserve_id(engine, caller, offer.key)) != offer.cluster or offer.ads is None:
             return Receipt(cluster)
+        if not access.may_submit:
+            return Receipt(cluster, refusal=f'"{caller.user}" cannot run jobs, as {access.barred}')
+        # The local universe runs there, so the request's word is not enough.
+        origin = replace(offer.origin, host=access.submit_host) if access.among_many else offer.origin
         try:
-            job = await submit_cluster(engine, cluster, offer.ads, caller, offer.origin, offer.key)
+            job = await submit_cluster(engine, cluster, offer.ads, caller, origin, offer.key)
         except Refused as refused:
             if refused.refusal is Refusal.NO_ROOM:
                 raise CommitFailed(str(refused)) from None

@@ -7,9 +7,9 @@ commit carries all that arrived during the one before, after one scheduling pass
 import asyncio
 import logging
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ from gridherd.core.dispatch import on_tick
 from gridherd.core.leases import on_watch
 from gridherd.core.links import Links
 from gridherd.core.restore import restore
+from gridherd.core.roles import Tenancy
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.courier import Couriers
 from gridherd.master.deputies import Deputies
@@ -25,6 +26,7 @@ from gridherd.master.event_logs import EventLogs
 from gridherd.master.mail import Post
 from gridherd.master.office import Office
 from gridherd.master.stores import Stores
+from gridherd.master.turns import FairThreads
 from gridherd.model.changes import Changes
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.tasks import TaskSet
@@ -32,6 +34,7 @@ from gridherd.spool.batch import to_batch
 from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.home import Home
+from gridherd.wire.system import read_system
 
 T = TypeVar("T")
 
@@ -53,11 +56,12 @@ class Engine:
         self.links = Links()
         self._post = Post()
         self.home = home
+        self.tenancy = Tenancy(os.geteuid(), system.name if (system := read_system(home)) else None)
         self._schedule_file = home.schedule
         self._last_schedule = ""
         self._watch_hosts_at = 0.0
         self._loop = asyncio.get_running_loop()
-        self._spool_thread = ThreadPoolExecutor(1, "spool")
+        self._spool_thread = FairThreads(1, "spool", each=8)
         self._woken = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         # Those who wait for the commit under way, if there is one, and for the next.

@@ -15,6 +15,7 @@ from gridherd.master.engine import Engine
 from gridherd.master.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_remote, recognise
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
+from gridherd.master.turns import Turns
 from gridherd.model import dags, explanation
 from gridherd.model.membership import INVITATIONS, MEMBERS
 from gridherd.model.problems import Problem
@@ -34,6 +35,8 @@ _ROUTES = {(route.method, route.path): route for route in ROUTES}
 
 
 def guard(engine: Engine) -> Middleware:
+    turns = Turns()
+
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Or a master that has been replaced would answer from what it remembers.
@@ -44,11 +47,15 @@ def guard(engine: Engine) -> Middleware:
             request[TOKEN] = token = await request.app[KEYRING].find(_bearer(request))
             request.app[CONNECTIONS].begin(request, token)
         _check_version(request)
-        request[KNOWN] = await recognise(request)
-        request = _let_in(caller_in(engine, request), request)
+        request[KNOWN] = await recognise(request, engine.tenancy)
+        request = _let_in(caller := caller_in(engine, request), request)
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        return await handler(request)
+        if not caller.among_many or _is_local_administrator(caller):
+            return await handler(request)
+        uid = caller.identity.uid
+        with request.app[CONNECTIONS].allowances.holding(uid, _bytes_held_by(request)):
+            return await turns.take(uid, handler(request))
 
     return admit
 
@@ -109,7 +116,19 @@ def _role_for_internal(caller: Caller, path: str) -> Role:
     if path == INVITATIONS:
         return Role.USER if caller.may_be_anyone else Role.OWNER
     # The rest are between daemons. A host is known by its certificate, and never by a word for a user.
-    return Role.USER if caller.may_be_anyone and caller.host is None else Role.OWNER
+    return Role.USER if _is_local_administrator(caller) else Role.OWNER
+
+
+def _is_local_administrator(caller: Caller) -> bool:
+    return caller.may_be_anyone and caller.host is None and caller.token is None
+
+
+def _bytes_held_by(request: web.Request) -> int:
+    path = resource.canonical if (resource := request.match_info.route.resource) else ""
+    route = _ROUTES.get((request.method, path))
+    if not request.body_exists or path in (SESSIONS, TRANSFERS) or (route and route.body is bytes):
+        return 0
+    return min(request.content_length or request.client_max_size, request.client_max_size)
 
 
 def _with_limit(caller: Caller, request: web.Request) -> web.Request:

@@ -1,7 +1,6 @@
 """Who is calling, by the word of the kernel, a host or a token and not the request, and what they may do."""
 
 import grp
-import os
 import pwd
 import socket
 from collections.abc import Iterable
@@ -19,12 +18,12 @@ from gridherd.model.issuers import GridScope
 from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.model.problems import Problem
+from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import Settings
-from gridherd.model.spec import Identity
+from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.tokens import GRID_SCOPES, GridToken, Scope, Token
 from gridherd.wire.locks import host_name
 from gridherd.wire.sockets import peer_of
-from gridherd.wire.system import read_system
 
 
 class Word(NamedTuple):
@@ -44,7 +43,6 @@ class Known(NamedTuple):
     home: str
 
 
-TENANCY = web.AppKey("tenancy", Tenancy)
 TOKEN = web.RequestKey("token", Token)
 WORD = web.RequestKey("word", Word)
 KNOWN = web.RequestKey("known", Known)
@@ -68,8 +66,8 @@ class Caller(NamedTuple):
         who, host, home = known
         role = role_of(settings, who, tenancy, host)
         role = max(role, Role.USER) if token else role
-        barred = why_no_jobs(settings, who, tenancy, role)
-        if not token:
+        barred = why_no_jobs(settings, who, tenancy, host)
+        if host or not token:
             barred = barred or why_no_submit_host(settings, host or tenancy.host)
         return cls(who, role, token, host, barred, home, tenancy.host)
 
@@ -138,12 +136,18 @@ class Caller(NamedTuple):
     def view_of_ad(self, ad: JobAd) -> JobAd:
         return ad if self.sees_all_of(ad.job) else public_ad(ad)
 
-    def require_may_edit(self, attributes: Iterable[str]) -> None:
-        """An operator only reprioritises. With any other edit they could run a program as the job's owner."""
-        if self.role is Role.OPERATOR and any(name.lower() != "jobprio" for name in attributes):
-            raise Problem(
-                403, "forbidden", f'"{self.identity.user}" must be manager to edit more than JobPrio'
-            )
+    def editing(self, attributes: Iterable[str]) -> "Caller":
+        """An operator only reprioritises others' jobs. Any other edit could run a program as the owner."""
+        if self.role is not Role.OPERATOR or all(name.lower() == "jobprio" for name in attributes):
+            return self
+        if self.may_submit:
+            return self._replace(role=Role.USER)
+        raise Problem(403, "forbidden", f'"{self.identity.user}" must be manager to edit more than JobPrio')
+
+    def check_priority(self, spec: JobSpec) -> None:
+        """Raises `Refused`. `JobPrio` needs no such check, as it orders only one user's own jobs."""
+        if spec.priority > 0 and not self.controls_all and not self.identity.grid:
+            raise Refused(Refusal.PRIORITY)
 
     def require_runs(self, job: Job) -> None:
         """For what only a job's own processes do. No role stands in for them."""
@@ -160,12 +164,8 @@ class Caller(NamedTuple):
         )
 
 
-def tenancy_of(engine: Engine) -> Tenancy:
-    return Tenancy(os.geteuid(), system.name if (system := read_system(engine.home)) else None)
-
-
 def caller_in(engine: Engine, request: web.Request) -> Caller:
-    return Caller.of(request[KNOWN], request.get(TOKEN), engine.state.settings, request.app[TENANCY])
+    return Caller.of(request[KNOWN], request.get(TOKEN), engine.state.settings, engine.tenancy)
 
 
 def caller_of(request: web.Request) -> Identity:
@@ -177,9 +177,9 @@ def is_remote(request: web.Request) -> bool:
     return WORD not in request and _socket_of(request).family != socket.AF_UNIX
 
 
-async def recognise(request: web.Request) -> Known:
+async def recognise(request: web.Request, tenancy: Tenancy) -> Known:
     """Raises `Problem`."""
-    accounts, is_system = request.app[ACCOUNTS], request.app[TENANCY].is_system
+    accounts, is_system = request.app[ACCOUNTS], tenancy.is_system
     if token := request.get(TOKEN):
         who = token.holder
         account = await accounts.find(who.user) if who.uid >= 0 else None

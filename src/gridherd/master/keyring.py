@@ -7,7 +7,7 @@ import secrets
 import time
 from collections.abc import Callable
 
-from gridherd.core.roles import Role
+from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify_name
 from gridherd.master.issuers.sign_in import Issuers
@@ -39,7 +39,12 @@ class Keyring:
             raise Problem(401, "bad_token", "the token is not one of this cluster's, or it has been revoked")
         if token.expires_at <= time.time():
             raise Problem(401, "expired_token", "the token has expired")
+        if not self._has_host(token):
+            raise Problem(401, "bad_token", f"the token was made on {token.host}, which has left the cluster")
         return token
+
+    def _has_host(self, token: Token) -> bool:
+        return token.host is None or token.host in self._engine.state.hosts
 
     def is_valid(self, token: Token) -> bool:
         if isinstance(token, GridToken):
@@ -48,19 +53,18 @@ class Keyring:
             token.expires_at > time.time()
             and token.digest in self._by_digest
             and token.id not in self._revoked
+            and self._has_host(token)
         )
 
     def visible_to(self, caller: Caller) -> list[Token]:
-        """Those of the caller and, to a manager, of all users who are not above them."""
-        owner, now = os.geteuid(), time.time()
+        """Those of the caller and, to a manager, of all users. None that is worth more than the caller."""
+        settings, tenancy, now = self._engine.state.settings, self._engine.tenancy, time.time()
         return [
             token
             for token in self._by_digest.values()
             if token.expires_at > now
-            and (
-                token.holder.uid == caller.identity.uid
-                or (caller.role >= Role.MANAGER and token.holder.uid != owner)
-            )
+            and (token.holder.uid == caller.identity.uid or caller.role >= Role.MANAGER)
+            and role_of(settings, token.holder, tenancy, token.host) <= caller.role
         ]
 
     async def create(self, caller: Caller, wanted: NewToken) -> tuple[Token, str]:

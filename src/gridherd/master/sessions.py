@@ -39,8 +39,10 @@ class Sessions:
         name, side, caller = request.match_info["name"], request.match_info["side"], caller_of(request)
         if not _NAME.fullmatch(name):
             raise web.HTTPNotFound
-        job = self._engine.state.jobs.get(_job_of(name))
-        if job and (not job.belongs_to(caller) or not ("." in name or job.spec.session)):
+        # Or else one could lie in wait for the other end of a job that is yet to come.
+        if (job := await self._engine.job(_job_of(name))) is None:
+            raise web.HTTPNotFound(text=f"there is no job {_job_of(name)}")
+        if not job.belongs_to(caller) or not ("." in name or job.spec.session):
             raise web.HTTPForbidden(text=f"{name} is no session of yours")
         response, transport = web.StreamResponse(), request.transport
         assert transport, "the caller is known by it"

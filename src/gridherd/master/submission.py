@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gridherd.core.admission import Submit, on_submit
+from gridherd.core.room import check_room, size_of
 from gridherd.master.engine import Engine
 from gridherd.model.jobs import Job
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.spec import After, Dependency, Identity, JobSpec
+from gridherd.model.spec import After, Dependency, Identity
 
 
 async def find_submitted(engine: Engine, owner: Identity, request_key: str) -> Job | None:
@@ -33,16 +34,11 @@ async def submit(engine: Engine, event: Submit) -> Job:
         finished = await finished_predecessors(engine, event.spec.dependencies, event.owner)
         # Another try of this request may have come and gone since the spool was asked.
         job = await engine.job(dropped[key]) if key in (dropped := engine.state.dropped_requests) else None
-        job = job or on_submit(engine.state, replace(event, finished=finished), time.time())
+        if job is None:
+            check_room(engine.state, engine.tenancy, event.owner.user, 1, size)
+            job = on_submit(engine.state, replace(event, finished=finished), time.time())
     await engine.commit()
     return job
-
-
-def size_of(spec: JobSpec) -> int:
-    """Roughly, in bytes."""
-    columns = (spec.ads.common.values(), *spec.ads.varying.values()) if spec.ads else ()
-    lists = ([spec.script], spec.arguments, spec.environment, spec.environment.values(), *columns)
-    return 1000 + sum(len(text or "") for texts in lists for text in texts)
 
 
 async def finished_predecessors(

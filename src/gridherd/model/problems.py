@@ -34,10 +34,11 @@ REFUSALS = {
     Refusal.SETTING: ("bad_setting", None),
     Refusal.NO_CHECKPOINT: ("cannot_checkpoint", None),
     Refusal.NO_ACCESS: ("forbidden", None),
+    Refusal.PRIORITY: ("forbidden", "/priority"),
     Refusal.TOO_MANY_JOBS: ("too_many_jobs", None),
     Refusal.NO_ROOM: ("no_room", None),
 }
-_STATUSES = {Refusal.NO_ACCESS: 403, Refusal.TOO_MANY_JOBS: 409, Refusal.NO_ROOM: 507}
+_STATUSES = {Refusal.NO_ACCESS: 403, Refusal.PRIORITY: 403, Refusal.TOO_MANY_JOBS: 409, Refusal.NO_ROOM: 507}
 
 
 class Problem(Exception):

@@ -30,6 +30,7 @@ class Refusal(Enum):
     CONTEXT_SIZE = "job rejected: its context is larger than {} bytes"
     UNKNOWN_PROJECT = 'job rejected: the requested project "{}" does not exist'
     NO_ACCESS = "job rejected: no access to {}"
+    PRIORITY = "job rejected: positive submission priority requires operator privileges"
     PROJECT_NEEDED = "job rejected: no project assigned to job"
     TOO_MANY_JOBS = "job rejected: only {}"
     NO_SLOTS = '"job" rejected: pe range must be greater than zero'

@@ -163,6 +163,7 @@ def _check_quantities(setting: Setting) -> None:
             limits = {"command_timeout": (setting.command_timeout, 1)}
         case ClusterSetting():
             parse_size(setting.spool_quota)
+            parse_size(setting.queue_quota or "0")
             if setting.history_days and not 7 <= setting.history_days <= 36500:
                 raise ValueError(
                     "history_days must be 0, or from 7 to 36500: a request can be repeated for a week"

@@ -66,6 +66,8 @@ class Pass:
         self._reserved: Counter[bool] = Counter()
         self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)
         self._by_precedence = False
+        # It decides between owners who have used the same, where precedence would.
+        self._seniority: dict[str, int] = {}
         self._plan = Plan()
 
     def run(self) -> Plan:
@@ -134,6 +136,8 @@ class Pass:
         rivals = self._setting.policy is Policy.FAIR_SHARE and len({c.key.kind[1:3] for c in cohorts}) > 1
         # Precedence must not take a job past those of other owners.
         self._by_precedence = rivals or len({c.key.kind.owner for c in cohorts}) == 1
+        has_precedence = rivals and any(c.tickets[0][0] or c.tickets[-1][0] for c in cohorts if c.tickets)
+        self._seniority = _oldest_of_each_owner(cohorts) if has_precedence else {}
         # The last two are the position in the cohort of the job whose turn it is, and the cohort.
         heap = [
             (self._rank(entries[c.tickets[0]], rivals), 0, c) for c in cohorts if c.tickets and c.shape.ways
@@ -162,7 +166,8 @@ class Pass:
         job, (first, id, lot) = entry.job, entry.ticket
         first *= self._by_precedence
         if by_usage:
-            return *self._memory.fair_share.rank(job.owner.user, _team(job), self._now), first, id, lot
+            usage = self._memory.fair_share.rank(job.owner.user, _team(job), self._now)
+            return *usage, self._seniority.get(job.owner.user, 0), first, id, lot
         if self._setting.policy is Policy.RESPONSIVE and self._now - job.submitted_at < LONG_WAIT:
             return first, entry.cohort.shape.area, entry.cohort.shape.least, id, lot
         return first, 0, 0, id, lot
@@ -263,3 +268,12 @@ class Pass:
 def _team(job: Submission) -> str | None:
     """The site's group competes as a project does, and in place of the job's own."""
     return job.spec.terms.group or job.spec.project
+
+
+def _oldest_of_each_owner(cohorts: list[Cohort]) -> dict[str, int]:
+    """Among the jobs that are first in their cohorts."""
+    oldest: dict[str, int] = {}
+    for cohort in filter(lambda cohort: cohort.tickets, cohorts):
+        user, id = cohort.key.kind.owner.user, cohort.tickets[0][1]
+        oldest[user] = min(oldest.get(user, id), id)
+    return oldest

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from gridherd.core import queueing
 from gridherd.core.ads import classify
+from gridherd.core.room import check_edits_fit
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.arguments import Selection
@@ -17,7 +18,7 @@ from gridherd.model.tasks import TaskSet
 
 async def condor_qedit(call: Call) -> int:
     editing, now = parse_qedit(call.invocation.arguments), time.time()
-    call.access.require_may_edit(editing.edits)
+    call.access = call.access.editing(editing.edits)
     if not (targets := _editable(call, editing.selection, editing.edits, now)):
         raise editing.nothing_found()
     for job, tasks in () if editing.dry_run else targets:
@@ -49,6 +50,7 @@ def _editable(
     found = selected(call.engine.state, selection, now, call.access)
     targets = [(job, tasks) for job, tasks in found if job.spec.ads or job.id in named]
     try:
+        check_edits_fit(call.engine.state, call.engine.tenancy, call.caller.user, edits)
         for job, tasks in targets:
             queueing.check_edits(job, edits)
             queueing.check_routable_after(call.engine.state, job, tasks, edits, now)

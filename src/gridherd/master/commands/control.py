@@ -10,6 +10,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import format_range, format_tasks
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.rights import cannot_change, cannot_delete, why_no_holds
 from gridherd.master.commands.selection import Target, targets
 from gridherd.model.patterns import is_number
 from gridherd.model.tasks import TaskSet
@@ -42,7 +43,9 @@ async def qdel(call: Call) -> int:
             continue
         code = 1
         users = ",".join(arguments.items("-u")) or call.caller.user
-        if job and tasks:
+        if target.foreign:
+            call.out(cannot_delete(call, "job", target.foreign))
+        elif job and tasks:
             asked = tasks.first if len(tasks) == 1 else format_range(tasks)
             call.out(f'job "{job.id}" task "{asked}" does not exist')
         elif is_number(reference):
@@ -87,12 +90,18 @@ async def _change_holds(call: Call, syntax: Syntax, change: Callable[..., TaskSe
         holds = parse_holds("".join(arguments.items("-h")) if "-h" in arguments else "u")
     except ValueError as error:
         raise CommandError(f"{syntax.synopsis.split()[0]}: {error}", 7) from None
+    if denial := why_no_holds(call, holds, "set" if syntax is QHOLD else "remove"):
+        call.out(denial)
+        return 10
     code = 0
     async for target in targets(call, syntax, arguments):
         if job := target.job:
             changed = change(call.engine.state, job, target.tasks, holds, call.caller, time.time())
             for name in task_names(job, changed):
                 call.out(f"modified hold of {name}")
+        elif target.foreign:
+            call.out(cannot_change(call, target.foreign))
+            code = 18
         elif arguments.operands:
             call.out(f'denied: job "{target.selector.reference}" does not exist')
             code = 3

@@ -1,5 +1,6 @@
 """`qacct`."""
 
+import asyncio
 import grp
 import time
 from contextlib import suppress
@@ -45,7 +46,7 @@ SYNTAX = Syntax(
 
 
 async def qacct(call: Call) -> int:
-    arguments = _parse(call)
+    arguments = await _parse(call)
     try:
         selection = selection_of(arguments, call.engine.state.settings, call.clock, time.time())
     except ValueError as error:
@@ -63,7 +64,7 @@ async def qacct(call: Call) -> int:
     return 0
 
 
-def _parse(call: Call) -> Arguments:
+async def _parse(call: Call) -> Arguments:
     arguments = SYNTAX.parse(call.invocation.arguments)
     if "-t" in arguments and "-j" not in arguments:
         raise SYNTAX.error("ERROR! -t option needs -j")
@@ -71,7 +72,7 @@ def _parse(call: Call) -> Arguments:
         arguments.flags.setdefault("-o", []).extend(arguments.flags.pop("-u"))
     if is_number(group := arguments.last("-g") or ""):
         with suppress(KeyError, OverflowError):
-            arguments.flags["-g"] = [grp.getgrgid(int(group)).gr_name]
+            arguments.flags["-g"] = [(await asyncio.to_thread(grp.getgrgid, int(group))).gr_name]
     return arguments
 
 

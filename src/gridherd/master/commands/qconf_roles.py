@@ -37,7 +37,7 @@ def add(role: Role, call: Call, names: str) -> None:
 def delete(role: Role, call: Call, names: str) -> None:
     users = _users(names)
     for user in users:
-        if role is Manager and user == cluster_owner():
+        if role is Manager and user in _born_managers(call):
             raise CommandError(f'may not remove user "{user}" from manager list')
         if user not in _holders(role, call):
             raise CommandError(f'denied: {_noun(role)} "{user}" does not exist')
@@ -47,7 +47,11 @@ def delete(role: Role, call: Call, names: str) -> None:
 
 
 def _holders(role: Role, call: Call) -> set[str]:
-    return {*call.engine.state.settings.all(role), *([cluster_owner()] if role is Manager else [])}
+    return {*call.engine.state.settings.all(role), *(_born_managers(call) if role is Manager else [])}
+
+
+def _born_managers(call: Call) -> list[str]:
+    return [cluster_owner(), "root"] if call.access.among_many else [cluster_owner()]
 
 
 def _users(names: str) -> list[str]:

@@ -13,6 +13,7 @@ from gridherd.dialects.gridengine.ranges import format_tasks, split_list
 from gridherd.dialects.gridengine.rows import shown_as_waiting
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.control import task_name, task_names
+from gridherd.master.commands.rights import cannot_modify
 from gridherd.master.commands.selection import find_targets, matching_queues
 from gridherd.model.attempts import Attempt
 from gridherd.model.settings import Disabled, Edits, Faulty, InstanceState, Suspended
@@ -100,7 +101,10 @@ async def _act(call: Call, option: str, operands: list[str], *, force: bool) -> 
 async def _on_jobs(call: Call, option: str, operands: list[str], *, force: bool) -> int:
     code = 0
     async for target in find_targets(call, operands, []):
-        if (job := target.job) is None or not job.progress.unfinished & target.tasks:
+        if target.foreign:
+            call.out(cannot_modify(call, "job", target.foreign))
+            code = 1
+        elif (job := target.job) is None or not job.progress.unfinished & target.tasks:
             call.out(f'invalid queue or job "{target.selector.reference}"')
             code = 1
         elif option == "-cj":
@@ -120,6 +124,10 @@ def _on_queues(call: Call, option: str, pattern: str, *, force: bool) -> int:
     state = call.engine.state
     if not (names := matching_queues(state, [pattern])):
         call.out(f'invalid queue "{pattern}"')
+        return 1
+    if not call.access.controls_all:
+        for name in names:
+            call.out(cannot_modify(call, "queue", name))
         return 1
     if option == "-rq":
         for attempt in [attempt for job in state.jobs.values() for attempt in job.running.values()]:

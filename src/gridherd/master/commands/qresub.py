@@ -10,6 +10,7 @@ from gridherd.dialects.gridengine.errors import CannotRun, CommandError
 from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
 from gridherd.dialects.gridengine.rows import parse_holds
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.rights import why_no_holds
 from gridherd.master.commands.submitting import accept, announcement
 from gridherd.model.jobs import Hold, Job
 from gridherd.model.patterns import is_number
@@ -31,11 +32,20 @@ async def qresub(call: Call) -> int:
         holds = set() if letters in ("", "n") else parse_holds(letters)
     except ValueError as error:
         raise CommandError(f"qresub: {error}", 7) from None
+    if denial := why_no_holds(call, holds, "set"):
+        call.out(denial)
+        return 10
     for selector in selectors:
         if not (originals := await _originals(call, selector.reference)):
             call.out(f'job "{selector.reference}" does not exist')
             code = 4
         for original in originals:
+            # Even for an operator, as the copy would run another's script under their own name.
+            if not original.belongs_to(call.caller):
+                owner = original.owner.user
+                call.out(f"job rejected: {call.who} is not allowed to resubmit jobs of user {owner}")
+                code = 4
+                continue
             spec = replace(_copy_of(original, selector), held=bool(holds))
             try:
                 await _submit_copy(call, spec, f"{call.invocation.key} {original.id} {selector}", holds)
@@ -48,7 +58,7 @@ async def qresub(call: Call) -> int:
 async def _originals(call: Call, reference: str) -> list[Job]:
     """A number may be that of a finished job."""
     if is_number(reference):
-        if job := await call.engine.job(int(reference)):
+        if (job := await call.engine.job(int(reference))) and call.caller.grid:
             call.access.require_own(job)
         return [job] if job else []
     # If the command is sent again, it must not copy its own copies.

@@ -49,6 +49,8 @@ async def _start(name: str, call: Call) -> int:
 
 async def _inherit(call: Call, spec: JobSpec, host: str, *, verbose: bool) -> int:
     state, (id, task) = call.engine.state, calling_task(call.invocation)
+    if (job := state.jobs.get(id)) and not job.belongs_to(call.caller):
+        raise CommandError(f"error: executing task of job {id} failed: it is not {call.caller.user}'s")
     try:
         check_text(spec)
         # Launchers may spell a host in full, or in other letters.
@@ -58,7 +60,7 @@ async def _inherit(call: Call, spec: JobSpec, host: str, *, verbose: bool) -> in
             if host in state.hosts
             else next((known for known in state.hosts if known.lower() == short), host)
         )
-        if (job := state.jobs.get(id)) and (whole := job.running.get(task)):
+        if job and (whole := job.running.get(task)):
             spec = as_part_of(job.spec, whole.grant, spec, host)
         part = on_start_part(state, id, task, host, Part(spec, call.invocation.key), time.time())
     except Refused as refusal:

@@ -44,7 +44,7 @@ async def _resume(call: Call, cursor: str) -> int:
         raise CommandError("qsub: the master never gave out that cursor")
     id, position = map(int, words)
     job = await call.engine.job(id)
-    if job is None or job.submission.request_key != call.invocation.key:
+    if job is None or not job.belongs_to(call.caller) or job.submission.request_key != call.invocation.key:
         raise CommandError(f"qsub: the cluster no longer knows job {id}")
     if not call.invocation.interrupted:
         return await _wait(call, job, position)

@@ -9,6 +9,7 @@ from gridherd.dialects.gridengine.advance import parse_qrsub
 from gridherd.dialects.gridengine.arguments import Flag, Syntax
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.rights import cannot_delete, require_operator
 from gridherd.model.patterns import is_number
 from gridherd.model.reasons import say_names
 from gridherd.model.refusals import Refusal, Refused
@@ -30,6 +31,8 @@ QRDEL = Syntax(
 async def qrsub(call: Call) -> int:
     state, now = call.engine.state, time.time()
     parsed = parse_qrsub(call.invocation, call.caller, state.hosts, now)
+    if parsed.wanted.maintenance:
+        require_operator(call, "to take hosts for maintenance")
     try:
         granted = (advance.laid_out if parsed.only_check else advance.on_reserve)(state, parsed.wanted, now)
     except Refused as refusal:
@@ -84,7 +87,12 @@ async def qrdel(call: Call) -> int:
                 else f"There is no advance_reservation registered for the following users: {','.join(users)}"
             )
         for kept in found:
-            if advance.on_cancel(call.engine.state, kept, call.caller, time.time(), force="-f" in arguments):
+            if not call.access.sees_all_of_user(kept.owner.uid, None):
+                call.out(cannot_delete(call, "advance_reservation", kept.name))
+                code = 1
+            elif advance.on_cancel(
+                call.engine.state, kept, call.caller, time.time(), force="-f" in arguments
+            ):
                 call.out(f"{call.caller.user} has deleted advance_reservation {kept.name}")
             else:
                 call.out(

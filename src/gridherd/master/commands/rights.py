@@ -1,17 +1,16 @@
-"""Which scope each command needs, and what those may not do who are not the cluster's owner."""
+"""Which scope each command needs, who may run it at all, and Grid Engine's words for those who may not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gridherd.core.roles import Role
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.control import QHOLD
 from gridherd.master.identity import Caller
 from gridherd.model.issuers import GridScope
+from gridherd.model.jobs import Hold
 from gridherd.model.tokens import Scope
 
 _SUBMITTING = ("qsub", "qresub", "qrsh", "qlogin", "condor_submit")
-_RESERVING = "qrsub", "qrdel"
 _CANCELLING = "qdel", "condor_rm"
 # A command that is not listed needs `admin`.
 _SCOPES = {
@@ -36,37 +35,50 @@ def scope_of(command: str, words: Sequence[str]) -> Scope:
 
 
 def check_rights(command: str, call: Call) -> None:
-    words = call.invocation.arguments
-    if command in _SUBMITTING and not call.access.may_submit:
-        raise CommandError(f'denied: "{call.caller.user}" cannot run jobs, as {call.access.barred}')
-    if call.access.role is Role.OWNER:
-        return
-    if command == "condor_transfer_data" and not call.access.may_submit:
-        raise CommandError(f'denied: "{call.caller.user}" cannot write the files of the cluster\'s owner')
-    if (scope := scope_of(command, words)) is Scope.ADMIN:
+    """Whose job it is, is for each command to ask."""
+    access, user = call.access, call.caller.user
+    if command in _SUBMITTING and not access.may_submit:
+        raise CommandError(f'denied: "{user}" cannot run jobs, as {access.barred}')
+    if command == "condor_transfer_data" and not (access.may_submit or access.among_many):
+        raise CommandError(f'denied: "{user}" cannot write the files of the cluster\'s owner')
+    if (scope := scope_of(command, call.invocation.arguments)) is Scope.ADMIN:
         require_manager(call)
     # Those who cannot submit have no jobs of their own to control.
-    if scope is not Scope.READ and (not call.access.may_submit or command in _RESERVING):
+    if scope is not Scope.READ and not (access.may_submit or access.among_many):
         require_operator(call)
-    if command in ("qhold", "qrls"):
-        _check_holds(command, call)
-    if command in _RESERVING and not call.engine.state.settings.is_listed(call.caller, ["arusers"]):
+    if command in ("qrsub", "qrdel") and call.caller.grid:
+        require_operator(call)
+    if command == "qrsub" and not call.engine.state.settings.is_listed(call.caller, ["arusers"]):
         require_manager(call, 'or in userset "arusers"')
 
 
-def _check_holds(command: str, call: Call) -> None:
-    letters = "".join(QHOLD.parse(call.invocation.arguments).items("-h"))
-    if "s" in letters:
-        require_manager(call, f"to {'set' if command == 'qhold' else 'remove'} manager hold", 10)
-    if "o" in letters:
-        require_operator(call)
+def why_no_holds(call: Call, holds: Collection[Hold], verb: str) -> str | None:
+    """`verb` is "set" or "remove"."""
+    for hold, role in (Hold.SYSTEM, Role.MANAGER), (Hold.OPERATOR, Role.OPERATOR):
+        if hold in holds and call.access.role < role:
+            return (
+                f'denied: "{call.caller.user}" must be {role.name.lower()} to {verb} {role.name.lower()} hold'
+            )
+    return None
 
 
-def require_operator(call: Call) -> None:
+def cannot_change(call: Call, job: int) -> str:
+    return f'denied: "{call.caller.user}" must be at least owner of job {job} to change job attributes'
+
+
+def cannot_delete(call: Call, kind: str, id: int | str) -> str:
+    return f'{call.caller.user} - you do not have the necessary privileges to delete the {kind} "{id}"'
+
+
+def cannot_modify(call: Call, kind: str, name: int | str) -> str:
+    return f'{call.caller.user} - you have no permission to modify {kind} "{name}"'
+
+
+def require_operator(call: Call, purpose: str = "for this operation") -> None:
     if not call.access.controls_all:
-        raise CommandError(f'denied: "{call.caller.user}" must be operator for this operation')
+        raise CommandError(f'denied: "{call.caller.user}" must be operator {purpose}')
 
 
-def require_manager(call: Call, purpose: str = "for this operation", code: int = 1) -> None:
+def require_manager(call: Call, purpose: str = "for this operation") -> None:
     if call.access.role < Role.MANAGER:
-        raise CommandError(f'denied: "{call.caller.user}" must be manager {purpose}', code)
+        raise CommandError(f'denied: "{call.caller.user}" must be manager {purpose}')

@@ -17,9 +17,11 @@ JOBS_A_TURN = 2500
 
 class Target(NamedTuple):
     selector: Selector
-    # None if the selector names no job.
+    # None if the selector names no job, or one that the caller may not control.
     job: LiveJob | None
     tasks: TaskSet = NO_TASKS
+    # The number of that other user's job.
+    foreign: int | None = None
 
 
 def targets(call: Call, syntax: Syntax, arguments: Arguments) -> AsyncIterator[Target]:
@@ -41,9 +43,12 @@ async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncI
         owners = users or ["*" if is_number(selector.reference) else call.caller.user]
         chosen = {user for user in state.job_counts if any(fnmatchcase(user, owner) for owner in owners)}
         owned = [job for job in jobs if job.submission.owner.user in chosen]
-        if owned and is_number(selector.reference):
-            call.access.require_own(owned[0])
-        found += [(selector, job) for job in owned if call.access.sees_all_of(job)] or [(selector, None)]
+        if call.caller.grid:
+            # Those who share a login name do not know of each other.
+            if owned and is_number(selector.reference):
+                call.access.require_own(owned[0])
+            owned = list(filter(call.access.sees_all_of, owned))
+        found += [(selector, job) for job in owned] or [(selector, None)]
     if len(found) > JOBS_A_TURN:
         # Or else, between two turns, a job would start as its predecessor is deleted or its slot is freed.
         found.sort(key=lambda target: -target[1].id if target[1] else 0)
@@ -51,6 +56,8 @@ async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncI
         for selector, job in turn:
             if job is None:
                 yield Target(selector, None)
+            elif not call.access.sees_all_of(job):
+                yield Target(selector, None, foreign=job.id)
             elif job.id in state.jobs:
                 tasks = job.tasks
                 yield Target(selector, job, tasks.select(selector.tasks or tasks))

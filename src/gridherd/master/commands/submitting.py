@@ -27,6 +27,7 @@ def check_only(call: Call, spec: JobSpec, validation: str, *, show: bool) -> boo
     if not show and validation not in "vp":
         return False
     try:
+        call.access.check_priority(spec)
         spec = admission.checked(call.engine.state, spec, call.caller)
     except Refused as refusal:
         raise _cannot_run(refusal) from None
@@ -42,6 +43,7 @@ def check_only(call: Call, spec: JobSpec, validation: str, *, show: bool) -> boo
 async def accept(call: Call, spec: JobSpec, validation: str, key: str | None = None) -> Job:
     """Return the job once it is committed and the scheduler has seen it."""
     try:
+        call.access.check_priority(spec)
         job = await submit(
             call.engine, Submit(spec, call.caller, key or call.invocation.key, must_fit=validation == "e")
         )

@@ -49,6 +49,22 @@ def draft_of(
     uploads: Uploads | None = None,
 ) -> Draft:
     """`id` is for `$(Cluster)`, and `uploads` are those of its transaction. Raises `Problem`."""
+    draft = _draft_of(job, id, caller, settings, hosts, uploads)
+    try:
+        caller.check_priority(draft.spec)
+    except Refused as refusal:
+        raise refused(job, refusal) from None
+    return draft
+
+
+def _draft_of(
+    job: AnyNewJob,
+    id: int,
+    caller: Caller,
+    settings: Settings,
+    hosts: Collection[str],
+    uploads: Uploads | None,
+) -> Draft:
     if job.directory is not None and not os.path.isabs(job.directory):
         raise Problem(422, "bad_directory", "the directory must be an absolute path", "/directory")
     owner, origin = caller.identity, Origin(caller.submit_host, job.directory or caller.home)

@@ -12,6 +12,7 @@ from gridherd.core import admission, queueing
 from gridherd.core.admission import Submit
 from gridherd.core.completion import typed
 from gridherd.core.orders import Order, Verb, choose, on_order
+from gridherd.core.room import check_edits_fit
 from gridherd.dialects.htcondor.arguments import Selection
 from gridherd.dialects.htcondor.sent_ads import expression_of, to_sent
 from gridherd.master.clusters import reserve_id
@@ -163,7 +164,7 @@ def order_of(caller: Caller, control: AnyControl) -> Order:
         )
     constraint = constraint_of(control.constraint, "/constraint")
     check_may_control(caller, control)
-    caller.require_may_edit(control.attributes if isinstance(control, EditJobs) else ())
+    caller = caller.editing(control.attributes if isinstance(control, EditJobs) else ())
     reason = "" if isinstance(control, EditJobs) else control.reason
     return Order(
         _VERBS[type(control)],
@@ -181,9 +182,12 @@ def order_of(caller: Caller, control: AnyControl) -> Order:
 async def control_now(engine: Engine, caller: Caller, control: AnyControl) -> Changed:
     order, now, mark = order_of(caller, control), time.time(), engine.logs.mark()
     try:
+        check_edits_fit(engine.state, engine.tenancy, caller.identity.user, order.edits or {})
         choice = choose(engine.state, order, now)
     except OverLimit as error:
         raise Problem(422, "too_costly", error, "/constraint") from None
+    except Refused as refusal:
+        raise Problem.of(refusal) from None
     changed = on_order(engine.state, order, choice, now)
     await engine.commit()
     await engine.logs.written_since(mark, caller.identity)

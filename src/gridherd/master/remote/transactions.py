@@ -13,6 +13,8 @@ from dataclasses import dataclass, field, replace
 
 from gridherd.core import admission
 from gridherd.core.admission import Submit
+from gridherd.core.orders import Order
+from gridherd.core.room import check_room, size_of, size_of_edits
 from gridherd.core.transactions import Operation, on_commit, on_take_ids
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller
@@ -20,7 +22,8 @@ from gridherd.master.remote import operations
 from gridherd.master.remote.drafts import Draft, refused
 from gridherd.master.remote.staging import Staging
 from gridherd.master.remote.uploads import Uploads
-from gridherd.master.submission import finished_predecessors, size_of
+from gridherd.master.submission import finished_predecessors
+from gridherd.master.turns import in_turn
 from gridherd.model.changes import Receipt
 from gridherd.model.operations import (
     MOST_IN_A_TRANSACTION,
@@ -182,7 +185,7 @@ class Transactions:
         """One that is refused stays open."""
         mark = self._engine.logs.mark()
         # It must be seen through even if the caller goes away, or it could be carried out twice.
-        result = await asyncio.shield(self._commit(caller, id))
+        result = await asyncio.shield(in_turn(self._commit(caller, id)))
         await self._engine.logs.written_since(mark, caller.identity)
         return result
 
@@ -220,12 +223,23 @@ class Transactions:
         if finished := await finished_predecessors(engine, wanted, transaction.owner):
             steps = [replace(step, finished=finished) if isinstance(step, Submit) else step for step in steps]
         async with self.staging.placed(transaction.uploads, transaction.owner, steps) as ready:
+            self._check_quota(transaction)
             result = Committed(
                 submitted=transaction.submitted, changes=on_commit(engine.state, ready, now := time.time())
             )
             engine.state.changes.receipts.append(Receipt(transaction.id, transaction.owner.uid, now, result))
             await engine.commit()
         return result
+
+    def _check_quota(self, transaction: Transaction) -> None:
+        engine, user = self._engine, transaction.owner.user
+        try:
+            # Whoever is over it must still be able to remove jobs.
+            edits = (step.edits for step in transaction.operations if isinstance(step, Order) and step.edits)
+            if transaction.submitted or any(map(size_of_edits, edits)):
+                check_room(engine.state, engine.tenancy, user, len(transaction.submitted), transaction.size)
+        except Refused as refusal:
+            raise Problem.of(refusal) from None
 
     def _add(self, transaction: Transaction, steps: Sequence[Operation], size: int) -> None:
         self._check_room(transaction, len(steps), size)

@@ -288,6 +288,7 @@ CLUSTER = Form(
         "nt_domain": Attribute(optional(str, "none")),
         "restarted_variable": Attribute(one_of("count", "classic")),
         "spool_quota": Attribute(TEXT),
+        "queue_quota": Attribute(optional(str, "none")),
         "history_days": Attribute(NUMBER),
         "root_jobs": Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower())),
     },
