@@ -29,6 +29,7 @@ SESSIONS = "/internal/sessions/{name}/{side}"
 TRANSFERS = porter.ROUTE
 # What a job's own processes call, or its owner's. Each handler checks whose job it is.
 OF_JOBS = deputy.ROUTE, SESSIONS, TRANSFERS, dags.ROUTE, explanation.PATH
+_ENDLESS = deputy.ROUTE, SESSIONS, TRANSFERS
 # For a caller who can neither submit nor configure.
 SMALL_REQUEST_BYTES = 4 * 2**20
 _ROUTES = {(route.method, route.path): route for route in ROUTES}
@@ -126,7 +127,7 @@ def _is_local_administrator(caller: Caller) -> bool:
 def _bytes_held_by(request: web.Request) -> int:
     path = resource.canonical if (resource := request.match_info.route.resource) else ""
     route = _ROUTES.get((request.method, path))
-    if not request.body_exists or path in (SESSIONS, TRANSFERS) or (route and route.body is bytes):
+    if not request.body_exists or path in _ENDLESS or (route and route.body is bytes):
         return 0
     return min(request.content_length or request.client_max_size, request.client_max_size)
 
