@@ -30,7 +30,6 @@ from gridherd.wire.locks import holder_of
 from gridherd.wire.system import System, write_system
 from gridherd.wire.versions import PROTOCOL
 
-LINK_SECONDS = 10.0
 _UNFINISHED = "unfinished"
 
 
@@ -135,19 +134,6 @@ def enrol_again(home: Home, system: System, addresses: Sequence[str], ticket: Ti
     joined = enrol(home, system, addresses, ticket)
     mark(home, system := system if system.runs_master else joined)
     return system
-
-
-def await_link(home: Home, system: System) -> str | None:
-    """Return once the master has this host, or with the reason why it has not."""
-    deadline = time.monotonic() + LINK_SECONDS
-    while time.monotonic() < deadline:
-        contact, execd = read_contact(home, system.name), holder_of(home.execd_lock(system.name))
-        if not execd:
-            return f"the execd has stopped; see {home.execd_log(system.name)}"
-        if contact.linked_pid == execd.pid:
-            return None
-        time.sleep(0.02)
-    return contact.trouble or f"no master answers at {', '.join(system.masters)}"
 
 
 def _check_place(home: Home) -> None:

@@ -17,6 +17,7 @@ import psutil
 from gridherd.cli import daemons, installing, systemd
 from gridherd.cli.backups import confirm_spool, to_server
 from gridherd.cli.common import CommandFailed, connect_to_system, json_option, only_here, print_json
+from gridherd.cli.standing import await_link
 from gridherd.client import Connection, Error, Unreachable, enrolment
 from gridherd.model.membership import (
     ADDRESS_PATTERN,
@@ -211,7 +212,7 @@ def _is_still_member(home: Home, system: System) -> bool:
 
 def _start(home: Home, system: System) -> None:
     daemons.up_system(home, system)
-    if trouble := installing.await_link(home, system):
+    if trouble := await_link(home, system):
         raise CommandFailed(f"this machine has no link to the master: {trouble}")
 
 
