@@ -108,7 +108,9 @@ def test_a_masters_host_stays_while_it_is_the_only_one(cluster):
 
 
 def test_doctor_warns_of_a_certificate_that_was_not_renewed_and_of_other_versions():
-    stale, fresh = (MemberStatus(n, False, False, True, None, end, None) for n, end in (("a", 1.0), ("b", 4e9)))
+    stale, fresh = (
+        MemberStatus(n, False, False, True, None, end, None) for n, end in (("a", 1.0), ("b", 4e9))
+    )
     hosts = [HostStatus("a", 1, 1, 0, 0, None, "0.0.1")]
     patient = Patient(Settings(), hosts, [], members=[stale, fresh], authority_until=4e9)
     found = [*members.certificates(patient), *members.versions(patient)]

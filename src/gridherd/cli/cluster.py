@@ -6,20 +6,24 @@ import sys
 import click
 from click.core import ParameterSource
 
+from gridherd import __version__
 from gridherd.cli import daemons, routing
 from gridherd.cli.backups import choosing_spool
 from gridherd.cli.common import CommandFailed, chosen_cluster, json_option, only_here, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
+from gridherd.cli.standing import await_link, why_no_master
 from gridherd.client import Connection, Json, Unreachable
 from gridherd.model.quantities import say_size
 from gridherd.wire.home import CA_VARIABLE, Home, find_home
 from gridherd.wire.listening import Listening, public_address
-from gridherd.wire.locks import holder_of, note_of
+from gridherd.wire.locks import Holder, holder_of, note_of
 from gridherd.wire.plan import Plan, read_plan
+from gridherd.wire.system import System, read_system
 
 # Each is a process of some 40 MB.
 MOST_REAL_HOSTS = 64
+UP_SECONDS = 5.0
 ENGINES = "slurm", "htcondor"
 
 
@@ -69,9 +73,17 @@ def up(
     )
     if waiting := note_of(home.master_lock):
         click.echo(f"This machine's master {waiting}")
+    if trouble := (system := read_system(home)) and await_link(home, system, UP_SECONDS):
+        click.echo(f"warning: no link to a master: {trouble}", err=True)
+    if waiting or trouble:
         if engine:
             raise CommandFailed("--on has not been applied; give it where the master serves")
         return
+    _say_what_runs(home)
+    _open_routes(home, engine)
+
+
+def _say_what_runs(home: Home) -> None:
     if (found := Connection(home).status())["url"]:
         click.echo(f"Listening at {found['url']}")
     if found["ca_file"]:
@@ -89,7 +101,6 @@ def up(
             f"For commands that work, source {home.sge_root}/default/common/settings.sh",
             err=True,
         )
-    _open_routes(home, engine)
 
 
 def _open_routes(home: Home, engine: str | None) -> None:
@@ -131,6 +142,8 @@ def status(as_json: bool) -> None:
         if client.remote:
             raise
         found = _status_from_locks(client.home)
+        if (system := read_system(client.home)) and not as_json:
+            sys.exit(_say_no_master(client.home, system))
     (print_json if as_json else _print_status)(found)
     sys.exit(0 if found["master"]["version"] else 1)
 
@@ -182,9 +195,21 @@ def sandbox(
     )
 
 
+def _say_no_master(home: Home, system: System) -> int:
+    click.echo(f"No link to a master of the cluster in {home.path}: {why_no_master(home, system)}")
+    if system.runs_master and os.geteuid() == 0:
+        _print_status(_status_from_locks(home))
+    return 1
+
+
+def _holder(lock: str) -> Holder | None:
+    """Only root can open a system cluster's locks, as whoever can might also hold them."""
+    return holder_of(lock) if os.access(lock, os.R_OK) else None
+
+
 def _status_from_locks(home: Home) -> Json:
-    master = holder_of(home.master_lock)
-    execds = {name: holder_of(home.execd_lock(name)) for name in read_plan(home).hosts}
+    master = _holder(home.master_lock)
+    execds = {name: _holder(home.execd_lock(name)) for name in read_plan(home).hosts}
     url, ca_file = public_address(home)
     unknown = dict.fromkeys(("slots", "running", "memory"))
     return {
@@ -203,6 +228,12 @@ def _status_from_locks(home: Home) -> Json:
     }
 
 
+def _up(host: Json, master: Json) -> str:
+    return (
+        "up" if host.get("version") in (None, master["version"]) else f"up, with gridherd {host['version']}"
+    )
+
+
 def _print_status(found: Json) -> None:
     master = found["master"]
     where = f"process {master['pid']} on {master['host']}"
@@ -212,6 +243,8 @@ def _print_status(found: Json) -> None:
         )
         click.echo(f"The master of {found['home']} {note_of(Home(found['home']).master_lock) or state}")
         return
+    if master["version"] != __version__:
+        where += f", with gridherd {master['version']} where this command is {__version__}"
     summary = [("Home", found["home"]), ("Master", where)]
     summary += [("Standby", f"process {each['pid']} on {each['host']}") for each in found["standbys"]]
     summary += [("Spool", found["database"])] * bool(found["database"])
@@ -219,7 +252,14 @@ def _print_status(found: Json) -> None:
     summary += [(label, found[key]) for label, key in (("URL", "url"), ("CA file", "ca_file")) if found[key]]
     print_table(summary, header=False)
     hosts = [
-        (h["name"], h["pid"] or "-", h["slots"], h["running"], say_size(h["memory"]), h["closed"] or "up")
+        (
+            h["name"],
+            h["pid"] or "-",
+            h["slots"],
+            h["running"],
+            say_size(h["memory"]),
+            h["closed"] or _up(h, master),
+        )
         for h in found["hosts"]
     ]
     routes = [

@@ -10,7 +10,6 @@ import shutil
 import stat
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -23,10 +22,8 @@ from gridherd.client import Connection, credentials, enrolment
 from gridherd.model.codec import decode, encode
 from gridherd.model.membership import INVITATIONS, CertificateRequest, Invited, NewInvitation, Ticket
 from gridherd.spool.location import Server, write_location
-from gridherd.wire.contact import read_contact
 from gridherd.wire.files import remove_tree, sync_file
 from gridherd.wire.home import Home
-from gridherd.wire.locks import holder_of
 from gridherd.wire.system import System, write_system
 from gridherd.wire.versions import PROTOCOL
 

@@ -1,6 +1,5 @@
 """How one machine of a system cluster stands with its master. Any user can ask."""
 
-import os
 import socket
 import time
 

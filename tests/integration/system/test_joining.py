@@ -4,10 +4,7 @@ import asyncio
 import os
 import re
 import shutil
-import signal
-import ssl
 import stat
-import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -52,7 +49,10 @@ def refusal(machine, command, user="root"):
 def say_hello(head, node, hello):
     async def ask():
         url = f"https://{read_system(head.home).listen}/internal/host"
-        async with aiohttp.ClientSession() as session, session.ws_connect(url, ssl=credentials.mutual(node.home)) as link:
+        async with (
+            aiohttp.ClientSession() as session,
+            session.ws_connect(url, ssl=credentials.mutual(node.home)) as link,
+        ):
             await link.send_str(encode(hello))
             return await link.receive_str()
 
@@ -63,7 +63,14 @@ def give_certificate(head, node, age):
     now, key = datetime.now(UTC), credentials.own_certificate(node.home).public_key()
     authority = certificates._read(certificates.authority_path(head.home))
     # With the day that it is dated back, it lives for three, and is due after two.
-    made = certificates.issue(authority, node.name, key, ExtendedKeyUsageOID.CLIENT_AUTH, timedelta(days=2), now - age + timedelta(days=1))
+    made = certificates.issue(
+        authority,
+        node.name,
+        key,
+        ExtendedKeyUsageOID.CLIENT_AUTH,
+        timedelta(days=2),
+        now - age + timedelta(days=1),
+    )
     Path(node.home.host_certificate).write_text(credentials.as_text(made))
 
 
@@ -72,18 +79,27 @@ def days_left(node):
 
 
 def test_a_users_job_goes_from_the_login_host_to_the_one_that_joined(head, node):
-    assert head.sh("qsub -sync y -cwd -o out -b y 'echo $HOSTNAME $(id -un)' >&2; cat out", "alice") == "node1 alice\n"
+    assert (
+        head.sh("qsub -sync y -cwd -o out -b y 'echo $HOSTNAME $(id -un)' >&2; cat out", "alice")
+        == "node1 alice\n"
+    )
 
 
 def test_users_can_read_nothing_private_and_the_master_is_not_root(head, node):
     readable = head.sh(f"find {head.path} -maxdepth 1 -type f -readable -printf '%f\\n'", "bob").split()
     assert sorted(readable) == ["ca.crt", "host.crt", "plan.json", "system.json"]
     assert not head.run(f"cat {head.home.spool} {certificates.authority_path(head.home)}", "bob").stdout
-    assert os.stat(f"/proc/{head.json('status')['master']['pid']}").st_uid == os.stat(head.home.private).st_uid != 0
+    assert (
+        os.stat(f"/proc/{head.json('status')['master']['pid']}").st_uid
+        == os.stat(head.home.private).st_uid
+        != 0
+    )
     assert stat.S_IMODE(os.stat(node.home.host_key).st_mode) == 0o600
     secret = Ticket.parse(node.line.split()[-1]).secret.hex()
     files = [path for path in Path(head.path).rglob("*") if path.is_file()]
-    assert not [f for f in files if secret.encode() in (text := f.read_bytes()) or node.line[-40:].encode() in text]
+    assert not [
+        f for f in files if secret.encode() in (text := f.read_bytes()) or node.line[-40:].encode() in text
+    ]
 
 
 def test_init_and_join_can_be_repeated_but_change_nothing(head, node):
@@ -97,9 +113,13 @@ def test_only_root_on_an_admin_host_invites(head, node):
     assert "only root" in refusal(head, "gridherd invite", "alice")
     assert "only root" in refusal(head, "gridherd down", "alice")
     assert "only root on an admin host" in refusal(node, "gridherd invite")
-    assert head.sh("qconf -ah node1 2>&1; qconf -sh") == "node1 added to administrative host list\nhead\nnode1\n"
+    assert (
+        head.sh("qconf -ah node1 2>&1; qconf -sh") == "node1 added to administrative host list\nhead\nnode1\n"
+    )
     assert node.sh("gridherd invite").startswith("gridherd join 127.0.0.1:")
-    head.sh("""printf '[roles]\nadmin_hosts = ["head"]\nsubmit_hosts = ["head"]' > r.toml; gridherd config apply r.toml""")
+    head.sh(
+        """printf '[roles]\nadmin_hosts = ["head"]\nsubmit_hosts = ["head"]' > r.toml; gridherd config apply r.toml"""
+    )
     assert '"node1" is no submit host' in refusal(node, "qsub -b y true", "alice")
     assert "must be manager" in refusal(node, "qconf -as node1")
 
@@ -128,19 +148,27 @@ def test_a_skewed_clock_is_named(head, node, monkeypatch):
 def test_a_failed_init_leaves_no_directory_or_account(site):
     machine = site.machine("failed")
     spool = f"postgresql://nobody@/none?host={site.root}"
-    assert "did not start" in refusal(machine, f"gridherd init --listen 127.0.0.1:0 --account herd2 --spool '{spool}'")
+    assert "did not start" in refusal(
+        machine, f"gridherd init --listen 127.0.0.1:0 --account herd2 --spool '{spool}'"
+    )
     assert not os.path.exists(machine.path) and machine.run("id herd2").returncode
 
 
 def test_a_certificate_speaks_for_its_own_name_only(head, node):
     assert "its certificate is for" in say_hello(head, node, Hello(HostFacts("head", 1, 1, "x"), 1, "b"))
-    assert "served a master of epoch 99" in say_hello(head, node, Hello(HostFacts("node1", 1, 1, "x"), 1, "b", epoch=99))
+    assert "served a master of epoch 99" in say_hello(
+        head, node, Hello(HostFacts("node1", 1, 1, "x"), 1, "b", epoch=99)
+    )
     request = CertificateRequest("head", credentials.signing_request(node.home))
     with pytest.raises(Error, match="removed"):
-        enrolment.ask_for_certificate(read_system(head.home).listen, Path(node.home.trusted).read_text(), request)
+        enrolment.ask_for_certificate(
+            read_system(head.home).listen, Path(node.home.trusted).read_text(), request
+        )
 
 
-@pytest.mark.parametrize("age", [timedelta(days=5), timedelta(days=2, seconds=-2)], ids=["expired", "soon due"])
+@pytest.mark.parametrize(
+    "age", [timedelta(days=5), timedelta(days=2, seconds=-2)], ids=["expired", "soon due"]
+)
 def test_a_certificate_renews_itself(head, node, age):
     node.sh("gridherd down")
     give_certificate(head, node, age)
@@ -156,7 +184,9 @@ def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(si
     later = site.root / "later" / "gridherd"
     shutil.copytree(Path(gridherd.__file__).parent, later)
     (start := later / "__init__.py").write_text(start.read_text().replace(gridherd.__version__, "99.0"))
-    (versions := later / "wire/versions.py").write_text((same := versions.read_text()).replace("\nPROTOCOL = 1", "\nPROTOCOL = 22"))
+    (versions := later / "wire/versions.py").write_text(
+        (same := versions.read_text()).replace("\nPROTOCOL = 1", "\nPROTOCOL = 22")
+    )
     there = {"PYTHONPATH": str(later.parent)}
 
     assert "upgrade the master" in node.run("gridherd down; gridherd up", **there).stderr
@@ -164,7 +194,10 @@ def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(si
         assert "gridherd 99.0 (protocol 22)" in head.run(command).stdout
     assert "upgrade the master" in node.run("gridherd status", "bob").stdout
     assert "upgrade the master" in head.logs() and "upgrade the master" in node.logs()
-    assert "this command is gridherd 99.0" in head.run("python -c 'from gridherd.cli.thin import main; main(\"qstat\")'", **there).stderr
+    assert (
+        "this command is gridherd 99.0"
+        in head.run("python -c 'from gridherd.cli.thin import main; main(\"qstat\")'", **there).stderr
+    )
 
     versions.write_text(same)
     node.sh("gridherd down; gridherd up", **there)
@@ -177,7 +210,11 @@ def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(si
 def test_systemd_accepts_the_units(head):
     units = sorted(map(str, Path(head.home.units).iterdir()))
     done = head.run(f"systemd-analyze verify --man=no {' '.join(units)}")
-    assert (len(units), done.returncode, re.findall(".*gridherd-(?:master|execd).*", done.stderr)) == (2, 0, [])
+    assert (len(units), done.returncode, re.findall(".*gridherd-(?:master|execd).*", done.stderr)) == (
+        2,
+        0,
+        [],
+    )
 
 
 def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):
