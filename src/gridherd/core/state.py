@@ -99,7 +99,7 @@ class Host:
 
     @property
     def why_closed(self) -> str | None:
-        if self.incompatibility and not self.boot:
+        if self.incompatibility:
             return self.incompatibility
         if self.facts.engine:
             if not self.boot or self.leaving:

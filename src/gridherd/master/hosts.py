@@ -111,7 +111,7 @@ def _why_not_now(engine: Engine, greeting: Greeting, certified: str | None) -> s
     if reason := why_replaced(engine.spool.epoch, greeting.epoch):
         return f"{reason}. If the spool is from a backup, stop the execd and remove hosts/{name} in its home"
     reason = why_incompatible("its daemon", greeting.version, greeting.protocol, __version__)
-    if reason and (host := engine.state.hosts.get(name)) and host.incompatibility != reason:
+    if reason and (host := engine.state.hosts.get(name)) and not host.boot and host.incompatibility != reason:
         log.warning("host %s is refused, as %s", name, reason)
         on_incompatible(engine.state, host, reason)
     return reason

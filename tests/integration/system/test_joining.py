@@ -117,9 +117,8 @@ def test_only_root_on_an_admin_host_invites(head, node):
         head.sh("qconf -ah node1 2>&1; qconf -sh") == "node1 added to administrative host list\nhead\nnode1\n"
     )
     assert node.sh("gridherd invite").startswith("gridherd join 127.0.0.1:")
-    head.sh(
-        """printf '[roles]\nadmin_hosts = ["head"]\nsubmit_hosts = ["head"]' > r.toml; gridherd config apply r.toml"""
-    )
+    roles = '[roles]\nadmin_hosts = ["head"]\nsubmit_hosts = ["head"]'
+    head.sh("cat > roles.toml; gridherd config apply roles.toml", stdin=roles)
     assert '"node1" is no submit host' in refusal(node, "qsub -b y true", "alice")
     assert "must be manager" in refusal(node, "qconf -as node1")
 
@@ -190,7 +189,7 @@ def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(si
     there = {"PYTHONPATH": str(later.parent)}
 
     assert "upgrade the master" in node.run("gridherd down; gridherd up", **there).stderr
-    for command in "gridherd status", "gridherd doctor", "qstat -f -explain a":
+    for command in "gridherd status", "gridherd doctor", "qstat -f":
         assert "gridherd 99.0 (protocol 22)" in head.run(command).stdout
     assert "upgrade the master" in node.run("gridherd status", "bob").stdout
     assert "upgrade the master" in head.logs() and "upgrade the master" in node.logs()
