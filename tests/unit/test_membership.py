@@ -1,7 +1,6 @@
 import random
 
 import pytest
-from support.invariants import validate_state
 from support.model import START, Cluster
 
 from gridherd.cli import systemd

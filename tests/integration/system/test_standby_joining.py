@@ -42,7 +42,9 @@ def test_where_systemd_runs_it_starts_the_daemons_of_the_default_home(site):
     (tools / "systemctl").chmod(0o755)
     machine = site.machine("unused")
     # These mounts are seen only in the site's namespace.
-    machine.sh("for d in /var/lib /run; do mount -t tmpfs -o mode=755 none $d; done; mkdir -p /run/systemd/system")
+    machine.sh(
+        "for d in /var/lib /run; do mount -t tmpfs -o mode=755 none $d; done; mkdir -p /run/systemd/system"
+    )
     start = f"unset GRIDHERD_HOME; PATH={tools}:$PATH;"
     machine.sh(f"{start} gridherd init --name solo --listen 127.0.0.1:0")
     assert "/var/lib/gridherd" in machine.sh(f"{start} gridherd status", "alice")
