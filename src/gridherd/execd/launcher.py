@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from gridherd.client.host_link import uptime
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.gridengine.launch import make_order, order_with_script
 from gridherd.dialects.htcondor.launch import ProcLaunch
@@ -16,6 +17,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, Result
 from gridherd.model.hosts import Ended, HostFacts, Kill, Launch, Report, Steer
 from gridherd.model.jobs import Submission
 from gridherd.model.procs import HoldCode
+from gridherd.shepherd.limits import NEVER
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes
 from gridherd.wire.privileges import Account, CannotBecome
@@ -32,7 +34,10 @@ class Launcher:
 
     def launch(self, job: Submission, launch: Launch) -> None:
         attempt, owner = launch.attempt, job.owner
-        if not self._is_system and owner.uid != os.geteuid():
+        if attempt.grant.leased and (self._pool.lease_ends or NEVER) <= uptime():
+            # A shepherd's refusal would count as a restart, and the master would launch it again at once.
+            self._decline(attempt, "its lease from the master had run out")
+        elif not self._is_system and owner.uid != os.geteuid():
             self._refuse(attempt, f"this is a personal cluster, and cannot run jobs as {owner.user}")
         elif not self._is_system:
             self._start(job, attempt, self._site, "")
@@ -91,7 +96,7 @@ class Launcher:
             self._refuse(attempt, str(error))
         except OSError as error:
             detail = f"can't store a job's script in {site.cluster.host(site.host)}: {error.strerror}"
-            self._report(Ended(attempt.id, Result(Outcome(Cause.HOST_UNFIT, detail=detail))))
+            self._decline(attempt, detail)
         else:
             cpus = sum(share.slots for share in attempt.grant.shares if share.host == site.host)
             self._pool.start(attempt.id, user, cpus, lambda brand: order(brand, self._pool.lease_ends))
@@ -101,6 +106,9 @@ class Launcher:
         if job.spec.script is not None and job.id not in self._scripts_written:
             replace_file(self._site.script_path(job.id), to_bytes(job.spec.script), 0o700)
             self._scripts_written.add(job.id)
+
+    def _decline(self, attempt: Attempt, why: str) -> None:
+        self._report(Ended(attempt.id, Result(Outcome(Cause.HOST_UNFIT, detail=why))))
 
     def _refuse(self, attempt: Attempt, why: str) -> None:
         code = HoldCode.FAILED_TO_CREATE_PROCESS if attempt.proc else None
