@@ -107,7 +107,7 @@ ROUTES = {
     "GET /internal/explanations/{id}": (403, None),
     "GET /internal/host": (403, None),
     "POST /internal/snapshot": (403, None),
-    "POST /internal/deputies/{ticket}": (403, None),
+    "POST /internal/deputies/{ticket}": (410, None),
     "POST /internal/sessions/{name}/{side}": (403, None),
     "POST /internal/transfers/{attempt}/{occasion}": (410, None),
     "GET /condorSchedd.wsdl": (200, None),

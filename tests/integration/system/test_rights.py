@@ -83,7 +83,7 @@ def test_no_attribute_of_an_ad_is_a_priority_or_a_project(cluster, ann):
     cluster.json(
         "POST",
         "config",
-        {"path": "site.toml", "text": f'[userset.a]\nentries=["{BEN}"]\n[project.p]\nuser_lists=["a"]'},
+        {"path": "site.toml", "text": f'[userset.a]\nentries=["{BEN}"]\n[project.p]\nacl=["a"]'},
     )
     assert "no access to project" in ann.run("qsub -P p -b y true").text
     id = ann.condor_submit("priority=1000", "accounting_group=p", f"accounting_group_user={BEN}")
