@@ -46,7 +46,7 @@ def route_processes(site):
     return [
         process
         for process in psutil.process_iter(["cmdline", "environ"])
-        if "gridherd.routes.deputy" in " ".join(process.info["cmdline"])
+        if "gridherd.routes.deputy" in " ".join(process.info["cmdline"] or ())
         and (process.info["environ"] or {}).get("GRIDHERD_HOME") == site.head.path
     ]
 

@@ -11,11 +11,12 @@ from gridherd.core.transactions import Operation
 from gridherd.master.deputies import OWN
 from gridherd.master.engine import Engine
 from gridherd.master.remote import placing, quota
-from gridherd.master.remote.uploads import Uploads, off_loop
+from gridherd.master.remote.uploads import Uploads, disk_problems, off_loop
 from gridherd.master.stores import UPLOADS
 from gridherd.model.problems import Problem
 from gridherd.model.spec import Identity
 from gridherd.transfer.channel import Failure
+from gridherd.transfer.placing import place
 
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Errand
@@ -72,9 +73,15 @@ class Staging:
     async def _place(self, uploads: Uploads, owner: Identity, procs: list[placing.ProcPlan]) -> None:
         courier, station = self._engine.courier, self._engine.deputies.at_master(owner)
         source, copy = uploads.directory, None
+        if station == OWN:
+            # The files are the master's own, and this way no work on them outlives a master that is killed.
+            with disk_problems():
+                for share in placing.errands(procs, source):
+                    await off_loop(place, share)
+            return
         try:
             with quota.couriers_problems():
-                if station != OWN and procs and uploads.all:
+                if procs and uploads.all:
                     # The master's files cannot be given away, so the owner's courier is sent copies.
                     copy = f"{self._stores.directory_of(owner)}/{UPLOADS}{secrets.token_hex(8)}"
                     errand: Errand = {
