@@ -22,6 +22,12 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_clusters_spools(request):
+    if request.config.getoption("--postgres"):
+        LiveCluster.postgres = request.getfixturevalue("postgres")
+
+
 @pytest.fixture
 def server(request):
     """Where the test's spool is. None is SQLite."""

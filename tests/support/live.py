@@ -13,6 +13,7 @@ import psutil
 
 from gridherd.cli import daemons
 from gridherd.client import Connection, Unreachable
+from gridherd.spool.location import Server, write_location
 from gridherd.wire.home import Home
 from gridherd.wire.plan import Plan, write_plan
 
@@ -46,6 +47,9 @@ def kill(*pids):
 
 
 class LiveCluster:
+    # With `--postgres`, it gives each cluster a database.
+    postgres = None
+
     def __init__(self, root, home=None, forker=None):
         self.work, self.user_home, self.tmp = root / "work", root / "user", root / "tmp"
         for directory in self.work, self.user_home, self.tmp:
@@ -61,6 +65,8 @@ class LiveCluster:
 
     def start(self, hosts=1, slots=4):
         names = [f"node{number + 1}" for number in range(hosts)]
+        if self.postgres and not os.path.exists(self.home.spool_location):
+            write_location(self.home, Server(self.postgres.new_database()))
         write_plan(self.home, Plan(names, slots, slots * 2**31, str(self.tmp)))
         self.up()
         return self
