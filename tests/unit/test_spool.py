@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -12,7 +13,7 @@ from gridherd.model.changes import Changes
 from gridherd.model.hosts import HostFacts, KnownHost
 from gridherd.spool.batch import to_batch
 from gridherd.spool.database import CommitFailed, Deposed, UnusableSpool
-from gridherd.spool.location import Server, parse_location
+from gridherd.spool.location import Server, parse_location, require_driver
 from gridherd.spool.schema import MIGRATIONS
 from gridherd.spool.sqlite import Sqlite
 from gridherd.spool.store import Spool
@@ -121,3 +122,9 @@ def test_a_location_takes_its_password_from_the_environment(monkeypatch):
     assert server == Server("postgresql://me@db:5433/x", "hush")
     assert "hush" not in repr(server)
     assert parse_location("SQLite") is None
+
+
+def test_a_missing_driver_is_named_with_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(UnusableSpool, match=r"gridherd\[postgres\]"):
+        require_driver()

@@ -122,6 +122,9 @@ class _Candidate:
         if not self._is_announced:
             self._is_announced = True
             daemon.announce_ready()
+        # The announcement that it serves must not end up in the log.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
 
 
 def _step_down(home: Home, lock: Lock, reason: str) -> NoReturn:
