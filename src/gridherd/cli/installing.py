@@ -117,19 +117,19 @@ def enrol(home: Home, system: System, addresses: Sequence[str], ticket: Ticket) 
     )
     certified = enrolment.ask_for_certificate(address, master.authority, request)
     credentials.keep(home, certified)
-    masters = list(dict.fromkeys((address, *certified.masters)))
+    masters = list(dict.fromkeys((*system.masters[: system.runs_master], address, *certified.masters)))
     return replace(system, masters=masters, account=system.account or certified.account)
 
 
 def enrol_again(home: Home, system: System, addresses: Sequence[str], ticket: Ticket) -> System:
     """For the same line a second time, or a new one after the host was removed."""
-    if not credentials.trusted_digest(home).startswith(ticket.pin):
+    if os.path.exists(home.trusted) and not credentials.trusted_digest(home).startswith(ticket.pin):
         raise CommandFailed(
             f"{home.path} belongs to another cluster. "
             "To leave that, run `gridherd down` and remove the directory"
         )
     joined = enrol(home, system, addresses, ticket)
-    mark(home, system := system if system.runs_master else joined)
+    mark(home, system := joined)
     return system
 
 

@@ -158,7 +158,7 @@ def join(
     home = _system_home("join")
     known = [_address(each, "the line") for each in masters.split(",")]
     parsed = Ticket.parse(
-        (sys.stdin.buffer.readline(1000).decode(errors="replace") if ticket == "-" else ticket).strip()
+        (sys.stdin.buffer.readline(1000).decode("utf-8-sig", "replace") if ticket == "-" else ticket).strip()
     )
     if parsed is None:
         raise CommandFailed("the line's last word is mistyped or cut short; copy the whole line again")
@@ -175,14 +175,25 @@ def join(
             )
         with installing.all_or_nothing(home) as undo:
             installing.lay_out(home, system)
-            if server:
-                installing.lay_out_master(home, system.account, server, undo)
             write_plan(home, Plan([system.name], slots))
+            if server:
+                # A bad line is found before the database is touched.
+                enrolment.find_master(known, parsed)
+                installing.lay_out_master(home, system.account, server, undo)
+                _stand_by(home, system)
             installing.mark(home, system := installing.enrol(home, system, known, parsed))
     # The invitation is spent, so from here on a failure leaves what `gridherd up` can start.
     _start(home, system)
     kind = "a login host" if read_plan(home).slots == 0 else "an execution host"
     click.echo(f'Joined as "{system.name}", {kind}' + " and a standby master" * system.runs_master)
+
+
+def _stand_by(home: Home, system: System) -> None:
+    """On any other database it would serve, as the master of a second cluster."""
+    installing.mark(home, system)
+    daemons.up_system(home, system, execd=False)
+    if not note_of(home.master_lock):
+        raise CommandFailed("the cluster's master does not use that database; give --spool the same one")
 
 
 def _found(home: Home, system: System) -> None:

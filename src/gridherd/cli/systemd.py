@@ -50,7 +50,7 @@ def would_manage(home: Home) -> bool:
 
 def units(home: Home, system: System) -> dict[str, str]:
     """Their text by name, in the order in which they start."""
-    delegate = "# The execd makes a cgroup for each job.\nDelegate=yes\n"
+    delegate = "# The execd moves its processes between cgroups itself.\nDelegate=yes\n"
     execd = _unit(home, EXECD, "execd", [system.name], home.execd_log(system.name), delegate)
     if not system.runs_master:
         return {EXECD: execd}

@@ -28,10 +28,12 @@ def write_plan(home: Home, plan: Plan) -> None:
 
 def read_plan(home: Home) -> Plan:
     try:
-        with open(home.plan) as file:
+        with open(home.plan, "rb") as file:
             return Plan(**json.load(file))
     except FileNotFoundError:
         return Plan([_own_name(home)])
+    except (ValueError, TypeError) as error:
+        raise OSError(f"{home.plan} is damaged: {error}") from None
 
 
 def _own_name(home: Home) -> str:

@@ -28,12 +28,14 @@ class System:
 
 def read_system(home: Home) -> System | None:
     try:
-        with open(home.system) as file:
+        with open(home.system, "rb") as file:
             found = json.load(file)
+        # A later version may have written more.
+        return System(**{each.name: found[each.name] for each in fields(System) if each.name in found})
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
-    # A later version may have written more.
-    return System(**{each.name: found[each.name] for each in fields(System) if each.name in found})
+    except (ValueError, TypeError) as error:
+        raise OSError(f"{home.system} is damaged: {error}") from None
 
 
 def write_system(home: Home, system: System) -> None:

@@ -120,6 +120,7 @@ def test_only_root_on_an_admin_host_invites(head, node):
     roles = '[roles]\nadmin_hosts = ["head"]\nsubmit_hosts = ["head"]'
     head.sh("cat > roles.toml; gridherd config apply roles.toml", stdin=roles)
     assert '"node1" is no submit host' in refusal(node, "qsub -b y true", "alice")
+    assert '"node1" is no submit host' in refusal(node, "qrsh true", "alice")
     assert "must be manager" in refusal(node, "qconf -as node1")
 
 

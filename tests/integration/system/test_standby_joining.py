@@ -27,6 +27,9 @@ def test_hosts_learn_of_a_standby_that_joins_after_them(site):
         node = site.join("node1", "--slots 1")
         refused = site.machine("spare").run(f"gridherd init --name spare {spool}")
         assert "To add a standby" in refused.stderr
+        wrong = f"--name spare --spool '{server.new_database()}' --listen 127.0.0.1:0"
+        refused = site.machine("spare").run(f"{head.sh('gridherd invite --admin').strip()} {wrong}")
+        assert "does not use that database" in refused.stderr
         spare = site.join("spare", f"--slots 0 {spool}", invitation="--admin")
         wait_until(lambda: read_system(spare.home).listen in read_contact(node.home, "node1").masters)
         epoch = read_contact(node.home, "node1").epoch

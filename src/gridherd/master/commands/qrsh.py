@@ -8,6 +8,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.interactive import as_part_of, calling_task, parse_interactive
 from gridherd.dialects.gridengine.submit import errors_of
 from gridherd.master.commands.call import Call
+from gridherd.master.commands.rights import require_may_submit
 from gridherd.master.commands.submitting import accept, announcement, check_only, was_turned_away
 from gridherd.model.attempts import Part
 from gridherd.model.refusals import Refused
@@ -32,6 +33,7 @@ async def _start(name: str, call: Call) -> int:
         call.err(f"warning: {warning}")
     if parsed.host is not None:
         return await _inherit(call, spec, parsed.host, verbose="verbose" in draft.switches)
+    require_may_submit(call)
     if check_only(call, spec, draft.validation, show="verify" in draft.switches):
         return 0
     job = await accept(call, spec, draft.validation)

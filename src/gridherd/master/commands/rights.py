@@ -37,8 +37,9 @@ def scope_of(command: str, words: Sequence[str]) -> Scope:
 def check_rights(command: str, call: Call) -> None:
     """Whose job it is, is for each command to ask."""
     access, user = call.access, call.caller.user
-    if command in _SUBMITTING and not access.may_submit:
-        raise CommandError(f'denied: "{user}" cannot run jobs, as {access.barred}')
+    # `qrsh -inherit` must work wherever a job runs, so `qrsh` asks for itself.
+    if command in _SUBMITTING and not (command == "qrsh" and access.among_many):
+        require_may_submit(call)
     if command == "condor_transfer_data" and not (access.may_submit or access.among_many):
         raise CommandError(f'denied: "{user}" cannot write the files of the cluster\'s owner')
     if (scope := scope_of(command, call.invocation.arguments)) is Scope.ADMIN:
@@ -50,6 +51,11 @@ def check_rights(command: str, call: Call) -> None:
         require_operator(call)
     if command == "qrsub" and not call.engine.state.settings.is_listed(call.caller, ["arusers"]):
         require_manager(call, 'or in userset "arusers"')
+
+
+def require_may_submit(call: Call) -> None:
+    if not call.access.may_submit:
+        raise CommandError(f'denied: "{call.caller.user}" cannot run jobs, as {call.access.barred}')
 
 
 def why_no_holds(call: Call, holds: Collection[Hold], verb: str) -> str | None:
