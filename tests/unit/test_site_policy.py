@@ -23,7 +23,7 @@ from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import show_settings
 from gridherd.master.grid import states
 from gridherd.model.ads import ProcAds
-from gridherd.model.attempts import Cause, Outcome
+from gridherd.model.attempts import Cause, Outcome, Usage
 from gridherd.model.courses import Course, Leg
 from gridherd.model.defaults import DEFAULTS
 from gridherd.model.grid import Gram, Grid, GridIdentity
@@ -35,6 +35,7 @@ from gridherd.model.settings import GLOBAL, Project, Route, Settings, SitePolicy
 from gridherd.model.spec import Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import NO_TASKS
 from gridherd.model.terms import LACKS_SOFTWARE
+from gridherd.spool.courses import unlike_procs
 from gridherd.wire.home import Home
 
 EXAMPLE = (Path(__file__).parents[2] / "examples/site.toml").read_text()
@@ -305,3 +306,13 @@ def test_a_pool_is_given_the_limits_that_only_it_can_judge():
     job = submit(cluster, spec)
     passed = passed_on(cluster.state.jobs[job].submission, cluster.attempt(job))
     assert passed["PeriodicRemove"] == "(RemoteUserCpu + RemoteSysCpu > 120) || (MemoryUsage > 100)"
+
+
+@pytest.mark.parametrize(("used", "code"), [(52, 9), (5, 17)])
+def test_the_kernels_kill_at_max_cpu_time_is_told_from_others(used, code):
+    rsl = "&(executable=/bin/true)(max_cpu_time=1)"
+    spec = translate(rsl, Context("alice", "/home", "/jobs/1", "1"), SitePolicy(GLOBAL)).spec
+    cluster = site(hosts=1)
+    job = cluster.state.jobs[submit(cluster, spec)]
+    cluster.finish(job.id, outcome=Outcome(Cause.FINISHED, signal=9), usage=Usage(200, used))
+    assert states.failure_of(job, unlike_procs(cluster.spool, job.id))[0] == code

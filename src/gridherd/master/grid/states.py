@@ -111,7 +111,7 @@ def failure_of(job: Job, procs: list[Proc]) -> Failure | None:
 
 
 def _is_out_of_cpu_time(job: Job, proc: Proc) -> bool:
-    """The kernel gives no reason, and the usage that it reports can fall just short of the limit."""
+    """The kernel gives no reason. It counts by ticks, so a busy host reports less than the limit."""
     for_each_slot = parse_duration(dict(job.spec.request.resources).get("h_cpu", "INFINITY"))
     slots = JobAd(job, 1).number("RequestCpus", 0) or 1
-    return proc.runs.last_user_s + proc.runs.last_system_s > 0.95 * for_each_slot * slots
+    return proc.runs.last_user_s + proc.runs.last_system_s > 0.75 * for_each_slot * slots
