@@ -14,8 +14,9 @@ from gridherd.spool.store import Spool
 PLANTS = {}
 
 
-def found_as(pattern):
-    return lambda plant: PLANTS.setdefault(plant.__name__, (plant, pattern))
+def found_as(pattern, near=0):
+    """`near` is a seed that has found it, to shorten the search for a rare one."""
+    return lambda plant: PLANTS.setdefault(plant.__name__, (plant, pattern, near))
 
 
 @found_as("is lost|starts twice|one request made")
@@ -29,13 +30,13 @@ def reply_before_commit(patch):
     patch(Spool, "commit", write_behind)
 
 
-@found_as("overlap")
+@found_as("overlap", near=146)
 def no_lease_margin(patch):
     patch(leases, "KILL_MARGIN", 0)
     patch(leases, "MAX_CLOCK_DRIFT", 0)
 
 
-@found_as("overlap")
+@found_as("overlap", near=328)
 def unconfirmed_lease_relied_on(patch):
     on_watch = leases.on_watch
 

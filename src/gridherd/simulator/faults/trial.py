@@ -32,6 +32,7 @@ LONGEST_OUTAGE = 45.0
 LONGEST_CLOCK_STEP = 600.0
 # The workload takes a small part of this, even if a host's pause is lengthened by every clock step.
 CALM = 7200.0
+PATIENCES = 12, 40, 300
 LEASES = 0, 0, 16, 16, 16, 28
 
 
@@ -61,13 +62,14 @@ def run_trial(seed: int) -> Verdict:
 
 class Trial:
     def __init__(self, seed: int) -> None:
-        self.world, self.witness = World(seed), Witness()
+        self.world = World(seed)
+        self._max_unheard = self.world.random.choice(PATIENCES)
+        self.witness = Witness(outwaits_silence=self._max_unheard == max(PATIENCES))
         self.disk = Disk()
         self.steps = 0
         self._masters: list[Master] = []
         self._users = Users(self.world, self.witness, self._masters)
         self._hosts: list[Host] = []
-        self._max_unheard = self.world.random.choice((12, 40, 300))
 
     def run(self) -> None:
         world = self.world

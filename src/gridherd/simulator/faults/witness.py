@@ -75,7 +75,9 @@ class Run:
 
 
 class Witness:
-    def __init__(self) -> None:
+    def __init__(self, *, outwaits_silence: bool) -> None:
+        # Whether `max_unheard` is longer than any outage.
+        self._outwaits_silence = outwaits_silence
         self.wishes: dict[str, Wish] = {}
         self.runs: dict[AttemptId, Run] = {}
         self.saw_a_reboot = self.saw_a_lease = False
@@ -138,9 +140,10 @@ class Witness:
                     raise Violation(f"the result of {run.id} is lost: its exit code was {code}")
 
     def _check_overlap(self, run: Run, others: list[Run]) -> None:
+        # A parallel job's processes on a silent host are given up. Only a lease proves them dead.
+        parts_count = self._outwaits_silence and (run.wish.can_move or not self.saw_a_lease)
         for other in others:
-            # Of a parallel job, this is promised only for the host that runs its script.
-            if other.is_alive and other.is_the_job and not run.id.part:
+            if other.is_alive and (parts_count or not (other.id.part or run.id.part)):
                 raise Violation(f"attempts overlap: {run.id} starts while {other.id} runs on {other.host}")
 
     def _check_permission(self, run: Run) -> None:
