@@ -104,6 +104,10 @@ async def _serve(engine: Engine, route: Route, request: web.Request) -> web.Stre
     return await route.handler(engine, request)
 
 
+async def _serve_deputy(engine: Engine, request: web.Request) -> web.StreamResponse:
+    return await engine.deputies.serve(request, caller_of(request).uid)
+
+
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     if engine.tenancy.is_system:
@@ -124,7 +128,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
         web.get(EXPLANATION_ROUTE, partial(explaining.explain, engine)),
         web.get("/internal/host", partial(serve_host, engine)),
-        web.post(DEPUTY_ROUTE, lambda request: engine.deputies.serve(request, caller_of(request).uid)),
+        web.post(DEPUTY_ROUTE, partial(_serve_deputy, engine)),
         web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
     ]
     app.add_routes(web.route(r.method, r.path, r.handler, expect_handler=put_off_continue) for r in routes)
