@@ -23,7 +23,7 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed
+benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scheduler_pass.py
 	$(BIN)/python benchmarks/reports.py
@@ -35,6 +35,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/logs_and_dags.py
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/python benchmarks/uploads.py
+	$(BIN)/python benchmarks/failover.py
 	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
 	tests/peers/slurm --hosts 2 --slots 4 --tuned -- $(BIN)/python benchmarks/routes.py slurm

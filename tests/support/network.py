@@ -1,6 +1,10 @@
 """Machines on a private network. Each is a set of namespaces that a sleeping process holds open."""
 
+import os
 import subprocess
+from contextlib import suppress
+
+import psutil
 
 
 class Machine:
@@ -22,7 +26,20 @@ class Machine:
         subprocess.run([*self.enter, "sh", "-ec", script], check=True)
 
     def close(self):
+        """As at a power cut, all that runs there ends."""
+        while running := self._processes():
+            for process in running:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
         self._holder.communicate()
+
+    def _processes(self):
+        own, found = os.readlink(f"/proc/{self.pid}/ns/net"), []
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                if process.pid != self.pid and os.readlink(f"/proc/{process.pid}/ns/net") == own:
+                    found.append(process)
+        return found
 
 
 class Network:

@@ -53,7 +53,8 @@ def await_master(home: Home) -> None:
     """Wait for as long as it takes. Starting one would undo a `gridherd down`."""
     _check_machine()
     if not _wait(home, QUIET_WAIT):
-        print("gridherd: the master is down; waiting for `gridherd up`", file=sys.stderr, flush=True)
+        awaited = "it" if home.is_system else "`gridherd up`"
+        print(f"gridherd: the master is down; waiting for {awaited}", file=sys.stderr, flush=True)
         _wait(home, float("inf"))
 
 

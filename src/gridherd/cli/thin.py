@@ -112,13 +112,13 @@ class Conversation:
                 raise Failure(f"cannot reach {self._home.socket}: {error.strerror}") from None
             self._wait_for_master()
 
-    def _wait_for_master(self) -> None:
+    def _wait_for_master(self, detail: str = "") -> None:
         from gridherd.cli import autostart
 
         try:
             (autostart.await_master if self._cursor else autostart.ensure_master)(self._home)
         except autostart.CannotStart as error:
-            raise Failure(error) from None
+            raise Failure(f"{error}{detail}") from None
 
     def _exchange(self, exchange: Exchange) -> int | None:
         """Return the exit code, or None if the request must be sent again."""
@@ -154,8 +154,8 @@ class Conversation:
                 if size > HELD_BYTES and self._cursor is None:
                     self._can_start_again = False
                     _print(held)
-        except NoMaster:
-            self._wait_for_master()
+        except NoMaster as refusal:
+            self._wait_for_master(f"\nThe execd says: {refusal}")
             return None
         except ConnectionError:
             self._broken_tries += 1

@@ -114,6 +114,7 @@ class HostLink:
             if self._trouble:
                 # `gridherd join` may have been run again.
                 uplink.load_certificate()
+            await uplink.pass_over_silent()
             await uplink.renew_if_due()
             # Only the session is closed: closing the WebSocket would wait for a dead master.
             async with aiohttp.ClientSession() as session:

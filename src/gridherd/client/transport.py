@@ -31,7 +31,7 @@ class Transport:
         """With `remote`, the master is that one and not the home's."""
         self.home, self.remote = home, remote
         # Whether silence more likely means a restart or a failover than a wrong address.
-        self.expects_master = bool(remote and remote.has_standbys)
+        self.expects_master = remote.has_standbys if remote else os.path.lexists(home.vouching_socket)
         # Each with the process that it belongs to, and the time of its last use.
         self._idle: _Idle = []
         weakref.finalize(self, _close_all, self._idle)

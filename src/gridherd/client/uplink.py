@@ -16,6 +16,7 @@ from gridherd.wire.home import Home
 from gridherd.wire.system import System, read_system, split_address
 
 RENEWAL_CHECK_SECONDS = 600.0
+PROBE_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +69,35 @@ class Uplink:
             self.on_change()
         known = self._candidates
         self.address = known[(known.index(self.address) + 1) % len(known) if self.address in known else 0]
+
+    async def pass_over_silent(self) -> None:
+        """Try all addresses at once. In turn, each of a frozen or unplugged master's would cost its time-out.
+
+        If none gives a good handshake, the next in turn is tried, and so its trouble is reported.
+        """
+        if len(self._candidates) == 1:
+            return
+        # The head start spares a master with many addresses all but one handshake.
+        probes = [
+            asyncio.create_task(self._probe(address, PROBE_SECONDS * (address != self.address)))
+            for address in self._candidates
+        ]
+        try:
+            done, _ = await asyncio.wait(probes, timeout=CONNECT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for probe in probes:
+                probe.cancel()
+        if done:
+            self.address = done.pop().result()
+
+    async def _probe(self, address: str, delay: float) -> str:
+        while True:
+            await asyncio.sleep(delay)
+            with suppress(OSError):
+                _, writer = await asyncio.open_connection(*split_address(address), ssl=self.tls)
+                writer.transport.abort()
+                return address
+            delay = PROBE_SECONDS
 
     async def renew_if_due(self) -> None:
         if datetime.now(UTC) < self._renewal_date:

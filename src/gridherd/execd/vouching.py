@@ -120,7 +120,7 @@ class Vouching:
             async with opening:
                 answers, requests = await self._open_for(uid, gid)
         except OSError:
-            _turn_away(caller, self._uplink.trouble or "this host's execd cannot reach it")
+            _turn_away(caller, self._uplink.trouble or "this host has no link to a master")
             return
         asking = asyncio.create_task(_pass_requests(caller, requests))
         try:

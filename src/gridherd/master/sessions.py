@@ -6,14 +6,17 @@
 import asyncio
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from aiohttp import web
 
 from gridherd.core import control, parts
+from gridherd.core.links import Link
 from gridherd.core.state import State
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_of
+from gridherd.master.identity import WORD, caller_of
 from gridherd.model.attempts import AttemptId, Cause, Outcome
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import Identity
@@ -23,6 +26,8 @@ from gridherd.wire.frames import HEADER_BYTES, frame, to_bytes
 
 # A user who went away while the master was down is waited for this long.
 USER_PATIENCE = 60.0
+# By then it shows whether an execd's other connections have broken too.
+CARRIER_SECONDS = 0.5
 # The ends keep to a window, so only one that misbehaves has this much under way.
 MOST_BUFFERED = 16 * relay.WINDOW_BYTES
 ROUTE = "/internal/sessions/{name}/{side:user|job}"
@@ -34,6 +39,7 @@ class Sessions:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._ends: dict[tuple[str, str], asyncio.Transport] = {}
+        self._awaited: dict[str, asyncio.TimerHandle] = {}
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         name, side, caller = request.match_info["name"], request.match_info["side"], caller_of(request)
@@ -50,6 +56,9 @@ class Sessions:
         await response.write(b"")
         other = name, relay.JOB if side == relay.USER else relay.USER
         self._ends[name, side] = transport
+        carrier = self._engine.links.of(request[WORD].host) if WORD in request else None
+        if side == relay.USER and name in self._awaited:
+            self._awaited.pop(name).cancel()
         if other in self._ends:
             for end in transport, self._ends[other]:
                 end.write(frame(relay.PAIRED))
@@ -62,7 +71,9 @@ class Sessions:
             forwarding.cancel()
             if self._ends.get((name, side)) is transport:
                 del self._ends[name, side]
-                if side == relay.USER:
+                if side == relay.USER and WORD in request:
+                    self._look_again(name, CARRIER_SECONDS, partial(self._judge_break, name, caller, carrier))
+                elif side == relay.USER:
                     self._hang_up(name, caller)
         return response
 
@@ -107,7 +118,21 @@ class Sessions:
             return _GONE
         return failure.outcome if (failure := ended.progress.first_failure) else Outcome(Cause.FINISHED, 0)
 
+    def _look_again(self, name: str, delay: float, look: Callable[[], None]) -> None:
+        """Unless the user is back by then."""
+        if _is_live(self._engine.state, name):
+            self._awaited[name] = asyncio.get_running_loop().call_later(delay, look)
+
+    def _judge_break(self, name: str, caller: Identity, carrier: Link | None) -> None:
+        """The user has gone, or only the execd that carried their connection. Its restart must end no job."""
+        del self._awaited[name]
+        if carrier and carrier.open:
+            self._hang_up(name, caller)
+        else:
+            self._look_again(name, USER_PATIENCE, partial(self._hang_up, name, caller))
+
     def _hang_up(self, name: str, caller: Identity) -> None:
+        self._awaited.pop(name, None)
         state = self._engine.state
         if "." in name:
             if part := state.attempt(AttemptId.parse(name)):
