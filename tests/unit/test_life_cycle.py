@@ -1,6 +1,7 @@
 import pytest
 
-from gridherd.core.attempts import FATES, UNFIT_HOST_PAUSE
+from gridherd.core.attempts import UNFIT_HOST_PAUSE
+from gridherd.core.fates import FATES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Hold
 from gridherd.model.reasons import AtMaxRunning, Closed, Held, InError, NotBefore
