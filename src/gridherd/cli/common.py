@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import click
 
-from gridherd.cli.afar import reach
+from gridherd.cli.afar import RESTART_PATIENCE, reach
 from gridherd.cli.autostart import await_master, ensure_master
 from gridherd.client import Connection, Json, Unreachable
 from gridherd.dialects.gridengine.text import one_line
@@ -56,7 +56,9 @@ def only_here(reason: str) -> None:
 
 
 def connect() -> Connection:
-    if (client := chosen_cluster()).remote:
+    if remote := (client := chosen_cluster()).remote:
+        if remote.has_standbys:
+            reach(remote, RESTART_PATIENCE).close()
         return client
     try:
         client.status()

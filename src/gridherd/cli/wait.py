@@ -31,17 +31,21 @@ def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
         raise click.UsageError("wait takes whole jobs, not single tasks")
     client = connect()
     # An unknown job is reported before any waiting.
-    numbers = [next(client.watch(id.job))["id"] for id in dict.fromkeys(ids)]
+    numbers = [_look_at(client, id.job)["id"] for id in dict.fromkeys(ids)]
     ended: list[Json] = []
     for number in numbers:
         # The rest may depend on a job that only a person can move on.
         stuck = any(job["exit_code"] is None for job in ended)
-        ended.append(job := next(client.watch(number)) if stuck else _wait_for(client, number))
+        ended.append(job := _look_at(client, number) if stuck else _wait_for(client, number))
         if not as_json:
             click.echo(one_line(f"Job {number} ({job['name']}) {say_state(job)}"))
     if as_json:
         print_json(ended)
     sys.exit(next((job["exit_code"] or 1 for job in ended if job["exit_code"] != 0), 0))
+
+
+def _look_at(client: Connection, number: int) -> Json:
+    return next(through_restarts(client, lambda: client.watch(number)))
 
 
 def _wait_for(client: Connection, number: int) -> Json:

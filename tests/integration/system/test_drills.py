@@ -84,8 +84,8 @@ def test_the_standby_takes_over_from_a_killed_master(drill):
     waiters = Waiters(drill, drill.machines["node1"], "bob")
     kill(drill.master_pid(old))
     assert drill.master is not old
-    waiters.check()
     old.sh("gridherd up")
+    waiters.check()
     assert not drill.audit() and not refusals(drill)
 
 
