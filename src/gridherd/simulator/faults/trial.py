@@ -75,7 +75,8 @@ class Trial:
         world = self.world
         self._set_up()
         self._plan_storm()
-        self._run_until(lambda: world.now >= STORM)
+        calm_at = world.now + STORM
+        self._run_until(lambda: world.now >= calm_at)
         self._calm_down()
         self._run_until(lambda: not (self._users.unanswered or any(m.is_alive for m in self._masters[:-1])))
         self._users.release_all()
