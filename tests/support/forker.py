@@ -13,7 +13,7 @@ import subprocess
 import sys
 import traceback
 
-from gridherd.cli import daemons
+from gridherd.cli import daemons, processes
 from gridherd.wire.home import Home
 
 PRELOADED = "uvloop gridherd.master.app gridherd.master.claim gridherd.execd.daemon gridherd.execd.facts"
@@ -27,7 +27,7 @@ class Forker:
             stdout=subprocess.PIPE,
             text=True,
             cwd="/",
-            env=daemons.daemon_environment({}),
+            env=processes.daemon_environment({}),
         )
 
     def up(self, home, environment):
@@ -80,15 +80,15 @@ def _serve():
     gc.freeze()
     # Leaves no zombies, which would look like live daemons.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    daemons._spawn = _Forked
+    processes._spawn = _Forked
     for line in sys.stdin:
         path, environment = json.loads(line)
         os.environ.clear()
-        os.environ.update(daemons.daemon_environment(environment))
+        os.environ.update(processes.daemon_environment(environment))
         error = None
         try:
             daemons.up(Home(path))
-        except daemons.CannotStart as cause:
+        except processes.CannotStart as cause:
             error = str(cause)
         print(json.dumps([path, error]), flush=True)
 

@@ -8,10 +8,10 @@ from click.core import ParameterSource
 
 from gridherd import __version__
 from gridherd.cli import daemons, routing
-from gridherd.cli.backups import choosing_spool
 from gridherd.cli.common import CommandFailed, chosen_cluster, json_option, only_here, print_json, print_table
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
+from gridherd.cli.spools import choosing_spool
 from gridherd.cli.standing import await_link, why_no_master
 from gridherd.client import Connection, Json, Unreachable
 from gridherd.model.quantities import say_size

@@ -1,58 +1,37 @@
-"""Starting and stopping a cluster's daemons."""
+"""Which daemons a cluster has on this machine, and bringing them up and down."""
 
 import fcntl
 import os
-import pwd
-import select
-import signal
 import stat
-import subprocess
-import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from gridherd.cli import systemd
+from gridherd.cli.processes import (
+    CannotStart,
+    Daemon,
+    privately,
+    start_daemons,
+    start_unit,
+    stop_daemons,
+)
 from gridherd.cli.sge_root import write_sge_root
 from gridherd.client import ApiError, Connection, Unreachable
-from gridherd.wire.daemon import READY
+from gridherd.wire.daemon import last_words
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
 from gridherd.wire.locks import STANDING_BY, holder_of, last_holder, note_of
 from gridherd.wire.plan import SIMULATOR, read_plan
-from gridherd.wire.route_environment import engine_variables
 from gridherd.wire.system import System, read_system
 
 START_TIMEOUT = 120.0
-STOP_TIMEOUT = 30.0
 MAX_STARTS = 3
 START_OUTSIDE = "Run `gridherd up` outside the cluster's jobs."
-# All else of the first caller's environment would live on in the daemons by accident.
-_KEPT_VARIABLES = (
-    "HOME SHELL PATH LD_LIBRARY_PATH PYTHONPATH PYTHONHOME PYTHONUSERBASE CUDA_VISIBLE_DEVICES"
-    " GRIDHERD_CGROUP"
-).split()
-# NumPy would start a thread for each core, for algebra that the scheduler never does.
-_SET_VARIABLES = {"OPENBLAS_NUM_THREADS": "1"}
-
-
-class CannotStart(Exception):
-    pass
-
-
-class Daemon(NamedTuple):
-    name: str
-    arguments: tuple[str, ...]
-    lock: str
-    log: str
-    # In a system cluster.
-    unit: str | None = None
-    account: str | None = None
 
 
 def up(
@@ -102,33 +81,33 @@ def down(home: Home) -> list[str]:
     if home.is_system:
         _require_root(home, "stop")
         with _one_at_a_time(home):
-            return [name for daemon in reversed(_daemons(home)) for name in _stop([daemon])]
+            return [name for daemon in reversed(_daemons(home)) for name in stop_daemons([daemon])]
     with _one_at_a_time(home):
         _refuse_if_elsewhere(home)
         master, *execds = _daemons(home)
         names = sorted(os.listdir(home.routes)) if os.path.isdir(home.routes) else []
         # The master would start the routes again.
-        return _stop(execds) + _stop([master]) + _stop([_route(home, name) for name in names])
+        return (
+            stop_daemons(execds)
+            + stop_daemons([master])
+            + stop_daemons([_route(home, name) for name in names])
+        )
 
 
 def stop_execds(home: Home) -> None:
     with _one_at_a_time(home):
         _refuse_if_elsewhere(home)
-        _stop([daemon for daemon in _daemons(home) if daemon.lock != home.master_lock])
+        stop_daemons([daemon for daemon in _daemons(home) if daemon.lock != home.master_lock])
 
 
 def stop_route(home: Home, name: str) -> None:
     """A master that runs starts it again."""
-    _stop([_route(home, name)])
+    stop_daemons([_route(home, name)])
 
 
 def is_inside_job_of(home: Home) -> bool:
     commands = (os.environ.get(name, "") for name in ("SGE_BINARY_PATH", "_CONDOR_BIN"))
     return any(path.startswith(home.sge_root + "/") for path in commands)
-
-
-def daemon_environment(callers: Mapping[str, str]) -> dict[str, str]:
-    return {name: callers[name] for name in _KEPT_VARIABLES if name in callers} | _SET_VARIABLES
 
 
 def _daemons(home: Home) -> list[Daemon]:
@@ -182,15 +161,11 @@ def _make_private(path: str) -> None:
 def _one_at_a_time(home: Home, umask: int = 0o077) -> Iterator[None]:
     umask = os.umask(umask)
     try:
-        with open(home.start_lock, "a", opener=_privately) as lock:
+        with open(home.start_lock, "a", opener=privately) as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
             yield
     finally:
         os.umask(umask)
-
-
-def _privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _refuse_if_elsewhere(home: Home) -> None:
@@ -238,9 +213,9 @@ def _start_missing(home: Home, *, execds: bool) -> list[str]:
             raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
         for daemon in missing:
             if starts[daemon] == MAX_STARTS:
-                raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")
+                raise CannotStart(f"the {daemon.name} stops at once: {last_words(daemon.log)}")
         starts.update(missing)
-        _start(missing)
+        start_daemons(missing)
         time.sleep(0.005 + len(hosts) / 5000)
     reason = f"its master {waiting}" if (waiting := note_of(home.master_lock)) else "see its logs"
     raise CannotStart(f"the cluster in {home.path} did not come up in {START_TIMEOUT:.0f} s; {reason}")
@@ -251,60 +226,12 @@ def _start_system(home: Home, daemons: list[Daemon]) -> list[str]:
         raise CannotStart(f"daemons that a job starts would die with it. {START_OUTSIDE}")
     for daemon in missing:
         if daemon.unit:
-            _start_unit(daemon, daemon.unit)
+            start_unit(daemon, daemon.unit)
         else:
-            _start([daemon])
+            start_daemons([daemon])
             if not holder_of(daemon.lock):
-                raise CannotStart(f"the {daemon.name} stops at once: {_last_words(daemon)}")
+                raise CannotStart(f"the {daemon.name} stops at once: {last_words(daemon.log)}")
     return [daemon.name for daemon in missing]
-
-
-def _start_unit(daemon: Daemon, unit: str) -> None:
-    os.close(_privately(daemon.log, os.O_WRONLY | os.O_CREAT))
-    systemd.control("enable", unit)
-    try:
-        systemd.control("start", unit)
-    except systemd.SystemdFailed:
-        raise CannotStart(f"the {daemon.name} did not start: {_last_words(daemon)}") from None
-
-
-def _start(daemons: list[Daemon]) -> None:
-    starters = [_spawn(daemon) for daemon in daemons]
-    answers = [os.fsdecode(starter.communicate()[0]) for starter in starters]
-    for daemon, answer in zip(daemons, answers, strict=True):
-        # One that said nothing was killed or crashed, and gets another try.
-        if answer not in (READY, ""):
-            _stop(daemons)
-            raise CannotStart(f"the {daemon.name} did not start: {answer}")
-
-
-def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:
-    os.makedirs(os.path.dirname(daemon.log), exist_ok=True)
-    # The master hands them on to routes.
-    for_routes = engine_variables(os.environ) if "gridherd.master" in daemon.arguments else {}
-    with open(daemon.log, "ab", opener=_privately) as log:
-        return subprocess.Popen(
-            # The shell exits at once, so that the daemon is no child of a long `qsub -sync y`.
-            ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-X", "utf8", "-m", *daemon.arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            cwd="/",
-            env=daemon_environment(os.environ) | for_routes,
-            start_new_session=True,
-            **as_account(daemon.account),
-        )
-
-
-def as_account(name: str | None) -> dict[str, Any]:
-    """Arguments for `subprocess`."""
-    if name is None:
-        return {}
-    try:
-        found = pwd.getpwnam(name)
-    except KeyError:
-        raise CannotStart(f'the account of the master, "{name}", does not exist') from None
-    return {"user": found.pw_uid, "group": found.pw_gid, "extra_groups": os.getgrouplist(name, found.pw_gid)}
 
 
 def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str] | None:
@@ -314,28 +241,3 @@ def _linked_hosts(home: Home, daemons: list[Daemon]) -> set[str] | None:
         return {host["name"] for host in Connection(home).status()["hosts"] if host["pid"] in living}
     except Unreachable:
         return None
-
-
-def _last_words(daemon: Daemon) -> str:
-    lines = Path(daemon.log).read_text(errors="replace").splitlines()
-    return f"{lines[-1]} (from {daemon.log})" if lines else f"nothing in {daemon.log}"
-
-
-def _stop(daemons: list[Daemon]) -> list[str]:
-    stopping: dict[str, int] = {}
-    for daemon in daemons:
-        if (holder := holder_of(daemon.lock)) and holder.is_local:
-            with suppress(ProcessLookupError):
-                stopping[daemon.name] = process = os.pidfd_open(holder.pid)
-                signal.pidfd_send_signal(process, signal.SIGTERM)
-        # Or systemd would start one again that had failed.
-        if daemon.unit:
-            systemd.control("stop", daemon.unit)
-    for process in stopping.values():
-        exited = select.poll()
-        exited.register(process, select.POLLIN)
-        if not exited.poll(STOP_TIMEOUT * 1000):
-            signal.pidfd_send_signal(process, signal.SIGKILL)
-            exited.poll()
-        os.close(process)
-    return list(stopping)

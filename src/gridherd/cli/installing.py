@@ -16,7 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import gridherd
-from gridherd.cli import daemons, systemd
+from gridherd.cli import daemons, processes, systemd
 from gridherd.cli.common import CommandFailed
 from gridherd.client import Connection, credentials, enrolment
 from gridherd.model.codec import decode, encode
@@ -128,9 +128,8 @@ def enrol_again(home: Home, system: System, addresses: Sequence[str], ticket: Ti
             f"{home.path} belongs to another cluster. "
             "To leave that, run `gridherd down` and remove the directory"
         )
-    joined = enrol(home, system, addresses, ticket)
-    mark(home, system := joined)
-    return system
+    mark(home, joined := enrol(home, system, addresses, ticket))
+    return joined
 
 
 def _check_place(home: Home) -> None:
@@ -189,11 +188,11 @@ def _check_can_run(owner: pwd.struct_passwd) -> None:
     try:
         subprocess.run(
             [sys.executable, "-P", "-c", "import gridherd"],
-            env=daemons.daemon_environment(os.environ),
+            env=processes.daemon_environment(os.environ),
             cwd="/",
             capture_output=True,
             check=True,
-            **daemons.as_account(owner.pw_name),
+            **processes.as_account(owner.pw_name),
         )
     except (OSError, subprocess.CalledProcessError):
         raise CommandFailed(

@@ -27,7 +27,7 @@ from gridherd.cli import (
     why,
 )
 from gridherd.cli.common import CommandFailed, print_json
-from gridherd.cli.daemons import CannotStart
+from gridherd.cli.processes import CannotStart
 from gridherd.client import Error
 from gridherd.wire.exchange import ProtocolError
 

@@ -17,7 +17,8 @@ from dataclasses import replace
 from gridherd.cli import routing
 from gridherd.cli.common import CommandFailed
 from gridherd.cli.config import apply_now, print_warnings, read_toml
-from gridherd.cli.daemons import CannotStart, up
+from gridherd.cli.daemons import up
+from gridherd.cli.processes import CannotStart
 from gridherd.cli.sge_root import ARCH
 from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.dialects.gridengine import root

@@ -1,28 +1,23 @@
 """`gridherd init`, `invite` and `join`."""
 
-import ipaddress
 import os
 import re
 import shlex
-import socket
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypeVar
 
 import click
-import psutil
 
 from gridherd.cli import daemons, installing, systemd
-from gridherd.cli.backups import confirm_spool, to_server
+from gridherd.cli.addresses import PORT, parse_address, with_master
 from gridherd.cli.common import CommandFailed, connect_to_system, json_option, only_here, print_json
+from gridherd.cli.spools import confirm_spool, to_server
 from gridherd.cli.standing import await_link
 from gridherd.client import Connection, Error, Unreachable, enrolment
 from gridherd.model.membership import (
-    ADDRESS_PATTERN,
     LONGEST_INVITATION,
-    MOST_ADDRESSES,
     NAME_PATTERN,
     NewInvitation,
     Ticket,
@@ -34,7 +29,6 @@ from gridherd.wire.system import System, join_address, read_system, split_addres
 
 F = TypeVar("F", bound=Callable[..., None])
 
-PORT = 7444
 ACCOUNT = "gridherd"
 
 
@@ -90,7 +84,7 @@ def init(
         _found(home, found)
         click.echo(f"The cluster in {home.path} is already made, and runs")
         return
-    system = _as_master(_describe(home, name, no_systemd), listen, addresses, account)
+    system = with_master(_describe(home, name, no_systemd), listen, addresses, account or ACCOUNT)
     server = to_server(spool)
     with installing.all_or_nothing(home) as undo:
         installing.lay_out(home, system)
@@ -156,7 +150,7 @@ def join(
     With `-` for TICKET it is read from standard input, where `ps` does not show it.
     """
     home = _system_home("join")
-    known = [_address(each, "the line") for each in masters.split(",")]
+    known = [parse_address(each, "the line") for each in masters.split(",")]
     parsed = Ticket.parse(
         (sys.stdin.buffer.readline(1000).decode("utf-8-sig", "replace") if ticket == "-" else ticket).strip()
     )
@@ -168,7 +162,7 @@ def join(
     else:
         system = _describe(home, name, no_systemd)
         if server := to_server(spool):
-            system = _as_master(system, listen, addresses, account)
+            system = with_master(system, listen, addresses, account or ACCOUNT)
         elif spool or listen or addresses or account:
             raise click.UsageError(
                 "--listen, --address, --account and --spool are for a standby master, on PostgreSQL"
@@ -241,51 +235,6 @@ def _describe(home: Home, name: str | None, no_systemd: bool) -> System:
     return System(name, [], "", systemd=not no_systemd and systemd.would_manage(home))
 
 
-def _as_master(system: System, listen: str | None, addresses: tuple[str, ...], account: str | None) -> System:
-    host, port = split_address(_address(listen or f"0.0.0.0:{PORT}", "--listen"))
-    try:
-        with socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
-            port = probe.getsockname()[1]
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise CommandFailed(
-            f"cannot listen on {host}, port {port}: {reason}; give another --listen"
-        ) from None
-    here = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    public = [_address(each, "--address", port) for each in addresses] or [
-        join_address(each, port) for each in (host != here and _own_addresses(host == "::")) or [here]
-    ]
-    if len(public) > MOST_ADDRESSES and addresses:
-        raise click.UsageError(f"a master has at most {MOST_ADDRESSES} addresses")
-    return replace(
-        system,
-        masters=[join_address(here, port)],
-        account=account or ACCOUNT,
-        listen=join_address(host, port),
-        addresses=public[:MOST_ADDRESSES],
-    )
-
-
-def _own_addresses(with_ipv6: bool) -> list[str]:
-    families = (socket.AF_INET, socket.AF_INET6) if with_ipv6 else (socket.AF_INET,)
-    found = [
-        ipaddress.ip_address(each.address)
-        for interface in psutil.net_if_addrs().values()
-        for each in interface
-        if each.family in families
-    ]
-    return [str(each) for each in found if not each.is_loopback and not each.is_link_local]
-
-
-def _address(text: str, source: str, port: int = PORT) -> str:
-    for address in text.strip(), f"{text.strip()}:{port}":
-        if re.match(ADDRESS_PATTERN, address) and split_address(address)[1] <= 65535:
-            return address
-    raise click.UsageError(f"{source} needs HOST:PORT, such as 10.0.0.1:{PORT} or [::1]:{PORT}, not {text!r}")
-
-
 def _refuse_changes(home: Home, system: System) -> None:
     """The same command can be given again, but one that asks for more must not seem to have worked."""
     given = click.get_current_context().params
@@ -297,8 +246,8 @@ def _refuse_changes(home: Home, system: System) -> None:
         "slots": given["slots"] in (None, read_plan(home).slots),
         "account": given["account"] in (None, system.account),
         "listen": not given["listen"]
-        or _address(given["listen"], "--listen") in (system.listen, join_address(host, 0)),
-        "address": [_address(each, "--address", port) for each in given["addresses"]]
+        or parse_address(given["listen"], "--listen") in (system.listen, join_address(host, 0)),
+        "address": [parse_address(each, "--address", port) for each in given["addresses"]]
         in ([], system.addresses),
         "no-systemd": not (given["no_systemd"] and system.systemd),
     }

@@ -2,9 +2,9 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
+from gridherd.wire.daemon import daemon_command
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import SYSTEM_HOME, Home
 from gridherd.wire.system import System, read_system
@@ -86,9 +86,9 @@ def control(*arguments: str) -> None:
 
 
 def _unit(home: Home, unit: str, daemon: str, arguments: list[str], log: str, rest: str) -> str:
-    words = ["-P", "-X", "utf8", "-m", f"gridherd.{daemon}", home.path, *arguments]
+    python, *words = daemon_command(f"gridherd.{daemon}", home.path, *arguments)
     # Variables are not replaced in the program's own path.
-    command = " ".join([_word(sys.executable), *(_word(word).replace("$", "$$") for word in words)])
+    command = " ".join([_word(python), *(_word(word).replace("$", "$$") for word in words)])
     return _UNIT.format(
         unit=unit, daemon=daemon, home=_word(home.path), command=command, log=_literal(log), rest=rest
     )

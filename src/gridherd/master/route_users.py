@@ -12,6 +12,7 @@ from gridherd.core.attempts import on_reports
 from gridherd.core.hosts import on_route_user_joined
 from gridherd.master.deputies import Station
 from gridherd.master.engine import Engine
+from gridherd.master.restarts import FIRST_PAUSE, Restarts
 from gridherd.model import plausibility
 from gridherd.model.attempts import AttemptId
 from gridherd.model.codec import decode, encode
@@ -37,7 +38,7 @@ from gridherd.model.settings import Route
 from gridherd.spool.store import CommitFailed
 
 IDLE_SECONDS = 60.0
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 10.0
+LONGEST_PAUSE = 10.0
 LONGEST_LINE = 2**26
 
 log = logging.getLogger(__name__)
@@ -127,22 +128,20 @@ class RouteUser:
             self._talk.send(messages)
 
     async def _keep(self) -> None:
-        pause = FIRST_PAUSE
+        restarts = Restarts(LONGEST_PAUSE, steady_after=IDLE_SECONDS)
         while True:
-            began = time.monotonic()
             try:
                 await self._converse()
                 return
             except (OSError, ValueError, CommitFailed) as error:
                 log.warning("route %s, for %s: %r", self._route, self._station.user, str(error)[:500])
-                if pause > 4 * FIRST_PAUSE:
+                if restarts.pause > 4 * FIRST_PAUSE:
                     self._explain(str(error))
             finally:
                 self._talk = None
-            if pause == LONGEST_PAUSE and not self._running():
+            if restarts.pause == LONGEST_PAUSE and not self._running():
                 return
-            pause = FIRST_PAUSE if time.monotonic() - began > IDLE_SECONDS else min(pause * 2, LONGEST_PAUSE)
-            await asyncio.sleep(pause)
+            await restarts.wait()
 
     async def _converse(self) -> None:
         """Return once it has been idle."""

@@ -9,19 +9,19 @@ import logging
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gridherd.master.engine import Engine
+from gridherd.master.restarts import Restarts
 from gridherd.model.settings import Route
-from gridherd.wire.daemon import READY
+from gridherd.wire.daemon import READY, daemon_command, detached, last_words
 from gridherd.wire.home import Home
-from gridherd.wire.locks import holder_of
+from gridherd.wire.locks import holder_of, open_holder
 from gridherd.wire.route_environment import environment_of, forget, known_routes, remember
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 30.0
+LONGEST_PAUSE = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -62,27 +62,26 @@ class RouteKeeper:
                 signal.pidfd_send_signal(process, signal.SIGTERM)
 
     async def _keep(self, name: str) -> None:
-        pause = FIRST_PAUSE
+        restarts = Restarts(LONGEST_PAUSE, steady_after=LONGEST_PAUSE)
         while True:
-            began, began_at = time.monotonic(), time.time()
+            began_at = time.time()
             try:
                 # A start is not cut short, or a route that was removed meanwhile would be left running.
                 is_new = await asyncio.shield(self._start(name))
                 await self._outlive(name)
                 # As when the master turns it away.
                 if is_new and (host := self._engine.state.hosts.get(name)) and host.joined_at < began_at:
-                    self._note(name, self._last_words(name))
+                    self._note(name, last_words(self._home.route_log(name)))
             except OSError as error:
                 self._note(name, str(error))
-            pause = FIRST_PAUSE if time.monotonic() - began > LONGEST_PAUSE else min(pause * 2, LONGEST_PAUSE)
-            await asyncio.sleep(pause)
+            await restarts.wait()
 
     async def _start(self, name: str) -> bool:
         """Return whether a new process has said that it is ready."""
         answer = None
         if not holder_of(self._home.route_lock(name)):
             answer = await asyncio.to_thread(self._spawn, name)
-            self._note(name, None if answer == READY else answer or self._last_words(name))
+            self._note(name, None if answer == READY else answer or last_words(self._home.route_log(name)))
         if name not in self._engine.state.settings.all(Route):
             self._dismiss(name)
         return answer == READY
@@ -92,9 +91,8 @@ class RouteKeeper:
         if name not in known_routes(home):
             remember(home, name, os.environ)
         with open(home.route_log(name), "ab") as output:
-            python = sys.executable, "-P", "-X", "utf8"
             said = subprocess.run(
-                ["/bin/sh", "-c", '"$@" &', "sh", *python, "-m", "gridherd.routes", home.path, name],
+                detached(daemon_command("gridherd.routes", home.path, name)),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=output,
@@ -119,21 +117,12 @@ class RouteKeeper:
     @contextmanager
     def _process(self, name: str) -> Iterator[int | None]:
         """A descriptor of it, if it runs on this machine."""
-        process = None
-        if (holder := holder_of(self._home.route_lock(name))) and holder.is_local:
-            with suppress(ProcessLookupError):
-                process = os.pidfd_open(holder.pid)
+        process = open_holder(self._home.route_lock(name))
         try:
             yield process
         finally:
             if process is not None:
                 os.close(process)
-
-    def _last_words(self, name: str) -> str:
-        with open(path := self._home.route_log(name), "rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - 500, 0))
-            lines = os.fsdecode(file.read()).splitlines()
-        return f"{lines[-1]} (from {path})" if lines else f"nothing in {path}"
 
     def _note(self, name: str, failure: str | None) -> None:
         state = self._engine.state

@@ -15,7 +15,8 @@ from gridherd.core.leases import on_heartbeat
 from gridherd.master.deputies import OWN, Station
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import SocketLink
-from gridherd.master.route_users import FIRST_PAUSE, LONGEST_PAUSE, RouteUser, Talk, talk_with
+from gridherd.master.restarts import Restarts
+from gridherd.master.route_users import LONGEST_PAUSE, RouteUser, Talk, talk_with
 from gridherd.model.codec import decode
 from gridherd.model.hosts import (
     Acknowledge,
@@ -58,9 +59,8 @@ async def keep_shared_routes(engine: Engine, home: Home) -> None:
 
 
 async def _keep(engine: Engine, home: Home, name: str) -> None:
-    pause = FIRST_PAUSE
+    restarts = Restarts(LONGEST_PAUSE, steady_after=LONGEST_PAUSE)
     while True:
-        began = time.monotonic()
         try:
             briefing = _briefing(home, name)
             async with talk_with(engine, OWN, briefing) as (talk, _):
@@ -70,8 +70,7 @@ async def _keep(engine: Engine, home: Home, name: str) -> None:
             if host := engine.state.hosts.get(name):
                 host.failure = f"{error} (see the master's log)"
                 engine.state.scheduler.set_host(host.facts, host.why_closed)
-        pause = FIRST_PAUSE if time.monotonic() - began > LONGEST_PAUSE else min(pause * 2, LONGEST_PAUSE)
-        await asyncio.sleep(pause)
+        await restarts.wait()
 
 
 def _briefing(home: Home, name: str) -> Briefing:
@@ -81,12 +80,8 @@ def _briefing(home: Home, name: str) -> Briefing:
 
 class _SharedRoute:
     def __init__(self, engine: Engine, briefing: Briefing, inspector: Talk) -> None:
-        self._engine, self._briefing, self._name, self._inspector = (
-            engine,
-            briefing,
-            briefing.route,
-            inspector,
-        )
+        self._engine, self._inspector = engine, inspector
+        self._briefing, self._name = briefing, briefing.route
         self._users: dict[Station, RouteUser] = {}
         self._jobs: dict[int, Describe] = {}
         self._owners: dict[int, RouteUser] = {}

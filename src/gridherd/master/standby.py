@@ -131,5 +131,5 @@ def _step_down(home: Home, lock: Lock, reason: str) -> NoReturn:
     """To all others it is a crash: nothing more is sent, and callers repeat their requests elsewhere."""
     log.warning("stepping down: %s", reason)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    command = [sys.executable, "-P", "-X", "utf8", "-m", "gridherd.master", home.path]
+    command = daemon.daemon_command("gridherd.master", home.path)
     os.execve(sys.executable, command, os.environ | lock.hand_on() | {AGAIN: "1"})

@@ -36,7 +36,3 @@ def most_slots(ranges: SlotRanges, step: int, limit: float) -> int:
 def least_slots(ranges: SlotRanges, step: int) -> int:
     """The smallest count that will do, or 0."""
     return min((count for low, high in ranges if (count := low + -low % step) <= high), default=0)
-
-
-def say_ranges(ranges: SlotRanges) -> str:
-    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in ranges)

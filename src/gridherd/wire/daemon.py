@@ -1,4 +1,4 @@
-"""How a daemon tells its starter that it is ready, or why it is not.
+"""How a daemon is started, and tells its starter that it is ready, or why it is not.
 
 The daemon's standard output is a pipe to the starter, and its standard error is its log.
 """
@@ -13,6 +13,24 @@ from contextlib import suppress
 from typing import NoReturn
 
 READY = "ready"
+_LONGEST_LAST_WORDS = 2000
+
+
+def daemon_command(module: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-X", "utf8", "-m", module, *arguments]
+
+
+def detached(command: list[str]) -> list[str]:
+    """The shell exits at once, so that the daemon is no child of a long `qsub -sync y`."""
+    return ["/bin/sh", "-c", '"$@" &', "sh", *command]
+
+
+def last_words(log: str) -> str:
+    """For a daemon that has stopped without giving its starter a reason."""
+    with open(log, "rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_LAST_WORDS, 0))
+        lines = file.read().decode(errors="replace").splitlines()
+    return f"{lines[-1]} (from {log})" if lines else f"nothing in {log}"
 
 
 def become_daemon() -> None:

@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import struct
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 _FLOCK = struct.Struct("hhqqi4x")
@@ -92,6 +93,14 @@ def holder_of(path: str) -> Holder | None:
         return Holder(holder.host, holder.boot, pid) if holder.is_local else holder
     finally:
         os.close(descriptor)
+
+
+def open_holder(path: str) -> int | None:
+    """A descriptor of the holder's process, if that runs on this machine."""
+    if (holder := holder_of(path)) and holder.is_local:
+        with suppress(ProcessLookupError):
+            return os.pidfd_open(holder.pid)
+    return None
 
 
 def note_of(path: str) -> str:
