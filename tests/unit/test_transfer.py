@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gridherd.dialects.htcondor.files import parse_remaps
-from gridherd.transfer import channel, manifest
+from gridherd.transfer import channel, chores, manifest
 from gridherd.transfer.channel import Channel, pack
 from gridherd.transfer.receiving import Receiver, copy
 from gridherd.transfer.sending import Sender
@@ -215,3 +215,20 @@ def test_escaped_remaps_are_read_back(remaps):
         return text.replace("\\", "\\\\").replace(";", "\\;").replace("=", "\\=")
 
     assert parse_remaps(";".join(f"{escaped(name)}={escaped(to)}" for name, to in remaps.items())) == remaps
+
+
+def test_a_result_is_delivered_to_a_directory_that_may_be_written_and_not_read(tmp_path, monkeypatch):
+    (box := tmp_path / "box").mkdir()
+    (source := tmp_path / "result").write_text("42")
+    real_open = os.open
+
+    # A mode would not stop root, who may be running this.
+    def refusing_open(path, *arguments, **options):
+        if path == str(box):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real_open(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", refusing_open)
+        chores._do("deliver", str(box / "result"), [str(source)])
+    assert (box / "result").read_text() == "42"

@@ -126,7 +126,7 @@ def test_a_crash_at_any_step_gives_a_quick_collector_each_record_once(
             file.write(content[100:])
 
     monkeypatch.setattr(tray.Path, "write_bytes", write_in_halves)
-    monkeypatch.setattr(tray, "_sync", fatal(lambda path: None))
+    monkeypatch.setattr(tray, "sync_path", fatal(lambda path: None))
     monkeypatch.setattr(os, "rename", fatal(os.rename))
     monkeypatch.setattr(cluster.spool, "commit", fatal(cluster.spool.commit))
     for steps in count(1):

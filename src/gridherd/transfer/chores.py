@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from gridherd.transfer import channel
 from gridherd.transfer.channel import CHUNK_BYTES, Channel, Failure, pack_failure
-from gridherd.transfer.receiving import UNFINISHED
+from gridherd.transfer.receiving import UNFINISHED, sync
 from gridherd.transfer.sending import open_within
 from gridherd.wire.files import remove_tree
 
@@ -141,6 +141,4 @@ def _write(path: str, chunks: Iterable[bytes], mode: int) -> None:
     finally:
         with suppress(OSError):
             os.unlink(draft)
-    descriptor = os.open(directory, os.O_RDONLY)
-    os.fsync(descriptor)
-    os.close(descriptor)
+    sync(directory)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from gridherd.transfer import channel, manifest
 from gridherd.transfer.channel import Channel, Failure, pack_failure, write_all
 from gridherd.transfer.sending import Sender
-from gridherd.wire.files import remove_tree
+from gridherd.wire.files import remove_tree, sync_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -198,11 +198,7 @@ class Receiver:
 def sync(directory: str) -> None:
     # One that may be written and not read cannot be opened.
     with suppress(PermissionError):
-        descriptor = os.open(directory, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        sync_path(directory)
 
 
 def _point(link: str, directory: str) -> None:

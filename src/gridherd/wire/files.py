@@ -1,4 +1,4 @@
-"""Writing a file so that no reader sees half of it, and removing a directory."""
+"""Writing a file so that no reader sees half of it, syncing it, and removing a directory."""
 
 import os
 from contextlib import suppress
@@ -24,12 +24,17 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
 
 def sync_file(path: str) -> None:
     """Its bytes, and its name."""
-    for each in path, os.path.dirname(path):
-        descriptor = os.open(each, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    sync_path(path)
+    sync_path(os.path.dirname(path))
+
+
+def sync_path(path: str | os.PathLike[str]) -> None:
+    """A file's bytes, or a directory's names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def remove_tree(path: str) -> None:

@@ -12,6 +12,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from gridherd.wire.files import sync_path
+
 
 class Tray:
     def __init__(self, directory: str, cluster: str, epoch: int) -> None:
@@ -30,7 +32,7 @@ class Tray:
             positions.append(position)
         # Once all are written, the file system can sync them together.
         for position in positions:
-            _sync(self._path / str(position))
+            sync_path(self._path / str(position))
         self.sync()
         return positions
 
@@ -54,8 +56,8 @@ class Tray:
         return len(positions), None
 
     def sync(self) -> None:
-        _sync(self._path)
-        _sync(self._directory)
+        sync_path(self._path)
+        sync_path(self._directory)
 
     def put_away(self) -> None:
         with suppress(OSError):
@@ -69,11 +71,3 @@ class Tray:
             self.sync()
         for path in earlier:
             shutil.rmtree(path, ignore_errors=True)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
