@@ -12,7 +12,6 @@ from support.live import UNTIL_GO, USER, LiveCluster, kill, wait_until
 from gridherd.master.remote.routes import ROUTES
 from gridherd.wire import frames
 from gridherd.wire.exchange import Exchange
-from gridherd.wire.listening import Listening, write_listening
 from gridherd.wire.locks import host_name
 from gridherd.wire.remote import BadRemote, Remote
 
@@ -23,14 +22,7 @@ SECRET = "s3cret"
 def shared(tmp_path_factory, forker):
     root = tmp_path_factory.mktemp("remote")
     with closing(LiveCluster(root, forker=forker)) as live:
-        write_listening(live.home, Listening("127.0.0.1", 0))
-        status = live.start().client.status()
-        live.afar = {
-            "GRIDHERD_HOME": str(root / "none"),
-            "GRIDHERD_URL": status["url"],
-            "GRIDHERD_CA_FILE": status["ca_file"],
-            "GRIDHERD_TOKEN": live.client.create_token()["token"],
-        }
+        live.afar = live.start_for_other_machines()
         live.stranger = live.afar | {"GRIDHERD_TOKEN": live.client.create_token(user="stranger")["token"]}
         yield live
         assert not (root / "none").exists()

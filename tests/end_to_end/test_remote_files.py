@@ -10,7 +10,6 @@ from support.live import LiveCluster, wait_until
 
 from gridherd import ApiError, Client, Error, JobAds, SubmitDescription
 from gridherd.client import fetching, uploading
-from gridherd.wire.listening import Listening, write_listening
 
 LARGE = os.urandom(3 * 2**20)
 COPY = JobAds(attributes={"Cmd": "/bin/cat", "In": "in", "Out": "out"})
@@ -20,14 +19,7 @@ COPY = JobAds(attributes={"Cmd": "/bin/cat", "In": "in", "Out": "out"})
 def shared(tmp_path_factory, forker):
     root = tmp_path_factory.mktemp("files")
     with closing(LiveCluster(root, forker=forker)) as live:
-        write_listening(live.home, Listening("127.0.0.1", 0))
-        status = live.start().client.status()
-        live.afar = {
-            "GRIDHERD_HOME": str(root / "none"),
-            "GRIDHERD_URL": status["url"],
-            "GRIDHERD_CA_FILE": status["ca_file"],
-            "GRIDHERD_TOKEN": live.client.create_token()["token"],
-        }
+        live.afar = live.start_for_other_machines()
         yield live
 
 

@@ -15,6 +15,7 @@ from gridherd.cli import daemons
 from gridherd.client import Connection, Unreachable
 from gridherd.spool.location import Server, write_location
 from gridherd.wire.home import Home
+from gridherd.wire.listening import Listening, write_listening
 from gridherd.wire.plan import Plan, write_plan
 
 BIN = Path(sys.executable).parent
@@ -70,6 +71,17 @@ class LiveCluster:
         write_plan(self.home, Plan(names, slots, slots * 2**31, str(self.tmp)))
         self.up()
         return self
+
+    def start_for_other_machines(self):
+        """Start it with TLS, and return the variables of a client that has no cluster of its own."""
+        write_listening(self.home, Listening("127.0.0.1", 0))
+        status = self.start().client.status()
+        return {
+            "GRIDHERD_HOME": str(self.work.parent / "none"),
+            "GRIDHERD_URL": status["url"],
+            "GRIDHERD_CA_FILE": status["ca_file"],
+            "GRIDHERD_TOKEN": self.client.create_token()["token"],
+        }
 
     def up(self):
         """Start the daemons that are missing."""

@@ -9,10 +9,8 @@ import click
 import psutil
 
 from gridherd.cli.common import CommandFailed
-from gridherd.model.membership import (
-    ADDRESS_PATTERN,
-    MOST_ADDRESSES,
-)
+from gridherd.model.membership import ADDRESS_PATTERN, MOST_ADDRESSES
+from gridherd.wire.sockets import bind_port
 from gridherd.wire.system import System, join_address, split_address
 
 PORT = 7444
@@ -28,15 +26,10 @@ def parse_address(text: str, source: str, port: int = PORT) -> str:
 def with_master(system: System, listen: str | None, addresses: tuple[str, ...], account: str) -> System:
     host, port = split_address(parse_address(listen or f"0.0.0.0:{PORT}", "--listen"))
     try:
-        with socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as probe:
+        with bind_port(host, port) as probe:
             port = probe.getsockname()[1]
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise CommandFailed(
-            f"cannot listen on {host}, port {port}: {reason}; give another --listen"
-        ) from None
+    except OSError as error:
+        raise CommandFailed(f"{error}; give another --listen") from None
     here = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     public = [parse_address(each, "--address", port) for each in addresses] or [
         join_address(each, port) for each in (host != here and _own_addresses(host == "::")) or [here]

@@ -11,6 +11,7 @@ from aiohttp import web
 from gridherd.master.connections import Connections
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, write_listening
+from gridherd.wire.sockets import bind_port
 
 RELOAD_SECONDS = 3600.0
 
@@ -65,12 +66,9 @@ class Listener:
 
 
 def bind(listening: Listening, advice: str) -> socket.socket:
-    host, port = listening.host, listening.port
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        bound = socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise CannotListen(f"cannot listen on {host}, port {port}: {reason}. {advice}") from None
+        bound = bind_port(listening.host, listening.port)
+    except OSError as error:
+        raise CannotListen(f"{error}. {advice}") from None
     bound.setblocking(False)
     return bound

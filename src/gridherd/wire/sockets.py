@@ -1,4 +1,4 @@
-"""Unix sockets whose server asks the kernel who calls."""
+"""Sockets to listen on, and asking the kernel who calls."""
 
 import os
 import socket
@@ -19,6 +19,16 @@ def bind_for_all(path: str) -> socket.socket:
         listener.bind(address)
     os.chmod(path, 0o666)
     return listener
+
+
+def bind_port(host: str, port: int) -> socket.socket:
+    """Raises OSError, whose text is for the user."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
+    except (OSError, ValueError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise OSError(f"cannot listen on {host}, port {port}: {reason}") from None
 
 
 def peer_of(link: socket.socket) -> tuple[int, int]:

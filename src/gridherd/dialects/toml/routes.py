@@ -8,7 +8,7 @@ from msgspec.structs import fields, replace
 from gridherd.dialects.gridengine.config.values import did_you_mean, member_of
 from gridherd.dialects.htcondor.pool import description
 from gridherd.dialects.slurm import sbatch
-from gridherd.dialects.toml.syntax import Document, Path, Table, show_value
+from gridherd.dialects.toml.syntax import Document, Path, Table, show_value, text_of
 from gridherd.model.route_rules import faults_of
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route, Setting, Settings
@@ -76,6 +76,4 @@ def _value(key: str, value: object) -> object:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f"it takes text in quotes, not {show_value(value)}")
-    return value.strip()
+    return text_of(value).strip()

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import fields, replace
 
-from gridherd.dialects.toml.syntax import Document, Path, Table, show_value
+from gridherd.dialects.toml.syntax import Document, Path, Table, show_value, text_of
 from gridherd.model.settings import NO_SITE_POLICY, Setting, Settings, SitePolicy
 from gridherd.model.site_rules import faults_of_site
 
@@ -52,7 +52,7 @@ def _entry(name: str, value: object) -> str:
     # TOML gives every line after a header to that table, so this setting would silently be lost.
     if name in SITE_KEYS:
         raise ValueError("this key belongs to [site]; move it above this table's header")
-    return str(value) if type(value) is int else _text(value)
+    return str(value) if type(value) is int else text_of(value)
 
 
 def _value(key: str, value: object) -> object:
@@ -62,15 +62,9 @@ def _value(key: str, value: object) -> object:
     if isinstance(default, tuple):
         if isinstance(value, str) and len(value.split()) > 1:
             raise ValueError(f"it takes a list such as {show_value(value.replace(',', ' ').split())}")
-        return tuple(map(_text, value if isinstance(value, list) else [value] if value != "" else []))
+        return tuple(map(text_of, value if isinstance(value, list) else [value] if value != "" else []))
     if isinstance(default, bool):
         if not isinstance(value, bool):
             raise ValueError(f"it takes true or false, not {show_value(value)}")
         return value
-    return (str(value) if type(value) is int else _text(value).strip()) or None
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise ValueError(f"it takes text in quotes, not {show_value(value)}")
-    return value
+    return (str(value) if type(value) is int else text_of(value).strip()) or None

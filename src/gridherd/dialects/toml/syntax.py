@@ -44,6 +44,12 @@ class Document:
         return BadFile(f"{show_path(keys)}: {message} ({self.place(keys)})")
 
 
+def text_of(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"it takes text in quotes, not {show_value(value)}")
+    return value
+
+
 def show_path(keys: Path) -> str:
     return ".".join(key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else show_value(key) for key in keys)
 
