@@ -36,6 +36,7 @@ benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/python benchmarks/uploads.py
 	$(BIN)/python benchmarks/failover.py
+	$(BIN)/python benchmarks/scale.py
 	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
 	tests/peers/slurm --hosts 2 --slots 4 --tuned -- $(BIN)/python benchmarks/routes.py slurm

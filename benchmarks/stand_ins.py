@@ -1,4 +1,4 @@
-"""Execds for `scale.py`, all in one process. Each has its own key and the execd's own link, and runs nothing."""
+"""Execds for `scale.py`, all in one process. Each has its own key and a real link, and runs nothing."""
 
 import asyncio
 import gc

@@ -14,6 +14,7 @@ from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Hold, Job, Progress, Submission
 from gridherd.model.journal import EventKind
 from gridherd.model.refusals import Refusal, Refused
+from gridherd.model.sharing import share_submission
 from gridherd.model.spec import After, Identity, JobSpec
 from gridherd.model.tasks import SINGLE
 from gridherd.scheduler.shape import Kind
@@ -81,6 +82,7 @@ def check(state: State, event: Submit, now: float, pending: State | None = None)
 
 
 def accept(state: State, admitted: Admission, now: float) -> LiveJob:
+    share_submission(admitted.job.submission)
     job = jobs.enter(state, admitted.job)
     jobs.index(state, job)
     if job.spec.ads:

@@ -8,6 +8,7 @@ from gridherd.core.requests import checked_resources
 from gridherd.core.state import State
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import (
+    AdminHost,
     AdvanceReservation,
     CheckpointEnvironment,
     Disabled,
@@ -15,6 +16,8 @@ from gridherd.model.settings import (
     HostGroup,
     HostSetting,
     InstanceState,
+    Invitation,
+    Member,
     ParallelEnvironment,
     Project,
     Queue,
@@ -22,12 +25,16 @@ from gridherd.model.settings import (
     Route,
     Setting,
     Settings,
+    SubmitHost,
     putting,
 )
 from gridherd.model.spec import JobSpec
 from gridherd.model.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.advance import without_room
 from gridherd.scheduler.catalog import Catalog, instances_of
+
+# No placement depends on these, and a new catalog books every running attempt again.
+_ONLY_FOR_ACCESS = (AdminHost, Invitation, Member, SubmitHost)
 
 
 def on_configure(state: State, edits: Edits, now: float) -> None:
@@ -56,6 +63,8 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
 def apply(state: State, edits: Edits) -> None:
     state.settings = state.settings.edited(edits)
     state.changes.settings |= edits
+    if all(kind in _ONLY_FOR_ACCESS for kind, _ in edits):
+        return
     state.scheduler.configure(state.settings, only_states=_only_states(edits))
     if any(kind is Route for kind, _ in edits):
         # What a route found holds only for the setting that it had then.

@@ -18,7 +18,8 @@ def size_of(spec: JobSpec) -> int:
     """Roughly, in bytes."""
     size = 1000 + len(spec.script or "") + len(spec.command) + sum(map(len, spec.arguments))
     for named in spec.environment, spec.context, spec.origin.variables, spec.ads.common if spec.ads else {}:
-        size += sum(map(len, named)) + sum(map(len, named.values()))
+        if named:
+            size += sum(map(len, named)) + sum(map(len, named.values()))
     columns = spec.ads.varying.values() if spec.ads else ()
     return size + sum(len(text or "") for column in columns for text in column)
 

@@ -18,7 +18,8 @@ def settle_suspensions(state: State, now: float) -> None:
     affected: set[AttemptId] = set()
     for host in hosts:
         _judge(state, host)
-        affected.update(host.shares)
+        affected.update(host.stopped)
+        affected.update(id for id in host.shares if (found := state.attempt(id)) and found.suspended_by)
     for attempt in filter(None, map(state.attempt, sorted(affected))):
         # A parallel job stops as a whole.
         causes = (state.hosts[share.host].stopped.get(attempt.id) for share in attempt.grant.shares)
@@ -50,8 +51,9 @@ def _judge(state: State, host: Host) -> None:
             full = f"the {rule.slots} slots that it shares with {instance.queue} are in use"
             closed |= {below.queue: full for below in rule.subordinates}
             host.stopped |= dict.fromkeys(_giving_way(state, host, rule, excess), cause)
-    for id, share in host.shares.items():
-        if share.instance in state.settings.all(Suspended):
+    suspended = state.settings.all(Suspended)
+    for id, share in host.shares.items() if suspended or superiors else ():
+        if share.instance in suspended:
             host.stopped[id] = f"the suspension of {share.instance}"
         elif share.queue in superiors:
             host.stopped[id] = superiors[share.queue]

@@ -36,6 +36,8 @@ from gridherd.wire.system import read_system
 
 
 async def serve(home: Home, office: Office) -> None:
+    # Loading makes no garbage, and each collection would go over all that has been loaded.
+    gc.disable()
     with office.at_stake():
         engine = Engine(office, home)
         resume_spooling(engine)
@@ -61,6 +63,7 @@ async def serve(home: Home, office: Office) -> None:
     gc.freeze()
     # Records have no cycles, and at the default a change to many jobs spends much of its time collecting.
     gc.set_threshold(50_000)
+    gc.enable()
     daemon.announce_ready()
 
     # Stopping is no different from a crash: what is not committed was never acknowledged.

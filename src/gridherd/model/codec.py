@@ -1,6 +1,7 @@
 """Records as JSON, on the wire and in the spool."""
 
 import json
+from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, overload
 
@@ -17,6 +18,14 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def encode(value: object) -> str:
+    """The text is ASCII."""
+    try:
+        quick = msgspec.json.encode(value)
+        # A null may stand for an infinity.
+        if quick.isascii() and b"null" not in quick:
+            return quick.decode()
+    except (UnicodeEncodeError, TypeError):
+        pass
     return _to_json(msgspec.to_builtins(value))
 
 
@@ -28,12 +37,22 @@ def encode_finite(value: object) -> str:
         return encode(value)
 
 
+@cache
+def _decoder(kind: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)
+
+
 @overload
 def decode(text: str | bytes, kind: type[T]) -> T: ...
 @overload
 def decode(text: str | bytes, kind: UnionType) -> Any: ...
 def decode(text: str | bytes, kind: Any) -> Any:
     """Raises ValueError if the text is not such a value."""
+    try:
+        return _decoder(kind).decode(text)
+    except (ValueError, RecursionError):
+        # It is twice as quick, but refuses infinities and lone surrogates.
+        pass
     try:
         return msgspec.convert(json.loads(text), kind, str_keys=True)
     except (msgspec.ValidationError, RecursionError) as error:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -52,6 +53,10 @@ class Bookings:
     def __iter__(self) -> Iterator[Booking]:
         return (booking for bookings in self.by_job.values() for booking in bookings)
 
+    @cached_property
+    def _start_margin(self) -> float:
+        return start_margin(self._catalog.settings)
+
     def start(self, job: Submission, layout: Layout, now: float) -> Booking:
         booking = Booking(job, self.grant(job, layout, now), now, now + layout.way.duration, layout.charges)
         booking.waits = layout.way.routed is not None
@@ -64,10 +69,13 @@ class Bookings:
         pe = grant.parallel.name if grant.parallel else None
         claimant = Claimant(booking.job.owner, grant.project, pe, grant.reservation)
         parts = [(catalog.index[share.queue, share.host], share.slots) for share in grant.shares]
-        needs = routed_needs if grant.routing else needs_of
-        booking.charges = charges_of(needs(catalog, claimant, grant.amounts), parts)
+        find = routed_needs if grant.routing else needs_of
+        needs = catalog.remember(
+            (find, claimant, grant.amounts), lambda: find(catalog, claimant, grant.amounts)
+        )
+        booking.charges = charges_of(needs, parts)
         hard = (limits.hard_time or math.inf) + (limits.grace if booking.job.spec.warn_before_kill else 0)
-        duration = min(hard, (limits.soft_time or math.inf) + limits.grace) + start_margin(catalog.settings)
+        duration = min(hard, (limits.soft_time or math.inf) + limits.grace) + self._start_margin
         booking.end = math.inf if grant.routing else booking.started_at + duration
         self._enter(booking)
 
@@ -89,7 +97,8 @@ class Bookings:
             if (found := catalog.devices(catalog.instances[catalog.index[share.queue, share.host]], resource))
             for name in names
         ]
-        self._devices_taken.update(booking.devices)
+        if booking.devices:
+            self._devices_taken.update(booking.devices)
         self.by_job.setdefault(booking.job.id, {})[booking] = None
         # No reservation waits for one that holds only its place in a route.
         if booking.end == math.inf and not (booking.grant.routing and len(booking.charges) == 1):

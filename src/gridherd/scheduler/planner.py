@@ -68,6 +68,8 @@ class Pass:
         self._by_precedence = False
         # It decides between owners who have used the same, where precedence would.
         self._seniority: dict[str, int] = {}
+        # By user and team, since the last start.
+        self._usage: dict[tuple[str, str | None], tuple[float, ...]] = {}
         self._plan = Plan()
 
     def run(self) -> Plan:
@@ -166,7 +168,8 @@ class Pass:
         job, (first, id, lot) = entry.job, entry.ticket
         first *= self._by_precedence
         if by_usage:
-            usage = self._memory.fair_share.rank(job.owner.user, _team(job), self._now)
+            if (usage := self._usage.get(who := (job.owner.user, _team(job)))) is None:
+                usage = self._usage[who] = self._memory.fair_share.rank(*who, self._now)
             return *usage, self._seniority.get(job.owner.user, 0), first, id, lot
         if self._setting.policy is Policy.RESPONSIVE and self._now - job.submitted_at < LONG_WAIT:
             return first, entry.cohort.shape.area, entry.cohort.shape.least, id, lot
@@ -214,6 +217,7 @@ class Pass:
                 slots += layout.slots
         self._free_slots -= slots
         self._memory.fair_share.run(job.owner.user, _team(job), slots, self._now)
+        self._usage.clear()
         entry.cohort.last_start = self._now
         self._memory.line.offer(job, entry.lot, entry.count - len(layouts))
         # It may have passed a reservation that waits for its ancestor, which then needs a new date.

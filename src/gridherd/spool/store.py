@@ -16,6 +16,7 @@ from gridherd.model.operations import Committed
 from gridherd.model.patterns import is_number
 from gridherd.model.procs import Proc
 from gridherd.model.settings import AnySetting
+from gridherd.model.sharing import share_grant, share_submission
 from gridherd.spool.accounts import Accounts
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.database import Batch, CommitFailed, Database, Deposed, UnusableSpool
@@ -29,6 +30,12 @@ __all__ = ["PAGE", "CommitFailed", "Spool"]
 
 PAGE = 500
 _JOBS = "SELECT jobs.record, progress.record FROM progress JOIN jobs ON id = job"
+
+
+def _attempt_of(record: str) -> Attempt:
+    attempt = decode(record, Attempt)
+    share_grant(attempt.grant)
+    return attempt
 
 
 class Spool:
@@ -169,7 +176,7 @@ class Spool:
                 self.fetch("SELECT last_job_id FROM cluster")[0][0],
                 self._unfinished_jobs()
                 + self._jobs("finished AND job IN (SELECT job FROM procs WHERE NOT in_history)"),
-                [decode(record, Attempt) for record in self._records("running")],
+                list(map(_attempt_of, self._records("running"))),
                 self._queued_procs(),
                 [decode(record, KnownHost) for record in self._records("hosts")],
                 [decode(record, AnySetting) for record in self._records("settings ORDER BY position")],
@@ -184,6 +191,8 @@ class Spool:
         while page := self._jobs(
             "NOT finished AND job > ?1 AND id > ?1 ORDER BY job LIMIT ?2", jobs[-1].id if jobs else 0, PAGE
         ):
+            for job in page:
+                share_submission(job.submission)
             jobs += page
         return jobs
 
