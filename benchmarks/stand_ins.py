@@ -5,6 +5,7 @@ import gc
 import os
 import secrets
 import time
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection as Pipe
 
 import uvloop
@@ -35,6 +36,7 @@ from gridherd.wire.home import Home
 from gridherd.wire.system import System
 
 SLOTS, MEMORY = 50, 256 * 2**30
+JOINS_AT_ONCE = 20
 
 
 class StandIn:
@@ -81,10 +83,15 @@ class Fleet:
         self.heartbeats = 0
 
     async def join(self, count: int) -> None:
-        """One after another, each by an invitation."""
-        for _ in range(count):
-            home, system = await asyncio.to_thread(self._enrol, f"node{len(self._hosts) + 1}")
+        """Each by an invitation of its own, as many at once as there are threads."""
+
+        async def join_as(name: str) -> None:
+            home, system = await asyncio.get_running_loop().run_in_executor(threads, self._enrol, name)
             self._hosts.append(StandIn(self, home, system))
+
+        names = [f"node{len(self._hosts) + number + 1}" for number in range(count)]
+        with ThreadPoolExecutor(JOINS_AT_ONCE) as threads:
+            await asyncio.gather(*map(join_as, names))
         gc.freeze()
 
     def _enrol(self, name: str) -> tuple[Home, System]:
