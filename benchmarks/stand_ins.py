@@ -36,7 +36,7 @@ from gridherd.wire.home import Home
 from gridherd.wire.system import System
 
 SLOTS, MEMORY = 50, 256 * 2**30
-JOINS_AT_ONCE = 20
+JOINS_AT_ONCE = 4
 
 
 class StandIn:
@@ -83,15 +83,11 @@ class Fleet:
         self.heartbeats = 0
 
     async def join(self, count: int) -> None:
-        """Each by an invitation of its own, as many at once as there are threads."""
-
-        async def join_as(name: str) -> None:
-            home, system = await asyncio.get_running_loop().run_in_executor(threads, self._enrol, name)
-            self._hosts.append(StandIn(self, home, system))
-
+        """Each gets its certificate by an invitation, and then they all call at once."""
         names = [f"node{len(self._hosts) + number + 1}" for number in range(count)]
         with ThreadPoolExecutor(JOINS_AT_ONCE) as threads:
-            await asyncio.gather(*map(join_as, names))
+            enrolled = await asyncio.to_thread(list, threads.map(self._enrol, names))
+        self._hosts += [StandIn(self, home, system) for home, system in enrolled]
         gc.freeze()
 
     def _enrol(self, name: str) -> tuple[Home, System]:

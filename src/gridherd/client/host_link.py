@@ -37,6 +37,8 @@ AFTER_REFUSAL = 1.0
 PING_SECONDS = 5.0
 # A frozen master's kernel still accepts connections.
 CONNECT_SECONDS = 3.0
+# But a master that all hosts call at once is slow, and if each gave up as soon again, none would get in.
+LONGEST_CONNECT_SECONDS = 24.0
 ROUTE = "/internal/host"
 
 log = logging.getLogger(__name__)
@@ -78,6 +80,8 @@ class HostLink:
         self._has_news = asyncio.Event()
         self._is_up = False
         self._trouble: str | None = None
+        # For the addresses at which it has run out since the last link.
+        self._patience: dict[str, float] = {}
         self._lease = Lease(host.renew_lease)
         self._next_beat: asyncio.TimerHandle | None = None
 
@@ -118,13 +122,7 @@ class HostLink:
             await uplink.renew_if_due()
             # Only the session is closed: closing the WebSocket would wait for a dead master.
             async with aiohttp.ClientSession() as session:
-                async with asyncio.timeout(CONNECT_SECONDS):
-                    socket = await session.ws_connect(
-                        f"https://{uplink.address}{ROUTE}",
-                        ssl=uplink.tls,
-                        max_msg_size=0,
-                        heartbeat=PING_SECONDS,
-                    )
+                socket = await self._connect(session, uplink)
                 renewing = asyncio.create_task(uplink.keep_renewing())
                 try:
                     await self._converse(socket)
@@ -137,6 +135,21 @@ class HostLink:
             raise _TryAgain(f"the certificate of {uplink.address} is not accepted: {reason}") from None
         finally:
             uplink.try_next()
+
+    async def _connect(
+        self, session: aiohttp.ClientSession, uplink: "Uplink"
+    ) -> aiohttp.ClientWebSocketResponse:
+        patience = self._patience.get(address := uplink.address, CONNECT_SECONDS)
+        try:
+            async with asyncio.timeout(patience):
+                socket = await session.ws_connect(
+                    f"https://{address}{ROUTE}", ssl=uplink.tls, max_msg_size=0, heartbeat=PING_SECONDS
+                )
+        except TimeoutError:
+            self._patience[address] = min(2 * patience, LONGEST_CONNECT_SECONDS)
+            raise
+        self._patience.clear()
+        return socket
 
     async def _converse(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._unsent, self._is_up = [], True
