@@ -44,7 +44,7 @@ def status(link):
 
 
 def without_tls(served):
-    return socket.create_connection(("127.0.0.1", served.remote().port), 20)
+    return socket.create_connection(("127.0.0.1", served.port), 20)
 
 
 def test_a_handshake_that_stalls_is_dropped(serve):

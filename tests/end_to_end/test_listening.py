@@ -70,7 +70,7 @@ def test_a_running_master_takes_up_a_renewal_that_old_clients_trust(tmp_path, mo
     with closing(Served(tmp_path, plain=False)) as served:
 
         def presented():
-            link = socket.create_connection(("127.0.0.1", served.remote().port))
+            link = socket.create_connection(("127.0.0.1", served.port))
             with trusting.wrap_socket(link, server_hostname="localhost") as secure:
                 return secure.getpeercert()["serialNumber"]
 

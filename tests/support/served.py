@@ -19,7 +19,7 @@ from gridherd.master.remote.tokens import KEYRING
 from gridherd.model.tokens import NewToken, Scope
 from gridherd.spool.store import Spool
 from gridherd.wire.home import Home
-from gridherd.wire.listening import Listening, public_address
+from gridherd.wire.listening import Listening, public_address, read_listening
 from gridherd.wire.remote import Remote
 
 
@@ -30,6 +30,7 @@ class Served:
         self._thread.start()
         self._await(self._start(Listening("127.0.0.1", 0, plain), Limits(**limits)))
         self.url, self.ca_file = public_address(self.home)
+        self.port = read_listening(self.home).port
         self.owner = self.token(*Scope)
 
     def token(self, *scopes, **wanted):
