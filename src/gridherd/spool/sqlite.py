@@ -14,6 +14,7 @@ from typing import Any
 
 from gridherd.spool.database import CommitFailed, UnusableSpool
 from gridherd.spool.schema import FOREIGN, steps_after
+from gridherd.spool.wal import is_damaged
 
 APPLICATION_ID = int.from_bytes(b"herd")
 PAGES_COPIED_AT_ONCE = 500
@@ -24,6 +25,9 @@ class Sqlite:
     def __init__(self, path: str) -> None:
         self.name = path
         self._copying, self._is_closing = threading.Lock(), False
+        with suppress(FileNotFoundError), open(f"{path}-wal", "rb") as log:
+            if is_damaged(log):
+                raise UnusableSpool(f"{log.name} is damaged, and commits that it holds would be lost")
         self._connect()
 
     def fetch(self, query: str, values: Sequence[object] = ()) -> list[Any]:
