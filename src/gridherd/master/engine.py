@@ -76,7 +76,7 @@ class Engine:
         self._delays: dict[int, str] = {}
         # The clusters whose inputs are being spooled.
         self.spooling: dict[int, asyncio.Task[str | None]] = {}
-        # Set after a commit that changed settings.
+        # Wakes those who wait for it after each commit that changed settings.
         self.reconfigured = asyncio.Event()
         # Each is called with what a commit has carried, if that changed settings.
         self.followers: list[Callable[[Changes], None]] = []
@@ -210,6 +210,7 @@ class Engine:
         self._this_commit = None
         if changes.settings:
             self.reconfigured.set()
+            self.reconfigured.clear()
             for follow in self.followers:
                 follow(changes)
         if self._watchers:

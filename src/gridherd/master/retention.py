@@ -32,8 +32,6 @@ async def keep_pruning(engine: Engine, home: Home) -> None:
             async with asyncio.timeout(INTERVAL if days else None):
                 while engine.state.settings.cluster.history_days == days:
                     await engine.reconfigured.wait()
-                    # Another task clears the event.
-                    await asyncio.sleep(0)
 
 
 def needed_by(state: State) -> Callable[[Submission], bool]:

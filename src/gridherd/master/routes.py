@@ -35,7 +35,6 @@ class RouteKeeper:
     async def run(self) -> None:
         try:
             while True:
-                self._engine.reconfigured.clear()
                 self._follow_settings()
                 await self._engine.reconfigured.wait()
         finally:

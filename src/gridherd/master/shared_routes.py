@@ -46,7 +46,6 @@ async def keep_shared_routes(engine: Engine, home: Home) -> None:
     kept: dict[str, asyncio.Task[None]] = {}
     try:
         while True:
-            engine.reconfigured.clear()
             names = engine.state.settings.all(Route).keys()
             for name in kept.keys() - names:
                 kept.pop(name).cancel()

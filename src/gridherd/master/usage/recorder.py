@@ -49,8 +49,6 @@ class Recorder:
             while not self._engine.state.settings.site.usage_records:
                 self.trouble = None
                 await self._engine.reconfigured.wait()
-                # Another task clears the event.
-                await asyncio.sleep(0)
             with self._engine.watching(EVERY_JOB) as changed:
                 try:
                     await self.catch_up()
