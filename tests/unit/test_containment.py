@@ -191,6 +191,21 @@ def test_a_delegated_cgroup_is_vacated_before_it_hands_controllers_down(tmp_path
         cgroups.find_parent(tmp_path, is_system=False)
 
 
+def test_under_systemd_jobs_get_the_cgroup_of_a_unit_of_their_own(tmp_path, monkeypatch):
+    moved = (unit := tmp_path / "gridherd-jobs.service") / "gridherd-daemons/cgroup.procs"
+    moved.parent.mkdir(parents=True)
+    moved.touch()
+    for name, text in {"controllers": "memory", "subtree_control": "", "procs": "77\n"}.items():
+        (unit / f"cgroup.{name}").write_text(text)
+    mount = SimpleNamespace(mountpoint=str(tmp_path), fstype="cgroup2")
+    monkeypatch.delenv("GRIDHERD_CGROUP", raising=False)
+    monkeypatch.setattr(cgroups.psutil, "disk_partitions", lambda _: [mount])
+    monkeypatch.setattr(cgroups, "_own_cgroup", lambda top: top / "gridherd-execd.service")
+    assert cgroups.find_parent(tmp_path, is_system=True).path == unit
+    assert (moved.read_text(), (unit / "cgroup.subtree_control").read_text()) == ("77", "+memory")
+    assert list(tmp_path.iterdir()) == [unit]
+
+
 def test_a_pid_is_not_signalled_for_an_earlier_process_or_boot():
     with subprocess.Popen(["sleep", "600"]) as heir:
         start = processes.start_of(heir.pid)

@@ -7,16 +7,30 @@ from pathlib import Path
 from gridherd.wire.daemon import daemon_command
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import SYSTEM_HOME, Home
-from gridherd.wire.system import System, read_system
+from gridherd.wire.system import JOBS_UNIT, System, read_system
 
 MASTER, EXECD = "gridherd-master.service", "gridherd-execd.service"
 UNITS = "/etc/systemd/system"
-_UNIT = """\
-# Written by gridherd, which replaces it. Keep your changes in `systemctl edit {unit}`.
+_HEAD = "# Written by gridherd, which replaces it. Keep your changes in `systemctl edit {unit}`.\n"
+_JOBS = """\
+# It holds the cgroup in which the execd makes its jobs'. The execd's own would not do: while that
+# hands controllers down to running jobs, systemd cannot start another execd in it.
+[Unit]
+Description=gridherd jobs
+
+[Service]
+Type=exec
+ExecStart=/bin/sleep infinity
+Delegate=yes
+KillMode=process
+OOMPolicy=continue
+TasksMax=infinity
+"""
+_DAEMON = """\
 [Unit]
 Description=gridherd {daemon}
-Wants=network-online.target
-After=network-online.target remote-fs.target nss-user-lookup.target
+Wants=network-online.target{needs}
+After=network-online.target remote-fs.target nss-user-lookup.target{needs}
 RequiresMountsFor={home}
 StartLimitIntervalSec=0
 
@@ -50,12 +64,10 @@ def would_manage(home: Home) -> bool:
 
 def units(home: Home, system: System) -> dict[str, str]:
     """Their text by name, in the order in which they start."""
-    delegate = "# The execd moves its processes between cgroups itself.\nDelegate=yes\n"
-    execd = _unit(home, EXECD, "execd", [system.name], home.execd_log(system.name), delegate)
-    if not system.runs_master:
-        return {EXECD: execd}
-    master = _unit(home, MASTER, "master", [], home.master_log, f"User={_literal(system.account)}\n")
-    return {MASTER: master, EXECD: execd}
+    master = _daemon(home, "master", [], home.master_log, rest=f"User={_literal(system.account)}\n")
+    execd = _daemon(home, "execd", [system.name], home.execd_log(system.name), needs=f" {JOBS_UNIT}")
+    texts = ({MASTER: master} if system.runs_master else {}) | {JOBS_UNIT: _JOBS, EXECD: execd}
+    return {name: _HEAD.format(unit=name) + text for name, text in texts.items()}
 
 
 def write_units(home: Home, system: System) -> None:
@@ -71,7 +83,7 @@ def write_units(home: Home, system: System) -> None:
 def uninstall(home: Home) -> None:
     if (system := read_system(home)) and system.systemd:
         if names := [name for name in units(home, system) if Path(UNITS, name).exists()]:
-            control("disable", *names)
+            control("disable", "--now", *names)
         for name in names:
             Path(UNITS, name).unlink()
         control("daemon-reload")
@@ -85,12 +97,12 @@ def control(*arguments: str) -> None:
         raise SystemdFailed(f"`systemctl {' '.join(arguments)}` failed: {done.stderr.strip()}")
 
 
-def _unit(home: Home, unit: str, daemon: str, arguments: list[str], log: str, rest: str) -> str:
+def _daemon(home: Home, daemon: str, arguments: list[str], log: str, needs: str = "", rest: str = "") -> str:
     python, *words = daemon_command(f"gridherd.{daemon}", home.path, *arguments)
     # Variables are not replaced in the program's own path.
     command = " ".join([_word(python), *(_word(word).replace("$", "$$") for word in words)])
-    return _UNIT.format(
-        unit=unit, daemon=daemon, home=_word(home.path), command=command, log=_literal(log), rest=rest
+    return _DAEMON.format(
+        daemon=daemon, home=_word(home.path), command=command, log=_literal(log), needs=needs, rest=rest
     )
 
 

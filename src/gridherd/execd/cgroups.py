@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from gridherd.model.codec import Record
+from gridherd.wire.system import JOBS_UNIT
 
 log = logging.getLogger(__name__)
 
@@ -138,8 +139,9 @@ def find_parent(host_directory: Path, *, is_system: bool) -> Parent | None:
             raise OSError(f"{VARIABLE}: can't use {chosen} as a version 2 cgroup: {error.strerror}") from None
     mounts = [Path(mount.mountpoint) for mount in psutil.disk_partitions(True) if mount.fstype == "cgroup2"]
     try:
+        if mounts and is_system and (of_unit := _own_cgroup(mounts[0]).parent / JOBS_UNIT).is_dir():
+            return prepare(of_unit)
         if mounts and is_system:
-            # Outside the execd's service, so that restarting that leaves jobs alone.
             path = mounts[0] / f"gridherd-{hashlib.sha256(bytes(host_directory)).hexdigest()[:12]}"
             path.mkdir(exist_ok=True)
             _hand_down_controllers(mounts[0])
@@ -153,10 +155,9 @@ def find_parent(host_directory: Path, *, is_system: bool) -> Parent | None:
 
 def prepare(path: Path, *, is_own_making: bool = False) -> Parent:
     """Raises OSError."""
-    # A cgroup that hands controllers down may hold no process. This moves a personal cluster's daemons.
-    if _wanted_controllers(path) and str(os.getpid()) in (
-        pids := (path / "cgroup.procs").read_text().split()
-    ):
+    # A cgroup that hands controllers down may hold no process. Only gridherd's own are moved.
+    pids = (path / "cgroup.procs").read_text().split()
+    if _wanted_controllers(path) and (str(os.getpid()) in pids or path.name == JOBS_UNIT):
         (path / _DAEMONS).mkdir(exist_ok=True)
         for pid in pids:
             with suppress(ProcessLookupError):
@@ -171,10 +172,14 @@ def prepare(path: Path, *, is_own_making: bool = False) -> Parent:
     return Parent(path, features, is_own_making)
 
 
+def _own_cgroup(mount: Path) -> Path:
+    own = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
+    return mount / own.removesuffix(f"/{_DAEMONS}")
+
+
 def _delegated(mount: Path) -> Path | None:
     """This process's cgroup, if systemd has marked it as ours to divide."""
-    own = Path("/proc/self/cgroup").read_text().rpartition("0::/")[2].strip()
-    path = mount / own.removesuffix(f"/{_DAEMONS}")
+    path = _own_cgroup(mount)
     with suppress(OSError):
         if path != mount and os.getxattr(path, "user.delegate") == b"1" and os.access(path, os.W_OK):
             return path

@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field, fields
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 
+# The unit whose cgroup systemd leaves to the execd.
+JOBS_UNIT = "gridherd-jobs.service"
+
 
 @dataclass(frozen=True)
 class System:
