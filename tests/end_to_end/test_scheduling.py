@@ -157,6 +157,8 @@ def test_simulated_hosts_run_nothing_for_as_long_as_they_are_told(unstarted):
     unstarted.write(
         "try.sh",
         """qsub -t 1-900 -b y touch 600 >&2; qsub -sync y -cwd -b y touch 0.1 >&2 || exit
+        printf 'executable = /bin/true\\nqueue' | condor_submit - >&2
+        timeout 20 gridherd wait 3 >&2 || exit
         qstat -g c | awk 'NR == 3 { print $3, $6 }'; qdel 1 >/dev/null; gridherd wait 1 >&2; qstat""",
     )
     assert unstarted.sh(f"{BIN}/gridherd sandbox --simulate --hosts 120 --slots 8 sh try.sh") == "900 960\n"

@@ -218,6 +218,14 @@ def test_the_whole_example_reaches_a_pool_and_applying_it_twice_changes_nothing(
     assert "INTEL" in text_of(cluster, job.id, "Requirements")
 
 
+def test_a_pool_is_given_no_program_that_would_run_outside_the_wrapper():
+    cluster = site(Routed(EngineKind.HTCONDOR), wrapper=("/opt/site/wrap",))
+    job = cluster.state.jobs[submit(cluster, proc(precmd='"/bin/mine"', JobStatus="5"))]
+    edit(cluster, job.id, POSTCMD='"/bin/mine"')
+    assert "PreCmd is dropped" in [ruling.effect for ruling in job.spec.rulings]
+    assert not any(cluster.ad(job.id).string(name, 0) for name in ("PreCmd", "PostCmd"))
+
+
 def test_only_grid_jobs_are_sent_to_the_sites_queue():
     cluster = site(Routed(default=False), hosts=1, queue="pool")
     assert cluster.attempt(cluster.submit()).host != "pool"

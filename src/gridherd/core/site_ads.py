@@ -19,6 +19,8 @@ RUN_LIMIT, QUEUE_LIMIT = "maxRunTime", "maxQTime"
 _RAN_TOO_LONG = f"JobStatus == 2 && time() - JobCurrentStartDate > {RUN_LIMIT}"
 _WAITED_TOO_LONG = f"JobStatus == 1 && time() - EnteredCurrentStatus > {QUEUE_LIMIT}"
 _SAME_FILES, _TRANSFERS = "TARGET.FileSystemDomain == MY.FileSystemDomain", "TARGET.HasFileTransfer"
+# A pool would start these beside the job's own, and so outside the wrapper.
+_OTHER_PROGRAMS = "PreCmd", "PostCmd", "ToolDaemonCmd", "TransferPlugins"
 
 
 class _Rule(NamedTuple):
@@ -65,6 +67,8 @@ def _rules(spec: JobSpec, owner: Identity) -> Iterator[_Rule]:
     ):
         if wanted:
             yield _requiring(setting, *(f"TARGET.{name} == {quote(value)}" for value in (wanted, implied)))
+    if terms.wrapper:
+        yield from (_fixed("wrapper", name, None) for name in _OTHER_PROGRAMS)
     if not terms.shared_filesystem:
         yield from _without_shared_files(spec)
 

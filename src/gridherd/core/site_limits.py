@@ -10,9 +10,16 @@ from gridherd.core import jobs, queueing
 from gridherd.core.ads import ad_of, classify
 from gridherd.core.site_alarms import Deadline, deadline_of, ring_by
 from gridherd.core.state import LiveJob, State
+from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.tasks import TaskSet
 
 JOBS_A_TURN = 1000
+# A limit stands in place of the user who has removed a task.
+_REMOVER = "the site's "
+
+
+def is_by_limit(outcome: Outcome) -> bool:
+    return outcome.cause is Cause.DELETED and outcome.detail.startswith(_REMOVER)
 
 
 def enforce(state: State, now: float) -> None:
@@ -32,7 +39,7 @@ def _judge(state: State, job: LiveJob, now: float) -> None:
     ring_by(state, job, soonest)
     with jobs.settling_once(state, now):
         for (_, setting, attribute, seconds), spans in overdue.items():
-            limit = f"the site's {setting} ({attribute} = {seconds:.0f} s)"
+            limit = f"{_REMOVER}{setting} ({attribute} = {seconds:.0f} s)"
             by = replace(job.owner, user=limit)
             queueing.on_remove(state, job, TaskSet.of(sorted(spans)), f"The job exceeded {limit}", by, now)
 

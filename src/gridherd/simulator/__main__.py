@@ -104,7 +104,8 @@ def _seconds(arguments: tuple[str, ...]) -> float:
 async def serve(home: Home) -> None:
     plan, arch = read_plan(home), arch_name(os.uname().machine)
     slots, memory = plan.slots or 1, plan.memory or 0
-    hosts = [SimulatedHost(home, HostFacts(name, slots, memory, arch, cores=slots)) for name in plan.hosts]
+    facts = (HostFacts(name, slots, memory, arch, cores=slots, disk=2**40) for name in plan.hosts)
+    hosts = [SimulatedHost(home, each) for each in facts]
     linked = asyncio.gather(*(host.link.stay_up() for host in hosts))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, linked.cancel)
     gc.freeze()

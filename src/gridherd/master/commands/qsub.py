@@ -4,6 +4,7 @@ import time
 from contextlib import aclosing
 
 from gridherd.core.control import on_delete
+from gridherd.core.site_limits import is_by_limit
 from gridherd.dialects.gridengine.accounting import sync_line
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import format_tasks
@@ -75,7 +76,8 @@ async def _wait(call: Call, job: Job, after: int) -> int:
 def _report(call: Call, label: str, outcome: Outcome) -> None:
     (call.out if outcome.succeeded else call.err)(sync_line(label, outcome))
     unknown_to_grid_engine = outcome.cause in (Cause.PREDECESSOR_FAILED, Cause.LOST, Cause.HOST_RESTARTED)
-    if unknown_to_grid_engine or (call.invocation.terminal and outcome.cause is not Cause.FINISHED):
+    is_for_a_person = call.invocation.terminal and outcome.cause is not Cause.FINISHED
+    if unknown_to_grid_engine or is_by_limit(outcome) or is_for_a_person:
         call.err(f"Job {label}: {say_outcome(outcome)}")
 
 
