@@ -81,10 +81,11 @@ def test_a_removed_host_leaves_no_trace_and_a_busy_one_is_only_revoked(cluster):
     (name,) = cluster.state.hosts
     join(cluster, name)
     job = cluster.submit()
-    with pytest.raises(Refused, match="1 tasks run"):
+    with pytest.raises(Refused, match="still has 1 running task;"):
         on_remove(cluster.state, name, START, force=False)
     assert on_remove(cluster.state, name, START, force=True) == 1
     assert name not in cluster.state.settings.all(Member) and cluster.running(job)
+    assert "removed from the cluster" in cluster.state.hosts[name].why_closed
     cluster.finish(job)
     cluster.cut(name)
     assert on_remove(cluster.state, name, START, force=False) == 0
@@ -106,6 +107,18 @@ def test_a_masters_host_stays_while_it_is_the_only_one(cluster):
     assert master_addresses(cluster.state.settings) == ("10.0.0.2:7444",)
 
 
+def test_a_masters_host_is_removed_only_once_it_is_down(cluster):
+    cluster.add_hosts(1)
+    (name,) = cluster.state.hosts
+    join(cluster, name, ("10.0.0.2:7444",), is_admin=True)
+    with pytest.raises(Refused, match="`gridherd down` there first"):
+        on_remove(cluster.state, name, START, force=True)
+    cluster.cut(name)
+    on_remove(cluster.state, name, START, force=False)
+    cluster.hosts.clear()
+    assert master_addresses(cluster.state.settings) == ("10.0.0.1:7444",)
+
+
 def test_doctor_warns_of_a_certificate_that_was_not_renewed_and_of_other_versions():
     stale, fresh = (
         MemberStatus(n, False, False, True, None, end, None) for n, end in (("a", 1.0), ("b", 4e9))
@@ -117,5 +130,5 @@ def test_doctor_warns_of_a_certificate_that_was_not_renewed_and_of_other_version
 
 
 def test_a_path_stays_one_word_in_a_unit():
-    (unit,) = systemd.units(Home('/srv/50% "$x"', is_system=True), System("a", [], "gridherd")).values()
+    unit = systemd.units(Home('/srv/50% "$x"', is_system=True), System("a", [], "gridherd"))[systemd.EXECD]
     assert 'gridherd.execd "/srv/50%% \\"$$x\\"" a\n' in unit

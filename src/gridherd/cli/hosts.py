@@ -46,7 +46,7 @@ def remove(name: str, force: bool) -> None:
     left = _call("DELETE", f"{MEMBERS}/{quote(os.fsencode(name), safe='')}" + "?force" * force)["running"]
     if left:
         click.echo(
-            f'Revoked "{name}". Its {left} running tasks may live on there, and their results are lost. '
+            f'Revoked "{name}". Its running tasks ({left}) may live on there, and their results are lost. '
             "Give them up with `qdel -f`, then remove it again."
         )
     else:

@@ -18,7 +18,7 @@ from pathlib import Path
 import gridherd
 from gridherd.cli import daemons, processes, systemd
 from gridherd.cli.common import CommandFailed
-from gridherd.client import Connection, credentials, enrolment
+from gridherd.client import Connection, Error, Unreachable, credentials, enrolment
 from gridherd.model.codec import decode, encode
 from gridherd.model.membership import INVITATIONS, CertificateRequest, Invited, NewInvitation, Ticket
 from gridherd.spool.location import Server, write_location
@@ -28,6 +28,8 @@ from gridherd.wire.system import System, write_system
 from gridherd.wire.versions import PROTOCOL
 
 _UNFINISHED = "unfinished"
+# The master may have taken this home's key, and spent the invitation on it.
+_UNANSWERED = "unanswered"
 
 
 def require_root(command: str) -> None:
@@ -115,8 +117,18 @@ def enrol(home: Home, system: System, addresses: Sequence[str], ticket: Ticket) 
     request = CertificateRequest(
         system.name, credentials.signing_request(home), ticket.secret.hex(), tuple(system.addresses)
     )
-    certified = enrolment.ask_for_certificate(address, master.authority, request)
+    was_unanswered = (note := Path(home.path, _UNANSWERED)).exists()
+    note.touch()
+    try:
+        certified = enrolment.ask_for_certificate(address, master.authority, request)
+    except Unreachable as error:
+        raise CommandFailed(f"{error}; give the same command again") from None
+    except Error:
+        if not was_unanswered:
+            note.unlink()
+        raise
     credentials.keep(home, certified)
+    note.unlink()
     masters = list(dict.fromkeys((*system.masters[: system.runs_master], address, *certified.masters)))
     return replace(system, masters=masters, account=system.account or certified.account)
 
@@ -154,7 +166,11 @@ def _clear(home: Home, *, is_new: bool) -> None:
     if (marked := Home(home.path)).is_system:
         daemons.down(marked)
         systemd.uninstall(marked)
-    for path in [home.path] if is_new else Path(home.path).iterdir():
+    kept: set[Path] = set()
+    if (note := Path(home.path, _UNANSWERED)).exists():
+        (unfinished := Path(home.path, _UNFINISHED)).touch()
+        kept = {note, unfinished, Path(home.host_key)}
+    for path in [home.path] if is_new and not kept else set(Path(home.path).iterdir()) - kept:
         remove_tree(str(path))
 
 

@@ -20,6 +20,8 @@ from gridherd.wire.remote import BadRemote, Remote
 # A request must not cross the master's closing of an idle connection, which comes later than this.
 IDLE_SECONDS = 20
 # A proxy's answers while the master is away.
+# With these the text is a whole message.
+_REFUSALS = 403, 409
 _NO_MASTER = (502, 503, 504)
 _Idle = list[tuple[http.client.HTTPConnection, int, float]]
 
@@ -108,7 +110,9 @@ class Transport:
         # From a proxy, or from the master's HTTP parser, as for a constraint that is too long for a URL.
         is_plain = response.getheader("Content-Type", "").startswith("text/plain")
         reason = text[:200].decode(errors="replace") if is_plain and text else response.reason
-        return ApiError(f"{response.status} {reason}", "failed", None, response.status)
+        if not (is_plain and response.status in _REFUSALS):
+            reason = f"{response.status} {reason}"
+        return ApiError(reason, "failed", None, response.status)
 
 
 def documents(response: http.client.HTTPResponse) -> Iterator[Any]:

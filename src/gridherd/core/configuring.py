@@ -40,7 +40,7 @@ _ONLY_FOR_ACCESS = (AdminHost, Invitation, Member, SubmitHost)
 def on_configure(state: State, edits: Edits, now: float) -> None:
     settings = state.settings.edited(edits := with_revocations(state.settings, edits))
     if not _only_states(edits):
-        check_host_lists(state.settings, settings)
+        check_host_lists(state, settings)
         _check_references(settings, edits)
         # A value that another setting holds may not suit a resource's new type.
         changed = settings if any(kind is Resource for kind, _ in edits) else filter(None, edits.values())

@@ -19,15 +19,20 @@ def with_revocations(settings: Settings, edits: Edits) -> Edits:
     return complete
 
 
-def check_host_lists(before: Settings, after: Settings) -> None:
+def check_host_lists(state: State, after: Settings) -> None:
     members = after.all(Member)
     for name in sorted({*after.all(AdminHost), *after.all(SubmitHost)} - members.keys()):
         raise Refused(Refusal.SETTING, f'denied: no host "{name}" has joined; see `gridherd invite`')
-    masters = [member.name for member in before.all(Member).values() if member.addresses]
+    masters = [member.name for member in state.settings.all(Member).values() if member.addresses]
     if masters and members.keys().isdisjoint(masters):
         raise Refused(Refusal.SETTING, f'denied: can\'t delete master host "{masters[0]}"')
-    for name in (name for name in masters if name in members and name not in after.all(AdminHost)):
-        raise Refused(Refusal.SETTING, f'denied: can\'t delete master host "{name}" from admin host list')
+    for name in masters:
+        denial = f'denied: can\'t delete master host "{name}"'
+        if name in members and name not in after.all(AdminHost):
+            raise Refused(Refusal.SETTING, f"{denial} from admin host list")
+        # Its master would go on serving, with no execd, and at an address that the hosts have forgotten.
+        if name not in members and (host := state.hosts.get(name)) and host.boot and not host.leaving:
+            raise Refused(Refusal.SETTING, f"{denial} while it is up; run `gridherd down` there first")
 
 
 def forget_removed(state: State, edits: Edits) -> None:

@@ -33,7 +33,7 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     host = state.hosts[name] if hello.facts.engine else _note_machine(state, hello.facts)
     host.boot = _ROUTE_BOOT if hello.facts.engine else hello.boot
     host.pid, host.trouble, host.health = hello.pid, None, None
-    host.version, host.incompatibility = hello.version, None
+    host.version, host.refusal = hello.version, None
     host.leaving = host.silent = False
     host.joined_at = now
     state.scheduler.set_host(host.facts, host.why_closed)
@@ -105,8 +105,8 @@ def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: f
         )
 
 
-def on_incompatible(state: State, host: Host, reason: str) -> None:
-    host.incompatibility = reason
+def on_host_refused(state: State, host: Host, reason: str) -> None:
+    host.refusal = reason
     state.scheduler.set_host(host.facts, host.why_closed)
 
 

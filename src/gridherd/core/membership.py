@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from gridherd.core import configuring
 from gridherd.core.host_lists import revoking
+from gridherd.core.hosts import on_host_refused
 from gridherd.core.state import State
 from gridherd.model.membership import NewInvitation
 from gridherd.model.refusals import Refusal, Refused
@@ -81,10 +82,11 @@ def on_remove(state: State, name: str, now: float, *, force: bool) -> int:
     if host and (running := len(host.running | host.shares.keys())):
         if not force:
             raise _refusal(
-                f'{running} tasks run on "{name}"; wait for them, '
-                "move them with `gridherd drain`, or use --force"
+                f'"{name}" still has {running} running task{"s" * (running > 1)}; '
+                "wait, run `gridherd drain`, or use --force"
             )
         configuring.on_configure(state, edits, now)
+        on_host_refused(state, host, "it has been removed from the cluster, and `qdel -f` gives up its tasks")
         return running
     lists: list[HostGroup | Queue] = [*settings.all(HostGroup).values(), *settings.all(Queue).values()]
     for holder in lists:

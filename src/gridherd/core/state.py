@@ -80,8 +80,8 @@ class Host:
     silent: bool = False
     lease: float = 0
     version: str = ""
-    # Why its daemon was last refused for its version.
-    incompatibility: str | None = None
+    # Why its daemon is refused: its version, or its removal.
+    refusal: str | None = None
     leaving: bool = False
     # The numbers that attempts have had here and left, as a heap, and the highest so far.
     free_slots: list[int] = field(default_factory=list)
@@ -99,8 +99,8 @@ class Host:
 
     @property
     def why_closed(self) -> str | None:
-        if self.incompatibility:
-            return self.incompatibility
+        if self.refusal:
+            return self.refusal
         if self.facts.engine:
             if not self.boot or self.leaving:
                 state = f"cannot start: {self.failure}" if self.failure else "is not running"

@@ -9,10 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 
+from gridherd.execd.accounts import find_user
 from gridherd.model.hosts import DeputyFailed, Summon
 from gridherd.wire.deputy import DIRECTORY_VARIABLE, TICKET_VARIABLE, command_of
 from gridherd.wire.home import Home
-from gridherd.wire.privileges import Account, CannotBecome, find_account
+from gridherd.wire.privileges import Account, CannotBecome
 
 _PATH = "/usr/local/bin:/usr/bin:/bin"
 _LAST_WORDS = 2000
@@ -71,7 +72,7 @@ class Deputies:
         self._tell(DeputyFailed(wanted.ticket, why))
 
     def _prepare(self, wanted: Summon) -> tuple[Account, str]:
-        account = find_account(wanted.user, wanted.uid, -1)
+        account = find_user(self._home, wanted.user, wanted.uid, -1)
         with suppress(FileExistsError):
             os.mkdir(self._home.users)
             os.chmod(self._home.users, 0o755)

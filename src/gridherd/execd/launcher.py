@@ -27,7 +27,7 @@ class Launcher:
     def __init__(self, facts: HostFacts, site: Site, pool: Pool, report: Callable[[Report], None]) -> None:
         self._facts, self._site, self._pool, self._report = facts, site, pool, report
         self._is_system = site.cluster.is_system
-        self._accounts = Accounts()
+        self._accounts = Accounts(site.cluster)
         # Attempts that wait for their owner's account, each with what has been said of it since.
         self._waiting: dict[AttemptId, list[Steer]] = {}
         self._scripts_written: set[int] = set()

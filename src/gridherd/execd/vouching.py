@@ -9,7 +9,6 @@ A user who cannot be served gets the status `NO_MASTER`, on which gridherd's own
 """
 
 import asyncio
-import logging
 import os
 import pwd
 import resource
@@ -18,6 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import cast
 
+from gridherd.client.accepting import callers
 from gridherd.client.uplink import Uplink
 from gridherd.model.codec import encode
 from gridherd.model.membership import Vouch
@@ -36,8 +36,6 @@ LINK_SECONDS = 1.0
 CHUNK_BYTES = 2**16
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -62,14 +60,8 @@ class Vouching:
 
     async def serve(self) -> None:
         try:
-            while True:
-                try:
-                    caller, _ = await asyncio.get_running_loop().sock_accept(self._listener)
-                except OSError as error:
-                    log.warning("cannot accept a connection: %s", error.strerror)
-                    await asyncio.sleep(1)
-                else:
-                    self._take(caller)
+            async for caller in callers(self._listener):
+                self._take(caller)
         finally:
             self._listener.close()
             with suppress(FileNotFoundError):

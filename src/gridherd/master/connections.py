@@ -5,7 +5,6 @@ Idle ones are the first to go, so callers without a token cannot crowd out those
 """
 
 import asyncio
-import logging
 import socket
 import ssl
 import time
@@ -15,14 +14,13 @@ from functools import partial
 
 from aiohttp import web
 
+from gridherd.client.accepting import callers
 from gridherd.core.roles import Tenancy
 from gridherd.master.allowances import Allowances, Doorway
 from gridherd.master.identity import Word
 from gridherd.master.keyring import Keyring
 from gridherd.model.problems import Problem
 from gridherd.model.tokens import Token
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,14 +74,7 @@ class Connections:
         return len(self._open)
 
     async def accept(self, listener: socket.socket, server: web.Server) -> None:
-        """A server of asyncio's own would not show those that are in their handshake."""
-        while True:
-            try:
-                link, _ = await asyncio.get_running_loop().sock_accept(listener)
-            except OSError as error:
-                log.warning("cannot accept a connection: %s", error.strerror)
-                await asyncio.sleep(self._limits.tick)
-                continue
+        async for link in callers(listener):
             if self._make_room():
                 self._take(link, server())
             else:

@@ -7,8 +7,10 @@ ask for a certificate, and is soon dropped.
 
 import asyncio
 import logging
+import socket
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import cast
 
@@ -17,6 +19,7 @@ from aiohttp.typedefs import Handler
 from cryptography import x509
 from cryptography.x509.oid import NameOID
 
+from gridherd.client.accepting import callers
 from gridherd.client.credentials import key_digest
 from gridherd.master.authority import Authority
 from gridherd.master.certificates import own_certificate
@@ -33,6 +36,8 @@ from gridherd.wire.listening import Listening
 from gridherd.wire.system import System, split_address
 
 HANDSHAKE_SECONDS = 10.0
+# Past this the oldest goes, so those that stall cannot keep a host out.
+MOST_HANDSHAKES = 2048
 STRANGER_SECONDS = 20.0
 MOST_STRANGERS = 256
 RENEWAL_SECONDS = 3600.0
@@ -65,6 +70,7 @@ class HostPort:
         self._load_certificates()
         self._callers: dict[asyncio.BaseTransport, tuple[str, str]] = {}
         self._strangers: dict[asyncio.Transport, asyncio.TimerHandle] = {}
+        self._handshakes: dict[asyncio.Task[None], None] = {}
         self._sweep_at = 64
         # Routes for members' connections are added here.
         self.app = web.Application(middlewares=[self._name_host])
@@ -76,22 +82,36 @@ class HostPort:
         )
         for_hosts, for_strangers = await _server_of(self.app), await _server_of(public)
         for_members = partial(Sorter, for_hosts=for_hosts, for_users=for_users, vouch=connections.vouch)
-        server = await asyncio.get_running_loop().create_server(
-            lambda: _Doorway(partial(self._admit, for_members, for_strangers)),
-            sock=self._socket,
-            backlog=4096,
-            ssl=self._tls,
-            ssl_handshake_timeout=HANDSHAKE_SECONDS,
-            ssl_shutdown_timeout=HANDSHAKE_SECONDS,
-        )
+        doorway = partial(_Doorway, partial(self._admit, for_members, for_strangers))
+        accepting = asyncio.create_task(self._accept(doorway))
         try:
             while True:
                 await asyncio.sleep(RENEWAL_SECONDS)
                 await self._renew()
         finally:
-            server.close()
+            for task in accepting, *self._handshakes:
+                task.cancel()
             for transport in (*self._callers, *self._strangers):
                 cast(asyncio.Transport, transport).abort()
+
+    async def _accept(self, doorway: Callable[[], _Doorway]) -> None:
+        with self._socket:
+            async for link in callers(self._socket):
+                if len(self._handshakes) >= MOST_HANDSHAKES:
+                    self._handshakes.pop(oldest := next(iter(self._handshakes)))
+                    oldest.cancel()
+                self._handshakes[handshake := asyncio.create_task(self._greet(link, doorway))] = None
+                handshake.add_done_callback(lambda done: self._handshakes.pop(done, None))
+
+    async def _greet(self, link: socket.socket, doorway: Callable[[], _Doorway]) -> None:
+        with suppress(OSError):
+            await asyncio.get_running_loop().connect_accepted_socket(
+                doorway,
+                link,
+                ssl=self._tls,
+                ssl_handshake_timeout=HANDSHAKE_SECONDS,
+                ssl_shutdown_timeout=HANDSHAKE_SECONDS,
+            )
 
     def _admit(
         self, for_members: Callable[[str], Sorter], for_strangers: web.Server, transport: asyncio.Transport

@@ -9,7 +9,7 @@ from aiohttp import WSMsgType, web
 
 from gridherd import __version__
 from gridherd.client.host_link import uptime
-from gridherd.core.hosts import on_incompatible
+from gridherd.core.hosts import on_host_refused
 from gridherd.core.links import Link, Need, why_refused, why_replaced
 from gridherd.core.membership import master_addresses
 from gridherd.master.engine import Engine
@@ -111,9 +111,9 @@ def _why_not_now(engine: Engine, greeting: Greeting, certified: str | None) -> s
     if reason := why_replaced(engine.spool.epoch, greeting.epoch):
         return f"{reason}. If the spool is from a backup, stop the execd and remove hosts/{name} in its home"
     reason = why_incompatible("its daemon", greeting.version, greeting.protocol, __version__)
-    if reason and (host := engine.state.hosts.get(name)) and not host.boot and host.incompatibility != reason:
+    if reason and (host := engine.state.hosts.get(name)) and not host.boot and host.refusal != reason:
         log.warning("host %s is refused, as %s", name, reason)
-        on_incompatible(engine.state, host, reason)
+        on_host_refused(engine.state, host, reason)
     return reason
 
 

@@ -3,8 +3,11 @@
 import asyncio
 import os
 import re
+import resource
 import shutil
+import socket
 import stat
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -16,11 +19,24 @@ from support.live import UNTIL_GO, wait_until
 import gridherd
 from gridherd.client import Error, credentials, enrolment
 from gridherd.master import certificates
+from gridherd.master.host_port import HANDSHAKE_SECONDS, MOST_HANDSHAKES
 from gridherd.model.codec import encode
 from gridherd.model.hosts import Hello, HostFacts
 from gridherd.model.membership import CertificateRequest, Ticket
 from gridherd.wire.contact import read_contact
-from gridherd.wire.system import read_system
+from gridherd.wire.system import read_system, split_address
+
+LOSES_THE_ANSWER = """
+from gridherd.cli.main import main
+from gridherd.client import Unreachable, enrolment
+
+def lose(*request, ask=enrolment.ask_for_certificate):
+    ask(*request)
+    raise Unreachable("no answer")
+
+enrolment.ask_for_certificate = lose
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +154,29 @@ def test_a_bad_line_says_what_is_wrong_and_leaves_nothing(site, head, node):
         assert not os.path.exists(new.path)
 
 
+def test_a_join_whose_answer_is_lost_can_be_repeated(site, head, node):
+    line, late = head.sh("gridherd invite").strip(), site.machine("late")
+    words = line.removeprefix("gridherd") + " --name late --slots 0"
+    assert "the same command again" in late.run(f"python - {words}", stdin=LOSES_THE_ANSWER).stderr
+    assert "late" in members(head)
+    assert late.sh(f"gridherd {words}") == 'Joined as "late", a login host\n'
+    late.sh("gridherd down")
+    head.sh("gridherd host remove late")
+
+
+def test_stalled_handshakes_are_bounded_and_keep_no_host_out(head, node):
+    address, limits = split_address(read_system(head.home).listen), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1],) * 2)
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        first, *_ = (
+            stack.enter_context(socket.create_connection(address)) for _ in range(MOST_HANDSHAKES + 1)
+        )
+        first.settimeout(HANDSHAKE_SECONDS / 2)
+        assert first.recv(1) == b""
+        node.sh("qstat", "alice")
+
+
 def test_a_skewed_clock_is_named(head, node, monkeypatch):
     now = enrolment.time.time()
     monkeypatch.setattr(enrolment.time, "time", lambda: now - 7200)
@@ -210,11 +249,7 @@ def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(si
 def test_systemd_accepts_the_units(head):
     units = sorted(map(str, Path(head.home.units).iterdir()))
     done = head.run(f"systemd-analyze verify --man=no {' '.join(units)}")
-    assert (len(units), done.returncode, re.findall(".*gridherd-(?:master|execd).*", done.stderr)) == (
-        2,
-        0,
-        [],
-    )
+    assert (len(units), done.returncode, re.findall(r".*gridherd-\w+\.service.*", done.stderr)) == (3, 0, [])
 
 
 def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):

@@ -30,7 +30,9 @@ def test_hosts_learn_of_a_standby_that_joins_after_them(site):
         wrong = f"--name spare --spool '{server.new_database()}' --listen 127.0.0.1:0"
         refused = site.machine("spare").run(f"{head.sh('gridherd invite --admin').strip()} {wrong}")
         assert "does not use that database" in refused.stderr
-        spare = site.join("spare", f"--slots 0 {spool}", invitation="--admin")
+        spare = site.join("spare", f"--slots 1 --account bob {spool}", invitation="--admin")
+        node.sh("qsub -q all.q@spare -b y true", "bob")
+        wait_until(lambda: "the account of this host's master" in head.sh("qstat -j 1"))
         wait_until(lambda: read_system(spare.home).listen in read_contact(node.home, "node1").masters)
         epoch = read_contact(node.home, "node1").epoch
         head.sh("gridherd down")

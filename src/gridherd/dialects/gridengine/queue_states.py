@@ -46,7 +46,7 @@ def queues_now(state: State, now: float) -> list[QueueNow]:
     for number, (instance, slots) in enumerate(zip(catalog.instances, used.tolist(), strict=True)):
         host, name = state.hosts[instance.host], instance.name
         error = fault.reason if (fault := settings.all(Faulty).get(name)) else host.trouble
-        outage, used_slots = host.incompatibility, int(slots)
+        outage, used_slots = host.refusal, int(slots)
         if host.facts.engine:
             outage = host.why_closed
             attempts = filter(None, map(state.attempt, host.running))
