@@ -63,6 +63,7 @@ def on_join(state: State, member: Member, digest: str, now: float) -> None:
         )
     if member.addresses and not invitation.is_admin:
         raise _refusal("a standby master needs a line from `gridherd invite --admin`")
+    member = replace(member, joined_at=settings.all(Member)[name].joined_at if taken else now)
     spent = Invitation(digest, expires_at=invitation.expires_at, used_by=name)
     # The invitation alone decides, or its holder could pick a name that is listed already.
     rights: Edits = {(AdminHost, name): AdminHost(name) if invitation.is_admin else None}

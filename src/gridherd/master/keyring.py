@@ -7,11 +7,14 @@ import secrets
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify_name
 from gridherd.master.issuers.sign_in import Issuers
 from gridherd.model.problems import Problem
+from gridherd.model.settings import Member
 from gridherd.model.spec import Identity
 from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, GridToken, NewToken, Scope, Token
 from gridherd.spool.tokens import store_tokens, stored_tokens
@@ -44,7 +47,12 @@ class Keyring:
         return token
 
     def _has_host(self, token: Token) -> bool:
-        return token.host is None or token.host in self._engine.state.hosts
+        joined_at = self._joined_at(token.host)
+        return token.host is None or (joined_at is not None and joined_at == token.host_joined_at)
+
+    def _joined_at(self, host: str | None) -> float | None:
+        member = self._engine.state.settings.all(Member).get(host or "")
+        return member.joined_at if member else None
 
     def is_valid(self, token: Token) -> bool:
         if isinstance(token, GridToken):
@@ -72,6 +80,7 @@ class Keyring:
         holder = await _holder_for(caller, wanted.user)
         async with self._changing:
             token = _minted(caller, holder, wanted, _digest(secret), now := time.time())
+            token = replace(token, host_joined_at=self._joined_at(token.host))
             if caller.token and not self.is_valid(caller.token):
                 raise Problem(401, "bad_token", "the token has been revoked")
             known = self._by_digest.values()

@@ -45,6 +45,8 @@ class Token(Record, frozen=True):
     makers: tuple[str, ...] = ()
     # The host that vouched for whoever made it. The token is worth no more than that host's word.
     host: str | None = None
+    # That host's `Member.joined_at`. Once it is removed, no later host of its name brings the token back.
+    host_joined_at: float | None = None
 
 
 class GridToken(Token, frozen=True):

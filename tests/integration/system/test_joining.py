@@ -15,6 +15,7 @@ import aiohttp
 import pytest
 from cryptography.x509.oid import ExtendedKeyUsageOID
 from support.live import UNTIL_GO, wait_until
+from support.system import free_port
 
 import gridherd
 from gridherd.client import Error, credentials, enrolment
@@ -254,9 +255,17 @@ def test_systemd_accepts_the_units(head):
 
 def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):
     assert "must be manager" in refusal(head, "gridherd host remove node1", "alice")
+    url = f"127.0.0.1:{free_port()}"
+    head.sh(f"gridherd down; gridherd up --listen {url} --plain-http")
+    afar = {
+        "GRIDHERD_URL": f"http://{url}",
+        "GRIDHERD_TOKEN": node.sh("gridherd token create", "bob").strip(),
+    }
+    head.sh("qstat", "bob", **afar)
     head.sh("qconf -dattr hostgroup hostlist node1 @allhosts; qconf -de node1")
     wait_until(lambda: "removed" in (read_contact(node.home, "node1").trouble or ""))
     assert list(members(head)) == [host["name"] for host in head.json("status")["hosts"]] == ["head"]
     node.sh(head.sh("gridherd invite"))
     assert members(head)["node1"]["closed"] is None
+    assert "has left the cluster" in head.run("qstat", "bob", **afar).stderr
     assert head.sh("gridherd host remove node1; qconf -sel") == 'Removed "node1"\nhead\n'

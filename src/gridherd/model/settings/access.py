@@ -26,6 +26,8 @@ class Member(Setting, frozen=True, kw_only=True):
     key: str
     # Where hosts reach the master that runs on it, if one does.
     addresses: tuple[str, ...] = ()
+    # It tells this member from an earlier one of the same name.
+    joined_at: float = 0
 
 
 class Invitation(Setting, frozen=True, kw_only=True):
