@@ -65,7 +65,9 @@ def public_address(home: Home) -> tuple[str | None, str | None]:
     """The URL, and the file with the certificate of the cluster's own authority."""
     if (listening := read_listening(home)) is None:
         return None, None
-    return listening.url, home.authority if listening.has_own_authority else None
+    # In a system cluster, users can read only root's copy.
+    ca_file = home.trusted if home.is_system else home.authority
+    return listening.url, ca_file if listening.has_own_authority else None
 
 
 def address_for_jobs(home: Home) -> tuple[str | None, str | None]:

@@ -110,12 +110,10 @@ def test_spooled_files_are_private_and_come_back_after_a_restart(site):
 def test_uploads_run_are_fetched_and_count_for_the_quota_of_their_user_alone(site):
     site.head.sh("gridherd config apply /dev/stdin", stdin='[cluster]\nspool_quota = "1M"\n')
     url = site.head.json("status")["url"] or restart_listening(site)
-    site.head.sh(f"install -m 644 {site.head.home.authority} {site.root}/api.crt")
+    ca_file = site.head.json("status")["ca_file"]
 
     def afar(desk, command):
-        reach = (
-            f"GRIDHERD_TOKEN=$(gridherd token create) GRIDHERD_URL={url} GRIDHERD_CA_FILE={site.root}/api.crt"
-        )
+        reach = f"GRIDHERD_TOKEN=$(gridherd token create) GRIDHERD_URL={url} GRIDHERD_CA_FILE={ca_file}"
         return site.login.run(f"cd {desk.path}; export {reach}; {command}", desk.user)
 
     desks = [Desk(site, user, f"afar-{user}", "transfer_input_files = input, large") for user in USERS]
