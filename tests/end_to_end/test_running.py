@@ -152,6 +152,11 @@ def test_sync_reports_how_the_job_ended(live, script, code, stdout, stderr):
     assert live.outcome("qsub -sync y", script) == (code, submitted + stdout, stderr)
 
 
+def test_sync_names_the_sites_limit_that_removed_the_job(live):
+    live.sh("gridherd config apply -", 'site.max_queue_time = "1s"')
+    assert "the site's max_queue_time" in live.run("qsub -sync y -h -b y true").stderr
+
+
 def test_sync_reports_each_task_and_the_first_failure(live):
     assert live.outcome("qsub -sync y -terse -t 1-3 -tc 1", "exit $((SGE_TASK_ID - 1))") == (
         1,

@@ -110,12 +110,11 @@ def _let_in(caller: Caller, request: web.Request) -> web.Request:
 
 
 def _role_for_internal(caller: Caller, path: str) -> Role:
+    # Their handlers say who may use them.
     if path.startswith((INVITATIONS, MEMBERS)):
         return Role.USER
     if path in OF_JOBS:
         return Role.USER if caller.may_submit or caller.among_many else Role.OWNER
-    if path == INVITATIONS:
-        return Role.USER if caller.may_be_anyone else Role.OWNER
     # The rest are between daemons. A host is known by its certificate, and never by a word for a user.
     return Role.USER if _is_local_administrator(caller) else Role.OWNER
 

@@ -1,5 +1,9 @@
 """Between a DAG's manager and the master. Any request can be sent twice."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
 from gridherd.model.spec import Origin
@@ -7,6 +11,11 @@ from gridherd.model.spec import Origin
 ROUTE = "/internal/dags"
 # Set before the manager removes its journal, so that it cannot start afresh if it is run again.
 EXIT_CODE = "DAG_ExitCode"
+# These pass none of an edit's checks, so they must be few, and mean nothing to the scheduler or the site.
+_OWN_ATTRIBUTE = (
+    r"\ADAG_(Status|ExitCode|Jobs(Submitted|Idle|Held|Running|Completed)"
+    r"|Nodes(Total|Done|Prerun|Queued|Postrun|Ready|Unready|Failed|Futile))\Z"
+)
 
 
 class DagJob(Record, frozen=True):
@@ -43,7 +52,7 @@ class DagRequest(Record, frozen=True):
     offers: list[Offer] = []
     # The clusters to remove, with the reasons.
     removals: list[tuple[int, str]] = []
-    attributes: dict[str, int] = {}
+    attributes: dict[Annotated[str, Meta(pattern=_OWN_ATTRIBUTE)], int] = {}
 
 
 class DagReply(Record, frozen=True):

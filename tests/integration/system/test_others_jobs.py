@@ -103,7 +103,7 @@ ROUTES = {
     f"POST {TRANSACTION}/files": (404, [{"name": "a", "size": 1, "sha256": "0" * 64}]),
     f"PUT {TRANSACTION}/files/{{file}}": (404, b"a"),
     f"GET {TRANSACTION}/files/{{file}}": (404, None),
-    "POST /internal/dags": (200, {"job": 2, "removals": [[2, "mine"]], "attributes": {"Mine": 1}}),
+    "POST /internal/dags": (200, {"job": 2, "removals": [[2, "mine"]], "attributes": {"DAG_Status": 1}}),
     "GET /internal/explanations/{id}": (403, None),
     "GET /internal/host": (403, None),
     "POST /internal/snapshot": (403, None),

@@ -62,6 +62,12 @@ def test_a_job_comes_from_the_host_that_vouched_whatever_the_request_says(cluste
     assert cluster.state.jobs[id].spec.origin.host == "login"
 
 
+def test_a_dags_manager_sets_only_its_own_attributes(ann):
+    dag = ann.condor_submit()
+    for name, code in ("DAG_Status", 200), ("maxRunTime", 400), ("JobStatus", 400), ("DAG_Other", 400):
+        assert ann.call("POST", "/internal/dags", {"job": dag, "attributes": {name: 2}}).code == code
+
+
 def test_only_an_operator_raises_a_priority(cluster, ann):
     for line in "qsub -p 1 -b y true", "qsub -verify -p 1 -b y true", "qrsh -p 1 true":
         code, text = ann.run(line)
