@@ -120,9 +120,16 @@ class Fleet:
         return [id.job for id in self.running]
 
 
+def _report(loop: asyncio.AbstractEventLoop, context: dict[str, object]) -> None:
+    """uvloop complains of each handshake that is given up just as its answer comes."""
+    if "the handler is closed" not in str(context.get("exception")):
+        loop.default_exception_handler(context)
+
+
 def serve(home: Home, directory: str, pipe: Pipe) -> None:
     async def answer() -> None:
         fleet = Fleet(home, directory)
+        asyncio.get_running_loop().set_exception_handler(_report)
         while True:
             method, *arguments = await asyncio.to_thread(pipe.recv)
             pipe.send(await getattr(fleet, method)(*arguments))

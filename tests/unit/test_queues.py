@@ -4,6 +4,7 @@ import pytest
 from support.model import ALICE
 
 from gridherd.core.configuring import on_configure
+from gridherd.core.dispatch import on_tick
 from gridherd.core.moving import on_resume, on_suspend
 from gridherd.dialects.gridengine.queue_states import queues_now
 from gridherd.model.attempts import Cause, Outcome
@@ -140,6 +141,20 @@ def test_an_immediate_job_starts_at_once_in_an_interactive_queue_or_never(cluste
     cluster.finish(first)
     cluster.change_queue(qtype=("BATCH",))
     assert "lacks INTERACTIVE" in cluster.progress(cluster.submit("-now y")).first_failure.outcome.detail
+
+
+@pytest.mark.parametrize(("last", "at_first"), [("", 2), ("-now y", 5)])
+def test_a_long_pass_leaves_the_rest_to_the_next_unless_a_job_is_immediate(
+    cluster, monkeypatch, last, at_first
+):
+    monkeypatch.setattr("gridherd.scheduler.planner.STARTS_A_PASS", 2)
+    cluster.add_hosts(slots=5)
+    for options in "", "", "", "", last:
+        cluster.accept(options)
+    on_tick(cluster.state, cluster.now)
+    assert len(cluster.state.bookings) == at_first
+    cluster.run()
+    assert cluster.running() == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize(

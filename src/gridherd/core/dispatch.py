@@ -25,7 +25,8 @@ def on_tick(state: State, now: float) -> float:
     start_local(state, now)
     jobs.settle(state, now)
     settle_suspensions(state, now)
-    plan = state.scheduler.plan(now)
+    # An immediate job has only this pass.
+    plan = state.scheduler.plan(now, in_full=bool(state.immediate))
     for booking in plan.starts:
         if not attempts.start(state, booking, now):
             # Its slots are free again.

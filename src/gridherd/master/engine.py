@@ -24,6 +24,7 @@ from gridherd.master.courier import Couriers
 from gridherd.master.deputies import Deputies
 from gridherd.master.event_logs import EventLogs
 from gridherd.master.mail import Post
+from gridherd.master.newcomers import Newcomers
 from gridherd.master.office import Office
 from gridherd.master.stores import Stores
 from gridherd.master.turns import FairThreads
@@ -54,6 +55,7 @@ class Engine:
         # Loading takes a while, and what follows writes logs and removes files.
         office.confirm_at_start()
         self.links = Links()
+        self.newcomers = Newcomers()
         self._post = Post()
         self.home = home
         self.tenancy = Tenancy(os.geteuid(), system.name if (system := read_system(home)) else None)

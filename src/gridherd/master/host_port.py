@@ -136,7 +136,11 @@ class HostPort:
         if request.transport not in self._callers:
             raise web.HTTPForbidden
         request[HOST] = self._callers[request.transport][0]
-        return await handler(request)
+        try:
+            return await handler(request)
+        except ConnectionError:
+            # The host has given up waiting, and calls again.
+            return web.Response()
 
     def _is_member(self, name: str, key: str) -> bool:
         member = self._engine.state.settings.all(Member).get(name)

@@ -94,7 +94,10 @@ async def _hear_hello(engine: Engine, socket: web.WebSocketResponse, certified: 
     if greeting.type is not WSMsgType.TEXT:
         return None
     try:
-        if (reason := _why_not_now(engine, decode(greeting.data, Greeting), certified)) is None:
+        said = decode(greeting.data, Greeting)
+        if said.facts.name not in engine.state.hosts and engine.state.bookings:
+            await engine.newcomers.wait_for_group(len(engine.state.bookings))
+        if (reason := _why_not_now(engine, said, certified)) is None:
             return decode(greeting.data, Hello)
     except ValueError as error:
         reason = f"gridherd {__version__} cannot read its greeting: {error}"

@@ -28,6 +28,8 @@ LONG_WAIT = 36 * 3600
 # Looking for earlier dates costs by the timeline's length. What a pass leaves is done this much later.
 REPLANNING_BUDGET = 20_000
 REPLANNING_PAUSE = 0.5
+# Hosts drop their links to a master that is silent for seconds. Tasks that start together count as one.
+STARTS_A_PASS = 1000
 
 
 @dataclass(slots=True)
@@ -65,6 +67,7 @@ class Pass:
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
         self._reserved: Counter[bool] = Counter()
         self._replans_left = max(REPLANNING_BUDGET // (len(catalog.timeline) + len(catalog.instances) + 1), 1)
+        self._starts_left: float = STARTS_A_PASS
         self._by_precedence = False
         # It decides between owners who have used the same, where precedence would.
         self._seniority: dict[str, int] = {}
@@ -72,7 +75,9 @@ class Pass:
         self._usage: dict[tuple[str, str | None], tuple[float, ...]] = {}
         self._plan = Plan()
 
-    def run(self) -> Plan:
+    def run(self, *, in_full: bool) -> Plan:
+        if in_full:
+            self._starts_left = math.inf
         levels: dict[int, list[Cohort]] = {}
         for cohort in self._memory.line.cohorts.values():
             levels.setdefault(cohort.key.priority, []).append(cohort)
@@ -146,6 +151,9 @@ class Pass:
         ]
         heapq.heapify(heap)
         while heap:
+            if self._starts_left <= 0:
+                self._wake_by(self._now)
+                return False
             rank, position, cohort = heapq.heappop(heap)
             entry = entries[cohort.tickets[position]]
             if rivals and (current := self._rank(entry, rivals)) != rank:
@@ -204,6 +212,7 @@ class Pass:
     def _start(self, entry: Entry, layouts: list[Layout]) -> None:
         if not layouts:
             return
+        self._starts_left -= 1
         job, slots = entry.job, 0
         for layout in layouts:
             booking = self._bookings.start(job, layout, self._now)

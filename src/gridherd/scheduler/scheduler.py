@@ -144,11 +144,13 @@ class Scheduler:
             return {}
         return self._memory.fair_share.run(user, project, slots, now)
 
-    def plan(self, now: float) -> Plan:
-        """Book all that can start now, and reserve for what cannot."""
+    def plan(self, now: float, *, in_full: bool = False) -> Plan:
+        """Book what can start now, and reserve for what cannot. A long pass leaves some to the next."""
         self._explained.clear()
         catalog = self._compiled()
-        return Pass(self._memory, catalog, self._bookings, now).run() if self._memory.line.cohorts else Plan()
+        if not self._memory.line.cohorts:
+            return Plan()
+        return Pass(self._memory, catalog, self._bookings, now).run(in_full=in_full)
 
     def claims(self) -> dict[int, Claim]:
         """The reservations by job, senior first."""
