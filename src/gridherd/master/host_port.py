@@ -41,6 +41,7 @@ MOST_HANDSHAKES = 2048
 STRANGER_SECONDS = 20.0
 MOST_STRANGERS = 256
 RENEWAL_SECONDS = 3600.0
+_ESTABLISHED = b"\x01"
 # The name of the host whose certificate a request's connection has shown.
 HOST = web.RequestKey("host", str)
 
@@ -97,6 +98,10 @@ class HostPort:
     async def _accept(self, doorway: Callable[[], _Doorway]) -> None:
         with self._socket:
             async for link in callers(self._socket):
+                # A handshake with each caller that has given up would keep the queue too long for the rest.
+                if link.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1) != _ESTABLISHED:
+                    link.close()
+                    continue
                 if len(self._handshakes) >= MOST_HANDSHAKES:
                     self._handshakes.pop(oldest := next(iter(self._handshakes)))
                     oldest.cancel()
