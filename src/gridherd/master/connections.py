@@ -77,6 +77,8 @@ class Connections:
         async for link in callers(listener):
             if self._make_room():
                 self._take(link, server())
+                # Its task must begin before it can be dropped, or nothing would close the socket.
+                await asyncio.sleep(0)
             else:
                 link.close()
 

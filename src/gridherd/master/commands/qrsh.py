@@ -33,7 +33,8 @@ async def _start(name: str, call: Call) -> int:
         call.err(f"warning: {warning}")
     if parsed.host is not None:
         return await _inherit(call, spec, parsed.host, verbose="verbose" in draft.switches)
-    require_may_submit(call)
+    if call.access.among_many:
+        require_may_submit(call)
     if check_only(call, spec, draft.validation, show="verify" in draft.switches):
         return 0
     job = await accept(call, spec, draft.validation)
