@@ -10,7 +10,8 @@ test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal tests/unit tests/end_to_end
 
 test-integration: .venv/installed-test test-judges
-	$(BIN)/pytest -q -rs tests/integration --ignore tests/integration/judges
+	$(BIN)/pytest -q -rs tests/integration/differential
+	$(BIN)/pytest -q -rs -n 3 --dist loadfile tests/integration $(addprefix --ignore tests/integration/,judges differential)
 	$(BIN)/pytest -q --postgres $(addprefix tests/unit/test_,spool.py journal.py qacct.py retention.py)
 
 # More workers than cores, as the clients mostly sleep between their polls.

@@ -251,7 +251,6 @@ def main(hosts: int = 1000, finished: int = 200_000) -> None:
                 wear(cluster, finished)
                 grow(cluster)
         finally:
-            # It would warn of each host's running jobs.
             subprocess.run([BIN / "gridherd", "down"], capture_output=True, check=True)
 
 

@@ -122,6 +122,8 @@ def test_a_kill_between_calls(live, tmp_path, calls):
     assert drill.outcome(tmp_path) == is_last == (calls == 8)
 
 
+# It starts the master some 40 times.
+@pytest.mark.timeout(400)
 def test_a_kill_at_each_step_of_the_commit(fused, tmp_path):
     outcomes = []
     for step in itertools.count():

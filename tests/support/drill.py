@@ -76,7 +76,12 @@ class Drill:
     @property
     def master(self):
         """The machine whose master serves."""
-        return self.machines[self.site.head.json("status")["master"]["host"]]
+        return self.machines[self._status()["master"]["host"]]
+
+    def _status(self):
+        """`gridherd status` does not sit out a takeover."""
+        wait_until(lambda: self.site.head.run("qconf -sql").returncode == 0)
+        return self.site.head.json("status")
 
     def master_pid(self, machine):
         return holder_of(machine.home.master_lock).pid
@@ -90,7 +95,7 @@ class Drill:
 
     def is_whole(self):
         """Whether each host takes work, and each other master stands by."""
-        status = self.site.head.json("status")
+        status = self._status()
         are_open = not any(host["closed"] for host in status["hosts"] if host["slots"])
         return are_open and len(status["standbys"]) == len(self.masters) - 1
 

@@ -86,7 +86,8 @@ def _say_what_runs(home: Home) -> None:
         click.echo(f"Listening at {found['url']}")
     if found["ca_file"]:
         click.echo(f"Clients need a copy of {found['ca_file']} as ${CA_VARIABLE}")
-    for host in found["hosts"]:
+    # A system cluster's hosts come back by themselves.
+    for host in () if home.is_system else found["hosts"]:
         if host["running"] and not host["pid"]:
             click.echo(
                 f"warning: {host['running']} tasks were running on {host['name']}, another host. "
