@@ -1,7 +1,6 @@
 """`gridherd logs`."""
 
 import os
-import pwd
 import shutil
 import sys
 import time
@@ -11,7 +10,7 @@ import click
 
 from gridherd.cli.common import JobId, JobIdType, connect, only_here, say_state, through_restarts
 from gridherd.client import Connection, Json
-from gridherd.model.privacy import HIDDEN
+from gridherd.client.outputs import why_unreadable
 
 # Files on a network file system give no notice of a change.
 POLL_SECONDS = 0.2
@@ -28,7 +27,8 @@ def logs(id: JobId, follow: bool) -> None:
         began = time.monotonic()
         # The state is read first, so that output written just before the end is not missed.
         job, attempts = next(through_restarts(client, lambda: iter([_look(client, id)])))
-        _check_owner(job, attempts)
+        if refusal := why_unreadable(job, attempts):
+            raise click.ClickException(refusal)
         for attempt in attempts:
             printer.print_new(attempt, with_heading=job["array"] and not id.task)
         starting = not printer.positions and any(map(_is_starting, attempts))
@@ -43,15 +43,6 @@ def logs(id: JobId, follow: bool) -> None:
 
 def _look(client: Connection, id: JobId) -> tuple[Json, list[Json]]:
     return client.job(*id), sorted(client.attempts(*id), key=lambda attempt: attempt["task"])
-
-
-def _check_owner(job: Json, attempts: list[Json]) -> None:
-    owner = job["owner"]
-    if any(attempt["stdout"] == HIDDEN for attempt in attempts):
-        raise click.ClickException(f"job {job['id']} is {owner}'s, and where it writes is private")
-    # The owner chose the paths, and may have made them links to anything.
-    if os.geteuid() == 0 and owner not in (pwd.getpwuid(0).pw_name, "uid0"):
-        raise click.ClickException(f"root opens no user's files; run this as {owner}")
 
 
 def _is_starting(attempt: Json) -> bool:

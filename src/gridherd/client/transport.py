@@ -19,9 +19,9 @@ from gridherd.wire.remote import BadRemote, Remote
 
 # A request must not cross the master's closing of an idle connection, which comes later than this.
 IDLE_SECONDS = 20
-# A proxy's answers while the master is away.
 # With these the text is a whole message.
 _REFUSALS = 403, 409
+# A proxy's answers while the master is away.
 _NO_MASTER = (502, 503, 504)
 _Idle = list[tuple[http.client.HTTPConnection, int, float]]
 
@@ -51,27 +51,39 @@ class Transport:
         timeout: float | None = None,
     ) -> Iterator[http.client.HTTPResponse]:
         """A successful answer, whose body is still to be read. The time-out is for each wait."""
-        connection, response = self._reuse() or self._open(), None
+        connection, response = self._reuse() or self.open(), None
         try:
             connection.sock.settimeout(timeout)
-            # The master may refuse a body that it has not read to the end, and its answer says why.
-            with suppress(ConnectionError, ssl.SSLEOFError):
-                connection.request(
-                    method, path, body, {**(headers or {}), **(self.remote.headers if self.remote else {})}
-                )
-            if (response := connection.getresponse()).status >= 300:
-                raise self._failure(response)
+            response = self.send(connection, method, path, body, headers or {})
             yield response
         except (OSError, http.client.HTTPException) as error:
-            raise Unreachable(self._silence) from error
+            raise Unreachable(self.silence) from error
         finally:
             if response and response.isclosed() and connection.sock:
                 self._idle.append((connection, os.getpid(), time.monotonic()))
             else:
                 connection.close()
 
+    def send(
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        path: str,
+        body: bytes | Iterable[bytes] | None,
+        headers: Mapping[str, str],
+    ) -> http.client.HTTPResponse:
+        """The heart of `exchange`, for a caller that keeps its own connection."""
+        # The master may refuse a body that it has not read to the end, and its answer says why.
+        with suppress(ConnectionError, ssl.SSLEOFError):
+            connection.request(
+                method, path, body, {**headers, **(self.remote.headers if self.remote else {})}
+            )
+        if (response := connection.getresponse()).status >= 300:
+            raise self._failure(response)
+        return response
+
     @property
-    def _silence(self) -> str:
+    def silence(self) -> str:
         return f"the master of {self.remote.url if self.remote else self.home.path} does not answer"
 
     def _reuse(self) -> http.client.HTTPConnection | None:
@@ -85,7 +97,7 @@ class Transport:
                 connection.close()
         return None
 
-    def _open(self) -> http.client.HTTPConnection:
+    def open(self) -> http.client.HTTPConnection:
         try:
             connection = self.remote.connection() if self.remote else _local_connection(self.home)
         except BadRemote as error:
@@ -94,7 +106,7 @@ class Transport:
             is_away = isinstance(error, ConnectionError | FileNotFoundError | TimeoutError)
             if not is_away and not self.remote:
                 raise Error(f"cannot connect to {self.home.socket}: {error.strerror}") from None
-            raise NotSent(self._silence if is_away else f"{self._silence}: {error.strerror}") from error
+            raise NotSent(self.silence if is_away else f"{self.silence}: {error.strerror}") from error
         self.expects_master = True
         return connection
 
@@ -104,9 +116,9 @@ class Transport:
             problem = json.loads(text)
             return ApiError(problem["detail"], problem["code"], problem["field"], response.status)
         if (response.status, response.reason) == NO_MASTER:
-            return NotSent(f"{self._silence}: {text.decode(errors='replace')}")
+            return NotSent(f"{self.silence}: {text.decode(errors='replace')}")
         if response.status in _NO_MASTER:
-            return Unreachable(self._silence)
+            return Unreachable(self.silence)
         # From a proxy, or from the master's HTTP parser, as for a constraint that is too long for a URL.
         is_plain = response.getheader("Content-Type", "").startswith("text/plain")
         reason = text[:200].decode(errors="replace") if is_plain and text else response.reason

@@ -1,5 +1,8 @@
 """Why a call of the API failed."""
 
+from http import HTTPStatus
+
+from gridherd.model.operations import ProblemDetails
 from gridherd.model.refusals import Refusal, Refused
 
 # A refusal's code, and where the fault is in a job that was sent as JSON. Any other is `refused`.
@@ -53,6 +56,16 @@ class Problem(Exception):
         """By default, the field is that of a job sent as JSON."""
         code, own_field = REFUSALS.get(refused.refusal, ("refused", None))
         return cls(_STATUSES.get(refused.refusal, 422), code, refused, field or own_field)
+
+    def details(self) -> ProblemDetails:
+        return ProblemDetails(
+            type=f"urn:gridherd:problem:{self.code}",
+            title=HTTPStatus(self.status).phrase,
+            status=self.status,
+            detail=str(self),
+            code=self.code,
+            field=self.field,
+        )
 
     def within(self, pointer: str) -> "Problem":
         return Problem(self.status, self.code, self, pointer + (self.field or ""))

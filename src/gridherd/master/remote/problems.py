@@ -1,14 +1,12 @@
 """Reading a request's body and parameters, and answering a failure as RFC 9457 has it."""
 
 import re
-from http import HTTPStatus
 from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
 
 from gridherd.model.codec import encode
-from gridherd.model.operations import ProblemDetails
 from gridherd.model.problems import Problem, pointer
 from gridherd.model.queries import Parameters
 
@@ -56,15 +54,8 @@ def problem_of(error: web.HTTPError, request: web.Request) -> Problem:
 
 
 def problem_response(problem: Problem) -> web.Response:
-    details = ProblemDetails(
-        type=f"urn:gridherd:problem:{problem.code}",
-        title=HTTPStatus(problem.status).phrase,
-        status=problem.status,
-        detail=str(problem),
-        code=problem.code,
-        field=problem.field,
-    )
-    return web.Response(status=problem.status, text=encode(details), content_type="application/problem+json")
+    text = encode(problem.details())
+    return web.Response(status=problem.status, text=text, content_type="application/problem+json")
 
 
 # Not Python's names for them, which change.
