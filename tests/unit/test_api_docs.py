@@ -22,9 +22,9 @@ def first_column(heading):
 
 
 def codes_raised():
-    """SOAP has statuses of its own."""
+    """SOAP and the dashboard have their own."""
     for path in Path(gridherd.__file__).parent.rglob("*.py"):
-        if "soap" not in path.parts[-2] and "Problem(" in (text := path.read_text()):
+        if path.parts[-2] not in ("soap", "dashboard") and "Problem(" in (text := path.read_text()):
             for call in ast.walk(ast.parse(text)):
                 if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Problem":
                     yield from (
