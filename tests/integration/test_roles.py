@@ -19,8 +19,10 @@ import ctypes, os, sys
 from gridherd.cli import thin
 
 if sys.argv[1] == "gridherd":
-    from gridherd.cli import main as full
+    from gridherd.cli import main as full, menu
     from gridherd.dialects.toml import syntax
+
+    menu.load(sys.argv[2])
 
 os.setgroups([])
 os.setgid({UID})
