@@ -47,6 +47,8 @@ OPEN_TO_OTHERS = {
     *(f"GET /v1/{path}" for path in "openapi.json status jobs procs history events tokens usage".split()),
     *(f"GET /v1/jobs/{{id}}{path}" for path in ("", "/attempts", "/why", "/watch")),
     "GET /v1/usage/records",
+    "GET /v1/usage/series",
+    "GET /v1/hosts",
     # Each of these reaches only what is the caller's own.
     *(f"POST /v1/{path}" for path in "control transactions tokens".split()),
 }

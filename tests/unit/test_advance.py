@@ -1,34 +1,21 @@
 """Advance reservations."""
 
-from datetime import UTC, datetime
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.model import ALICE, BOB, START, Cluster
+from support.reserving import reserve
 
 from gridherd.core import advance
 from gridherd.core.configuring import on_configure
-from gridherd.dialects.gridengine.advance import parse_qrsub
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.queue_states import queues_now
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.model.attempts import Cause
-from gridherd.model.invocation import Invocation
 from gridherd.model.reasons import NotBefore, SetAside
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import AdvanceReservation, Disabled, Queue
-
-
-def reserve(cluster, options, after=0):
-    if after:
-        options += f" -a {datetime.fromtimestamp(cluster.now + after, UTC):%Y%m%d%H%M.%S}"
-    invocation = Invocation(tuple(options.split()), f"{options}{cluster.now}", environment={"TZ": "UTC"})
-    wanted = parse_qrsub(invocation, ALICE, cluster.hosts, cluster.now).wanted
-    granted = advance.on_reserve(cluster.state, wanted, cluster.now)
-    cluster.run()
-    return granted
 
 
 def configure(cluster, toml):

@@ -9,13 +9,13 @@ from itertools import count
 import pytest
 from lxml import etree
 from msgspec.structs import replace
+from support.engine import Engine
 from support.model import BOB, START
 
 from gridherd.cli.usage import inert_cell
 from gridherd.core.roles import Role
 from gridherd.dialects.gratia import NAMESPACE, duration, record_xml
 from gridherd.master.identity import Caller
-from gridherd.master.office import Office
 from gridherd.master.usage import recorder, tray
 from gridherd.master.usage.recorder import Recorder
 from gridherd.master.usage.reports import _seen_by
@@ -33,19 +33,6 @@ GRID = Grid(GridIdentity("https://issuer.example", "a<b>&\x01\udcff", ("/cms/pro
 
 class Crash(BaseException):
     pass
-
-
-class Engine:
-    """As much of the master's as the recorder uses."""
-
-    def __init__(self, cluster):
-        self.spool, self.state, self.office = cluster.spool, cluster.state, Office(cluster.spool)
-
-    async def commit(self):
-        pass
-
-    async def read(self, query, *arguments):
-        return query(*arguments)
 
 
 def catch_up(cluster):

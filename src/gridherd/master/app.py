@@ -31,6 +31,7 @@ from gridherd.master.snapshots import serve_snapshot
 from gridherd.master.soap.routes import soap_routes
 from gridherd.master.turns import FairThreads
 from gridherd.master.usage.recorder import RECORDER, Recorder
+from gridherd.master.usage.trends import TRENDS, Trends
 from gridherd.model.dags import ROUTE as DAG_ROUTE
 from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
 from gridherd.model.operations import Body
@@ -117,6 +118,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
     app[RECORDER] = Recorder(engine)
     app[GATEWAY] = Gateway(engine, app[TRANSACTIONS])
     app[SCANS] = Scans(engine)
+    app[TRENDS] = Trends(engine)
     app[KEYRING] = Keyring(engine)
     app[CONNECTIONS] = Connections(app[KEYRING], limits, engine.tenancy)
     routes = [

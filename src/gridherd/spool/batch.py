@@ -21,12 +21,12 @@ from gridherd.spool.usage import marking_batch
 
 RECEIPT_SECONDS = 7 * 86400
 
-_JOB = upsert("jobs", "?, ?, ?, ?, ?, ?, ?, ?", "id", "owner", "unix_group", "account", "name", "record")
+_JOB = upsert("jobs", "?, ?, ?, ?, ?, ?, ?, ?, ?", "id", "owner", "unix_group", "account", "name", "record")
 _PROGRESS = upsert("progress", "?, ?, ?, ?", "job", "finished", "ended_at", "record")
 _RUNNING = upsert("running", "?, ?, ?, ?, ?", "job, task, attempt, part", "record")
 _HISTORY = (
     f"INSERT INTO history SELECT {next_position('history')}, id, ?, owner, unix_group,"
-    f" coalesce(?, account){', ?' * 15} FROM jobs WHERE id = ?"
+    f" coalesce(?, account), submitted_at{', ?' * 15} FROM jobs WHERE id = ?"
 )
 _PROC = upsert(
     "procs", f"{next_position('procs')}, ?, ?, ?, ?", "job, task", "position", "in_history", "record"
@@ -105,6 +105,7 @@ def _job_row(job: Submission) -> Sequence[object]:
         account,
         job.spec.name,
         encode(job),
+        job.submitted_at,
     )
 
 

@@ -41,6 +41,7 @@ MIGRATIONS = [
         account TEXT NOT NULL,
         name TEXT NOT NULL,
         record TEXT NOT NULL,
+        submitted_at REAL NOT NULL,
         UNIQUE (uid, request_key)
     );
     CREATE INDEX jobs_by_name ON jobs (name);
@@ -64,6 +65,7 @@ MIGRATIONS = [
         owner TEXT NOT NULL,
         unix_group TEXT NOT NULL,
         account TEXT NOT NULL,
+        submitted_at REAL NOT NULL,
         started_at REAL NOT NULL,
         ended_at REAL NOT NULL,
         succeeded BOOLEAN NOT NULL,

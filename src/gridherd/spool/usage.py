@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
 from gridherd.model.jobs import Submission
+from gridherd.model.series import Spell
 from gridherd.model.settings import GLOBAL, Edits, SitePolicy
 from gridherd.model.usage import RunsWanted, accounting_group
 from gridherd.spool.text import storable
 
 ROWS_SEARCHED = 5000
 RUNS_READ = 500
+SPELLS_SEARCHED = 2000
 _LAST = "SELECT coalesce(max(position), 0) FROM history"
 
 Statements = list[tuple[str, Sequence[Sequence[object]]]]
@@ -104,6 +106,13 @@ class Usage:
         ids = list({id for _, id, _ in attempts})
         query = f"SELECT id, record FROM jobs WHERE id IN ({', '.join('?' * len(ids))})"
         return Runs(attempts, dict(self._fetch(query, ids)) if ids else {}), end if end < last else None
+
+    def spells(self, since: float, last: int, after: int) -> tuple[list[Spell], int]:
+        """Of the next runs, those that ended at `since` or later, and the position to go on after."""
+        end = min(after + SPELLS_SEARCHED, last)
+        condition, values = _chosen(RunsWanted(since=int(since)), after, end)
+        columns = "owner, account, project, slots, run, submitted_at, started_at, ended_at"
+        return self._fetch(f"SELECT {columns} FROM history WHERE {condition}", values), end
 
 
 def _chosen(wanted: RunsWanted, after: int, end: int) -> tuple[str, list[object]]:

@@ -6,14 +6,14 @@ from typing import Any
 from aiohttp import web
 
 from gridherd.core.roles import Role
-from gridherd.master import api, config, moves
+from gridherd.master import api, config, host_report, moves
 from gridherd.master.doctor import checks
 from gridherd.master.engine import Engine
 from gridherd.master.grid.handlers import GRID_ROUTES
 from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
-from gridherd.master.usage import reports
-from gridherd.model import files, operations, queries, usage, views
+from gridherd.master.usage import reports, trends
+from gridherd.model import files, host_use, operations, queries, series, usage, views
 from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.findings import Diagnosis
@@ -34,6 +34,7 @@ _JOB, _TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
 ROUTES: tuple[Route, ...] = (
     Route("GET", "/v1/openapi.json", get_document, "This document", tuple(Scope), dict[str, Any]),
     Route("GET", "/v1/status", api.get_status, "The master and its hosts", READ, views.ClusterStatus),
+    Route("GET", "/v1/hosts", host_report.get_hosts, "Hosts' load and free resources", READ, host_use.Hosts),
     Route(
         "GET",
         "/v1/jobs",
@@ -120,6 +121,15 @@ ROUTES: tuple[Route, ...] = (
         usage.UsageRecord,
         query=usage.RunsWanted,
         lines=True,
+    ),
+    Route(
+        "GET",
+        "/v1/usage/series",
+        trends.get_series,
+        "Slots in use and waiting times up to now, by user or group",
+        READ,
+        series.UsageSeries,
+        query=series.SeriesWanted,
     ),
     Route(
         "GET",
