@@ -40,6 +40,13 @@ def test_twenty_first_commands_start_one_cluster_in_a_long_path(unstarted, tmp_p
     assert Path(live.home.master_log).read_text().count("serves epoch") == 1
 
 
+def test_a_master_starts_without_the_libraries_that_few_clusters_need():
+    command = [sys.executable, "-X", "importtime", "-m", "gridherd.master", "/dev/null"]
+    imported = set(subprocess.run(command, capture_output=True, text=True, check=False).stderr.split())
+    assert "gridherd.master.app" in imported
+    assert imported.isdisjoint({"cryptography", "jwt", "lark", "lxml", "psycopg"})
+
+
 def test_daemons_keep_nothing_of_their_first_caller(unstarted):
     unstarted.sh("gridherd up 7> held < /etc/passwd", SECRET="x")
     for daemon in map(psutil.Process, unstarted.daemon_pids().values()):

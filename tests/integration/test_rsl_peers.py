@@ -14,7 +14,7 @@ from support.needs import lacking
 from gridherd import classad
 from gridherd.core.completion import complete
 from gridherd.core.implied import Platform
-from gridherd.dialects.gram import Context, GramError, describe, syntax, translate
+from gridherd.dialects.gram import Context, GramError, describe, grammar, syntax, translate
 from gridherd.dialects.gram.substitution import SUBSTITUTION, Scope
 from gridherd.model.settings import SitePolicy
 
@@ -90,7 +90,7 @@ def theirs(text):
 
 def ours(text):
     try:
-        return our_tree(syntax.parse(text))
+        return our_tree(grammar.parse(text))
     except GramError:
         return None
 
@@ -123,7 +123,7 @@ def damaged(dice, text):
 
 def ends_in_what_globus_ignores(text, tree):
     try:
-        syntax.parse(text)
+        grammar.parse(text)
     except GramError as error:
         line, column = error.place
         at = sum(len(each) + 1 for each in text.split("\n")[: line - 1]) + column - 1
@@ -149,7 +149,7 @@ def test_both_parsers_give_the_same_tree_or_both_refuse():
 def substituted(text):
     scope, found = Scope({}), []
     try:
-        for relation in syntax.parse(text).operands:
+        for relation in grammar.parse(text).operands:
             if relation.key == SUBSTITUTION:
                 scope.define(relation)
             else:

@@ -24,7 +24,6 @@ from gridherd.master.retention import keep_pruning
 from gridherd.master.routes import RouteKeeper
 from gridherd.master.shared_routes import keep_shared_routes
 from gridherd.master.spooling import resume_spooling
-from gridherd.master.system import open_host_port
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.spool.database import CommitFailed, UnusableSpool
 from gridherd.spool.location import name_of_spool
@@ -42,7 +41,11 @@ async def serve(home: Home, office: Office) -> None:
         engine = Engine(office, home)
         resume_spooling(engine)
         runner = make_runner(app := make_app(engine, Limits()))
-        port = open_host_port(engine, home, system, app) if (system := read_system(home)) else None
+        port = None
+        if system := read_system(home):
+            from gridherd.master.system import open_host_port
+
+            port = open_host_port(engine, home, system, app)
     await runner.setup()
     assert runner.server
     work: list[Callable[[], Awaitable[None]]] = [engine.run]

@@ -6,18 +6,22 @@ import os
 import secrets
 import time
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from gridherd.core.roles import Role, role_of
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, identify_name
-from gridherd.master.issuers.sign_in import Issuers
 from gridherd.model.problems import Problem
 from gridherd.model.settings import Member
 from gridherd.model.spec import Identity
 from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, GridToken, NewToken, Scope, Token
 from gridherd.spool.tokens import store_tokens, stored_tokens
+
+if TYPE_CHECKING:
+    from gridherd.master.issuers.sign_in import Issuers
 
 MOST_FOR_A_USER = 1000
 # For scanners of leaked secrets.
@@ -27,12 +31,17 @@ PREFIX = "gridherd_"
 class Keyring:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._issuers = Issuers(engine)
         self._by_digest = {token.digest: token for token in stored_tokens(engine.spool)}
         # Refused already, but listed until the spool has let go of them, so that one can try again.
         self._revoked: set[str] = set()
         self.on_revoking: Callable[[], None] = lambda: None
         self._changing = asyncio.Lock()
+
+    @cached_property
+    def _issuers(self) -> "Issuers":
+        from gridherd.master.issuers.sign_in import Issuers
+
+        return Issuers(self._engine)
 
     async def find(self, secret: str) -> Token:
         if "." in secret and not secret.startswith(PREFIX):

@@ -2,7 +2,7 @@
 
 | Module | Its job |
 |---|---|
-| `syntax`, `substitution` | Text into a tree, and its variables into text |
+| `grammar`, `syntax`, `substitution` | Text into a tree, and its variables into text |
 | `attributes` | Which attributes there are, and their values as words, numbers and pairs |
 | `resources`, `files`, `overrides` | A few RSL attributes each, into a job's |
 | `translation` | All of that in order: RSL into a job |

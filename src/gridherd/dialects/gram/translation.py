@@ -49,7 +49,10 @@ class Translation(NamedTuple):
 
 def translate(rsl: str, context: Context, site: SitePolicy) -> Translation:
     """Raises GramError."""
-    tree = syntax.parse(rsl)
+    # Imported late, with lark: most clusters never see RSL.
+    from gridherd.dialects.gram import grammar
+
+    tree = grammar.parse(rsl)
     scratch = _scratch(tree, context, site)
     given = _attributes(tree, context, site, scratch)
     _check(given, context, site)

@@ -13,7 +13,6 @@ from gridherd.master.api import json_response
 from gridherd.master.doctor import daemons, issuers, members, site, spool
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
-from gridherd.master.members import MEMBERSHIP
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.model.findings import Diagnosis, Finding
 from gridherd.model.settings import Queue, Route
@@ -63,7 +62,10 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
         is_durable=is_durable,
         standbys=tuple(standbys),
     )
-    if membership := request.app.get(MEMBERSHIP):
+    if engine.tenancy.is_system:
+        from gridherd.master.members import MEMBERSHIP
+
+        membership = request.app[MEMBERSHIP]
         until = membership.authority.expires_at.timestamp()
         patient = replace(patient, members=membership.statuses(), authority_until=until)
     found = await asyncio.gather(*(run_check(check, patient) for check in CHECKS))

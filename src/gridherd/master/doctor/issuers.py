@@ -3,7 +3,6 @@
 import asyncio
 
 from gridherd.master.doctor.patient import Patient, failed, ok
-from gridherd.master.issuers.fetching import NoKeys, fetch, keys_in
 from gridherd.model.findings import Finding
 from gridherd.model.settings import Issuer
 
@@ -18,6 +17,8 @@ def issuers(patient: Patient) -> list[Finding]:
 
 
 async def _keys_of(issuer: Issuer) -> Finding:
+    from gridherd.master.issuers.fetching import NoKeys, fetch, keys_in
+
     check, source = f"issuer {issuer.name}", issuer.keys or issuer.url
     advice = f"check {'`keys`' if issuer.keys else 'the issuer, `url` and `ca_file`'} in its settings"
     try:
