@@ -41,6 +41,8 @@ MOST_HANDSHAKES = 2048
 STRANGER_SECONDS = 20.0
 MOST_STRANGERS = 256
 RENEWAL_SECONDS = 3600.0
+# Each command is a connection, and a closed one keeps its 256 KiB of buffer until it is swept.
+CALLERS_A_SWEEP = 32
 _ESTABLISHED = b"\x01"
 # The name of the host whose certificate a request's connection has shown.
 HOST = web.RequestKey("host", str)
@@ -72,7 +74,7 @@ class HostPort:
         self._callers: dict[asyncio.BaseTransport, tuple[str, str]] = {}
         self._strangers: dict[asyncio.Transport, asyncio.TimerHandle] = {}
         self._handshakes: dict[asyncio.Task[None], None] = {}
-        self._sweep_at = 64
+        self._sweep_at = CALLERS_A_SWEEP
         # Routes for members' connections are added here.
         self.app = web.Application(middlewares=[self._name_host])
 
@@ -154,7 +156,7 @@ class HostPort:
     def _remember(self, transport: asyncio.Transport, caller: tuple[str, str]) -> None:
         if len(self._callers) >= self._sweep_at:
             self._callers = {kept: who for kept, who in self._callers.items() if not kept.is_closing()}
-            self._sweep_at = 2 * len(self._callers) + 64
+            self._sweep_at = len(self._callers) + CALLERS_A_SWEEP
         self._callers[transport] = caller
 
     def cut_revoked(self) -> None:
