@@ -86,7 +86,8 @@ def command(served, token, name, *arguments):
 def test_no_route_answers_without_a_valid_token(served):
     revoked = served.json("POST", "tokens", {"scopes": list(Scope)})
     served.json("DELETE", f"tokens/{revoked['id']}")
-    for method, path in [*served.routes, ("GET", "/nowhere")]:
+    guarded = [route for route in served.routes if route[1] != "/health"]
+    for method, path in [*guarded, ("GET", "/nowhere"), ("POST", "/health"), ("GET", "/health/")]:
         for token in None, "gridherd_guessed", revoked["token"]:
             response = attempt(served, token, method, path)
             assert response.status == 401, (method, path)
@@ -135,7 +136,7 @@ def test_the_daemons_routes_are_not_served(served):
 
 def test_no_route_is_left_out_of_these_tests(served):
     others = {path for _, path in served.routes if not path.startswith(("/v1/", "/internal/"))}
-    assert others == {"/soap", "/", "/condorSchedd.wsdl"}
+    assert others == {"/soap", "/", "/condorSchedd.wsdl", "/metrics", "/health"}
 
 
 def test_each_operation_of_soap_needs_its_scope_and_another_user_gets_nowhere(served):

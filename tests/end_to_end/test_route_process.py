@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 from support import fake_slurm
 from support.live import BIN, LiveCluster, kill, wait_until
+from support.metrics import metrics_of
 
+from gridherd.model.naming import name_jobs
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
-from gridherd.routes.commands import EngineCommands, name_jobs
+from gridherd.routes.commands import EngineCommands
 from gridherd.routes.engine import Outage
 from gridherd.wire.home import Home
 from gridherd.wire.locks import holder_of
@@ -45,6 +47,13 @@ def configure(live, more=""):
 def batches_of(site, job):
     path = site.slurm / "submissions"
     return path.read_text().count(f"gridherd-{job}-") if path.exists() else 0
+
+
+def test_metrics_show_the_route(site):
+    wait_until(lambda: metrics_of(site)['gridherd_route_up{engine="slurm",route="pool"}'])
+    found = metrics_of(site)
+    assert found['gridherd_route_tasks{route="pool",state="running"}'] == 0
+    assert found['gridherd_hosts{state="up"}'] == 1
 
 
 def test_an_array_runs_in_batches_and_leaves_only_a_private_record(site):

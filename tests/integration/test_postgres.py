@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.live import UNTIL_GO, LiveCluster, kill, wait_until
+from support.metrics import metrics_of
 from support.postgres import connect_to
 from support.served import read_to_end
 
@@ -41,6 +42,7 @@ def test_a_frozen_master_is_replaced_and_wakes_as_the_standby(unstarted, postgre
         pids = [holder_of(each.home.master_lock).pid for each in (first, second)]
         assert [standby["pid"] for standby in first.client.status()["standbys"]] == pids[1:]
         assert f"pid {pids[1]}" in first.sh("gridherd doctor")
+        assert metrics_of(first)["gridherd_standbys"] == 1
 
         os.kill(pids[0], signal.SIGSTOP)
         try:

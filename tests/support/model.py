@@ -86,6 +86,8 @@ class Cluster:
         self.state = restore(self.spool.take_over(), self.now)
         self.hosts = {}
         self.mail, self.events = [], []
+        # As the engine's.
+        self.observers = []
         self._keys = count()
         # With no margin, dates are round numbers.
         self.change(SchedulerSetting, params={"DURATION_OFFSET": "0"})
@@ -138,6 +140,8 @@ class Cluster:
         changes = self.state.take_changes()
         self.spool.commit(to_batch(changes))
         self.events += changes.events
+        for observe in self.observers:
+            observe(changes, self.state)
         self.mail += filter(None, map(mail_for, changes.notices))
         for name, instruction in changes.instructions:
             if self.hosts[name].linked:

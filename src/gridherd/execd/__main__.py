@@ -12,6 +12,7 @@ import uvloop
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.environment import Site
+from gridherd.execd import master_log
 from gridherd.execd.cgroups import find_parent
 from gridherd.execd.daemon import Execd, Unwelcome
 from gridherd.execd.facts import find_facts
@@ -22,6 +23,7 @@ from gridherd.wire import daemon
 from gridherd.wire.home import Home
 from gridherd.wire.locks import Lock, Locked
 from gridherd.wire.plan import Plan, read_plan
+from gridherd.wire.system import read_system
 
 
 async def serve(home: Home, name: str, plan: Plan) -> None:
@@ -35,7 +37,9 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
 
     execd = Execd(facts, site, daemon.raise_file_limit(), cgroups)
     await execd.recover()
-    vouching = asyncio.create_task(Vouching(home, uplink).serve()) if (uplink := execd.link.uplink) else None
+    chores = [asyncio.create_task(Vouching(home, uplink).serve())] if (uplink := execd.link.uplink) else []
+    if (system := read_system(home)) and system.runs_master:
+        chores.append(asyncio.create_task(master_log.keep_rotating(home, system.account)))
     linked = asyncio.create_task(execd.link.stay_up())
     stopping = asyncio.Event()
     linked.add_done_callback(lambda _: stopping.set())
@@ -44,8 +48,8 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
     gc.freeze()
     daemon.announce_ready()
     await stopping.wait()
-    if vouching:
-        vouching.cancel()
+    for chore in chores:
+        chore.cancel()
     if linked.done():
         linked.result()
     await execd.leave()
@@ -53,7 +57,7 @@ async def serve(home: Home, name: str, plan: Plan) -> None:
 
 def main() -> None:
     home, name = Home(sys.argv[1]), sys.argv[2]
-    daemon.become_daemon()
+    daemon.become_daemon(home.execd_log(name))
     try:
         # First, because it opens lock files, and closing this execd's own would unlock it.
         plan = read_plan(home)

@@ -16,9 +16,11 @@ from gridherd.execd.launcher import Launcher
 from gridherd.execd.memory import recall, remember
 from gridherd.execd.pool import Pool
 from gridherd.host.ledger import Ledger
+from gridherd.model.attempts import AttemptId
 from gridherd.model.hosts import (
     Acknowledge,
     Describe,
+    Ended,
     Forget,
     Heartbeat,
     Hello,
@@ -35,6 +37,7 @@ from gridherd.model.hosts import (
     Welcome,
 )
 from gridherd.model.jobs import Submission
+from gridherd.model.reasons import say_outcome
 
 log = logging.getLogger(__name__)
 
@@ -79,12 +82,15 @@ class Execd:
     def _on_report(self, report: Report) -> None:
         if self._ledger.on_report(report):
             self.link.send(report)
+            if isinstance(report, Ended):
+                _log_attempt(report.attempt, f"ended: {say_outcome(report.result.outcome)[:400]}")
 
     def obey(self, message: ToHost) -> None:
         match message:
             case Launch() | Kill() | Steer() | Acknowledge() if not self._ledger.on_instruction(message):
                 pass
             case Launch(attempt):
+                _log_attempt(attempt.id, f"starts for {self._jobs[attempt.id.job].owner.user}")
                 self._launcher.launch(self._jobs[attempt.id.job], message)
             case Acknowledge(id):
                 self.pool.release(id)
@@ -109,3 +115,8 @@ class Execd:
         self._memory = replace(self._memory, token=welcome.token)
         remember(self._directory / "memory.json", self._memory)
         self._launcher.keep_only(welcome.jobs)
+
+
+def _log_attempt(id: AttemptId, what: str) -> None:
+    part = f", part {id.part}" * bool(id.part)
+    log.info("job %d: task %d, attempt %d%s %s", id.job, id.task, id.number, part, what)

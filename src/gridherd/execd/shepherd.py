@@ -18,6 +18,7 @@ from gridherd.execd.cgroups import Counters, Parent
 from gridherd.execd.charge import Bounds, Charge, read_charge, write_charge
 from gridherd.execd.custody import Custody, fixed_environment
 from gridherd.execd.records import LONGEST_RECORD, ShepherdRecord
+from gridherd.model.attempts import AttemptId
 from gridherd.model.codec import encode
 from gridherd.shepherd import processes
 from gridherd.shepherd.protocol import SLATE_BYTES
@@ -145,7 +146,8 @@ class Shepherd(asyncio.Protocol):
             # Each record replaces those before it.
             record = ShepherdRecord.parse(lines[-1]) if lines else None
         except ValueError as error:
-            log.warning("ending shepherd %x: %r", self.brand, str(error)[:200])
+            about = f"job {AttemptId.parse(given).job}: " if (given := self.charge.bounds.attempt) else ""
+            log.warning("%sending shepherd %x: %r", about, self.brand, str(error)[:200])
             self.dismiss()
             return
         if record:

@@ -81,7 +81,7 @@ async def serve(home: Home, office: Office) -> None:
 
 def main() -> None:
     home = Home(sys.argv[1])
-    daemon.become_daemon()
+    daemon.become_daemon(home.master_log)
     daemon.raise_file_limit()
     try:
         lock = claim(home)

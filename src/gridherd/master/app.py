@@ -20,6 +20,7 @@ from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
 from gridherd.master.identity import caller_of
 from gridherd.master.keyring import Keyring
+from gridherd.master.monitoring.metrics import monitoring_routes
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
 from gridherd.master.remote.route import Route
@@ -124,6 +125,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
     routes = [
         *(web.route(route.method, route.path, partial(_serve, engine, route)) for route in ROUTES),
         *soap_routes(engine),
+        *monitoring_routes(engine),
         # Between gridherd's own programs, and no part of the API.
         *command_routes(engine),
         web.post(SNAPSHOT_ROUTE, partial(serve_snapshot, engine)),

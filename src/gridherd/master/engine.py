@@ -19,11 +19,14 @@ from gridherd.core.leases import on_watch
 from gridherd.core.links import Links
 from gridherd.core.restore import restore
 from gridherd.core.roles import Tenancy
+from gridherd.core.state import State
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
 from gridherd.master.courier import Couriers
 from gridherd.master.deputies import Deputies
 from gridherd.master.event_logs import EventLogs
 from gridherd.master.mail import Post
+from gridherd.master.monitoring.job_log import job_lines
+from gridherd.master.monitoring.meters import Meters
 from gridherd.master.newcomers import Newcomers
 from gridherd.master.office import Office
 from gridherd.master.stores import Stores
@@ -32,9 +35,11 @@ from gridherd.model.changes import Changes
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.tasks import TaskSet
 from gridherd.spool.batch import to_batch
+from gridherd.spool.database import Batch
 from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed
 from gridherd.wire.home import Home
+from gridherd.wire.logs import log_lines
 from gridherd.wire.system import read_system
 
 T = TypeVar("T")
@@ -82,6 +87,11 @@ class Engine:
         self.reconfigured = asyncio.Event()
         # Each is called with what a commit has carried, if that changed settings.
         self.followers: list[Callable[[Changes], None]] = []
+        self.meters = Meters()
+        # Each is called after every commit.
+        self.observers: list[Callable[[Changes, State], None]] = [self.meters.follow]
+        # By the monotonic clock, and only until a commit succeeds.
+        self.commit_failed_at = -math.inf
 
     def wake(self) -> None:
         self._woken.set()
@@ -110,7 +120,12 @@ class Engine:
             with self.office.at_stake():
                 return query(*arguments)
 
-        return await self._loop.run_in_executor(self._spool_thread, call)
+        try:
+            return await self._loop.run_in_executor(self._spool_thread, call)
+        except CommitFailed:
+            self.meters.failed_commits.inc()
+            self.commit_failed_at = time.monotonic()
+            raise
 
     async def job(self, id: int) -> Job | None:
         """The job, finished or not."""
@@ -134,7 +149,9 @@ class Engine:
     async def run(self) -> None:
         while True:
             next_watch = self._watch_hosts(now := time.time())
+            began = time.perf_counter()
             self._set_timer(min(on_tick(self.state, now), next_watch))
+            self.meters.passes.observe(time.perf_counter() - began)
             schedule = schedule_run(self.state, now) if is_monitored(self.state) else ""
             changes = self.state.take_changes()
             deliveries = self.links.address(changes, self.state)
@@ -142,9 +159,7 @@ class Engine:
             turn = self.logs.take_turn(changes.events)
             try:
                 if changes.has_records or turn.added or turn.finished:
-                    await self.read(
-                        self.spool.commit, to_batch(changes) + outbox_batch(turn.added, turn.finished)
-                    )
+                    await self._store(to_batch(changes) + outbox_batch(turn.added, turn.finished))
             except CommitFailed as failure:
                 await self._roll_back(failure)
                 continue
@@ -161,6 +176,9 @@ class Engine:
             self.stores.follow(changes)
             self._post.send(changes.notices, self.state.settings)
             self._announce(changes)
+            log_lines(log, job_lines(changes))
+            for observe in self.observers:
+                observe(changes, self.state)
             await self._woken.wait()
             self._woken.clear()
 
@@ -176,6 +194,12 @@ class Engine:
             }
             self._note(Intervention(job, time.time(), Act.DELAYED, "", tasks, why))
             self.wake()
+
+    async def _store(self, batch: Batch) -> None:
+        began = time.perf_counter()
+        await self.read(self.spool.commit, batch)
+        self.meters.commits.observe(time.perf_counter() - began)
+        self.commit_failed_at = -math.inf
 
     def _note(self, intervention: Intervention) -> None:
         job, task = intervention.job, intervention.tasks.first

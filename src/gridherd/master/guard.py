@@ -1,8 +1,8 @@
 """What every request passes first: who is it from, and may they use this route?
 
-Over TCP, nothing is answered without a valid token, and no body is read. A route of the table needs
-one of its scopes. The commands and SOAP each have one route for many operations, so they check scopes
-themselves, with `Caller.require`. Whose job it is, is for each handler to ask the `Caller`.
+Over TCP, nothing but `/health` is answered without a valid token, and no body is read. A route of the table
+needs one of its scopes. The commands and SOAP each have one route for many operations, so they check
+scopes themselves, with `Caller.require`. Whose job it is, is for each handler to ask the `Caller`.
 """
 
 from aiohttp import hdrs, web
@@ -13,6 +13,7 @@ from gridherd.core.roles import Role
 from gridherd.master.connections import CONNECTIONS
 from gridherd.master.engine import Engine
 from gridherd.master.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_remote, recognise
+from gridherd.master.monitoring import health
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.turns import Turns
@@ -40,6 +41,8 @@ def guard(engine: Engine) -> Middleware:
 
     @web.middleware
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path == health.PATH and request.method in (hdrs.METH_GET, hdrs.METH_HEAD):
+            return await handler(request)
         # Or a master that has been replaced would answer from what it remembers.
         await engine.office.confirm()
         if word := request.app[CONNECTIONS].word_on(request.protocol):

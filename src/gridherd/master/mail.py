@@ -25,24 +25,22 @@ class Post:
     """One mailer runs at a time, so an array's mail keeps its order and cannot swamp the machine."""
 
     def __init__(self) -> None:
-        self._waiting: asyncio.Queue[tuple[str, Mail]] = asyncio.Queue(MOST_WAITING)
+        self._waiting: asyncio.Queue[tuple[int, str, Mail]] = asyncio.Queue(MOST_WAITING)
         self._carrier = asyncio.create_task(self._carry())
 
     def send(self, notices: Iterable[Notice], settings: Settings) -> None:
-        for mail in filter(None, map(mail_for, notices)):
-            if self._waiting.full():
-                log.warning(
-                    "the mailer is %d mails behind, so this is not sent: %s", MOST_WAITING, mail.subject
-                )
-            else:
-                self._waiting.put_nowait((settings.cluster.mailer, mail))
+        for notice in notices:
+            if (mail := mail_for(notice)) and self._waiting.full():
+                log.warning("job %d: no mail, as the mailer is %d behind", notice.job.id, MOST_WAITING)
+            elif mail:
+                self._waiting.put_nowait((notice.job.id, settings.cluster.mailer, mail))
 
     async def _carry(self) -> None:
         while True:
-            mailer, mail = await self._waiting.get()
+            job, mailer, mail = await self._waiting.get()
             for address in mail.to:
                 if trouble := await _run(mailer, mail, address):
-                    log.warning("%s %s, for %r to %s", mailer, trouble, mail.subject, address)
+                    log.warning("job %d: %s %s, for %r to %s", job, mailer, trouble, mail.subject, address)
 
 
 async def _run(mailer: str, mail: Mail, address: str) -> str | None:

@@ -53,10 +53,10 @@ def route_status(state: State, route: Route) -> RouteStatus:
     )
 
 
-def job_summary(job: Job) -> JobSummary:
+def task_counts(job: Job) -> TaskCounts:
     progress, count = job.progress, job.tasks.count
     running = len(job.running) - len(job.in_engines) if isinstance(job, LiveJob) else 0
-    tasks = TaskCounts(
+    return TaskCounts(
         total=len(job.tasks),
         waiting=count(progress.unfinished) - count(progress.in_error) - running,
         error=count(progress.in_error),
@@ -65,11 +65,15 @@ def job_summary(job: Job) -> JobSummary:
         failed=progress.failed,
         dropped=sum(count(drop.tasks) for drop in progress.dropped.values()),
     )
+
+
+def job_summary(job: Job) -> JobSummary:
+    progress, tasks = job.progress, task_counts(job)
     return JobSummary(
         id=job.id,
         name=job.spec.name,
         owner=job.owner.user,
-        state=_state(job, tasks),
+        state=job_state(job, tasks),
         array=job.spec.array is not None,
         tasks=tasks,
         submitted_at=say_time(job.submission.submitted_at),
@@ -154,7 +158,7 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
     )
 
 
-def _state(job: Job, tasks: TaskCounts) -> JobState:
+def job_state(job: Job, tasks: TaskCounts) -> JobState:
     progress = job.progress
     if not progress.unfinished:
         failure = progress.first_failure

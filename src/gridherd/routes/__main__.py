@@ -30,7 +30,7 @@ async def serve(home: Home, name: str) -> None:
 
 def main() -> None:
     home, name = Home(sys.argv[1]), sys.argv[2]
-    daemon.become_daemon()
+    daemon.become_daemon(home.route_log(name))
     try:
         os.makedirs(home.route(name), exist_ok=True)
         Lock(home.route_lock(name)).sign()

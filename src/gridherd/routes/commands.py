@@ -7,23 +7,23 @@ import os
 import shlex
 import signal
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from gridherd.dialects.slurm import site
+from gridherd.model.naming import name_jobs
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
-from gridherd.model.tasks import TaskSet
 from gridherd.routes.engine import Answer, Outage
 from gridherd.wire.frames import to_text
 from gridherd.wire.home import NAMESAKE_STATUS, NAMESAKE_VARIABLE
+from gridherd.wire.logs import printable
 from gridherd.wire.route_environment import engine_variables
 
 TIMEOUT = 120.0
 _LOGGED = 400
-_LONGEST_RUN = 5
 # Besides what finds the engine. SBATCH_*, SQUEUE_* and the like would change the question.
 _KEPT = "HOME", "USER", "LOGNAME", "TZ", "XDG_RUNTIME_DIR"
 _CONFIG_VARIABLES = {EngineKind.SLURM: "SLURM_CONF", EngineKind.HTCONDOR: "CONDOR_CONFIG"}
@@ -150,17 +150,7 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def name_jobs(ids: Iterable[int]) -> str:
-    """Long runs are ranges, or each look at thousands of jobs would add a page to the log."""
-    runs = (
-        f"{first}-{end - 1}" if end - first > _LONGEST_RUN else ",".join(map(str, range(first, end)))
-        for first, end in TaskSet.of_each(set(ids)).intervals()
-    )
-    return f"job {','.join(runs)}"
-
-
 def _brief(text: str) -> str:
-    """On one line, so that a user's text cannot pass for an entry of the log."""
     text = text.strip()
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:_LOGGED])
+    shown = printable(text[:_LOGGED])
     return f"{shown}..." if len(text) > _LOGGED else shown

@@ -17,7 +17,7 @@ from gridherd.model.hosts import Briefing, FromHost, Heartbeat, ToHost
 from gridherd.routes.contact import give_contact
 from gridherd.routes.daemon import RouteDaemon, Unwelcome
 from gridherd.wire import daemon
-from gridherd.wire.deputy import LINK, own_home, report_for_duty
+from gridherd.wire.deputy import LINK, own_home, own_log, report_for_duty
 from gridherd.wire.home import Home
 from gridherd.wire.locks import Lock, Locked
 
@@ -71,5 +71,5 @@ async def _serve(is_users: bool) -> None:
 
 def main() -> None:
     is_users = report_for_duty()
-    daemon.become_daemon()
+    daemon.become_daemon(own_log() if is_users else Home(os.environ["GRIDHERD_HOME"]).master_log)
     asyncio.run(_serve(is_users))

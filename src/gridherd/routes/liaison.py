@@ -11,11 +11,12 @@ from pathlib import Path
 from gridherd.host.errands import Chore, Errand, Planner
 from gridherd.host.flights import Over
 from gridherd.model.hosts import Health
+from gridherd.model.naming import name_jobs
 from gridherd.model.routing import Allocation, EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
 from gridherd.routes.books import Books, probe, write_files
-from gridherd.routes.commands import EngineCommands, name_jobs
+from gridherd.routes.commands import EngineCommands
 from gridherd.routes.engine import Batch, Crowded, Outage, Rejected, Ticket
 from gridherd.routes.engines import make_engine
 from gridherd.routes.watcher import process_of

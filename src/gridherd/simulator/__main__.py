@@ -116,7 +116,7 @@ async def serve(home: Home) -> None:
 
 def main() -> None:
     home = Home(sys.argv[1])
-    daemon.become_daemon()
+    daemon.become_daemon(home.execd_log(SIMULATOR))
     daemon.raise_file_limit()
     try:
         Lock(home.execd_lock(SIMULATOR)).sign()

@@ -12,6 +12,8 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from gridherd.wire.logs import start_logging
+
 READY = "ready"
 _LONGEST_LAST_WORDS = 2000
 
@@ -33,14 +35,12 @@ def last_words(log: str) -> str:
     return f"{lines[-1]} (from {log})" if lines else f"nothing in {log}"
 
 
-def become_daemon() -> None:
+def become_daemon(log: str) -> None:
     """Drop what the first caller happened to have set."""
     os.umask(0o077)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
-    # A full disk must not turn each log line into a traceback.
-    logging.raiseExceptions = False
+    start_logging(log)
 
 
 def raise_file_limit() -> int:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from gridherd.wire.exchange import Exchange, ProtocolError
 from gridherd.wire.home import Home
+from gridherd.wire.log_files import open_rotated
 from gridherd.wire.privileges import Account, python_command
 
 ROUTE = "/internal/deputies/{ticket}"
@@ -19,7 +20,6 @@ _MODULES = {
     "scribe": "gridherd.scribe.main",
     "route": "gridherd.routes.deputy",
 }
-_LONGEST_LOG = 2**23
 
 
 def command_of(kind: str, account: Account | None) -> list[str]:
@@ -30,6 +30,10 @@ def command_of(kind: str, account: Account | None) -> list[str]:
 
 def own_home() -> Home:
     return Home(os.environ[DIRECTORY_VARIABLE], is_system=False)
+
+
+def own_log() -> str:
+    return f"{own_home().path}/deputies.log"
 
 
 def dial(ticket: str) -> int:
@@ -58,9 +62,7 @@ def report_for_duty() -> bool:
     os.close(link)
     # Until here, the execd passes on what is printed as the reason for a failed start.
     os.dup2(1, 2)
-    with suppress(OSError), open(f"{own_home().path}/deputies.log", "ab") as log:
-        if log.tell() > _LONGEST_LOG:
-            log.truncate(0)
+    with suppress(OSError), open(open_rotated(own_log()), "ab") as log:
         os.dup2(log.fileno(), 2)
     return True
 

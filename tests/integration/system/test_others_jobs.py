@@ -111,7 +111,7 @@ ROUTES = {
     "POST /internal/deputies/{ticket}": (410, None),
     "POST /internal/sessions/{name}/{side}": (403, None),
     "POST /internal/transfers/{attempt}/{occasion}": (410, None),
-    "GET /condorSchedd.wsdl": (200, None),
+    **{f"GET /{path}": (200, None) for path in ("condorSchedd.wsdl", "metrics", "health")},
 }
 TESTED_APART = {"POST /internal/commands/{name}", "POST /soap", "GET /soap", "POST /"}
 SOAP_VALUES = {
