@@ -99,6 +99,8 @@ class Grant(Record, frozen=True):
     reservation: int | None = None
     # Set if it goes through a route. Its one share then has the route's name for both queue and host.
     routing: Routing | None = None
+    # If it was backfilled: the older job that had reserved one of its hosts, for after its time limit.
+    ahead_of: int | None = None
 
     @property
     def can_move(self) -> bool:

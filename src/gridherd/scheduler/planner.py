@@ -10,6 +10,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from gridherd.model.jobs import Submission
 from gridherd.model.layouts import ONE_HOST
 from gridherd.model.quantities import parse_duration
@@ -217,6 +219,8 @@ class Pass:
         for layout in layouts:
             booking = self._bookings.start(job, layout, self._now)
             booking.lot = entry.lot.number
+            if self._reserver.claims and (passed := self._reserver.passed_by(booking)):
+                booking.grant = replace(booking.grant, ahead_of=passed)
             self._reserver.outlook.note_start(booking.charges, booking.end)
             self._plan.starts.append(booking)
             if booking.waits:

@@ -8,9 +8,10 @@ Behind jobs without a time limit there is no date to give. Those jobs may end at
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from gridherd.model.attempts import Share
 from gridherd.scheduler.advance import advance_holds
 from gridherd.scheduler.bookings import Booking, Bookings
 from gridherd.scheduler.catalog import Catalog
@@ -29,6 +30,7 @@ class Claim:
     layout: Layout
     hold: Hold
     dated: bool
+    _hosts: frozenset[str] = field(default=frozenset(), init=False)
 
     @property
     def date(self) -> float | None:
@@ -37,6 +39,11 @@ class Claim:
     @property
     def hosts(self) -> list[str]:
         return [self.layout.way.demand.host_of(instance) for instance, _ in self.layout.parts]
+
+    def meets(self, shares: tuple[Share, ...]) -> bool:
+        """Whether any of them is on one of its hosts."""
+        self._hosts = self._hosts or frozenset(self.hosts)
+        return any(share.host in self._hosts for share in shares)
 
     def moved_to(self, former: Catalog, catalog: Catalog, shape: Shape) -> "Claim | None":
         """The same place and date under new settings, if they still allow that layout."""
@@ -118,6 +125,14 @@ class Reserver:
                 found.add(reservation)
                 contested.update(pools)
         return found
+
+    def passed_by(self, booking: Booking) -> int | None:
+        """The most senior of the older jobs in front of whose reservations it has been fitted."""
+        for reservation, claim in self.claims.items():
+            is_older = (job := reservation.entry.job.id) < booking.job.id
+            if is_older and booking.end <= (claim.date or 0) and claim.meets(booking.grant.shares):
+                return job
+        return None
 
     def renew(self, reservation: Reservation) -> Claim | None:
         """Its claim of the last pass if that still holds, or else a new one."""

@@ -1,5 +1,7 @@
 """The scheduler as the core sees it: told of each change, and asked for plans and reasons."""
 
+import heapq
+
 from gridherd.model.attempts import Grant
 from gridherd.model.changes import PastUsage
 from gridherd.model.hosts import HostFacts
@@ -160,6 +162,12 @@ class Scheduler:
             if kept.claim:
                 claims.setdefault(kept.entry.job.id, kept.claim)
         return claims
+
+    def widest_cohorts(self, count: int) -> list[Cohort]:
+        """Of those that some queue suits. Among equals, the oldest come first."""
+        self._compiled()
+        suited = (cohort for cohort in self._memory.line.cohorts.values() if cohort.shape.ways)
+        return heapq.nsmallest(count, suited, key=lambda cohort: (-cohort.shape.least, cohort.tickets[0][1]))
 
     def why_never(self, kind: Kind) -> list[Reason]:
         catalog = self.catalog
