@@ -12,11 +12,13 @@ from gridherd.master.engine import Engine
 from gridherd.master.grid.handlers import GRID_ROUTES
 from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
+from gridherd.master.timeline.handler import get_timeline
 from gridherd.master.usage import reports, trends
 from gridherd.model import files, host_use, operations, queries, series, usage, views
 from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.findings import Diagnosis
+from gridherd.model.timeline import Timeline, TimelineWanted
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
 
@@ -130,6 +132,15 @@ ROUTES: tuple[Route, ...] = (
         READ,
         series.UsageSeries,
         query=series.SeriesWanted,
+    ),
+    Route(
+        "GET",
+        "/v1/timeline",
+        get_timeline,
+        "What ran, runs and is reserved",
+        READ,
+        Timeline,
+        query=TimelineWanted,
     ),
     Route(
         "GET",
