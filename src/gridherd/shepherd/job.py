@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from gridherd.shepherd.protocol import Cause, Order, Record, Step, Wishes
 
+# Memory is reported again once it has grown by this factor.
+GROWTH = 1.05
 EPILOGUES = {"after": "its stop procedure", "epilog": "the epilog", "clean": "clean_command"}
 # A prolog or epilog speaks of the job with these exit codes. Any other failure is the queue's.
 _VERDICTS: dict[int, tuple[Cause, str]] = {
@@ -70,6 +72,8 @@ class RunningJob:
         if self.is_over:
             return
         self._enforce_limits()
+        if self.limits.peak_memory > self.record.get("peak_memory", 0) * GROWTH:
+            self.record["peak_memory"], self.has_news = self.limits.peak_memory, True
         job = self._pid if self._step == "job" and not self._stopped_for else None
         if self.checkpointer and self.checkpointer.advance(job, paused=self._is_paused):
             self.stop("migrated", at_once=True)

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Order, Record, Step, Wishes
     from gridherd.shepherd.spawn import CannotStart
 
-# Memory is reported again once it has grown by this factor.
-GROWTH = 1.05
 _NOT_SUMMED = "wall_s", "peak_memory"
 # For each thing that can keep a program from starting: the code of the hold, and its reason.
 _HOLDS = {
@@ -45,11 +43,6 @@ class RunningProc(RunningJob):
         self._is_checkpoint = False
         record["scratch"] = order["scratch"]
         super().__init__(order, record)
-
-    def attend(self) -> None:
-        super().attend()
-        if self.limits.peak_memory > self.record.get("peak_memory", 0) * GROWTH:
-            self.record["peak_memory"], self.has_news = self.limits.peak_memory, True
 
     def obey(self, wishes: Wishes) -> None:
         self._held = wishes["held"]
