@@ -49,6 +49,8 @@ OPEN_TO_OTHERS = {
     "GET /v1/usage/records",
     "GET /v1/usage/series",
     "GET /v1/hosts",
+    "GET /v1/search",
+    "GET /v1/search/ids",
     # Each of these reaches only what is the caller's own.
     *(f"POST /v1/{path}" for path in "control transactions tokens".split()),
 }

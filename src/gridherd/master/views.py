@@ -7,12 +7,13 @@ from msgspec.structs import asdict, replace
 
 from gridherd.core.state import Host, LiveJob, State
 from gridherd.dialects.gridengine.ranges import format_tasks
-from gridherd.model.attempts import Attempt, Cause, PastAttempt
+from gridherd.model.attempts import Attempt, Cause, Grant, PastAttempt
 from gridherd.model.jobs import Intervention, Job
 from gridherd.model.quantities import say_duration
 from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
+from gridherd.model.resources import MEMORY
 from gridherd.model.settings import Route
-from gridherd.model.tasks import TaskSet
+from gridherd.model.tasks import NO_TASKS, TaskSet
 from gridherd.model.views import (
     AttemptView,
     HostStatus,
@@ -24,10 +25,17 @@ from gridherd.model.views import (
     StoryLine,
     TaskCounts,
 )
+from gridherd.scheduler.needs import total_of
 
 # With more tasks than this, a story tells only of those that went wrong.
 TASKS_IN_STORY = 10
-_ENDED_AS = {Cause.DELETED: JobState.DELETED, Cause.PREDECESSOR_FAILED: JobState.CANCELLED}
+# By the cause of a finished job's first failure.
+ENDED_AS: dict[str | None, JobState] = {
+    **dict.fromkeys(Cause, JobState.FAILED),
+    Cause.DELETED: JobState.DELETED,
+    Cause.PREDECESSOR_FAILED: JobState.CANCELLED,
+    None: JobState.SUCCEEDED,
+}
 
 
 def host_status(host: Host) -> HostStatus:
@@ -73,7 +81,7 @@ def job_summary(job: Job) -> JobSummary:
         id=job.id,
         name=job.spec.name,
         owner=job.owner.user,
-        state=job_state(job, tasks),
+        state=job_state(job),
         array=job.spec.array is not None,
         tasks=tasks,
         submitted_at=say_time(job.submission.submitted_at),
@@ -139,10 +147,13 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
         checkpoints=attempt.checkpoints.succeeded,
         failed_checkpoints=attempt.checkpoints.failed,
         task_checkpoints=attempt.legacy.checkpoints + attempt.checkpoints.succeeded,
+        time_limit_s=attempt.grant.limits.hard_time or attempt.grant.limits.soft_time,
+        memory_asked=_memory_asked(attempt.grant),
         engine_id=attempt.engine_id,
     )
     if isinstance(attempt, Attempt):
-        return replace(view, engine_reason=attempt.standing.reason) if attempt.standing else view
+        reason = attempt.standing.reason if attempt.standing else None
+        return replace(view, engine_reason=reason, peak_memory=attempt.peak_memory or None)
     outcome, usage = attempt.outcome, attempt.usage
     return replace(
         view,
@@ -158,19 +169,32 @@ def attempt_view(attempt: PastAttempt | Attempt) -> AttemptView:
     )
 
 
-def job_state(job: Job, tasks: TaskCounts) -> JobState:
+def job_state(job: Job) -> JobState:
+    """A search asks this of every job, so the common cases come first."""
     progress = job.progress
-    if not progress.unfinished:
-        failure = progress.first_failure
-        return _ENDED_AS.get(failure.outcome.cause, JobState.FAILED) if failure else JobState.SUCCEEDED
-    attempts = job.running.values() if isinstance(job, LiveJob) else ()
-    if tasks.running:
-        runs = any(not (attempt.wishes.suspended or attempt.waits_in_engine) for attempt in attempts)
-        return JobState.RUNNING if runs else JobState.SUSPENDED
-    if tasks.error:
+    if not progress.unfinished.bounds:
+        return ENDED_AS[progress.failure]
+    held_in_engines = NO_TASKS
+    if isinstance(job, LiveJob) and job.running:
+        attempts = job.running.values()
+        if any(not attempt.waits_in_engine for attempt in attempts):
+            runs = any(not (attempt.wishes.suspended or attempt.waits_in_engine) for attempt in attempts)
+            return JobState.RUNNING if runs else JobState.SUSPENDED
+        tasks = (attempt.id.task for attempt in attempts if attempt.is_held_in_engine)
+        held_in_engines = TaskSet.of_each(tasks, job.tasks.step)
+    if progress.in_error.bounds:
         return JobState.ERROR
-    held = TaskSet.of_each((at.id.task for at in attempts if at.is_held_in_engine), job.tasks.step)
-    return JobState.WAITING if progress.unfinished - job.held - held else JobState.HELD
+    if not (progress.holds or held_in_engines.bounds):
+        return JobState.WAITING
+    if progress.unfinished in progress.holds.values():
+        return JobState.HELD
+    return JobState.WAITING if progress.unfinished - job.held - held_in_engines else JobState.HELD
+
+
+def _memory_asked(grant: Grant) -> int | None:
+    """On its first host, where its use is measured."""
+    asked = (total_of(amount, grant.shares[0].slots) for amount in grant.amounts if amount.resource == MEMORY)
+    return int(grant.limits.memory or sum(asked)) or None
 
 
 def _outcome(job: Job) -> str | None:

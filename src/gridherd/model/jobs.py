@@ -70,6 +70,10 @@ class Progress(msgspec.Struct, omit_defaults=True, gc=False):
         self.holds[Hold.USER] = self.holds.get(Hold.USER, NO_TASKS) | tasks
 
     @property
+    def failure(self) -> Cause | None:
+        return self.first_failure.outcome.cause if self.first_failure else None
+
+    @property
     def exit_code(self) -> int:
         """For a command that waited for the job: that of the first task to fail, or 1 if it has none."""
         if self.first_failure is None:

@@ -122,6 +122,11 @@ class AttemptView(View, frozen=True):
     checkpoints: int
     failed_checkpoints: int
     task_checkpoints: int
+    # Its queue's or its own. The bytes are its limit, or else what is set aside for it, on its first host.
+    time_limit_s: float | None
+    memory_asked: int | None
+    # While it runs, this is known only of a proc and of a job with a limit on memory.
+    peak_memory: int | None = None
     # For one that goes through a route: its engine's id for it, once there is one.
     engine_id: str | None = None
     # Set while it waits or is held there. Until it begins, `host` and `started_at` tell of its sending.
@@ -136,7 +141,6 @@ class AttemptView(View, frozen=True):
     outcome: str | None = None
     wall_s: float | None = None
     cpu_s: float | None = None
-    peak_memory: int | None = None
 
 
 class StoryLine(View, frozen=True):

@@ -11,7 +11,7 @@ from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
 from gridherd.model.courses import Leg
-from gridherd.model.jobs import Submission
+from gridherd.model.jobs import Progress, Submission
 from gridherd.model.procs import Proc
 from gridherd.model.usage import run_number
 from gridherd.spool.database import Batch, next_position, upsert
@@ -22,7 +22,7 @@ from gridherd.spool.usage import marking_batch
 RECEIPT_SECONDS = 7 * 86400
 
 _JOB = upsert("jobs", "?, ?, ?, ?, ?, ?, ?, ?, ?", "id", "owner", "unix_group", "account", "name", "record")
-_PROGRESS = upsert("progress", "?, ?, ?, ?", "job", "finished", "ended_at", "record")
+_PROGRESS = upsert("progress", "?, ?, ?, ?, ?", "job", "finished", "ended_at", "failure", "record")
 _RUNNING = upsert("running", "?, ?, ?, ?, ?", "job, task, attempt, part", "record")
 _HISTORY = (
     f"INSERT INTO history SELECT {next_position('history')}, id, ?, owner, unix_group,"
@@ -52,13 +52,7 @@ def to_batch(changes: Changes) -> Batch:
             "DELETE FROM receipts WHERE at < ?",
             [(kept.at - RECEIPT_SECONDS,) for kept in changes.receipts[:1]],
         ),
-        (
-            _PROGRESS,
-            [
-                (id, not job.progress.unfinished, job.progress.ended_at, encode_finite(job.progress))
-                for id, job in changes.progress.items()
-            ],
-        ),
+        (_PROGRESS, [_progress_row(id, job.progress) for id, job in changes.progress.items()]),
         (
             "DELETE FROM running WHERE job = ? AND task = ? AND attempt = ? AND part = ?",
             [id for id, attempt in changes.running.items() if attempt is None],
@@ -107,6 +101,11 @@ def _job_row(job: Submission) -> Sequence[object]:
         encode(job),
         job.submitted_at,
     )
+
+
+def _progress_row(job: int, progress: Progress) -> Sequence[object]:
+    failure = progress.failure
+    return job, not progress.unfinished, progress.ended_at, failure and failure.value, encode_finite(progress)
 
 
 def _proc_rows(procs: dict[int, dict[int, Proc]]) -> list[Sequence[object]]:

@@ -46,9 +46,9 @@ MIGRATIONS = [
     );
     CREATE INDEX jobs_by_name ON jobs (name);
 
-    -- Apart from `jobs`, so that a task's end does not rewrite its script.
+    -- Apart from `jobs`, so that a task's end does not rewrite its script. `failure` is the first's cause.
     CREATE TABLE progress (
-        job INTEGER PRIMARY KEY, finished BOOLEAN NOT NULL, ended_at REAL, record TEXT NOT NULL
+        job INTEGER PRIMARY KEY, finished BOOLEAN NOT NULL, ended_at REAL, failure TEXT, record TEXT NOT NULL
     );
     CREATE INDEX unfinished_jobs ON progress (job) WHERE NOT finished;
 

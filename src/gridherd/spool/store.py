@@ -107,6 +107,9 @@ class Spool:
     def job(self, id: int) -> Job | None:
         return next(iter(self._jobs("id = ?", id)), None)
 
+    def jobs(self, ids: list[int]) -> list[Job]:
+        return self._jobs("id = ANY(?)", ids) if ids else []
+
     def job_by_request(self, uid: int, request_key: str) -> Job | None:
         return next(iter(self._jobs("uid = ? AND request_key = ?", uid, indexable(request_key))), None)
 
@@ -118,6 +121,14 @@ class Spool:
     def finished_jobs(self, before: int, limit: int) -> list[Job]:
         """Those with the highest numbers below `before`, newest first."""
         return self._jobs("finished AND job < ? ORDER BY job DESC LIMIT ?", before, limit)
+
+    def endings(self, before: int, limit: int) -> list[tuple[int, str, str, str | None]]:
+        """Of the same jobs, only the number, name, owner and first failure's cause."""
+        return self.fetch(
+            "SELECT id, name, owner, failure FROM progress JOIN jobs ON id = job"
+            " WHERE finished AND job < ?1 AND id < ?1 ORDER BY job DESC LIMIT ?2",
+            (before, limit),
+        )
 
     def latest_jobs(self, reference: str, owner: str) -> list[Job]:
         """The job with that number, or the owner's latest job of each name that matches."""

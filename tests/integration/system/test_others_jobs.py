@@ -80,6 +80,7 @@ ROUTES = {
         for path in "openapi.json status jobs procs history events tokens usage usage/records".split()
     },
     **{f"GET /v1/{path}": (200, None) for path in ("hosts", "usage/series", "timeline")},
+    **{f"GET /v1/{path}": (200, None) for path in ("search", "search/ids")},
     **{f"GET {JOBS}{path}": (200, None) for path in ("", "/attempts", "/why", "/watch")},
     **{f"GET /v1/{path}": (403, None) for path in ("doctor", "config")},
     **{f"POST /v1/{path}": (403, {}) for path in ("config", "config/gridengine", "hosts/{name}/drain")},

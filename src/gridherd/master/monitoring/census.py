@@ -60,9 +60,7 @@ class Census:
             self._add(former, -1)
         if job:
             tasks = task_counts(job)
-            self._standings[id] = now = _Standing(
-                job_state(job, tasks), tasks.waiting, tasks.running, tasks.error
-            )
+            self._standings[id] = now = _Standing(job_state(job), tasks.waiting, tasks.running, tasks.error)
             self._add(now, 1)
             if now.state is JobState.WAITING:
                 self.waiting_since[id] = job.submission.submitted_at

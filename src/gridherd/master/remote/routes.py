@@ -12,12 +12,14 @@ from gridherd.master.engine import Engine
 from gridherd.master.grid.handlers import GRID_ROUTES
 from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
 from gridherd.master.remote.route import Route
+from gridherd.master.search import search_ids, search_jobs
 from gridherd.master.timeline.handler import get_timeline
 from gridherd.master.usage import reports, trends
 from gridherd.model import files, host_use, operations, queries, series, usage, views
 from gridherd.model.codec import encode
 from gridherd.model.config_api import ConfigReport, Dump, TomlFile
 from gridherd.model.findings import Diagnosis
+from gridherd.model.search import FoundIds, FoundJobs, JobFilter, JobSearch
 from gridherd.model.timeline import Timeline, TimelineWanted
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
@@ -46,6 +48,24 @@ ROUTES: tuple[Route, ...] = (
         views.JobSummary,
         query=queries.JobsWanted,
         lines=True,
+    ),
+    Route(
+        "GET",
+        "/v1/search",
+        search_jobs,
+        "A sorted page of the jobs that match",
+        READ,
+        FoundJobs,
+        query=JobSearch,
+    ),
+    Route(
+        "GET",
+        "/v1/search/ids",
+        search_ids,
+        "The unfinished jobs that match, and that the caller may control",
+        READ,
+        FoundIds,
+        query=JobFilter,
     ),
     Route(
         "POST",
