@@ -45,42 +45,44 @@ export function queryOf(params = {}) {
   return query && `?${query}`;
 }
 
-/** Resolves to a successful Response, or throws ApiError or LinkDown. */
-export async function call(path, params, { body, signal, timeout = TIMEOUT_MS } = {}) {
+/** Resolves to a successful answer's text, or throws ApiError or LinkDown. */
+async function call(path, params, { body, signal, timeout = TIMEOUT_MS } = {}) {
   const token = localStorage.getItem(TOKEN);
   if (!token) throw down("signed-out", "This browser is not signed in.");
   const headers = { Authorization: `Bearer ${token}` };
-  let response;
+  let response, text;
   try {
     response = await fetch(path + queryOf(params), {
       ...(body ? { method: "POST", ...json(body, headers) } : { headers }),
       signal: AbortSignal.any([AbortSignal.timeout(timeout), signal].filter(Boolean)),
     });
+    text = await response.text();
   } catch (error) {
     signal?.throwIfAborted();
     if (error.name === "TimeoutError") throw down("no-master", "The master does not answer.");
+    if (response) throw down("no-master", "The master's answer broke off.");
     throw down("no-server", "The dashboard has stopped.");
   }
   if (response.ok) {
     if (path.startsWith("/v1/")) report("live");
-    return response;
+    return text;
   }
-  const { code, detail = response.statusText } = await response.json().catch(() => ({}));
+  const { code, detail = response.statusText } = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : {};
   if (response.status === 401) throw down("signed-out", detail);
   if (code === "unreachable") throw down("no-master", "The master is unreachable.");
   throw new ApiError(response.status, code, detail);
 }
 
 export async function get(path, params, options) {
-  return (await call(path, params, options)).json();
+  return JSON.parse(await call(path, params, options));
 }
 
 /** For a route that answers with a line of JSON for each item. */
 export async function getLines(path, params, options) {
-  const text = await (await call(path, params, options)).text();
+  const text = await call(path, params, options);
   return text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 }
 
 export async function post(path, body, options) {
-  return (await call(path, {}, { ...options, body })).json();
+  return JSON.parse(await call(path, {}, { ...options, body }));
 }

@@ -41,7 +41,10 @@ async function showView() {
   const view = VIEWS.find((each) => each.path.test(path));
   const root = clear(view?.tab ?? "No such page", view?.tab);
   if (!view) return render(root, empty("No such page", "The address may have been cut short.", h("a.button", { href: "#/" }, "Go to the timeline")));
-  const { mount } = await import(`./views/${view.name}.js`);
+  const { mount } = await import(`./views/${view.name}.js`).catch((error) => {
+    render(root, empty("This view could not be loaded", "The dashboard may have stopped. Once it runs, load the page again."));
+    throw error;
+  });
   // The user may have gone on meanwhile.
   if (root.isConnected) unmount = mount(root, { ...params, ...path.match(view.path).groups });
 }

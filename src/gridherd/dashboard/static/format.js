@@ -26,6 +26,7 @@ export function bytes(value) {
 
 /** Seconds in their two largest units: "0.4s", "45s", "2h 5m", "3d" */
 export function duration(seconds) {
+  if (seconds > 0 && seconds < 0.05) return "<0.1s";
   if (seconds < 1) return `${Number(Math.max(seconds, 0).toFixed(1))}s`;
   const whole = Math.round(seconds);
   const first = SPANS.findIndex(([, size]) => whole >= size);
