@@ -3,6 +3,7 @@
 import codecs
 import os
 import stat
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,6 +13,8 @@ from gridherd.client.outputs import why_unreadable
 from gridherd.model.problems import Problem
 
 PIECE_BYTES = 2**18
+# Or a frozen master would keep a thread for each look.
+MASTER_SECONDS = 10
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10**18)]
 # In UTF-8, the bytes that follow a character's first.
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
@@ -38,11 +41,12 @@ class Piece(msgspec.Struct, frozen=True):
 def read_output(cluster: Connection, id: int, wanted: Wanted) -> Piece:
     if cluster.remote:
         raise Problem(409, "output_elsewhere", "a job's output can be shown only on the cluster's machines")
-    job, task = cluster.job(id, wanted.task), wanted.task
+    ask = partial(cluster.call, timeout=MASTER_SECONDS)
+    (job,), task = ask(f"jobs/{id}", task=wanted.task), wanted.task
     if task is None:
         # Not all attempts, of which an array may have a million.
-        task = next((attempt["task"] for attempt in cluster.attempts(id)), None)
-    attempts = [] if task is None else list(cluster.attempts(id, task))
+        task = next((attempt["task"] for attempt in ask(f"jobs/{id}/attempts")), None)
+    attempts = [] if task is None else list(ask(f"jobs/{id}/attempts", task=task))
     if refusal := why_unreadable(job, attempts):
         raise Problem(403, "forbidden", refusal)
     path = next((attempt[wanted.stream] for attempt in reversed(attempts) if attempt[wanted.stream]), None)

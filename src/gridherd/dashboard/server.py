@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,9 @@ STATIC = Path(__file__).parent / "static"
 # Each request that waits for the master takes one. A browser opens six connections.
 THREADS = 64
 MAX_REQUEST_BYTES = 4 * 2**20
+MAX_SIGN_IN_BYTES = 1024
+# To the page, 401 means that its own token is no good, and not the cluster's.
+_PASSED_ON = {status for status in HTTPStatus if status >= 400 and status != 401}
 # Not left to the machine's own table, with which a browser may refuse a module.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
@@ -51,7 +55,8 @@ async def serving(cluster: Connection, sessions: Sessions, listener: socket.sock
 
 def _make_app(cluster: Connection, sessions: Sessions) -> web.Application:
     async def sign_in(request: web.Request) -> web.Response:
-        key = msgspec.json.decode(await request.read(), type=_SignIn).key
+        body = await request.clone(client_max_size=MAX_SIGN_IN_BYTES).read()
+        key = msgspec.json.decode(body, type=_SignIn).key
         return web.json_response({"token": sessions.trade(key)})
 
     async def pass_on(request: web.Request) -> web.StreamResponse:
@@ -92,13 +97,11 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except Problem as failure:
         problem = failure
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as failure:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as failure:
         problem = Problem(422, "bad_value", failure)
     except ApiError as failure:
-        # To the page, 401 means that its own token is no good. This one is about the cluster's.
-        problem = Problem(
-            403 if failure.status == 401 else failure.status, failure.code, failure, failure.field
-        )
+        status = failure.status if failure.status in _PASSED_ON else 502
+        problem = Problem(status, failure.code, failure, failure.field)
     except Error as failure:
         problem = Problem(503, "unreachable", failure)
     except ConnectionError:

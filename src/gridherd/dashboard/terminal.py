@@ -8,9 +8,10 @@ import socket
 import sys
 import tempfile
 import threading
+import time
 import webbrowser
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from aiohttp.http import HttpProcessingError
@@ -65,11 +66,16 @@ def _advice(port: int) -> str:
 def _offer_links(new_link: Callable[[], str]) -> None:
     # In a shell's background, a read of the terminal then fails, and does not stop the whole server.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
-    with suppress(OSError):
-        # Not `sys.stdin`, whose lock a daemon thread must not hold at the exit.
-        while typed := os.read(0, 4096):
+    while True:
+        try:
+            # Not `sys.stdin`, whose lock a daemon thread must not hold at the exit.
+            if not (typed := os.read(0, 4096)):
+                return
             if b"\n" in typed:
                 print(new_link(), flush=True)
+        except OSError:
+            # Until `fg`.
+            time.sleep(1)
 
 
 def _open_browser(link: str, private_directory: str) -> None:
