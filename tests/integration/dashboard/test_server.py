@@ -37,9 +37,8 @@ def long_poll(dashboard):
     return link
 
 
-def links_to_master(dashboard):
-    """The event loop has a pair of its own."""
-    return len(psutil.Process(dashboard.process.pid).net_connections("unix")) - 2
+def sockets_of(dashboard):
+    return len(psutil.Process(dashboard.process.pid).net_connections("unix"))
 
 
 def test_it_listens_on_loopback_only(dashboard):
@@ -145,11 +144,12 @@ def test_a_tasks_output_grows_and_its_loss_is_told(shared, dashboard):
 
 
 def test_pages_that_leave_while_they_wait_for_events_leave_nothing_behind(dashboard):
+    idle = sockets_of(dashboard)
     with ExitStack() as pages:
         for _ in range(THREADS // 2):
             pages.enter_context(long_poll(dashboard))
-        wait_until(lambda: links_to_master(dashboard) == THREADS // 2)
-    wait_until(lambda: links_to_master(dashboard) == 0, 20)
+        wait_until(lambda: sockets_of(dashboard) == idle + THREADS // 2, 20)
+    wait_until(lambda: sockets_of(dashboard) == idle, 20)
 
 
 def test_a_port_that_is_taken_is_told(shared, dashboard):
@@ -157,18 +157,22 @@ def test_a_port_that_is_taken_is_told(shared, dashboard):
     assert code == 1 and f"port {dashboard.port}: Address already in use" in errors
 
 
-def test_it_outlasts_the_master_and_stops_while_a_page_waits(live):
-    dashboard = Dashboard(live)
+def test_it_outlasts_the_master(live):
+    idle = sockets_of(dashboard := Dashboard(live))
     with long_poll(dashboard) as link:
-        wait_until(lambda: links_to_master(dashboard))
+        wait_until(lambda: sockets_of(dashboard) > idle)
         live.sh("gridherd down")
         assert b'"unreachable"' in read_to_end(link)
     for path in "/v1/status", "/output/1":
         assert dashboard.call(path).json["code"] == "unreachable"
     live.up()
     assert dashboard.call("/v1/status").status == 200
+
+
+def test_an_interrupt_stops_it_while_a_page_waits(shared):
+    idle = sockets_of(dashboard := Dashboard(shared))
     with long_poll(dashboard):
-        wait_until(lambda: links_to_master(dashboard))
+        wait_until(lambda: sockets_of(dashboard) > idle)
         dashboard.process.send_signal(signal.SIGINT)
         assert dashboard.process.wait(20) == 0
 

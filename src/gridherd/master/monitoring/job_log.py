@@ -8,7 +8,7 @@ from gridherd.model.journal import Entry, EventKind
 from gridherd.model.naming import name_jobs
 from gridherd.model.reasons import say_outcome
 
-# For one commit. Past it, jobs share lines, or `qdel '*'` would push all else out of the logs.
+# For one commit. Past it, jobs share lines, so that a huge transaction does not hold the master up.
 MOST_LINES = 2000
 _MOST_RANGES = 10
 _LONGEST_REASON = 400
