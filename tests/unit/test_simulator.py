@@ -30,7 +30,7 @@ def path(tmp_path):
 @pytest.mark.parametrize(("policy", "waits"), [(Policy.EASY, (0, 99, 0)), (Policy.FIFO, (0, 99, 148))])
 def test_the_figures_follow_their_definitions(path, policy, waits):
     trace = read_trace(path)
-    figures = replay(trace.jobs, trace.slots, policy)
+    figures = replay(trace.jobs, trace.slots, policy).figures()
     assert (figures.jobs, trace.skipped, figures.max_wait_s) == (3, 2, max(waits))
     assert figures.mean_wait_s == pytest.approx(sum(waits) / 3)
     assert figures.mean_bounded_slowdown == pytest.approx((1 + 149 / 50 + max(1, (waits[2] + 5) / 10)) / 3)
@@ -56,7 +56,7 @@ def test_an_accounting_file_gives_jobs_and_the_machines_size(path):
     )
     trace = read_trace(path)
     assert [job[:5] for job in trace.jobs] == [(5, 1, 1, math.inf, "bob"), (10, 30, 2, 60, "ann")]
-    assert (trace.slots, replay(trace.jobs, 2, Policy.FAIR_SHARE).max_wait_s) == (3, 0)
+    assert (trace.slots, replay(trace.jobs, 2, Policy.FAIR_SHARE).figures().max_wait_s) == (3, 0)
 
 
 @pytest.mark.parametrize(

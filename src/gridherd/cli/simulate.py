@@ -1,7 +1,9 @@
 """`gridherd simulate`."""
 
+import os
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 from click.core import ParameterSource
@@ -12,9 +14,19 @@ POLICIES = ("fifo", "easy", "responsive", "fair_share")
 
 
 @click.command()
-@click.argument("trace", required=False)
+@click.argument("trace", type=click.Path(readable=False), required=False)
 @click.option(
-    "--policy", type=click.Choice(POLICIES, case_sensitive=False), default="easy", show_default=True
+    "--policy",
+    "policies",
+    type=click.Choice(POLICIES, case_sensitive=False),
+    multiple=True,
+    help="Repeat it to compare several.  [default: easy, or all with --report]",
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, readable=False, writable=True),
+    metavar="FILE.html",
+    help="Write a web page that compares the policies, with plots.",
 )
 @click.option(
     "--slots", type=click.IntRange(1, 9_999_999), help="The machine's size, if not the trace's own."
@@ -28,7 +40,8 @@ POLICIES = ("fifo", "easy", "responsive", "fair_share")
 @json_option
 def simulate(
     trace: str | None,
-    policy: str,
+    policies: tuple[str, ...],
+    report: str | None,
     slots: int | None,
     faults: bool,
     seed: int,
@@ -42,16 +55,20 @@ def simulate(
 
     With --faults, the exit code is 1 if a promise is broken. The same seed gives the same run.
     """
-    source = click.get_current_context().get_parameter_source
-    for name in ("policy", "slots") if faults else ("seed", "runs", "story"):
-        if source(name) is not ParameterSource.DEFAULT:
-            raise click.UsageError(f"--{name} {'does not go with' if faults else 'needs'} --faults")
+    context = click.get_current_context()
+    unfit = ("policies", "report", "slots") if faults else ("seed", "runs", "story")
+    for option in context.command.params:
+        if option.name in unfit and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} {'does not go with' if faults else 'needs'} --faults")
     if faults == (trace is not None):
         raise click.UsageError("give either TRACE or --faults")
     if trace is None:
         _try_faults(range(seed, seed + runs), story, as_json)
     else:
-        _replay(trace, policy, slots, as_json)
+        if report is not None:
+            _check_report(report, trace)
+        policies = tuple(dict.fromkeys(policies)) or (POLICIES if report else ("easy",))
+        _replay(trace, policies, slots, report, as_json)
 
 
 def _try_faults(seeds: range, tells_story: bool, as_json: bool) -> None:
@@ -80,11 +97,27 @@ def _try_faults(seeds: range, tells_story: bool, as_json: bool) -> None:
         )
 
 
-def _replay(trace: str, policy: str, slots: int | None, as_json: bool) -> None:
-    # Imported here, so that the other subcommands do not wait for NumPy.
-    from gridherd.model.quantities import say_duration
+def _check_report(report: str, trace: str) -> None:
+    """Before the replays, which can take minutes."""
+    if os.path.exists(report):
+        if os.path.exists(trace) and os.path.samefile(report, trace):
+            raise CommandFailed(f"the report would replace the trace {trace}")
+    elif not report:
+        raise CommandFailed("--report needs a file's name")
+    elif not os.path.isdir(directory := os.path.dirname(report) or "."):
+        raise CommandFailed(f"cannot write {report}: there is no directory {directory}")
+    elif not os.access(directory, os.W_OK):
+        raise CommandFailed(f"cannot write {report}: its directory is not writable")
+
+
+def _replay(
+    trace: str, policies: tuple[str, ...], slots: int | None, report: str | None, as_json: bool
+) -> None:
+    # Imported here, so that help and completion do not wait for NumPy.
     from gridherd.model.settings import Policy
     from gridherd.simulator.replay import replay
+    from gridherd.simulator.report.page import render
+    from gridherd.simulator.schedule import MEASURES, as_recorded
     from gridherd.simulator.traces import BadTrace, read_trace
 
     try:
@@ -95,20 +128,23 @@ def _replay(trace: str, policy: str, slots: int | None, as_json: bool) -> None:
     if not (jobs := [job for job in workload.jobs if job.slots <= slots]):
         raise CommandFailed(f"no job of {trace} fits {slots} slots")
     skipped = workload.skipped + len(workload.jobs) - len(jobs)
-    quiet = not sys.stderr.isatty()
-    with click.progressbar(
-        length=len(jobs), file=sys.stderr, hidden=quiet, update_min_steps=len(jobs) // 200
-    ) as bar:
-        figures = replay(jobs, slots, Policy(policy), bar.update)
+    steps, quiet = len(jobs) * len(policies), not sys.stderr.isatty()
+    with click.progressbar(length=steps, file=sys.stderr, hidden=quiet, update_min_steps=steps // 200) as bar:
+        schedules = [replay(jobs, slots, Policy(policy), bar.update) for policy in policies]
+    figures = [schedule.figures() for schedule in schedules]
+
+    if report:
+        # What happened on a machine of another size is no reference.
+        if slots == workload.slots and (recorded := as_recorded(jobs, slots)):
+            schedules.append(recorded)
+        try:
+            Path(report).write_bytes(render(os.path.basename(trace), jobs, skipped, schedules))
+        except OSError as error:
+            raise CommandFailed(f"cannot write {report}: {error.strerror}") from None
     if as_json:
-        print_json(asdict(figures) | {"skipped": skipped})
+        documents = [asdict(each) | {"skipped": skipped} for each in figures]
+        print_json(documents if len(documents) > 1 else documents[0])
         return
-    rows = [
-        ("Policy", policy),
-        ("Jobs", f"{figures.jobs} on {slots} slots" + f" ({skipped} records skipped)" * bool(skipped)),
-        ("Mean wait", say_duration(figures.mean_wait_s)),
-        ("Longest wait", say_duration(figures.max_wait_s)),
-        ("Mean bounded slowdown", f"{figures.mean_bounded_slowdown:.2f}"),
-        ("Utilisation", f"{figures.utilisation:.1%}"),
-    ]
-    print_table(rows, header=False)
+    click.echo(f"Jobs: {len(jobs)}, slots: {slots}" + f", records skipped: {skipped}" * bool(skipped))
+    rows = [[measure.label, *(measure.say(measure.of(each)) for each in figures)] for measure in MEASURES]
+    print_table([["Policy", *policies], *rows])

@@ -7,7 +7,6 @@ of one instant are followed by one pass.
 import heapq
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 from gridherd.core.admission import Submit, on_submit
@@ -22,23 +21,11 @@ from gridherd.model.changes import Stored
 from gridherd.model.hosts import Ended, Hello, HostFacts, Launch
 from gridherd.model.settings import GLOBAL, Policy, SchedulerSetting, putting
 from gridherd.model.spec import Identity, JobSpec, Request
+from gridherd.simulator.schedule import Schedule
 from gridherd.simulator.traces import TraceJob
 
 HOST = "machine"
-# Jobs shorter than this would swamp the mean of the slowdowns.
-SHORT_JOB = 10
 _SUCCESS = Result(Outcome(Cause.FINISHED, 0))
-
-
-@dataclass(frozen=True, slots=True)
-class Figures:
-    policy: str
-    slots: int
-    jobs: int
-    mean_wait_s: float
-    max_wait_s: float
-    mean_bounded_slowdown: float
-    utilisation: float
 
 
 def replay(
@@ -46,7 +33,7 @@ def replay(
     slots: int,
     policy: Policy,
     on_progress: Callable[[int], None] = lambda count: None,
-) -> Figures:
+) -> Schedule:
     """The jobs must be in the order of their submission, and each must fit the machine."""
     now = jobs[0].submitted
     state = _new_cluster(slots, policy, now)
@@ -68,21 +55,7 @@ def replay(
                 id = instruction.attempt.id
                 starts[id.job] = now
                 heapq.heappush(ends, (now + jobs[id.job - 1].runtime, id))
-
-    waits = [starts[number] - job.submitted for number, job in enumerate(jobs, 1)]
-    slowdowns = [
-        max(1, (wait + job.runtime) / max(SHORT_JOB, job.runtime))
-        for wait, job in zip(waits, jobs, strict=True)
-    ]
-    return Figures(
-        policy,
-        slots,
-        len(jobs),
-        sum(waits) / len(jobs),
-        max(waits),
-        sum(slowdowns) / len(jobs),
-        sum(job.runtime * job.slots for job in jobs) / (slots * (now - jobs[0].submitted)),
-    )
+    return Schedule(policy, slots, jobs, [starts[number] for number in range(1, len(jobs) + 1)])
 
 
 def _new_cluster(slots: int, policy: Policy, now: float) -> State:
