@@ -1,6 +1,7 @@
 """`gridherd --help` lists every command, and each example in any help is a valid command line."""
 
 import pkgutil
+import re
 import shlex
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def calls_in(line):
     """The arguments of each `gridherd` in a line of shell."""
     words = shlex.shlex(line, posix=True, punctuation_chars=True)
     words.whitespace_split = True
-    parts = [list(part) for _, part in groupby(words, {"&&", "|", "<", ">", "(", ")"}.__contains__)]
+    parts = [list(part) for _, part in groupby(words, {"&&", "|", "<", ">", "<(", ")"}.__contains__)]
     return [part[1:] for part in parts if part[0] == "gridherd"]
 
 
@@ -71,8 +72,17 @@ def test_each_help_has_valid_examples_that_fit_a_terminal(path, tmp_path, monkey
     assert max(map(len, lines)) <= 80
 
 
+def test_each_file_or_directory_is_completed():
+    for path, command in COMMANDS.items():
+        context = click.Context(command)
+        for parameter in command.params:
+            if kind := re.search("FILE|DIR", parameter.make_metavar(context)):
+                offered = [item.type for item in parameter.shell_complete(context, "")]
+                assert offered == [kind[0].lower()], (path, parameter.name)
+
+
 def test_help_imports_no_command():
     code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import gridherd.__main__"
     printed = subprocess.check_output([sys.executable, "-c", code, "--help"], text=True)
     ours = {name for name in printed.splitlines()[-1].split() if name.startswith("gridherd.cli.")}
-    assert ours == {"gridherd.cli.main", "gridherd.cli.menu", "gridherd.cli.catalogue"}
+    assert ours == {f"gridherd.cli.{name}" for name in ("main", "menu", "catalogue", "shells")}

@@ -229,6 +229,7 @@ TASKS: dict[str, list[Entry]] = {
             "Compare policies on a workload or put a cluster through faults",
             {
                 "gridherd simulate accounting --policy responsive": "",
+                "gridherd simulate accounting --report policies.html": "All, with plots",
                 "gridherd simulate --faults --runs 100": "",
             },
         ),
@@ -237,6 +238,18 @@ TASKS: dict[str, list[Entry]] = {
             "evaluate.evaluate",
             "Evaluate ClassAd expressions",
             {"gridherd eval 'quantize(3000, 1024)'": "", "gridherd eval '[A = 2; B = A * 3].B'": "In an ad"},
+        ),
+    ],
+    "Set up your shell": [
+        Entry(
+            "completion",
+            "completion.completion",
+            "Print the script for completion with Tab",
+            {
+                "source <(gridherd completion bash)": "~/.bashrc",
+                "source <(gridherd completion zsh)": "~/.zshrc, after compinit",
+                "gridherd completion fish | source": "~/.config/fish/config.fish",
+            },
         ),
     ],
 }

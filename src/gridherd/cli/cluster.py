@@ -6,7 +6,7 @@ import sys
 import click
 from click.core import ParameterSource
 
-from gridherd.cli import daemons, routing
+from gridherd.cli import daemons, routing, suggestions
 from gridherd.cli.common import CommandFailed, only_here
 from gridherd.cli.listen import to_listening
 from gridherd.cli.sandbox import MEMORY_PER_SLOT, run_in_sandbox
@@ -37,9 +37,17 @@ ENGINES = "slurm", "htcondor"
 )
 @click.option("--no-listen", is_flag=True, help="Stop doing so.")
 @click.option(
-    "--tls-cert", metavar="FILE", help="The site's certificate. By default the cluster makes its own."
+    "--tls-cert",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="The site's certificate. By default the cluster makes its own.",
 )
-@click.option("--tls-key", metavar="FILE", help="Its key, if that is not in the same file.")
+@click.option(
+    "--tls-key",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="Its key, if that is not in the same file.",
+)
 @click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
 @click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
 @click.option(
@@ -146,11 +154,16 @@ def down() -> None:
     type=click.Choice(ENGINES, case_sensitive=False),
     help="Hand jobs to this engine, and run only DAGs here.",
 )
-@click.option("--config", metavar="FILE", help="Start with these settings, as `config apply` takes them.")
+@click.option(
+    "--config",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="Start with these settings, as `config apply` takes them.",
+)
 @click.option(
     "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
 )
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", nargs=-1, required=True, shell_complete=suggestions.files)
 def sandbox(
     hosts: int,
     slots: int,

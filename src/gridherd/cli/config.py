@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import click
 
-from gridherd.cli import routing
+from gridherd.cli import routing, suggestions
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json
 from gridherd.client import Connection, Json
 from gridherd.dialects.gridengine.text import one_line
@@ -35,7 +35,7 @@ def show() -> None:
 
 
 @config.command()
-@click.argument("file")
+@click.argument("file", shell_complete=suggestions.files)
 @dry_run_option
 @json_option
 def apply(file: str, dry_run: bool, as_json: bool) -> None:

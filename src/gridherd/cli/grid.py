@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json, through_restarts
 from gridherd.client import ApiError
 from gridherd.client.calls import Calls
@@ -21,7 +22,7 @@ MOST_BYTES = 2**22
 PATIENCE_SECONDS = 30
 AWAITS_COMMIT = 110
 
-_id_argument = click.argument("id", type=click.IntRange(0, 10**18 - 1))
+_id_argument = click.argument("id", type=click.IntRange(0, 10**18 - 1), shell_complete=suggestions.jobs)
 _key_option = click.option("--key", default="", help="A command with the same key makes no second job.")
 
 
@@ -33,8 +34,10 @@ class _PatientCalls(Calls):
 
 
 def _rsl_options(command: Callable[..., None]) -> Callable[..., None]:
-    with_file = click.option("-f", "--file", metavar="FILE", help="Read the RSL from FILE.")(command)
-    return json_option(click.argument("rsl", required=False)(with_file))
+    with_file = click.option(
+        "-f", "--file", metavar="FILE", shell_complete=suggestions.files, help="Read the RSL from FILE."
+    )(command)
+    return json_option(click.argument("rsl", required=False, shell_complete=suggestions.files)(with_file))
 
 
 @click.group()

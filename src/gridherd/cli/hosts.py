@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import connect_to_system, json_option, print_json, print_table
 from gridherd.client import Json
 from gridherd.client.transport import documents
@@ -39,7 +40,7 @@ def list_(as_json: bool) -> None:
 
 
 @host.command()
-@click.argument("name")
+@click.argument("name", shell_complete=suggestions.members)
 @click.option("--force", is_flag=True, help="Revoke it even while tasks run there.")
 def remove(name: str, force: bool) -> None:
     """Take a machine out of all queues and groups, revoke its certificate and cut its links."""

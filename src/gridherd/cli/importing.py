@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json
 from gridherd.cli.config import dry_run_option, print_difference, say_not_honoured, summary
 from gridherd.dialects.gridengine.text import one_line
@@ -20,7 +21,7 @@ def import_() -> None:
 
 
 @import_.command()
-@click.argument("directory", metavar="DIR")
+@click.argument("directory", metavar="DIR", shell_complete=suggestions.directories)
 @click.option(
     "--dump", is_flag=True, help="First fill DIR, which must be new or empty, from the running cell."
 )

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, print_table
 from gridherd.client import Json
 from gridherd.dialects.gridengine.text import one_line
@@ -41,7 +42,7 @@ def jobs(everything: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id", type=JobIdType())
+@click.argument("id", type=JobIdType(), shell_complete=suggestions.jobs)
 @json_option
 def show(id: JobId, as_json: bool) -> None:
     """Tell a job's story: why it waits, where it ran, and how it ended. ID is 7, or 7.3 for one task."""

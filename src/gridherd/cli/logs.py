@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import JobId, JobIdType, connect, only_here, say_state, through_restarts
 from gridherd.client import Connection, Json
 from gridherd.client.outputs import why_unreadable
@@ -17,7 +18,7 @@ POLL_SECONDS = 0.2
 
 
 @click.command()
-@click.argument("id", type=JobIdType())
+@click.argument("id", type=JobIdType(), shell_complete=suggestions.jobs)
 @click.option("-f", "--follow", is_flag=True, help="Go on until the job has ended.")
 def logs(id: JobId, follow: bool) -> None:
     """Print a job's output, and its errors on standard error. ID is 7, or 7.3 for one task."""

@@ -4,9 +4,11 @@ import io
 import sys
 
 import click
+from click.shell_completion import add_completion_class
 
 from gridherd import __version__
 from gridherd.cli.menu import Menu
+from gridherd.cli.shells import SHELLS
 
 
 @click.group(cls=Menu, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -24,6 +26,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Paths and arguments need not be UTF-8.
         sys.stdout.reconfigure(errors="backslashreplace")
+    for shell in SHELLS.values():
+        add_completion_class(shell)
     try:
         gridherd(prog_name="gridherd")
     except Exception as error:

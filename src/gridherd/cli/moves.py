@@ -4,12 +4,13 @@ import sys
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, through_restarts
 from gridherd.dialects.gridengine.text import one_line
 
 
 @click.command()
-@click.argument("id", type=JobIdType())
+@click.argument("id", type=JobIdType(), shell_complete=suggestions.running_jobs)
 @json_option
 def checkpoint(id: JobId, as_json: bool) -> None:
     """Make a checkpoint of a running job now, and wait for it. Exits with 1 if it fails."""
@@ -30,7 +31,7 @@ def checkpoint(id: JobId, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("host")
+@click.argument("host", shell_complete=suggestions.hosts)
 @json_option
 def drain(host: str, as_json: bool) -> None:
     """Close a host, move the jobs that checkpoint or are rerunnable, and wait until they have left."""

@@ -2,6 +2,7 @@
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import CommandFailed, JobId, JobIdType, connect, only_here
 
 BATCHES_SHOWN = 3
@@ -13,7 +14,7 @@ def route() -> None:
 
 
 @route.command()
-@click.argument("id", type=JobIdType())
+@click.argument("id", type=JobIdType(), shell_complete=suggestions.jobs)
 @click.option("--all", "everything", is_flag=True, help=f"Every batch, not the last {BATCHES_SHOWN}.")
 def explain(id: JobId, everything: bool) -> None:
     """Print the commands and files that were sent to the engine for a job, or would be now.

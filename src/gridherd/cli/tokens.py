@@ -4,6 +4,7 @@ import re
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import connect, json_option, print_json, print_table
 from gridherd.client import Json
 from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, LONGEST_DAYS, USER_NAME, Scope
@@ -76,7 +77,7 @@ def list_tokens(as_json: bool) -> None:
 
 
 @token.command()
-@click.argument("id")
+@click.argument("id", shell_complete=suggestions.tokens)
 def revoke(id: str) -> None:
     """End a token, the requests that use it, and the tokens that it has made. ID is from `token list`."""
     for revoked in connect().revoke_token(id):

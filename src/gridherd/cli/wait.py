@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import (
     JobId,
     JobIdType,
@@ -20,7 +21,14 @@ from gridherd.dialects.gridengine.text import one_line
 
 
 @click.command()
-@click.argument("ids", metavar="ID...", type=JobIdType(), nargs=-1, required=True)
+@click.argument(
+    "ids",
+    metavar="ID...",
+    type=JobIdType(),
+    shell_complete=suggestions.unfinished_jobs,
+    nargs=-1,
+    required=True,
+)
 @json_option
 def wait(ids: tuple[JobId, ...], as_json: bool) -> None:
     """Wait until jobs have ended, or one has only tasks in the error state left.

@@ -2,12 +2,13 @@
 
 import click
 
+from gridherd.cli import suggestions
 from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, say_state
 from gridherd.dialects.gridengine.text import one_line
 
 
 @click.command()
-@click.argument("id", type=JobIdType())
+@click.argument("id", type=JobIdType(), shell_complete=suggestions.unfinished_jobs)
 @json_option
 def why(id: JobId, as_json: bool) -> None:
     """Say why a job waits, in the scheduler's own amounts, and when it is expected to start."""
