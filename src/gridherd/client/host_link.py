@@ -104,6 +104,8 @@ class HostLink:
                 await asyncio.sleep(AFTER_REFUSAL)
             delay = 0.01 if loop.time() - began > 1 else min(delay * 1.3, LONGEST_RETRY)
             await asyncio.sleep(delay)
+            if self.uplink:
+                await self.uplink.await_turn()
 
     async def _link_here(self) -> None:
         with ShortPath(self._home.socket) as address:
@@ -178,7 +180,7 @@ class HostLink:
         if self.uplink:
             if welcome.epoch < self.uplink.epoch:
                 raise _TryAgain(f"its epoch is {welcome.epoch}, and this host has seen {self.uplink.epoch}")
-            self.uplink.on_welcome(welcome.epoch)
+            self.uplink.on_welcome(welcome.epoch, welcome.hosts)
         self._trouble = None
         self._host.obey(welcome)
 

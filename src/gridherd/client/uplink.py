@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import random
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,9 @@ from gridherd.wire.system import System, read_system, split_address
 
 RENEWAL_CHECK_SECONDS = 600.0
 PROBE_SECONDS = 0.25
+# About what a link costs the master, most of it the handshake.
+SPREAD_A_HOST = 0.006
+LONGEST_SPREAD = 6.0
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +39,9 @@ class Uplink:
         self.address = self._candidates[0]
         # Set while that master has welcomed it.
         self.is_linked = asyncio.Event()
+        # Set from when a user waits for the link until it is back.
+        self.is_wanted = asyncio.Event()
+        self._spread = 0.0
         self.on_change: Callable[[], None] = lambda: None
 
     @property
@@ -50,7 +57,15 @@ class Uplink:
         async with asyncio.timeout(CONNECT_SECONDS):
             return await asyncio.open_connection(*split_address(self.address), ssl=self.tls)
 
-    def on_welcome(self, epoch: int) -> None:
+    async def await_turn(self) -> None:
+        """If all hosts called a new master at once, its first users would wait behind their handshakes."""
+        if not self._system.runs_master:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.is_wanted.wait(), random.uniform(0, self._spread))
+
+    def on_welcome(self, epoch: int, hosts: int) -> None:
+        self._spread = min(hosts * SPREAD_A_HOST, LONGEST_SPREAD)
+        self.is_wanted.clear()
         self._note(replace(self._contact, epoch=epoch, linked_pid=os.getpid(), trouble=None))
         self.is_linked.set()
         self.on_change()

@@ -106,6 +106,8 @@ class Vouching:
         call.add_done_callback(end)
 
     async def _carry(self, caller: socket.socket, uid: int, gid: int, opening: asyncio.Semaphore) -> None:
+        if not self._uplink.is_linked.is_set():
+            self._uplink.is_wanted.set()
         try:
             await asyncio.wait_for(self._uplink.is_linked.wait(), LINK_SECONDS)
             self._carried.add(cast(asyncio.Task[None], asyncio.current_task()))

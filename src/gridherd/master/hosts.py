@@ -63,7 +63,7 @@ async def serve_host(
 
     name = hello.facts.name
     log.info("host %s joined", name)
-    welcome = Welcome(engine.spool.token, engine.spool.epoch)
+    welcome = Welcome(engine.spool.token, engine.spool.epoch, hosts=len(engine.state.hosts))
     engine.links.join(engine.state, link, hello, welcome, time.time(), uptime())
     engine.watch_hosts_soon()
     if certified:

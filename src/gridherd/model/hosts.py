@@ -147,6 +147,8 @@ class Welcome(Message, frozen=True):
     epoch: int
     # The jobs whose scripts the host still needs.
     jobs: tuple[int, ...] = ()
+    # How many the cluster has, so that they do not all call the next master at once.
+    hosts: int = 0
 
 
 class Terms(Message, frozen=True):
