@@ -203,3 +203,24 @@ def test_a_match_macro_without_a_value_gives_htcondors_reason(inside):
     with pytest.raises(ValueError, match="Cannot expand") as raised:
         expand(f'"$$({inside})"', TextAd({"ProcId": "2"}), MACHINE, 0)
     assert str(raised.value) == f"Cannot expand $$ expression ({inside})."
+
+
+SOME_TEXTS = {
+    "Args": ['"1"', '"2"'],
+    "Out": ['"/a/out"', '"out"'],
+    "HoldReasonCode": ["16", "1"],
+    "Requirements": ["Memory > 1", '"Disk"', '""'],
+    "requestmemory": ["0", "undefined", '""'],
+    "ExecutableSize": ["1", "2000"],
+    "WantTransferPluginMethods": ['"ftp"', '"s3"'],
+}
+some_ads = st.fixed_dictionaries({name: st.sampled_from(texts) for name, texts in SOME_TEXTS.items()})
+
+
+@given(st.lists(some_ads, min_size=2, max_size=6), st.sets(st.sampled_from(list(SOME_TEXTS))))
+def test_a_cluster_is_completed_alike_whatever_came_before_it(clusters, absent):
+    for cluster in clusters:
+        texts = {name: text for name, text in cluster.items() if name not in absent}
+        # Procs that differ are always completed afresh.
+        afresh = complete(ProcAds(2, {"Cmd": '"/bin/true"', **texts}, {"Own": ("1", "2")}), PLATFORM)
+        assert list(completed(**texts).items()) == list(afresh.common.items())

@@ -4,6 +4,7 @@ Completing them again changes nothing, so a client may send back ads that it has
 """
 
 import math
+from collections import deque
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,9 +57,45 @@ _REQUESTS: dict[str, tuple[str | None, str]] = {
 }
 
 
+class _Precedent(NamedTuple):
+    """How a cluster was completed. So is any with the same names, and the same texts in what was read."""
+
+    platform: Platform
+    names: tuple[str, ...]
+    read: dict[str, str]
+    changed: dict[str, str]
+    removed: set[str]
+
+    def follow(self, ads: ProcAds) -> ProcAds:
+        common = ads.common | self.changed
+        for name in self.removed:
+            del common[name]
+        return ProcAds(ads.count, common)
+
+
+# Workflow tools submit thousands of clusters that differ only in arguments and paths.
+_precedents: deque[_Precedent] = deque(maxlen=8)
+
+
 def complete(ads: ProcAds, platform: Platform) -> ProcAds:
     """Raises `Refused`."""
-    columns = _filled_in(ads, platform)
+    _check_command(ads)
+    if ads.varying or len(ads.by_name) < len(ads.common):
+        return _completed(Columns(ads), platform)
+    given, names = ads.common, tuple(ads.common)
+    # A copy, as other threads complete clusters too.
+    for known in _precedents.copy():
+        if known.names == names and known.platform == platform and known.read.items() <= given.items():
+            return known.follow(ads)
+    done = _completed(columns := Columns(ads), platform)
+    read = {name: text for name, text in given.items() if name.lower() in columns.read}
+    changed = {name: text for name, text in done.common.items() if name in read or name not in given}
+    _precedents.appendleft(_Precedent(platform, names, read, changed, given.keys() - done.common.keys()))
+    return done
+
+
+def _completed(columns: Columns, platform: Platform) -> ProcAds:
+    _fill_in(columns, platform)
     for name in "DiskUsage", "ImageSize", "ExecutableSize":
         columns.derive(f"{name}_RAW", [f"{name}_RAW", name], lambda raw, given: raw or given)
         columns.derive(name, [f"{name}_RAW"], _rounded)
@@ -67,7 +104,8 @@ def complete(ads: ProcAds, platform: Platform) -> ProcAds:
 
 def preview(ads: ProcAds, platform: Platform) -> ProcAds:
     """The same but for the rounding, as `condor_submit -dry-run` shows it."""
-    columns = _filled_in(ads, platform)
+    _check_command(ads)
+    _fill_in(columns := Columns(ads), platform)
     columns.fill("RequestMemory", str(DEFAULT_MEMORY))
     return columns.ads()
 
@@ -77,13 +115,16 @@ def typed(name: str, text: str) -> str:
     return (_as_expression(name, text) or "undefined") if name.lower() in _EXPRESSIONS else text
 
 
-def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
-    columns = Columns(ads)
+def _check_command(ads: ProcAds) -> None:
+    held = ads.by_name.get("cmd")
+    if not {None, '""', "undefined"}.isdisjoint(held if isinstance(held, tuple) else [held]):
+        raise Refused(Refusal.AD, "a job needs a Cmd")
+
+
+def _fill_in(columns: Columns, platform: Platform) -> None:
     for name in columns.names:
         if name.lower() in _EXPRESSIONS:
             columns.derive(name, [name], partial(_as_expression, name))
-    if not {None, '""', "undefined"}.isdisjoint(columns.texts("Cmd")):
-        raise Refused(Refusal.AD, "a job needs a Cmd")
     for name in _CHOICES:
         columns.derive(name, [name], partial(_as_choice, name))
     for name, default in _DEFAULTS.items():
@@ -102,7 +143,6 @@ def _filled_in(ads: ProcAds, platform: Platform) -> Columns:
         _rename_streams(columns)
     columns.derive("NTDomain", ["NTDomain", "Requirements"], partial(nt_domain, platform.nt_domain))
     imply_requirements(columns, platform)
-    return columns
 
 
 def _as_expression(name: str, text: str | None) -> str | None:

@@ -28,6 +28,8 @@ class Columns:
         self._count = ads.count
         self._spellings = {name.lower(): name for name in (*ads.common, *ads.varying)}
         self._cells: dict[str, Cells] = dict(ads.by_name)
+        # In lower case, the attributes whose texts have been looked at or replaced.
+        self.read: set[str] = set()
 
     @property
     def names(self) -> list[str]:
@@ -35,13 +37,14 @@ class Columns:
 
     def texts(self, name: str) -> Sequence[str | None]:
         """Each text that some proc has for the attribute, at least once."""
-        cells = self._cells.get(name.lower())
+        cells = self._read(name)
         return [cells] if cells is None or isinstance(cells, str) else cells
 
     def derive(self, name: str, sources: Sequence[str], rule: Callable[..., str | None]) -> None:
         """Set an attribute from the texts of some. The rule is called once for procs that agree in those."""
         self._spellings.setdefault(name.lower(), name)
-        given = [self._cells.get(source.lower()) for source in sources]
+        self.read.add(name.lower())
+        given = list(map(self._read, sources))
         if not any(isinstance(cells, list | tuple) for cells in given):
             self._cells[name.lower()] = rule(*given)
             return
@@ -56,8 +59,12 @@ class Columns:
 
     def fill(self, name: str, default: str) -> None:
         """Give the attribute to the procs that lack it."""
-        if None in self.texts(name):
+        if not isinstance(self._cells.get(name.lower()), str) and None in self.texts(name):
             self.derive(name, [name], lambda text: text or default)
 
     def ads(self) -> ProcAds:
         return from_columns(self._count, {self._spellings[key]: cells for key, cells in self._cells.items()})
+
+    def _read(self, name: str) -> Cells:
+        self.read.add(key := name.lower())
+        return self._cells.get(key)

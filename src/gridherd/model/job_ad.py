@@ -1,6 +1,6 @@
 """Any task as a job ad: a view of the records, so that nothing is kept twice."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from gridherd.classad import Expr, Value, draws_so_far, parse, reach, unparse
 from gridherd.model.attempts import Attempt, Cause, PastAttempt
@@ -17,6 +17,7 @@ def _by_name(getters: dict[str, Getter]) -> dict[str, Getter]:
 
 
 _KEPT_BY_SERVER, _MEASURED, _FROM_SPEC = map(_by_name, (KEPT_BY_SERVER, MEASURED, FROM_SPEC))
+_WORKED_OUT = {*_KEPT_BY_SERVER, *_MEASURED}
 _DEFAULTS = {name.lower(): value for name, value in (DEFAULTS | UNLISTED).items()}
 
 
@@ -78,6 +79,16 @@ class JobAd:
         elif getter := _FROM_SPEC.get(name):
             return getter(self)
         return _DEFAULTS.get(name)
+
+    def sources(self, names: Iterable[str]) -> Hashable:
+        """Ads that agree in this agree in those attributes. What is as it was submitted is not parsed."""
+        submission = self.job.submission
+        # A subclass has its own way to get them.
+        is_plain = type(self) is JobAd and not (submission.is_public or self.proc.edits)
+        if not (is_plain and (ads := submission.spec.ads) and not ads.varying):
+            return "values", *map(self.get, names)
+        texts = ads.by_name
+        return "texts", *[self.get(name) if name in _WORKED_OUT else texts.get(name) for name in names]
 
     def value(self, name: str, now: float) -> Value | None:
         """The attribute evaluated, or None if there is none."""

@@ -47,7 +47,7 @@ class Wants:
         return wanted
 
     def _key(self, ad: JobAd) -> Hashable:
-        return ad.job.spec.request, _custom(ad), self._last_read, tuple(map(ad.get, self._last_read))
+        return ad.job.spec.request, _custom(ad), self._last_read, ad.sources(self._last_read)
 
 
 def wanted_by(ad: JobAd, now: float) -> Wanted:

@@ -41,9 +41,7 @@ def expand(description: Description, surroundings: Surroundings) -> Expansion:
     reader = Reader(description, surroundings)
     reader.read()
     variables = {name.lower() for statement in reader.statements for name in statement.variables}
-    refusals, plain_rules = plain.rules_among(
-        lambda key: key in variables or reader.macros.is_ever_defined(key)
-    )
+    refusals, plain_rules = plain.rules_among(variables | reader.macros.meaningful)
     # Refusals go first, or a container's job would be told that its executable is missing.
     first: list[Rule] = [program.universe, *refusals, *files.ASKING_RULES]
     facts = _learn_facts(reader, first, description.spool)

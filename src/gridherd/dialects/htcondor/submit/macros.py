@@ -79,12 +79,15 @@ class Macros:
             "item": "",
         }
         self._history: dict[str, list[Definition]] = {}
+        # The names that may have a value, but for a `queue` statement's variables.
+        self.meaningful = {*self.built_in, *_COUNTERS, "node"}
         # The names that make an attribute of the user's choice: `MY.x` and `request_x`.
         self.attributes: list[str] = []
 
     def define(self, name: str, text: str, place: Place | None) -> None:
         if (key := name.lower()) not in self._history and key.startswith(("my.", "request_")):
             self.attributes.append(key)
+        self.meaningful.add(key)
         history = self._history.setdefault(key, [])
         if "$(" in text:
             text = _without_itself(key, text, history[-1].text if history else "")
@@ -106,9 +109,6 @@ class Macros:
             if not (definition := self.find(key, statement)):
                 return
             yield definition.name
-
-    def is_ever_defined(self, key: str) -> bool:
-        return key in self._history
 
     def unused(self) -> list[Definition]:
         return [history[-1] for key, history in self._history.items() if key not in self.used]
@@ -147,6 +147,10 @@ class Scope:
         if pattern := self._patterns.get(key):
             self.varied = True
             return pattern.format(self)
+        # Most commands are not given.
+        if key not in self.macros.meaningful and key not in self._columns:
+            self.macros.used.add(key)
+            return None
         self._uses = self._draws = 0
         value = self.lookup(key)
         self.macros.budget.spend(len(value or ""), self._uses)

@@ -105,10 +105,10 @@ IGNORED = """
 """.split()
 
 
-def rules_among(is_defined: Callable[[str], bool]) -> tuple[list[Rule], list[Rule]]:
+def rules_among(defined: set[str]) -> tuple[list[Rule], list[Rule]]:
     """Those that refuse, and the others, for the commands that a description has."""
-    refusals: list[Rule] = [partial(_refuse, name) for name in REFUSED if is_defined(name)]
-    return refusals, [rule for names, rule in _RULES.items() if any(map(is_defined, names))]
+    refusals: list[Rule] = [partial(_refuse, name) for name in REFUSED if name in defined]
+    return refusals, [rule for names, rule in _RULES.items() if not defined.isdisjoint(names)]
 
 
 def _set(attribute: str, read: Reader, names: tuple[str, ...], commands: Commands) -> Attributes:
