@@ -33,34 +33,38 @@ def enter(state: State, record: Job) -> LiveJob:
 
 
 def index(state: State, job: LiveJob) -> None:
-    state.jobs_by_name.setdefault(job.spec.name, set()).add(job.id)
-    state.jobs_by_request[job.owner.uid, job.submission.request_key] = job.id
-    state.job_counts[job.owner.user] += 1
-    weigh(state, job, LEAST_WEIGHT + size_of(job.spec))
-    for after, ids in job.submission.predecessors.items():
+    submission = job.submission
+    spec, owner = submission.spec, submission.owner
+    state.jobs_by_name.setdefault(spec.name, set()).add(submission.id)
+    state.jobs_by_request[owner.uid, submission.request_key] = submission.id
+    state.job_counts[owner.user] += 1
+    weigh(state, job, LEAST_WEIGHT + size_of(spec))
+    for after, ids in submission.predecessors.items():
         for id in ids:
             if predecessor := state.jobs.get(id):
                 job.awaited.setdefault(after, set()).add(id)
                 predecessor.successors.setdefault(after, set()).add(job.id)
     if not_before := state.not_before(job):
         heappush(state.job_alarms, (not_before, job.id))
-    if reservation := job.spec.request.reservation:
+    if reservation := spec.request.reservation:
         state.jobs_by_reservation.setdefault(reservation, set()).add(job.id)
-    if job.spec.request.immediate and not job.progress.runs.groups:
+    if spec.request.immediate and not job.progress.runs.groups:
         state.immediate.add(job.id)
-    state.unsettled.add(job.id)
+    state.unsettled.add(submission.id)
     procs.note_changed(state, job, job.progress.unfinished)
-    site_alarms.ring_by(state, job, job.submission.submitted_at)
+    site_alarms.ring_by(state, job, submission.submitted_at)
 
 
 def unindex(state: State, job: LiveJob) -> None:
-    state.jobs_by_name[job.spec.name].remove(job.id)
-    if not state.jobs_by_name[job.spec.name]:
-        del state.jobs_by_name[job.spec.name]
-    del state.jobs_by_request[job.owner.uid, job.submission.request_key]
-    state.job_counts[job.owner.user] -= 1
+    submission = job.submission
+    spec, owner = submission.spec, submission.owner
+    (namesakes := state.jobs_by_name[spec.name]).remove(submission.id)
+    if not namesakes:
+        del state.jobs_by_name[spec.name]
+    del state.jobs_by_request[owner.uid, submission.request_key]
+    state.job_counts[owner.user] -= 1
     weigh(state, job, -job.weight)
-    if reservation := job.spec.request.reservation:
+    if reservation := spec.request.reservation:
         state.jobs_by_reservation[reservation].remove(job.id)
     for after, ids in job.awaited.items():
         for id in ids:
@@ -83,7 +87,8 @@ def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
     progress.attempts, progress.runs = progress.attempts.without(tasks), progress.runs.without(tasks)
     state.changes.progress[job.id] = job
     state.unsettled.add(job.id)
-    state.unsettle(job.successors.get(After.SAME_TASK, ()))
+    if job.successors:
+        state.unsettle(job.successors.get(After.SAME_TASK, ()))
     if not outcome.succeeded and progress.first_failure is None:
         progress.first_failure = TaskOutcome(tasks.first, outcome)
 
@@ -157,14 +162,20 @@ def settling_once(state: State, now: float) -> Iterator[None]:
 
 def _offer(state: State, job: LiveJob, now: float) -> None:
     if job.ready_count is None:
-        job.ready = job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
-        if now < state.not_before(job):
-            job.ready = NO_TASKS
+        job.ready = _ready(state, job, now)
         job.ready_count = job.tasks.count(job.ready)
     count = job.ready_count
-    if limit := state.max_running(job):
+    if count and (limit := state.max_running(job)):
         count = max(min(count, limit - len(job.running)), 0)
     _offer_count(state, job, count, now)
+
+
+def _ready(state: State, job: LiveJob, now: float) -> TaskSet:
+    if not job.waiting or now < state.not_before(job):
+        return NO_TASKS
+    if not (job.progress.in_error or job.progress.holds or job.awaited):
+        return job.waiting
+    return job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
 
 
 def _offer_count(state: State, job: LiveJob, count: int, now: float) -> None:

@@ -36,7 +36,7 @@ def check_edits_fit(state: State, tenancy: Tenancy, user: str, edits: Mapping[st
 
 def weigh(state: State, job: LiveJob, more: int) -> None:
     job.weight += more
-    state.weights[job.owner.user] += more
+    state.weights[job.submission.owner.user] += more
 
 
 def check_room(state: State, tenancy: Tenancy, user: str, jobs: int, size: int) -> None:

@@ -204,12 +204,13 @@ class State:
             self.scheduler.set_host(host.facts, host.why_closed)
 
     def max_running(self, job: LiveJob) -> int | None:
-        own, site = job.spec.max_running, self.settings.cluster.max_aj_instances
+        own, site = job.submission.spec.max_running, self.settings.cluster.max_aj_instances
         return min(own, site) if own and site else own or site or None
 
     def not_before(self, job: LiveJob) -> float:
-        within = self.settings.reservation(job.spec.request.reservation)
-        return max(job.spec.not_before or 0, job.paused_until, within.start if within else 0)
+        spec = job.submission.spec
+        within = self.settings.reservation(spec.request.reservation)
+        return max(spec.not_before or 0, job.paused_until, within.start if within else 0)
 
     def notify(self, job: LiveJob, occasion: Occasion, attempt: Attempt | PastAttempt) -> None:
         if job.spec.mail_events:

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import force_setattr
 
-from gridherd.model.attempts import Grant
-from gridherd.model.jobs import Submission
+from gridherd.model.attempts import Attempt
+from gridherd.model.jobs import Job, Submission
+from gridherd.model.tasks import SINGLE_TASK
 
 T = TypeVar("T")
 
@@ -49,12 +50,26 @@ _like = _Parts().like
 def share_submission(submission: Submission) -> None:
     spec = submission.spec
     force_setattr(submission, "owner", _like(submission.owner))
+    force_setattr(submission, "predecessors", submission.predecessors or _EMPTY)
     force_setattr(spec, "request", _like(spec.request))
-    force_setattr(spec, "origin", _like(spec.origin))
+    force_setattr(spec, "origin", origin := _like(spec.origin))
     for field in "environment", "shell", "stdin", "stdout", "stderr", "context":
         force_setattr(spec, field, _like(part) if (part := getattr(spec, field)) else _EMPTY)
+    if spec.directory == origin.directory:
+        force_setattr(spec, "directory", origin.directory)
+    if spec.command == spec.name:
+        force_setattr(spec, "command", spec.name)
 
 
-def share_grant(grant: Grant) -> None:
-    for field in "limits", "amounts":
+def share_job(job: Job) -> None:
+    share_submission(job.submission)
+    if job.progress.unfinished == SINGLE_TASK:
+        job.progress.unfinished = SINGLE_TASK
+
+
+def share_attempt(attempt: Attempt) -> None:
+    grant = attempt.grant
+    for field in "shares", "limits", "amounts":
         force_setattr(grant, field, _like(getattr(grant, field)))
+    force_setattr(attempt, "boot", _like(attempt.boot))
+    force_setattr(attempt, "machine", attempt.machine or _EMPTY)

@@ -14,7 +14,7 @@ Pairs = tuple[tuple[str, str], ...]
 HostPaths = dict[str, str]
 
 
-class Identity(Record, frozen=True):
+class Identity(Record, frozen=True, cache_hash=True):
     uid: int
     user: str
     gid: int
@@ -80,7 +80,7 @@ class Match(Record, frozen=True):
     unmet: tuple[str, ...] = ()
 
 
-class Request(Record, frozen=True):
+class Request(Record, frozen=True, cache_hash=True):
     """What decides where a job can run."""
 
     resources: Pairs = ()

@@ -103,13 +103,17 @@ class TaskRange(Record, frozen=True):
         return task in range(self.first, self.last + 1, self.step)
 
     def everything(self) -> TaskSet:
+        if self is SINGLE:
+            return SINGLE_TASK
         return TaskSet((self.first, self.first + len(self) * self.step))
 
     def only(self, task: int) -> TaskSet:
         return TaskSet((task, task + self.step))
 
     def count(self, tasks: TaskSet) -> int:
-        return (sum(tasks.bounds[1::2]) - sum(tasks.bounds[::2])) // self.step
+        if len(bounds := tasks.bounds) == 2:
+            return (bounds[1] - bounds[0]) // self.step
+        return (sum(bounds[1::2]) - sum(bounds[::2])) // self.step
 
     def each(self, tasks: TaskSet) -> Iterator[int]:
         for start, end in tasks.intervals():
@@ -156,6 +160,7 @@ class TaskRange(Record, frozen=True):
 
 # The one task of a job that is no array.
 SINGLE = TaskRange(1, 1)
+SINGLE_TASK = TaskSet((1, 2))
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):

@@ -16,7 +16,7 @@ from gridherd.model.operations import Committed
 from gridherd.model.patterns import is_number
 from gridherd.model.procs import Proc
 from gridherd.model.settings import AnySetting
-from gridherd.model.sharing import share_grant, share_submission
+from gridherd.model.sharing import share_attempt, share_job
 from gridherd.spool.accounts import Accounts
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.database import Batch, CommitFailed, Database, Deposed, UnusableSpool
@@ -33,8 +33,7 @@ _JOBS = "SELECT jobs.record, progress.record FROM progress JOIN jobs ON id = job
 
 
 def _attempt_of(record: str) -> Attempt:
-    attempt = decode(record, Attempt)
-    share_grant(attempt.grant)
+    share_attempt(attempt := decode(record, Attempt))
     return attempt
 
 
@@ -203,7 +202,7 @@ class Spool:
             "NOT finished AND job > ?1 AND id > ?1 ORDER BY job LIMIT ?2", jobs[-1].id if jobs else 0, PAGE
         ):
             for job in page:
-                share_submission(job.submission)
+                share_job(job)
             jobs += page
         return jobs
 

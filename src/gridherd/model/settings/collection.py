@@ -1,6 +1,7 @@
 """All settings together: editing them, and looking things up across them."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import TypeVar, cast
 
 from msgspec.structs import replace
@@ -100,17 +101,17 @@ class Settings:
         return (setting for named in self._by_kind.values() for setting in named.values())
 
     def all(self, kind: type[S]) -> Mapping[str, S]:
-        return cast(Mapping[str, S], self._by_kind.get(kind, {}))
+        return cast("Mapping[str, S]", self._by_kind.get(kind, {}))
 
-    @property
+    @cached_property
     def scheduler(self) -> SchedulerSetting:
         return self.all(SchedulerSetting)[GLOBAL]
 
-    @property
+    @cached_property
     def cluster(self) -> ClusterSetting:
         return self.all(ClusterSetting)[GLOBAL]
 
-    @property
+    @cached_property
     def site(self) -> SitePolicy:
         """Its `mpi_script` is the one in effect, whether the site or the cluster names it."""
         site, cluster = self.all(SitePolicy).get(GLOBAL, NO_SITE_POLICY), self.all(ClusterSetting).get(GLOBAL)
