@@ -30,7 +30,13 @@ def test_sharing_changes_nothing(environment):
 
 
 @pytest.mark.parametrize(
-    "record", [Limits(hard_time=math.inf), Limits(hard_time=1e30), JobSpec("é", "\udcff"), JobSpec("é", "a")]
+    "record",
+    [
+        Limits(hard_time=math.inf, memory_name="/dev/null"),
+        Limits(hard_time=1e30),
+        JobSpec("é", "\udcff"),
+        JobSpec("é", "a"),
+    ],
 )
 def test_any_record_survives_as_ascii(record):
     text = encode(record)

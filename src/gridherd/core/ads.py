@@ -29,6 +29,9 @@ def classify(job: LiveJob, tasks: TaskSet, judge: Callable[[JobAd], T]) -> Itera
     """Yield verdicts, each with tasks that share it and a record. The job must not change meanwhile."""
     if IS_STRICT.get() and (is_out_of_time := OUT_OF_TIME.get()):
         judge = _until(is_out_of_time, judge)
+    if job.tasks.count(tasks) == 1:
+        yield judge(ad_of(job, tasks.first)), tasks
+        return
     for alike in in_like_states(job, tasks):
         if job.tasks.count(alike) == 1:
             yield judge(ad_of(job, alike.first)), alike

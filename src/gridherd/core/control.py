@@ -36,12 +36,12 @@ def on_delete(
     reason: str = "",
 ) -> Deletion:
     """With `force`, running tasks leave the queue at once, without word from their hosts."""
-    deletion = Deletion(job.waiting & tasks)
+    deletion, spec = Deletion(job.waiting & tasks), job.spec
     affected = job.progress.unfinished & tasks
-    if job.spec.ads:
+    if spec.ads:
         again = TaskSet.of_each(task for task, attempt in job.running.items() if attempt.deleted_by)
         procs.note_removal(state, job, affected - again, reason or f"via qdel (by user {by.user})", now)
-    for task in sorted(filter(tasks.__contains__, job.running)):
+    for task in sorted(filter(tasks.__contains__, job.running)) if job.running else ():
         attempt = job.running[task]
         if (attempt.deleted_by or attempt.cleanup) and not force:
             deletion.already_stopping.append(task)
@@ -57,7 +57,7 @@ def on_delete(
             parts.kill_outlasting(state, attempt, by.user)
             deletion.stopping.append(task)
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")
-    if job.spec.request.checkpointing and not force:
+    if spec.request.checkpointing and not force:
         job.progress.in_error -= deletion.dropped
         deletion.stopping += start_cleaning(state, job, deletion.dropped, outcome, now)
         deletion.dropped &= job.waiting

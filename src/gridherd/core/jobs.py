@@ -17,7 +17,7 @@ from gridherd.model.journal import EventKind
 from gridherd.model.privacy import public_outcome
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import After
-from gridherd.model.tasks import NO_TASKS, TaskSet
+from gridherd.model.tasks import NO_COUNTS, NO_TASKS, TaskSet
 
 DROPPED_REQUESTS_KEPT = 1000
 
@@ -81,12 +81,15 @@ def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         job, EventKind.REMOVED if outcome.cause is Cause.DELETED else EventKind.ENDED, tasks, now, outcome
     )
     progress.unfinished -= tasks
-    progress.in_error -= tasks
-    if progress.holds:
+    if progress.unfinished:
+        progress.in_error -= tasks
         progress.holds = {hold: rest for hold, held in progress.holds.items() if (rest := held - tasks)}
-    progress.attempts, progress.runs = progress.attempts.without(tasks), progress.runs.without(tasks)
-    state.changes.progress[job.id] = job
-    state.unsettled.add(job.id)
+        progress.attempts, progress.runs = progress.attempts.without(tasks), progress.runs.without(tasks)
+    else:
+        progress.in_error, progress.holds = NO_TASKS, {}
+        progress.attempts = progress.runs = NO_COUNTS
+    state.changes.progress[id := job.submission.id] = job
+    state.unsettled.add(id)
     if job.successors:
         state.unsettle(job.successors.get(After.SAME_TASK, ()))
     if not outcome.succeeded and progress.first_failure is None:
@@ -137,7 +140,7 @@ def settle(state: State, now: float) -> None:
     while state.unsettled:
         if (job := state.jobs.get(state.unsettled.pop())) is None:
             continue
-        if job.progress.first_failure:
+        if job.successors and job.progress.first_failure:
             for id in job.successors.pop(After.SUCCESS, ()):
                 cancel_after_failure(state, state.jobs[id], job, now)
                 _unlink(state.jobs[id].awaited, After.SUCCESS, job.id)
@@ -193,12 +196,13 @@ def _leave(state: State, job: LiveJob, now: float) -> None:
     job.ready = NO_TASKS
     _offer_count(state, job, 0, now)
     unindex(state, job)
+    submission = job.submission
     if not job.progress.succeeded + job.progress.failed:
-        state.dropped_requests[job.owner.uid, job.submission.request_key] = job.id
+        state.dropped_requests[submission.owner.uid, submission.request_key] = submission.id
         if len(state.dropped_requests) > DROPPED_REQUESTS_KEPT:
-            del state.dropped_requests[next(iter(state.dropped_requests))]
+            state.dropped_requests.popitem(last=False)
     site_alarms.forget(state, job)
-    del state.jobs[job.id]
+    del state.jobs[submission.id]
     if job.kept:
         state.lingering[job.id] = job
     for after, ids in job.successors.items():

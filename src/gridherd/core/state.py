@@ -124,7 +124,7 @@ class State:
     jobs_by_name: dict[str, set[int]] = field(default_factory=dict)
     jobs_by_request: dict[tuple[int, str], int] = field(default_factory=dict)
     # The latest jobs that left without having run, perhaps before the spool had heard of their requests.
-    dropped_requests: dict[tuple[int, str], int] = field(default_factory=dict)
+    dropped_requests: OrderedDict[tuple[int, str], int] = field(default_factory=OrderedDict)
     jobs_by_reservation: dict[int, set[int]] = field(default_factory=dict)
     # Jobs that start in the next pass or never.
     immediate: set[int] = field(default_factory=set)
@@ -167,8 +167,10 @@ class State:
 
     def touch(self, job: LiveJob) -> None:
         """Note that the job's progress has changed."""
-        self.changes.progress[job.id] = job
-        self.unsettle([job.id])
+        self.changes.progress[id := job.submission.id] = job
+        if live := self.jobs.get(id):
+            live.ready_count = None
+            self.unsettled.add(id)
 
     def unsettle(self, ids: Iterable[int]) -> None:
         """Note that other tasks of these jobs may be ready now."""
@@ -228,13 +230,15 @@ class State:
         reason: str | None = None,
     ) -> None:
         """Add to the journal, unless it happened to no task."""
-        if tasks:
-            numbering = job.tasks.first, job.tasks.step
-            self.changes.journal.append(
-                Entry(kind, now, job.id, job.owner.uid, numbering, tasks, outcome, host, reason)
+        if tasks.bounds:
+            submission = job.submission
+            numbering = (array.first, array.step) if (array := submission.spec.array) is not None else (1, 1)
+            entry = Entry(
+                kind, now, submission.id, submission.owner.uid, numbering, tasks, outcome, host, reason
             )
-            if job.spec.grid:
-                self.changes.grid_events.append(self.changes.journal[-1])
+            self.changes.journal.append(entry)
+            if submission.spec.grid:
+                self.changes.grid_events.append(entry)
 
     def attempt(self, id: AttemptId) -> Attempt | None:
         job = self.jobs.get(id.job)

@@ -1,6 +1,7 @@
 """Records as JSON, on the wire and in the spool."""
 
 import json
+import re
 from functools import cache
 from types import UnionType
 from typing import Any, TypeVar, overload
@@ -11,6 +12,8 @@ T = TypeVar("T")
 
 # msgspec's own JSON refuses the lone surrogates that stand for bytes that are not UTF-8.
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# A null may stand for an infinity. Most job ads name /dev/null.
+_find_null = re.compile(rb"null(?<!/null)").search
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -21,8 +24,7 @@ def encode(value: object) -> str:
     """The text is ASCII."""
     try:
         quick = msgspec.json.encode(value)
-        # A null may stand for an infinity.
-        if quick.isascii() and b"null" not in quick:
+        if quick.isascii() and not _find_null(quick):
             return quick.decode()
     except (UnicodeEncodeError, TypeError):
         pass

@@ -74,13 +74,17 @@ class _Run:
 
     def results(self, rules: Sequence[Rule]) -> Iterator[tuple[int | None, Attributes]]:
         """Attributes for all its procs (None), or for the one with that number. Later ones win."""
-        scope, commands, is_single = self._scope, self._commands, self.statement.procs == 1
+        scope, commands = self._scope, self._commands
         try:
+            if self.statement.procs == 1:
+                for _ in self._each_proc():
+                    yield from ((None, found) for rule in rules if (found := rule(commands)))
+                return
             for rule in rules:
                 scope.varied = False
                 for number in self._each_proc():
                     found = rule(commands)
-                    if not scope.varied or is_single:
+                    if not scope.varied:
                         yield None, found
                         break
                     yield number, found
@@ -154,10 +158,13 @@ class _Table:
                 if not isinstance(column.cells, list):
                     column.cells = self._spread(column.cells, procs)
                 column.cells[number] = shared
-        for key, column in added.items():
-            self._columns.setdefault(key, _Column(column.name))
-        for key, column in self._columns.items():
-            self._extend(column, added[key].cells if key in added else None, procs)
+        if not self._count:
+            self._columns = added
+        else:
+            for key, column in added.items():
+                self._columns.setdefault(key, _Column(column.name))
+            for key, column in self._columns.items():
+                self._extend(column, added[key].cells if key in added else None, procs)
         self._count += procs
 
     def fill(self, name: str, text: str) -> None:
@@ -167,9 +174,7 @@ class _Table:
         return from_columns(self._count, {column.name: column.cells for column in self._columns.values()})
 
     def _extend(self, column: _Column, more: str | list[str | None] | None, procs: int) -> None:
-        if not self._count:
-            column.cells = more
-        elif isinstance(more, list) or column.cells != more:
+        if isinstance(more, list) or column.cells != more:
             if not isinstance(column.cells, list):
                 column.cells = self._spread(column.cells, self._count)
             column.cells += more if isinstance(more, list) else self._spread(more, procs)
