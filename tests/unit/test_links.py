@@ -1,8 +1,12 @@
 """What hosts are told, and when. The fault simulator rarely lines up the faults that these rules are for."""
 
+import asyncio
+import random
+
 import pytest
 from msgspec.structs import replace
 
+from gridherd.client.uplink import Uplink
 from gridherd.core.attempts import on_reports
 from gridherd.core.configuring import on_configure
 from gridherd.core.leases import on_watch
@@ -13,6 +17,8 @@ from gridherd.model.attempts import Cause, Outcome, Part, Result
 from gridherd.model.hosts import Ended, Heartbeat, Kill, Launch, Load, Terms, Welcome
 from gridherd.model.settings import ClusterSetting, putting
 from gridherd.model.spec import JobSpec
+from gridherd.wire.home import Home
+from gridherd.wire.system import System
 
 IDLE = Load(0, 0, 0)
 
@@ -111,3 +117,21 @@ def test_a_part_on_a_silent_host_gets_no_grace_once_its_slot_is_free(cluster, li
     for step in steps if is_silent_first else reversed(steps):
         step()
     assert job not in state.jobs and (part.host, Kill(part.id, at_once=True)) in state.changes.instructions
+
+
+def test_a_host_of_many_waits_before_it_calls_again_unless_a_user_waits(tmp_path, monkeypatch):
+    monkeypatch.setattr(Uplink, "load_certificate", lambda self: None)
+    monkeypatch.setattr(random, "uniform", max)
+
+    async def has_turn(uplink):
+        done, _ = await asyncio.wait([asyncio.create_task(uplink.await_turn())], timeout=1)
+        return bool(done)
+
+    async def turns():
+        small, large, wanted = (Uplink(Home(str(tmp_path)), System("node", ["head:1"], "")) for _ in range(3))
+        for uplink, hosts in (small, 2), (large, 1000), (wanted, 1000):
+            uplink.on_welcome(1, hosts)
+        wanted.is_wanted.set()
+        return await asyncio.gather(*map(has_turn, (small, large, wanted)))
+
+    assert asyncio.run(turns()) == [True, False, True]
