@@ -31,7 +31,9 @@ Row = tuple[int, str, str, JobState]
 
 SLICE = 5000
 HOSTS_NAMED = 3
-_RANKS = {state: rank for rank, state in enumerate(JobState)}
+# What holds slots comes first, and what has ended last.
+_FIRST = JobState.RUNNING, JobState.SUSPENDED, JobState.ERROR
+_RANKS = {state: rank for rank, state in enumerate(dict.fromkeys((*_FIRST, *JobState)))}
 _SORT_KEYS: dict[str, Callable[[Row], Any]] = {
     "id": itemgetter(0),
     "name": lambda row: (row[1].casefold(), row[0]),
