@@ -37,6 +37,7 @@ benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/python benchmarks/uploads.py
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/monitoring.py
+	$(BIN)/python benchmarks/overview.py
 	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s

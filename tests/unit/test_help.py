@@ -51,7 +51,7 @@ def parse(arguments, command=gridherd, parent=None):
 
 
 def test_every_command_is_listed_under_one_task():
-    modules = [import_module(module.name) for module in pkgutil.iter_modules(cli.__path__, "gridherd.cli.")]
+    modules = [import_module(module.name) for module in pkgutil.walk_packages(cli.__path__, "gridherd.cli.")]
     defined = {
         value for module in modules for value in vars(module).values() if isinstance(value, click.Command)
     }

@@ -72,6 +72,16 @@ TASKS: dict[str, list[Entry]] = {
             },
         ),
         Entry(
+            "top",
+            "top.main.top",
+            "Watch jobs and hosts live in the terminal",
+            {
+                "gridherd top": "",
+                "gridherd top -u $USER --all": "Your own jobs, finished ones too",
+                "gridherd top --hosts | cat": "Print one screen of the hosts",
+            },
+        ),
+        Entry(
             "status",
             "status.status",
             "Show which daemons and hosts are up",

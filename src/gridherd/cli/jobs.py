@@ -50,7 +50,7 @@ def show(id: JobId, as_json: bool) -> None:
     if as_json:
         print_json(job)
         return
-    print_table([(label, value) for label, value in _facts(job, id.task) if value], header=False)
+    print_table([(label, value) for label, value in job_facts(job, id.task) if value], header=False)
     click.echo()
     print_table([(_local(line["at"]), line["text"]) for line in job["story"]], header=False)
     if job["attempts_left_out"]:
@@ -75,7 +75,7 @@ def _print_trace(trace: Json) -> None:
             click.echo("\n".join(f"  {one_line(line.expandtabs())}" for line in text.splitlines()))
 
 
-def _facts(job: Json, task: int | None) -> list[tuple[str, object]]:
+def job_facts(job: Json, task: int | None) -> list[tuple[str, object]]:
     counts = ", ".join(f"{count} {state}" for state, count in job["tasks"].items() if count)
     facts: list[tuple[str, object]] = [
         ("Job", f"{job['id']} ({job['name']})"),
