@@ -12,7 +12,7 @@ from support.model import BOB, START
 from support.routed import Routed
 
 from gridherd.master.usage import trends
-from gridherd.master.usage.tally import Tally
+from gridherd.master.usage.tally import MOST_PAIRS, Tally
 from gridherd.model.series import Waits
 from gridherd.model.settings import Project
 from gridherd.spool import usage
@@ -95,6 +95,17 @@ def test_a_clock_that_is_set_back_starts_the_count_afresh(cluster, watch):
     assert used(series()) == {}
     cluster.now -= 86400
     assert used(series()) == {"alice": 30}
+
+
+def test_groups_without_number_are_summed_until_the_old_ones_have_left_the_window():
+    tally = Tally("hour")
+    tally.slide_to(START)
+    tally.add([("ann", f"g{n}", "", 1, 1, 0, START - 101, START - 100) for n in range(MOST_PAIRS - 1)])
+    tally.add([("bob", group, "", 1, 1, 0, START - 9, START) for group in ("last", "beyond")])
+    assert used(tally.series("user", 9)) == {"ann": MOST_PAIRS - 1, "bob": 18}
+    tally.slide_to(START + 3480)
+    tally.add([("bob", "new", "", 1, 1, 0, START, START + 5)])
+    assert used(tally.series("group", 9)) == {"last": 9, "new": 5, None: 9}
 
 
 @settings(max_examples=50)

@@ -22,6 +22,8 @@ Numbers = NDArray[np.float64]
 # Waits are counted in bins, each so much wider than the last. The first is for none, the last for a year.
 SHORTEST_WAIT, BIN_GROWTH = 0.01, 1.05
 BINS = 450
+# Users name their groups freely. Beyond so many pairs of a user and a group, a new one is nameless.
+MOST_PAIRS = 5000
 
 
 class Sum(IntEnum):
@@ -39,7 +41,7 @@ class Tally:
         self._steps, self._step_s = SPANS[span]
         self.since = self._now = 0.0
         # By user and group.
-        self._rows: dict[tuple[str, str], int] = {}
+        self._rows: dict[tuple[str, str | None], int] = {}
         self._sums = np.zeros((len(Sum), 0, self._steps))
         self._bins = np.zeros((self._steps, BINS))
         self._running: dict[int, int] = {}
@@ -51,6 +53,9 @@ class Tally:
         if passed:
             self._sums = np.pad(self._sums[:, :, passed:], [(0, 0), (0, 0), (0, passed)])
             self._bins = np.pad(self._bins[passed:], [(0, passed), (0, 0)])
+            pairs, remain = list(self._rows), np.flatnonzero(self._sums.any(axis=(0, 2)))
+            self._sums = self._sums[:, remain]
+            self._rows = {pairs[old]: new for new, old in enumerate(remain)}
         self.since, self._now = since, now
 
     def is_ahead_of(self, now: float) -> bool:
@@ -87,16 +92,17 @@ class Tally:
         edges = self._sums[Sum.EDGES]
         at_ends = edges[:, ::-1].cumsum(axis=1)[:, ::-1] - edges
         slot_s = (at_ends * self._step_s + self._sums[Sum.EDGE_SECONDS]).clip(0)
-        rows_of: dict[str, list[int]] = {}
-        totals: dict[str, float] = {}
+        rows_of: dict[str | None, list[int]] = {}
+        totals: dict[str | None, float] = {}
         for (user, group), total in zip(self._rows, slot_s.sum(axis=1).tolist(), strict=True):
             row, name = self._rows[user, group], user if by == "user" else group
             if total > 1e-4 or row in self._running or self._sums[Sum.STARTS, row].any():
                 rows_of.setdefault(name, []).append(row)
                 totals[name] = totals.get(name, 0) + total
+        nameless = rows_of.pop(None, [])
         names = sorted(rows_of, key=lambda name: (-totals[name], name))
         consumers = [self._consumer(name, rows_of[name], slot_s) for name in names[:most]]
-        if others := [row for name in names[most:] for row in rows_of[name]]:
+        if others := nameless + [row for name in names[most:] for row in rows_of[name]]:
             consumers.append(self._consumer(None, others, slot_s))
         waits = list(map(_waits, self._bins))
         return UsageSeries(
@@ -104,13 +110,15 @@ class Tally:
         )
 
     def _rows_of(self, spells: Sequence[Spell]) -> NDArray[np.intp]:
-        found = {
-            who: self._rows.setdefault((who[0], accounting_group(*who)), len(self._rows))
-            for who in {spell[:3] for spell in spells}
-        }
+        found = {who: self._row_of(*who) for who in dict.fromkeys(spell[:3] for spell in spells)}
         if lacking := len(self._rows) - self._sums.shape[1]:
             self._sums = np.pad(self._sums, [(0, 0), (0, lacking), (0, 0)])
         return np.array([found[spell[:3]] for spell in spells])
+
+    def _row_of(self, user: str, account: str, project: str) -> int:
+        pair = user, accounting_group(user, account, project)
+        has_room = pair in self._rows or len(self._rows) < MOST_PAIRS
+        return self._rows.setdefault(pair if has_room else (user, None), len(self._rows))
 
     def _place(self, times: Numbers) -> tuple[NDArray[np.bool_], NDArray[np.intp], Numbers]:
         """Which are in the window, and for those their steps and how far into them."""

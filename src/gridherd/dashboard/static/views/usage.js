@@ -44,7 +44,7 @@ export function mount(root, params) {
 
   /** Whoever stays keeps a colour, though the order changes. */
   function paint(consumers) {
-    const names = consumers.slice(0, COLOURED).map(({ name }) => name);
+    const names = consumers.slice(0, COLOURED).map(({ name }) => name).filter((name) => name != null);
     colours = new Map([...colours].filter(([name]) => names.includes(name)));
     const spare = Array.from({ length: COLOURED }, (_, index) => `var(--series-${index + 1})`).filter((colour) => ![...colours.values()].includes(colour));
     for (const name of names) if (!colours.has(name)) colours.set(name, spare.shift());
