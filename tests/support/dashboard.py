@@ -7,6 +7,14 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+# Or Chromium calls its maker.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
 
 class Answer(NamedTuple):
     status: int

@@ -40,6 +40,7 @@ def test_it_shows_what_a_wide_job_waits_for_and_what_was_backfilled(cluster):
 
     seen = look(cluster)
     assert bars(seen.rows[0]) == {("running", long, 4, 0, 3600), ("reserved", wide, 4, 3600, 5400)}
+    assert [row.in_use for row in look(cluster, since=-600, until=-300).rows] == [4, 4]
     assert ("running", quick, 3, 60, 960) in bars(seen.rows[1])
     assert {bar.job: bar.ahead_of for bar in seen.rows[1].bars} == {long + 1: None, quick: wide, wide: None}
     assert seen.waiting == [
@@ -170,6 +171,17 @@ def test_the_plan_and_what_is_in_its_way_get_bars_before_larger_jobs(cluster, mo
     assert {bar.job for bar in look(cluster).rows[0].bars} == {small, next_one}
 
 
+def test_hairlines_in_shared_rows_get_bars_only_while_they_are_few(cluster, monkeypatch):
+    monkeypatch.setattr(chart, "MOST_HAIRLINES", 2)
+    cluster.add_hosts(2, slots=32)
+    wide, _, _ = cluster.submit("-pe smp 8"), cluster.submit(), cluster.submit()
+    assert len(look(cluster, rows=1).rows[0].bars) == 3
+    cluster.submit()
+    (row,) = look(cluster, rows=1).rows
+    assert ([bar.job for bar in row.bars], row.rest["endless"][-1]) == ([wide], 3)
+    assert sum(len(row.bars) for row in look(cluster).rows) == 4
+
+
 def test_it_says_how_far_back_it_has_read_a_long_history(cluster, monkeypatch):
     monkeypatch.setattr(past_runs, "ROWS_SEARCHED", 2)
     cluster.add_hosts()
@@ -178,9 +190,11 @@ def test_it_says_how_far_back_it_has_read_a_long_history(cluster, monkeypatch):
         cluster.advance(100)
         cluster.finish(job)
     assert look(cluster).complete_since == START - 600
-    monkeypatch.setattr(handler, "MOST_RUNS", 4)
+    monkeypatch.setattr(handler, "MOST_SHARES", 4)
     seen = look(cluster)
-    assert (seen.complete_since - START, len(seen.rows[0].bars)) == (300, 4)
+    assert (seen.complete_since - START, len(seen.rows[0].bars)) == (200, 4)
+    monkeypatch.setattr(handler, "MOST_PAGES", 1)
+    assert look(cluster).complete_since == START + 500
 
 
 def test_a_job_that_ends_while_the_answer_is_made_is_shown_once(cluster):

@@ -62,6 +62,7 @@ class Row(Answer, frozen=True):
     count: int
     route: bool
     slots: Annotated[int, Meta(description="0 for a route, whose size is not known.")]
+    in_use: Annotated[int, Meta(description="The slots that jobs hold now, whatever time was asked for.")]
     closed: Annotated[int, Meta(description="How many of its hosts take no jobs now.")]
     why_closed: Annotated[str | None, Meta(description="For the first of those.")]
     bars: list[Bar]

@@ -17,7 +17,7 @@ class Page(NamedTuple):
 
 
 def page_before(spool: Spool, position: int, since: float, until: float) -> Page | None:
-    """The runs that reach into that time, among the rows before the position."""
+    """The runs that reach into that time, among the rows before the position, latest first."""
     rows = "SELECT position, ended_at FROM history WHERE position < ? ORDER BY position DESC LIMIT ?"
     ((first, earliest, latest),) = spool.fetch(
         f"SELECT min(position), min(ended_at), max(ended_at) FROM ({rows}) AS page", [position, ROWS_SEARCHED]
@@ -26,7 +26,8 @@ def page_before(spool: Spool, position: int, since: float, until: float) -> Page
         return None
     found = spool.fetch(
         "SELECT record FROM history"
-        " WHERE position >= ? AND position < ? AND run > 0 AND ended_at >= ? AND started_at <= ?",
+        " WHERE position >= ? AND position < ? AND run > 0 AND ended_at >= ? AND started_at <= ?"
+        " ORDER BY position DESC",
         [first, position, since, until],
     )
     return Page([record for (record,) in found], first, earliest, latest)

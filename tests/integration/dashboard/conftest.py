@@ -9,16 +9,9 @@ from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support.dashboard import Dashboard
+from support.dashboard import OFFLINE, Dashboard
 from support.needs import lacking
 
-# Or Chromium calls its maker.
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 # Chromium's own note of a request that failed, which the page has to cope with.
 FAILED_REQUEST = "Failed to load resource"
 

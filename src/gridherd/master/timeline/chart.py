@@ -16,12 +16,17 @@ from numpy.typing import NDArray
 from gridherd.master.timeline.rows import Rows
 from gridherd.model.attempts import Share
 from gridherd.model.timeline import Bar, BarKind, Layer, Row
+from gridherd.scheduler.catalog import Mask
 
 MOST_BARS = 1200
 STEPS = 160
+# In a row of several hosts, a bar with less than this part of it is thinner than a pixel. A few such can be
+# drawn a pixel high, but many would make the row look fuller than it is.
+HAIRLINE, MOST_HAIRLINES = 1 / 16, 200
 _LAYERS = list(Layer)
 _OVER = BarKind.ENDED, BarKind.FAILED
-_RUNS = *_OVER, BarKind.RUNNING, BarKind.SUSPENDED
+_RUNNING = BarKind.RUNNING, BarKind.SUSPENDED
+_RUNS = *_OVER, *_RUNNING
 # A bar's size is at most 1, so these put it before all without them.
 _IS_PLANNED, _IS_IN_THE_WAY = 4, 2
 
@@ -52,6 +57,7 @@ class Chart:
         self._rows, self._in_the_way = rows, in_the_way
         self._since, self._until, self._now = since, until, now
         self._step = (until - since) / STEPS
+        self._in_use = [0] * len(rows.rows)
         self._stretches: list[_Stretch] = []
         self._joinable: dict[tuple[Holder, int, float, float], _Stretch] = {}
         # For each stretch, its layer and how much it matters.
@@ -62,13 +68,17 @@ class Chart:
         self, holder: Holder, shares: Iterable[Share], start: float, end: float, task: int | None = None
     ) -> None:
         """The end is infinite if there is no limit."""
+        slots_by_row = self._slots_by_row(shares, holder.exclusive)
+        if holder.kind in _RUNNING:
+            for row, slots in slots_by_row.items():
+                self._in_use[row] += slots
         # A job that is past its limit still holds its slots.
         held_until = end if holder.kind in _OVER else max(end, self._now)
         if start > self._until or held_until < self._since:
             return
         first = (start - self._since) // self._step
         last = end if end == math.inf else (end - self._since) // self._step
-        for row, slots in self._slots_by_row(shares, holder.exclusive).items():
+        for row, slots in slots_by_row.items():
             if joined := self._joinable.get(key := (holder, row, first, last)):
                 joined.tasks += 1
                 joined.slots += slots
@@ -96,18 +106,20 @@ class Chart:
         return by_row
 
     def finish(self) -> list[Row]:
-        stretches, empty = self._stretches, self._rows.rows
+        stretches = self._stretches
+        empty = [replace(row, in_use=used) for row, used in zip(self._rows.rows, self._in_use, strict=True)]
         rows = np.array([stretch.row for stretch in stretches], np.intp)
         slots = np.array([stretch.slots for stretch in stretches], float)
         layers = np.array(self._layers, np.intp)
         starts = self._in_steps([stretch.start for stretch in stretches])
         ends = self._in_steps([stretch.end for stretch in stretches]).clip(starts)
-        height = (slots / np.array([row.slots or 1 for row in empty], float)[rows]).clip(max=1)
-        order = np.argsort(-(height * (ends - starts) / STEPS + self._ranks), kind="stable")
-        kept, rest = np.sort(order[:MOST_BARS]), order[MOST_BARS:]
+        height = (slots / np.array([row.slots or row.in_use or 1 for row in empty], float)[rows]).clip(max=1)
+        is_shared = np.array([row.count > 1 for row in empty], bool)[rows]
+        kept = self._worth_a_bar(height * (ends - starts) / STEPS, is_shared & (height < HAIRLINE))
+        rest = ~kept
 
         bars: list[list[Bar]] = [[] for _ in empty]
-        for number in kept.tolist():
+        for number in kept.nonzero()[0].tolist():
             bars[stretches[number].row].append(_bar_of(stretches[number]))
         # Where each mean differs from the one before. A stretch may cover its first and last steps in part.
         changes = np.zeros((len(empty), len(_LAYERS), STEPS + 2))
@@ -126,6 +138,15 @@ class Chart:
             )
             for row, its_bars, sums in zip(empty, bars, means, strict=True)
         ]
+
+    def _worth_a_bar(self, sizes: NDArray[np.float64], is_hairline: Mask) -> Mask:
+        ranks = np.array(self._ranks, float)
+        order = np.argsort(-(sizes + ranks), kind="stable")
+        if is_hairline.sum() > MOST_HAIRLINES:
+            order = order[~(is_hairline & (ranks == 0))[order]]
+        kept = np.zeros(len(sizes), bool)
+        kept[order[:MOST_BARS]] = True
+        return kept
 
     def _in_steps(self, times: list[float]) -> NDArray[np.float64]:
         steps: NDArray[np.float64] = (np.array(times, float) - self._since) / self._step

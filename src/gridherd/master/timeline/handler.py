@@ -20,8 +20,9 @@ from gridherd.model.timeline import BarKind, NamedJob, Timeline, TimelineWanted
 from gridherd.scheduler.bookings import Booking
 from gridherd.spool import past_runs
 
-# Of the history: the runs that one answer may hold, and the pages that it may search for them.
-MOST_RUNS, MOST_PAGES = 40_000, 500
+# Of the history: the runs that one answer may hold, each counted once for each of its hosts, and the pages
+# that it may search for them.
+MOST_SHARES, MOST_PAGES = 40_000, 500
 ATTEMPTS_A_STEP = 1000
 # The default window suits so many of the latest runs, and a sample of the running ones.
 RECENT_RUNS, SAMPLE = 20, 500
@@ -111,21 +112,22 @@ async def _add_history(
 ) -> float:
     """Return the time from which on nothing is missing."""
     drawn = {attempt.id for attempt, _ in running}
-    position, runs, reached = sys.maxsize, 0, until
+    position, shares, reached = sys.maxsize, 0, until
     for _ in range(MOST_PAGES):
         page = await engine.read(past_runs.page_before, engine.spool, position, since, until)
         # A host may report late, so the ends are only roughly in order. A whole page of old ones settles it.
         if page is None or page.latest_end < since:
             return since
         for record in page.records:
-            if (past := decode(record, PastAttempt)).id not in drawn:
-                kind = BarKind.ENDED if past.outcome.succeeded else BarKind.FAILED
-                holder = _holder(kind, past.id.job, past.grant)
-                chart.add(holder, past.grant.shares, past.started_at, past.ended_at, past.id.task)
-                runs += len(past.grant.shares)
+            if (past := decode(record, PastAttempt)).id in drawn:
+                continue
+            if shares >= MOST_SHARES:
+                return min(past.ended_at, until)
+            kind = BarKind.ENDED if past.outcome.succeeded else BarKind.FAILED
+            holder = _holder(kind, past.id.job, past.grant)
+            chart.add(holder, past.grant.shares, past.started_at, past.ended_at, past.id.task)
+            shares += len(past.grant.shares)
         position, reached = page.position, page.earliest_end
-        if runs >= MOST_RUNS:
-            break
     return min(max(reached, since), until)
 
 

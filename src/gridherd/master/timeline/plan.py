@@ -105,7 +105,7 @@ class Plan:
 
 
 def _of_claim(state: State, job: int, claim: Claim) -> Planned:
-    instances, request = state.scheduler.catalog.instances, state.jobs[job].spec.request
+    instances, request = state.scheduler.catalog.instances, claim.layout.way.demand.request
     shares = tuple(Share(*instances[number][:2], slots) for number, slots in claim.layout.parts)
     kind = BarKind.RESERVED if claim.dated else BarKind.UNDATED
     holder = Holder(kind, job, claim.layout.way.demand.exclusive, request.reservation)

@@ -24,11 +24,15 @@ export function mount(root, params) {
   let range = since !== null && until > since ? { since, until } : null;
   let hosts = { hosts: params.hosts?.slice(0, 200) ?? "", first: whole(params.first), count: whole(params.count) };
   let chosen = whole(params.job);
-  let data, why, pause, frame;
+  let data, why, askedAt, pause, frame;
+  let typed = hosts.hosts;
   // The ranges of hosts that were opened on the way to this one.
   const outer = [];
 
   const chart = h("div.tl-chart", { "data-key": "chart", role: "application", "aria-label": "Timeline of the hosts", "aria-describedby": "tl-keys" });
+  // These last, as the chart would lose the focus and the pointer by moving to a new parent.
+  const [hostsCard, panel] = [h("section.card", { "aria-label": "Hosts over time" }), h("div.stack")];
+  const page = h("div.tl-page", { "data-key": "page" }, hostsCard, panel);
   const shown = () => range ?? { since: data.since, until: data.until };
   const focus = () => data.waiting.find(({ job }) => job === chosen) ?? data.waiting[0];
 
@@ -79,7 +83,6 @@ export function mount(root, params) {
       actions.show(data.now - ahead / 3, data.now + 1.5 * ahead);
     },
   };
-  let typed = hosts.hosts;
 
   function changed() {
     remember({ ...hosts, since: range && Math.floor(range.since), until: range && Math.ceil(range.until), job: chosen });
@@ -94,16 +97,15 @@ export function mount(root, params) {
   }
 
   async function refresh(signal) {
-    const [before, asked] = [data, range];
+    const elapsed = (Date.now() - askedAt) / 1000;
+    askedAt = Date.now();
+    // A range with the present in it moves on with the clock.
+    if (range?.since < data?.now && data.now < range.until) range = { since: range.since + elapsed, until: range.until + elapsed };
     const answer = await get("/v1/timeline", { ...hosts, ...range }, { signal });
     const explained = answer.waiting.find(({ job }) => job === chosen) ?? answer.waiting[0];
     why = explained && (await get(`/v1/jobs/${explained.job}/why`, {}, { signal }));
     const names = new Map(answer.jobs.map((job) => [job.id, job]));
     data = { ...answer, names, rows: answer.rows.map((row) => layOut(row, answer)) };
-    // A range with the present in it moves on with the clock.
-    if (range && range === asked && before && range.since < before.now && before.now < range.until) {
-      range = { since: range.since + data.now - before.now, until: range.until + data.now - before.now };
-    }
     draw();
   }
 
@@ -146,10 +148,10 @@ export function mount(root, params) {
   }
 
   function draw() {
-    const cards = [waitingCard(data, focus(), chosen, why, actions), setAsideCard(data, actions)];
     const footer = h("footer", legend(data), h("p.tl-keys", { id: "tl-keys" }, KEYS));
-    const body = data.rows.length ? [chart, footer] : nothing();
-    render(root, toolbar(), h("div.tl-page", h("section.card", { "aria-label": "Hosts over time" }, heading(), body), h("div.stack.tl-panel", cards)));
+    render(root, toolbar(), page);
+    render(hostsCard, heading(), data.rows.length ? [chart, footer] : nothing());
+    render(panel, waitingCard(data, focus(), chosen, why, actions), setAsideCard(data, actions));
     const expected = why?.id === focus()?.job && why?.expected_start ? Date.parse(why.expected_start) / 1000 : null;
     if (data.rows.length) controls.follow(() => drawChart(chart, data, shown(), { waiter: focus(), expected, alone: focus()?.job === chosen }));
   }

@@ -5,7 +5,7 @@ import { moment, percent } from "../../format.js";
 import { href } from "../../router.js";
 import { ticks } from "./axis.js";
 import { fillGaps, isOver, isRunning, totals } from "./lanes.js";
-import { barName, describeBar, describeRow, jobName, rowName } from "./words.js";
+import { barName, describeBar, describeRow, jobName, rowName, taskOf } from "./words.js";
 
 const [LEAST_ROW_PX, MOST_ROW_PX] = [15, 132];
 // What the page needs above and below the rows.
@@ -18,8 +18,8 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** `focus` has the `waiter` whose wait is pointed out, when it is `expected`, and whether to show it `alone`. Returns the items by key. */
 export function drawChart(chart, data, range, focus) {
-  const longest = Math.max(...data.rows.map((row) => rowName(row).length));
-  const names = clamp(CHARACTER_PX * longest + 32, 76, chart.clientWidth / 4);
+  const longest = Math.max(...data.rows.map((row) => rowName(row).length + 2 * Boolean(row.closed)));
+  const names = clamp(CHARACTER_PX * longest + 32, 92, chart.clientWidth / 3);
   const scene = {
     data,
     focus,
@@ -50,12 +50,9 @@ function overview(scene) {
   const rows = data.rows.filter((row) => !row.route);
   if (rows.length < 2) return null;
   const slots = rows.reduce((sum, row) => sum + row.slots, 0) || 1;
-  const layers = (data.totals ??= totals(rows, data));
-  const areas = (data.areas ??= fillGaps(layers, [], data));
-  // The step after the present holds nothing that has ended.
-  const step = Math.ceil(((data.now - data.since) * areas.steps) / (data.until - data.since));
-  const used = layers.running[step] + layers.endless[step] + layers.backfilled[step];
-  const name = h("div.tl-name", h("span", "In use"), used >= 0 && h("strong", percent(used / slots)));
+  const areas = fillGaps(totals(rows, data), [], data);
+  const used = rows.reduce((sum, row) => sum + row.in_use, 0);
+  const name = h("div.tl-name", h("span", "In use now"), h("strong", percent(used / slots)));
   return h("div.tl-row.tl-total", { "data-key": "total" }, name, h("div.tl-track", drawAreas(scene, areas, slots)));
 }
 
@@ -88,7 +85,8 @@ function drawBar(scene, row, number, bar) {
   // A bar keeps its key, and so the focus, when its job ends.
   const key = `${row.name} ${holder} ${isOver(bar) || isRunning(bar) ? `${bar.task} ${Math.round(bar.start)}` : "planned"}`;
   const own = scene.items.has(key) ? `${key} ${scene.items.size}` : key;
-  const words = describeBar(data, row, bar);
+  // Formatting times is most of the work, and a drag draws the same bars many times.
+  const words = (bar.words ??= describeBar(data, row, bar));
   scene.items.set(own, { number, row, bar, words, middle: (left + right) / 2 });
 
   const role = roleOf(bar, focus.waiter);
@@ -111,7 +109,7 @@ function drawBar(scene, row, number, bar) {
       "a.tl-bar",
       {
         class: [...classes, pixelsHigh < 5 && "thin"].filter(Boolean).join(" "),
-        href: bar.job && href(`/jobs/${bar.job}`),
+        href: bar.job && href(`/jobs/${bar.job}`, { task: taskOf(bar) }),
         draggable: "false",
         tabindex: -1,
         "data-key": isMain ? own : `${own} strip ${index}`,
@@ -175,8 +173,9 @@ function unread({ data, at }) {
 }
 
 function hint(data) {
-  if (data.rows.some((row) => row.bars.length) || data.complete_since > data.since) return null;
-  const advice = data.waiting.length ? "Jobs wait, but none is planned here." : ["Try ", h("code", "qsub -l h_rt=120 -b y sleep 60")];
+  if (data.rows.some((row) => row.bars.length || row.areas.steps) || data.complete_since > data.since) return null;
+  const isIdle = data.since < data.now && data.now < data.until && !data.waiting.length;
+  const advice = isIdle ? ["Try ", h("code", "qsub -l h_rt=120 -b y sleep 60")] : "Move or zoom out to see other times.";
   return h("div.tl-hint", h("strong", "Nothing ran or is planned in this time"), h("span.muted", advice));
 }
 
@@ -188,7 +187,7 @@ export function legend({ rows }) {
     ["ended", "Ran"],
     kind("failed", "Failed"),
     ["running", "Runs, until its limit"],
-    has((bar) => isRunning(bar) && bar.end === null) && ["running endless", "No limit"],
+    (has((bar) => isRunning(bar) && bar.end === null) || rows.some((row) => row.rest.endless)) && ["running endless", "No limit"],
     kind("suspended", "Suspended"),
     ["running backfilled", "Backfilled"],
     ["reserved", "Reserved"],

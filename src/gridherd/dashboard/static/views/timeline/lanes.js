@@ -2,7 +2,7 @@
 // The scheduler counts slots and does not number them, so the lanes are only for the picture.
 
 // In the order that they are stacked.
-export const LAYERS = ["ended", "running", "endless", "backfilled", "reserved"];
+const LAYERS = ["ended", "running", "endless", "backfilled", "reserved"];
 // These may promise slots that are in use.
 const OVERLAPPING = new Set(["undated", "maintenance"]);
 // Times are rounded to milliseconds.
@@ -23,7 +23,7 @@ export function layOut(row, { now, since, until }) {
   const outside = bars.filter((bar) => !advance.some((parent) => byParent.get(parent)?.includes(bar)));
   const steps = Object.values(row.rest)[0] ?? [];
   const mostOfRest = Math.max(0, ...steps.map((_, step) => sum(Object.values(row.rest).map((means) => means[step]))));
-  const lanes = Math.max(row.slots, peak(outside), row.route ? Math.ceil(mostOfRest) : 0, 1);
+  const lanes = Math.max(row.slots, peak(outside) + (row.route ? Math.ceil(mostOfRest) : 0), 1);
   pack(outside, Array.from({ length: lanes }, (_, lane) => lane));
   for (const parent of advance) {
     const own = parent.strips.flatMap(([first, count]) => Array.from({ length: count }, (_, at) => first + at));
@@ -101,7 +101,7 @@ export function totals(rows, { since, until }) {
     for (const [layer, means] of Object.entries(row.rest)) means.forEach((mean, step) => (layers[layer][step] += mean));
     for (const bar of row.bars) {
       // An advance reservation stands for the jobs in it.
-      if (bar.job && row.bars.some((other) => !other.job && other.reservation === bar.reservation)) continue;
+      if (bar.job && bar.reservation && row.bars.some((other) => !other.job && other.reservation === bar.reservation)) continue;
       const [means, from, to] = [layers[layerOf(bar)], inSteps(bar.from), inSteps(bar.to)];
       for (let step = Math.floor(from); step < to; step++) means[step] += bar.slots * (Math.min(to, step + 1) - Math.max(from, step));
     }

@@ -44,7 +44,7 @@ function explanation(data, waiter, why) {
   return h(
     "div.tl-why",
     sentences.filter(Boolean).map((sentence) => h("p", sentence)),
-    reasons.map(({ text }) => h("p.muted", `${text[0].toUpperCase()}${text.slice(1)}.`)),
+    reasons.length > 0 && h("ul.muted", { "aria-label": "Why it cannot start now" }, reasons.map(({ text }) => h("li", text))),
     h("a", { href: href(`/jobs/${waiter.job}`) }, `Open job ${waiter.job}`),
   );
 }

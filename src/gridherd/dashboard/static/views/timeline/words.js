@@ -24,9 +24,12 @@ export function rowName({ name, last, count }) {
   return `${name}–${last.startsWith(stem) && /^\d+$/.test(last.slice(stem.length)) ? last.slice(stem.length) : last}`;
 }
 
+/** A job that is no array has only task 1. */
+export const taskOf = (bar) => (bar.task > 1 ? bar.task : null);
+
 export function barName(data, bar) {
   if (!bar.job) return setAsideName(data.reservations.find(({ id }) => id === bar.reservation));
-  return jobName(data, bar.job, bar.task > 1 ? bar.task : null) + (bar.tasks > 1 ? ` ×${number(bar.tasks)}` : "");
+  return jobName(data, bar.job, taskOf(bar)) + (bar.tasks > 1 ? ` ×${number(bar.tasks)}` : "");
 }
 
 /** A title, and then sentences. */
