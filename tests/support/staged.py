@@ -21,7 +21,7 @@ STATIC = files("gridherd.dashboard") / "static"
 SIGNED_IN_AND_QUIET = """
     localStorage.setItem("token", "any");
     const send = fetch;
-    window.fetch = (url, options) => url.startsWith("/v1/events") ? new Promise(() => {}) : send(url, options);
+    window.fetch = (url, how) => url.startsWith("/v1/events") ? new Promise(() => {}) : send(url, how);
 """
 
 
@@ -46,6 +46,6 @@ def stage(page, cluster, address="#/"):
     page.clock.set_fixed_time(cluster.now)
     page.add_init_script(SIGNED_IN_AND_QUIET)
     page.route("**/*", answer)
-    page.goto(f"http://localhost/{address}")
+    page.goto(f"http://dashboard.invalid/{address}")
     page.locator(".tl-row").first.wait_for()
     return page

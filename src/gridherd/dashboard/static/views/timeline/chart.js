@@ -168,7 +168,7 @@ function lines({ data, at, width, focus: { waiter, expected } }) {
 
 function unread({ data, at }) {
   if (data.complete_since <= data.since) return null;
-  const text = `Too many runs to show those that ended before ${moment(1000 * data.complete_since)}. A shorter time shows them.`;
+  const text = `Too many runs: those that ended before ${moment(1000 * data.complete_since)} are left out.`;
   return h("div.tl-unread", { style: { width: share(clamp(at(data.complete_since), 0, 1)) } }, h("span", text));
 }
 
