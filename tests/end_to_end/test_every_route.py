@@ -51,6 +51,7 @@ OPEN_TO_OTHERS = {
     "GET /v1/hosts",
     "GET /v1/search",
     "GET /v1/search/ids",
+    "GET /v1/timeline",
     # Each of these reaches only what is the caller's own.
     *(f"POST /v1/{path}" for path in "control transactions tokens".split()),
 }
