@@ -243,7 +243,9 @@ def _story(
         yield attempt.started_at, task + begun
         yield from ((at, task + text) for at, text in _checkpoint_story(attempt))
         if isinstance(attempt, PastAttempt):
-            took = f" (after {say_duration(attempt.usage.wall_s)})" * attempt.outcome.ran
+            # An engine counts whole seconds, so it gives none for a short job.
+            seconds = attempt.usage.wall_s if attempt.outcome.ran else 0
+            took = f" (after {say_duration(seconds)})" if seconds else ""
             yield attempt.ended_at, f"{task}{say_outcome(attempt.outcome)}{took}"
     if drop := job.progress.dropped.get(Cause.PREDECESSOR_FAILED):
         yield drop.at, say_outcome(drop.outcome)

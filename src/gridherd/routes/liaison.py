@@ -149,7 +149,9 @@ class Liaison:
                 continue
             allocation = sighting.allocation if isinstance(sighting, Over) else sighting
             process = None
-            if isinstance(allocation, Allocation) and not flight.progress.process:
+            # Of one that is over, its wrapper's traces tell whether it began.
+            is_moot = flight.progress.process or (flight.progress.traced and isinstance(sighting, Over))
+            if isinstance(allocation, Allocation) and not is_moot:
                 process = process_of(batch, self.route, flight.attempt, allocation)
             self._state.on_sighting(id, sighting, process, now)
         if self._state.news:

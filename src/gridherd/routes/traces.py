@@ -61,8 +61,9 @@ def read_traces(batch: Batch, wanted: Collection[AttemptId] | None = None) -> di
     """With one listing of the directory. Raises OSError if that fails."""
     names, traces = set(os.listdir(batch.directory)), {}
     for index, attempt in enumerate(batch.attempts):
-        present = [name for name in (f"{index}.start", result_name(index)) if name in names]
-        if not present or (wanted is not None and attempt.id not in wanted):
+        if wanted is not None and attempt.id not in wanted:
+            continue
+        if not (present := [name for name in (f"{index}.start", result_name(index)) if name in names]):
             continue
         # The start is whole before the end is, so it is read last.
         records = [_read(batch.directory / name) for name in reversed(present)]
@@ -115,7 +116,7 @@ def _trace(fields: _Fields, attempt: Attempt) -> Trace:
     if "hosts" not in fields:
         return Trace()
     # Not every `date` knows %N.
-    started_at = _number(fields["started"].rstrip("%N"))
+    started_at = _number(fields["date"].rstrip("%N")) + _number(fields["clock"]) - _number(fields["dated"])
     words = fields["hosts"].split()
     hosts = tuple(zip(words[::2], (int(_number(word)) for word in words[1::2]), strict=True))
     process = None
@@ -131,7 +132,9 @@ def _trace(fields: _Fields, attempt: Attempt) -> Trace:
 
 
 def _elapsed(fields: _Fields, until: str) -> float:
-    return max(round(_number(fields.get(until, fields["ended"])) - _number(fields["clock"]), 2), 0)
+    """What begins and ends within one tick of the wrapper's clock counts as half a tick."""
+    seconds = _number(fields.get(until, fields["ended"])) - _number(fields["clock"])
+    return max(round(seconds, 2), 0.5 / _TICKS_A_SECOND)
 
 
 def _status(fields: _Fields, step: str) -> int | None:
@@ -199,7 +202,7 @@ def _usage(fields: _Fields) -> Usage:
     if "job_ended" not in fields:
         return Usage()
     # What /proc/PID/stat tells of the children that a process has waited for.
-    stat = fields["stat"].split()
+    stat = fields.get("stat", "").split()
     minor, major, user, system = (int(_number(stat[i], 2**62)) if stat[14:] else 0 for i in (8, 10, 13, 14))
     peak = int(_number(fields["peak"] or "0", 2**62))
     seconds = _elapsed(fields, "job_ended"), user / _TICKS_A_SECOND, system / _TICKS_A_SECOND

@@ -8,7 +8,7 @@ import asyncio
 import logging
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from gridherd.host.flights import Flight, Trace
 from gridherd.model.attempts import Attempt, AttemptId, Process
@@ -16,10 +16,12 @@ from gridherd.model.routing import Allocation
 from gridherd.model.settings import Route
 from gridherd.routes.books import Books
 from gridherd.routes.engine import Batch
-from gridherd.routes.traces import claim, last_words, read_traces, result_name
+from gridherd.routes.traces import claim, last_words, read_traces
 from gridherd.routes.wrapper import order_of
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
+# Each reading costs a commit here and one in the master, so a batch with many tasks to go gathers its news.
+GATHERING_PER_TASK, LONGEST_GATHERING = 0.004, 1.0
 # It rests this many times as long as it has read, however many batches there are.
 REST = 9
 
@@ -30,13 +32,13 @@ log = logging.getLogger(__name__)
 class _Watch:
     changed_at: float
     read_at: float = 0
-    # Those whose start has been read.
-    started: set[AttemptId] = field(default_factory=set)
+    tasks_to_go: int = 0
 
     @property
     def due(self) -> float:
         quiet = self.read_at - self.changed_at
-        return self.read_at + min(max(quiet / 30, SHORTEST_PAUSE), LONGEST_PAUSE)
+        gathering = min(self.tasks_to_go * GATHERING_PER_TASK, LONGEST_GATHERING)
+        return self.read_at + min(max(quiet / 30, gathering, SHORTEST_PAUSE), LONGEST_PAUSE)
 
 
 class Watcher:
@@ -68,13 +70,13 @@ class Watcher:
         choosing = time.monotonic() - now
         readings, took = await asyncio.to_thread(_read_all, due)
         self._rested_at = time.monotonic() + min((choosing + took) * REST, LONGEST_PAUSE)
-        for (batch, watch, _), traces in zip(due, readings, strict=True):
+        for (batch, watch, unfinished), traces in zip(due, readings, strict=True):
             watch.read_at = now
             if traces is not None:
                 if batch.tag in asked:
                     await self._note_last_words(batch, traces)
                 self._state.on_traces(batch.tag, traces, now)
-                watch.started.update(id for id, trace in traces.items() if trace.process)
+                watch.tasks_to_go = len(unfinished) - sum(bool(trace.result) for trace in traces.values())
                 if any(trace.process or trace.result for trace in traces.values()):
                     watch.changed_at = now
         return bool(claims or asked or any(readings))
@@ -134,15 +136,13 @@ def _read_all(
 ) -> tuple[list[dict[AttemptId, Trace] | None], float]:
     """With the time that it took."""
     began = time.monotonic()
-    return [_read(*each) for each in due], time.monotonic() - began
+    return [_read(batch, unfinished) for batch, _, unfinished in due], time.monotonic() - began
 
 
-def _read(batch: Batch, watch: _Watch, unfinished: set[AttemptId]) -> dict[AttemptId, Trace] | None:
+def _read(batch: Batch, unfinished: set[AttemptId]) -> dict[AttemptId, Trace] | None:
     """None if the file system is in trouble, which says nothing about the jobs."""
     try:
-        names = set(os.listdir(batch.directory))
-        ended = {attempt.id for index, attempt in enumerate(batch.attempts) if result_name(index) in names}
-        traces = read_traces(batch, unfinished - (watch.started - ended))
+        traces = read_traces(batch, unfinished)
     except FileNotFoundError:
         return {}
     except OSError:

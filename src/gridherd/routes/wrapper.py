@@ -61,17 +61,17 @@ def compose_wrapper(batch: Batch, route: Route) -> dict[str, str]:
     hosts = sorted({*spec.stdin, *spec.stdout, *spec.stderr, *spec.shell} - {""})
     try:
         variants = {
-            f"{index}:{'*' if host == HOST else quote(host)}": _code(batch, route, attempt, host)
+            (index, host): _code(batch, route, attempt, host)
             for index, attempt in enumerate(batch.attempts)
             for host in (*hosts, HOST)
         }
-        own = _settings(batch, route) + factor(variants, '"$gh_index:$gh_host"')
+        own = f"{_settings(batch, route)}gh_job() {{\n{factor(variants)}}}\n"
         if b"\0" in os.fsencode(own):
             raise ValueError("an argument, a path or a variable holds a NUL")
     except ValueError as error:
         raise Rejected(str(error)) from None
     script = {} if spec.script is None else {JOB_SCRIPT: spec.script}
-    return {SCRIPT: f"#!/bin/sh\ngh_job() {{\n{own}}}\n\n{_common_part()}", **script}
+    return {SCRIPT: f"#!/bin/sh\n{own}\n{_common_part()}", **script}
 
 
 def order_of(batch: Batch, route: Route, attempt: Attempt, host: str = HOST) -> Order:
@@ -104,6 +104,7 @@ def _settings(batch: Batch, route: Route) -> str:
         "engine": route.engine.value,
         "shared": str(batch.directory) if route.shared_filesystem else "",
         "queue": grant.shares[0].queue,
+        "attempts": str(len(batch.attempts)),
         "slots": str(grant.slots),
         "parallel": "yes" if grant.parallel else "",
         "gpus": f"SGE_HGR_{GPU}" if grant.routing and grant.routing.gpus_per_host else "",

@@ -1,4 +1,5 @@
-# The rest is the same for every job. gh_job sets the settings, and defines the steps of the attempt gh_index.
+# The rest is the same for every job. gh_job sets the settings of the attempt gh_index, and defines its steps.
+# Each process and each file here is paid for by every task, and `read` makes a system call for each byte.
 
 # A record is a list of `name=value`, each ended by a NUL.
 gh_write() { printf '%s\000' "$@"; }
@@ -134,7 +135,6 @@ gh_execute() {
     { read -r GRIDHERD_URL; read -r GRIDHERD_TOKEN; read -r GRIDHERD_CA_FILE; } <"$gh_contact"
     export GRIDHERD_URL GRIDHERD_TOKEN GRIDHERD_CA_FILE
   fi
-  read -r gh_pid gh_rest </proc/self/stat
   echo "$gh_pid" >"$gh_root/$gh_step.pid"
   case $gh_step in prolog | before | job) [ -e "$gh_root/stop" ] && kill -s KILL "$gh_pid" ;; esac
   if [ "$gh_step" = job ]; then
@@ -152,12 +152,28 @@ gh_timer() {
 
 # An engine that tracks only process groups cannot see the job. If it kills the wrapper, this ends the job.
 gh_guard() {
-  mkfifo "$gh_root/alive" || return
-  exec 7<>"$gh_root/alive" 8<"$gh_root/alive"
-  # The end of a step adds one file, which may come too late for the first rm.
-  "$gh_setsid" /bin/sh -c 'trap "" TERM; read -r _
+  # A here-document is a pipe, which /proc opens for writing. Before bash 5.1 it is a file.
+  exec 8<<END
+
+END
+  if [ -p /proc/self/fd/8 ] && [ -w /proc/self/fd/8 ]; then
+    read -r gh_rest <&8
+    exec 7>/proc/self/fd/8
+  else
+    mkfifo "$gh_root/alive" || return
+    exec 7<>"$gh_root/alive" 8<"$gh_root/alive"
+  fi
+  # A step that is just starting adds files, which may come too late for the first rm.
+  gh_watch='trap "" HUP TERM USR1 USR2; set +f; read -r _
     for f in "$1"/*.pid; do read -r p <"$f" && kill -9 "-$p"; done
-    rm -rf "$1" || rm -rf "$1"' guard "$gh_root" <&8 >/dev/null 2>&1 7>&- &
+    rm -rf "$1" || rm -rf "$1"'
+  set -- "$gh_root"
+  # Slurm may kill the wrapper's process group alone. From HTCondor's kill, a session is no shelter.
+  (
+    exec <&8 >/dev/null 2>&1 7>&-
+    [ "$gh_engine" = htcondor ] || exec "$gh_setsid" /bin/sh -c "$gh_watch" guard "$@"
+    eval "$gh_watch"
+  ) &
   gh_guardian=$!
   exec 8<&-
 }
@@ -199,17 +215,18 @@ gh_run() {
   (
     trap : HUP TERM USR1 USR2
     (
+      # In a subshell, $$ is still the wrapper.
+      cd -P /proc/self && gh_pid=${PWD##*/} && cd "$OLDPWD"
       [ -z "$gh_shared" ] || cd -P "$gh_directory" || gh_cannot directory "$gh_directory"
       unset OLDPWD
       umask "$gh_umask"
       "gh_step_$1"
     ) <&6
     gh_code=$?
-    read -r gh_rest </proc/self/stat
-    echo "${gh_rest##*) }" >"$gh_root/$1.stat"
+    [ "$1" = job ] && read -r gh_rest </proc/self/stat && gh_write "stat=${gh_rest##*) }" >>"$gh_end"
     exit $gh_code
   ) 5>&2 2>"$gh_root/said" 7>&- &
-  gh_runner=$!
+  gh_runner=$! gh_eldest=${gh_eldest:-$!}
   # A trap cuts a wait short.
   while gh_trapped=; wait $gh_runner; gh_code=$?; [ "$gh_trapped" ] && [ $gh_code -gt 128 ]; do
     kill -0 $gh_runner 2>/dev/null || { wait $gh_runner; gh_rest=$?; [ $gh_rest = 127 ] || gh_code=$gh_rest; break; }
@@ -229,8 +246,7 @@ gh_run() {
 
 gh_note_usage() {
   gh_clock
-  gh_stat= gh_peak=
-  read -r gh_stat <"$gh_root/job.stat"
+  gh_peak=
   # Only a control group that the engine has made for this job tells of this job.
   while IFS=: read -r gh_rest gh_kind gh_path; do
     case $gh_kind:$gh_path in
@@ -238,7 +254,7 @@ gh_note_usage() {
       memory:*/job_[0-9]*) read -r gh_peak <"/sys/fs/cgroup/memory$gh_path/memory.max_usage_in_bytes" ;;
     esac
   done </proc/self/cgroup
-  gh_write "job_ended=$gh_now" "stat=$gh_stat" "peak=$gh_peak" >>"$gh_end"
+  gh_write "job_ended=$gh_now" "peak=$gh_peak" >>"$gh_end"
 } 2>/dev/null
 
 gh_run_steps() {
@@ -261,28 +277,67 @@ gh_run_steps() {
   done
 }
 
+# A daemon has left its process group, but seldom its environment.
+gh_end_daemons() {
+  read -r gh_rest </proc/loadavg
+  gh_pid=${gh_rest##* }
+  gh_clock
+  # Only the ids given out since the first step can be the job's, unless they have had time to wrap around.
+  if [ $((${gh_now%.*} - ${gh_began%.*})) -lt 2 ] &&
+    [ "$gh_pid" -gt "$gh_eldest" ] && [ "$gh_pid" -lt $((gh_eldest + 100)) ]
+  then
+    set --
+    while [ $gh_pid -gt $gh_eldest ]; do
+      [ -e /proc/$gh_pid ] && set -- "$@" /proc/$gh_pid/environ
+      gh_pid=$((gh_pid - 1))
+    done
+  else
+    set +f
+    set -- /proc/[0-9]*/environ
+  fi
+  [ $# = 0 ] || for gh_path in $(grep -lszxF "TMPDIR=$gh_scratch" "$@"); do
+    gh_path=${gh_path%/*}
+    kill -9 "${gh_path##*/}"
+  done
+}
+
 gh_clean_up() {
   kill -9 "$gh_guardian"
   for gh_next in $gh_steps; do
     read -r gh_pid <"$gh_root/$gh_next.pid" && kill -9 "-$gh_pid"
   done
-  # A daemon has left its process group, but seldom its environment.
-  set +f
-  for gh_path in $(grep -lszxF "TMPDIR=$gh_scratch" /proc/[0-9]*/environ); do
-    gh_path=${gh_path%/*}
-    kill -9 "${gh_path##*/}"
-  done
+  gh_end_daemons
   rm -rf "$gh_root" || { chmod -R u+rwx "$gh_root"; rm -rf "$gh_root"; }
 } 2>/dev/null
 
 # The name is short, as jobs make sockets under $TMPDIR, whose paths may have only 107 bytes.
 gh_make_scratch() {
-  gh_said=$(mktemp -d "$gh_base/ghXXXXXX" 2>&1) || return
-  gh_root=$gh_said
-  # Again, now that the holes are filled.
+  read -r gh_rest </proc/sys/kernel/random/uuid || gh_rest=$$
+  gh_root=$gh_base/gh${gh_rest%%-*}
   gh_job
-  gh_said=$(mkdir "$gh_scratch" 2>&1) || { rmdir "$gh_root"; false; }
+  gh_said=$(mkdir "$gh_root" "$gh_scratch" 2>&1) || { rmdir "$gh_scratch" "$gh_root" 2>/dev/null; false; }
 }
+
+# Sets gh_unignore, gh_now, and gh_date as it was at the uptime gh_dated.
+# A batch's tasks on one machine share the answers for a minute.
+gh_ask_machine() {
+  gh_answers=/dev/null
+  [ "$gh_shared" ] && read -r gh_rest </proc/sys/kernel/random/boot_id && gh_answers=$gh_here/$gh_machine.$gh_rest
+  if read -r gh_date gh_dated gh_unignore <"$gh_answers"; then
+    gh_clock
+    [ $((${gh_now%.*} - ${gh_dated%.*})) -lt 60 ] && return
+  fi
+  # A shell makes what it runs in the background ignore these two.
+  gh_unignore=--default-signal=INT,QUIT
+  "$gh_env" $gh_unignore --version >/dev/null
+  gh_code=$?
+  [ $gh_code = 0 ] || gh_unignore=
+  gh_date=$(date +%s.%N)
+  gh_clock
+  gh_dated=$gh_now
+  # A command that was killed has given no answer.
+  [ $gh_code -le 128 ] && [ "$gh_date" ] && echo "$gh_date $gh_dated $gh_unignore" >"$gh_answers"
+} 2>/dev/null
 
 gh_main() {
   # Otherwise bash counts file sizes in other blocks.
@@ -290,9 +345,9 @@ gh_main() {
   set -f
   export PATH="${PATH:+$PATH:}/usr/bin:/bin"
   gh_index=${1:-${SLURM_ARRAY_TASK_ID:-0}}
+  [ "$gh_index" -ge 0 ] && [ "$gh_index" -lt "$gh_attempts" ] || exit 64
   read -r gh_machine </proc/sys/kernel/hostname
   gh_host=${SLURMD_NODENAME:-${gh_machine%%.*}}
-  gh_job
   gh_here=${gh_shared:-$PWD}
   gh_start=$gh_here/$gh_index.start gh_end=$gh_here/$gh_index.end
   if [ "$gh_engine" = htcondor ] && [ "${_CONDOR_PROCNO:-0}" != 0 ]; then
@@ -300,7 +355,9 @@ gh_main() {
     [ "$gh_shared" ] || true >"$gh_end"
     exec sleep 2147483647
   fi
-  gh_umask=$(umask)
+  { read -r gh_rest; read -r gh_rest gh_umask; } </proc/self/status
+  # Linux tells it from 4.7 on.
+  [ "$gh_rest" = Umask: ] || gh_umask=$(umask)
   umask 077
   # This opens with O_EXCL, which is atomic on NFS too.
   set -C
@@ -310,7 +367,7 @@ gh_main() {
   fi
   set +C
   true >"$gh_end"
-  gh_step= gh_stopped= gh_warned= gh_timers= gh_last= gh_made= gh_niceness= gh_exit=1
+  gh_step= gh_stopped= gh_warned= gh_timers= gh_last= gh_made= gh_eldest= gh_niceness= gh_exit=1
   trap 'gh_trapped=1; gh_stop engine' HUP TERM USR2
   trap 'gh_trapped=1; gh_signal USR1' USR1
   trap 'gh_trapped=1; gh_signal STOP' TSTP
@@ -319,12 +376,13 @@ gh_main() {
   trap 'gh_trapped=1; gh_stop hard_time' VTALRM
   trap 'gh_trapped=1; gh_stopped=${gh_stopped:-$gh_warned}; gh_signal KILL' PROF
   gh_survey
-  gh_clock
-  set -- "started=$(date +%s.%N)" "clock=$gh_now" "hosts=$gh_hosts"
+  gh_find env "$PATH"; gh_env=$gh_found
+  gh_ask_machine
+  gh_began=$gh_now
+  set -- "date=$gh_date" "dated=$gh_dated" "clock=$gh_began" "hosts=$gh_hosts"
   gh_write "$@" >>"$gh_start"
   gh_write "$@" >>"$gh_end"
   gh_base=${gh_tmp:-${TMPDIR:-/tmp}}
-  gh_find env "$PATH"; gh_env=$gh_found
   gh_find nice "$PATH"; gh_nice=$gh_found
   gh_find setsid "$PATH"; gh_setsid=$gh_found
   if [ -z "$gh_setsid" ]; then
@@ -339,9 +397,6 @@ gh_main() {
     # With --export=NONE, srun would give the job's processes none of its variables.
     [ "${SLURM_EXPORT_ENV-}" ] && SLURM_EXPORT_ENV=ALL
     [ "$gh_gpus" ] && export "$gh_gpus=$(echo "${CUDA_VISIBLE_DEVICES-}" | tr , ' ')"
-    # A shell makes what it runs in the background ignore these two.
-    gh_unignore=--default-signal=INT,QUIT
-    "$gh_env" $gh_unignore --version >/dev/null 2>&1 || gh_unignore=
     gh_guard
     [ "$gh_soft" ] && gh_timer "$gh_soft" ALRM
     [ "$gh_hard" ] && gh_timer "$gh_hard" VTALRM

@@ -12,6 +12,8 @@ from typing import NamedTuple
 HOST, ROOT, HERE, NHOSTS = "\ud800", "\ud801", "\ud802", "\ud803"
 _HOLES = {HOST: "gh_host", ROOT: "gh_root", HERE: "gh_here", NHOSTS: "gh_nhosts"}
 _HOLE = re.compile(f"([{''.join(_HOLES)}])")
+# One that any shell can compute, and writes the same way.
+_NUMBER = re.compile("0|[1-9][0-9]{0,8}")
 
 
 class Word(NamedTuple):
@@ -20,6 +22,8 @@ class Word(NamedTuple):
 
 # A plain string is the wrapper's own code.
 Code = list[str | Word]
+# An attempt's index in its batch, and a host's name or `HOST` for any other.
+Place = tuple[int, str]
 
 
 def quote(text: str) -> str:
@@ -35,22 +39,37 @@ def line(command: str, *words: object) -> Code:
     return [f"  {command}", *(piece for word in words for piece in (" ", Word(str(word)))), "\n"]
 
 
-def factor(variants: Mapping[str, Code], subject: str) -> str:
-    """Code that runs the variant whose pattern matches the subject. What variants share is written once."""
-    shapes: dict[tuple[str | None, ...], dict[str, list[str]]] = {}
-    for pattern, code in variants.items():
+def factor(variants: Mapping[Place, Code]) -> str:
+    """Code that runs the variant for this attempt and host. What variants share is written once."""
+    shapes: dict[tuple[str | None, ...], dict[Place, list[str]]] = {}
+    for place, code in variants.items():
         shape = tuple(piece if isinstance(piece, str) else None for piece in code)
-        shapes.setdefault(shape, {})[pattern] = [piece.text for piece in code if isinstance(piece, Word)]
+        shapes.setdefault(shape, {})[place] = [piece.text for piece in code if isinstance(piece, Word)]
     bodies, rows = [], {}
     for number, (shape, members) in enumerate(shapes.items()):
         columns: dict[tuple[str, ...], str] = {}
         words = _templates(list(members.values()), columns)
-        bodies.append(f"gh_order{number}() {{\n{''.join(piece or next(words) for piece in shape)}}}\n")
-        for row, pattern in enumerate(members):
+        body = "".join(piece or next(words) for piece in shape)
+        formulas = {name: _formula(list(members), column) for column, name in columns.items()}
+        if len(shapes) == 1 and all(formulas.values()):
+            # Every task would parse a table of them all, and the engine would copy it for each.
+            return "".join(f"  {name}={formula}\n" for name, formula in formulas.items()) + body
+        bodies.append(f"gh_order{number}() {{\n{body}}}\n")
+        for row, (index, host) in enumerate(members):
             values = "".join(f"{name}={quote(column[row])}; " for column, name in columns.items())
-            rows[pattern] = f"{pattern}) {values}gh_order{number};;\n"
-    table = "".join(rows[pattern] for pattern in variants)
-    return f"{''.join(bodies)}case {subject} in\n{table}*) exit 64;;\nesac\n"
+            pattern = f"{index}:{'*' if host == HOST else quote(host)}"
+            rows[index, host] = f"{pattern}) {values}gh_order{number};;\n"
+    table = "".join(rows[place] for place in variants)
+    return f'{"".join(bodies)}case "$gh_index:$gh_host" in\n{table}esac\n'
+
+
+def _formula(places: Sequence[Place], column: Sequence[str]) -> str | None:
+    """For a column that grows evenly with the index, as the numbers of an array's tasks mostly do."""
+    if not all(map(_NUMBER.fullmatch, column)):
+        return None
+    first, step = int(column[0]), int(column[1]) - int(column[0])
+    is_even = all(int(text) == first + step * index for (index, _), text in zip(places, column, strict=True))
+    return f"$(({first} + {step} * gh_index))" if is_even else None
 
 
 def _templates(rows: Sequence[list[str]], columns: dict[tuple[str, ...], str]) -> Iterator[str]:

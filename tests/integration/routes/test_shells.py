@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -41,13 +42,13 @@ def shell(request):
 
 
 class Routed:
-    def __init__(self, root, script=None, *, route=SLURM, slots=1, grant=None, **spec):
+    def __init__(self, root, script=None, *, route=SLURM, slots=1, grant=None, tasks=None, **spec):
         self.root, self.route = root, route
         (root / "batch").mkdir(parents=True)
         (root / "tmp").mkdir()
         spec = JobSpec(**{"name": "j", "command": "j.sh", "script": script, "stdout": {"": "out"}} | spec)
         given = Grant((Share("pool", "pool", slots),), **{"routing": Routing(route.engine)} | (grant or {}))
-        tasks = range(spec.array.first, spec.array.last + 1) if spec.array else [1]
+        tasks = tasks or (range(spec.array.first, spec.array.last + 1) if spec.array else [1])
         self.batch = Batch(
             "tag",
             Submission(7, Identity(os.getuid(), "ann", os.getgid(), "lab"), 0, spec, "key"),
@@ -267,14 +268,56 @@ def test_a_record_that_is_cut_short_or_spoilt_is_no_result(tmp_path):
     job = Routed(tmp_path, "true")
     job.run()
     whole = (path := job.batch.directory / result_name(0)).read_bytes()
-    for text in (whole[:-1], whole[:40], b"\xff=\0" * 9, whole.replace(b"started=", b"started=nan\0x=")):
+    for text in (whole[:-1], whole[:40], b"\xff=\0" * 9, whole.replace(b"date=", b"date=nan\0x=")):
         path.write_bytes(text)
         assert job.trace().result is None
 
 
-def test_a_task_adds_only_a_short_line_to_the_wrapper(tmp_path):
-    small, large = (Routed(tmp_path / f"{n:03}", "true", array=TaskRange(1, n, 1)) for n in (2, 202))
-    assert len(large.files[SCRIPT]) - len(small.files[SCRIPT]) < 200 * 35
+@pytest.mark.parametrize(("stdout", "growth"), [({"": "out"}, 10), ({"": "out", "node2": "its"}, 200 * 120)])
+def test_a_task_adds_a_short_line_at_most_to_the_wrapper(tmp_path, stdout, growth):
+    small, large = (
+        Routed(tmp_path / f"{n:03}", "true", array=TaskRange(1, n, 1), stdout=stdout) for n in (2, 202)
+    )
+    assert len(large.files[SCRIPT]) - len(small.files[SCRIPT]) < growth
+
+
+@pytest.mark.parametrize("tasks", [(5, 8, 11), (5, 6, 11), (9, 10, 11)], ids=str)
+def test_each_index_runs_its_own_task_and_no_other_index_runs(tmp_path, shell, tasks):
+    job = Routed(tmp_path, "echo $SGE_TASK_ID", array=TaskRange(1, 11, 1), tasks=tasks)
+    assert [job.start(shell, index).wait() for index in range(4)] == [0, 0, 0, 64]
+    assert tuple(map(int, job.output.split())) == tasks
+
+
+def test_each_task_has_its_own_start_and_a_short_one_takes_some_time(tmp_path, shell):
+    job = Routed(tmp_path, "true", array=TaskRange(1, 3, 1))
+    for index in range(3):
+        before, result, after = time.time(), job.run(shell, index), time.time()
+        # The wrapper's clock has hundredths, and the first task reads it a while after the date.
+        assert before - 0.5 < result.started_at < after + 0.02
+        assert result.usage.wall_s > 0
+        # As if the batch's first task had begun earlier.
+        (answers,) = job.batch.directory.glob(f"{os.uname().nodename}.*")
+        date, uptime, *rest = answers.read_text().split()
+        answers.write_text(f"{float(date) - 3} {float(uptime) - 3:.2f} {' '.join(rest)}\n")
+
+
+@pytest.mark.parametrize("forks", [0, 120])
+def test_a_daemon_ends_with_its_job(tmp_path, shell, forks):
+    script = f"setsid sh -c 'sleep 60 & echo $!'; for n in $(seq {forks}); do (:); done; read _ <gate"
+    job = Routed(tmp_path, script)
+    os.mkfifo(tmp_path / "gate")
+    wrapper = job.start(shell)
+    with (tmp_path / "gate").open("w"):
+        daemon = os.pidfd_open(int(job.output))
+    wrapper.wait()
+    assert select.select([daemon], [], [], 10)[0]
+    os.close(daemon)
+
+
+def test_the_job_has_the_engines_umask(tmp_path, shell):
+    job = Routed(tmp_path, "umask")
+    job.run(["sh", "-c", 'umask 027; exec "$@"', "sh", *shell])
+    assert job.output == "0027\n"
 
 
 def test_a_nul_is_refused(tmp_path):
@@ -282,9 +325,12 @@ def test_a_nul_is_refused(tmp_path):
         binary(tmp_path, "echo", "a\0b")
 
 
-def test_the_job_does_not_outlive_a_killed_wrapper(tmp_path, shell):
-    job = Routed(tmp_path, "echo $$; exec sleep 60")
-    wrapper = job.start(shell)
+# An older bash keeps a here-document in a file.
+@pytest.mark.parametrize("variables", [{}, {"BASH_COMPAT": "50"}], ids=str)
+@pytest.mark.parametrize("engine", EngineKind)
+def test_the_job_does_not_outlive_a_killed_wrapper(tmp_path, shell, engine, variables):
+    job = Routed(tmp_path, "echo $$; exec sleep 60", route=Route(name="pool", engine=engine))
+    wrapper = job.start(shell, **variables)
     job.await_output()
     program = os.pidfd_open(int(job.output))
     wrapper.kill()
