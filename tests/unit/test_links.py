@@ -2,11 +2,12 @@
 
 import asyncio
 import random
+import time
 
 import pytest
 from msgspec.structs import replace
 
-from gridherd.client.uplink import Uplink
+from gridherd.client.uplink import LONGEST_SPREAD, Uplink
 from gridherd.core.attempts import on_reports
 from gridherd.core.configuring import on_configure
 from gridherd.core.leases import on_watch
@@ -121,7 +122,7 @@ def test_a_part_on_a_silent_host_gets_no_grace_once_its_slot_is_free(cluster, li
 
 def test_a_host_of_many_waits_before_it_calls_again_unless_a_user_waits(tmp_path, monkeypatch):
     monkeypatch.setattr(Uplink, "load_certificate", lambda self: None)
-    monkeypatch.setattr(random, "uniform", max)
+    monkeypatch.setattr(random, "random", lambda: (time.monotonic() / LONGEST_SPREAD + 0.9) % 1)
 
     async def has_turn(uplink):
         done, _ = await asyncio.wait([asyncio.create_task(uplink.await_turn())], timeout=1)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import random
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -18,9 +19,9 @@ from gridherd.wire.system import System, read_system, split_address
 
 RENEWAL_CHECK_SECONDS = 600.0
 PROBE_SECONDS = 0.25
-# About what a link costs the master, most of it the handshake.
-SPREAD_A_HOST = 0.006
-LONGEST_SPREAD = 6.0
+# A link costs the master about half of this, most of it for the handshake.
+SPREAD_A_HOST = 0.008
+LONGEST_SPREAD = 8.0
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,8 @@ class Uplink:
         self.is_linked = asyncio.Event()
         # Set from when a user waits for the link until it is back.
         self.is_wanted = asyncio.Event()
-        self._spread = 0.0
+        # It calls once in so many seconds, and always at the same point, so that the calls come evenly.
+        self._spread, self._point = 0.0, random.random()
         self.on_change: Callable[[], None] = lambda: None
 
     @property
@@ -59,9 +61,10 @@ class Uplink:
 
     async def await_turn(self) -> None:
         """If all hosts called a new master at once, its first users would wait behind their handshakes."""
-        if not self._system.runs_master:
+        if self._spread and not self._system.runs_master:
+            pause = (self._point * self._spread - time.monotonic()) % self._spread
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.is_wanted.wait(), random.uniform(0, self._spread))
+                await asyncio.wait_for(self.is_wanted.wait(), pause)
 
     def on_welcome(self, epoch: int, hosts: int) -> None:
         self._spread = min(hosts * SPREAD_A_HOST, LONGEST_SPREAD)

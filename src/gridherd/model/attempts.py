@@ -59,7 +59,7 @@ class Limits(Record, frozen=True):
     niceness: int = 0
 
 
-class Amount(Record, frozen=True):
+class Amount(Record, frozen=True, cache_hash=True):
     """How much of a consumable a job takes. `per_job` is taken on its first host."""
 
     resource: str
