@@ -36,6 +36,7 @@ benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/logs_and_dags.py
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/python benchmarks/uploads.py
+	$(BIN)/python benchmarks/dashboard.py
 	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/overview.py
 	$(BIN)/python benchmarks/failover.py

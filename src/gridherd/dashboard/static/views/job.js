@@ -69,7 +69,7 @@ export function mount(root, { id, task: asked }) {
       heading,
       verdict(job),
       job.array && tasks(job, task, showTask),
-      latest && !latest.engine_reason && (!job.array || task !== null) && usage(latest),
+      hasRun(latest) && (!job.array || task !== null) && usage(latest),
       h("div.job-columns", { "data-key": "columns" }, h("div.stack", output.element, attempts(job, showTask)), h("div.stack", details(job), story(job))),
     );
   }
@@ -114,6 +114,10 @@ function tasks(job, task, showTask) {
   return card(["Tasks", chosen, picker], h("div.padded.job-tasks", taskBar(job), h("div.toolbar", h("div.legend.spacer", legend), `${tasksEnded(job)} ended`)));
 }
 
+function hasRun(attempt) {
+  return Boolean(attempt) && (attempt.ended_at ? attempt.wall_s > 0 : !attempt.engine_reason);
+}
+
 function secondsOf(attempt) {
   return attempt.wall_s ?? Math.max(secondsBetween(attempt.started_at, Date.now()), 0);
 }
@@ -149,7 +153,7 @@ function attempts(job, showTask) {
     ["th", "Attempt", (each) => each.number],
     ["th", "Host", (each) => each.host + (each.engine_id ? ` (${each.engine_id})` : "")],
     ["th", "Started", (each) => moment(each.started_at)],
-    ["th.number", "Time", (each) => duration(secondsOf(each))],
+    ["th.number", "Time", (each) => hasRun(each) && duration(secondsOf(each))],
     ["th.number", "Memory", (each) => (each.peak_memory ? bytes(each.peak_memory) : "")],
     hasCheckpoints && ["th.number", "Checkpoints", (each) => each.checkpoints + (each.failed_checkpoints ? `, and ${each.failed_checkpoints} failed` : "")],
     ["th.result", "Result", (each) => h("span", { "data-tone": tone(each) }, result(each))],

@@ -10,6 +10,7 @@ import { ACTIONS, actionButtons, ago, control, taskBar, tasksEnded, wordsFor } f
 
 const PAGE = 50;
 const TYPING_MS = 150;
+const AGEING_MS = 2000;
 const UNFINISHED = ["running", "suspended", "waiting", "held", "error"];
 const STATES = [...UNFINISHED, "succeeded", "failed", "deleted", "cancelled"];
 // The others get a tab only while they have jobs.
@@ -35,8 +36,10 @@ export function mount(root, params) {
       for (const job of found.jobs) if (job.ended_at) selected.delete(job.id);
       draw();
     },
-    { every: 5000 },
+    { every: 30_000 },
   );
+  // Ages change with no need of the master.
+  const ageing = setInterval(draw, AGEING_MS);
 
   function change(changes, delay = 0) {
     Object.assign(query, { page: 1 }, changes);
@@ -62,7 +65,7 @@ export function mount(root, params) {
       // Fixed before the question is asked, so that a job submitted meanwhile is left alone.
       const ids = isPicked ? [...selected] : (await get("/v1/search/ids", shownFilter)).ids;
       if (!ids.length) return toast("warning", "None of these is an unfinished job that you may control.");
-      const scope = isPicked ? "" : `This goes beyond the page, to ${describe(shownFilter)} that you may control. `;
+      const scope = isPicked ? "" : `That is ${describe(shownFilter)} that you may control, on any page. `;
       if ((!isPicked || action === "remove") && !(await confirmed(`${verb} ${count(ids.length, "job")}?`, scope + effect, verb, tone))) return;
       await control(action, ids);
     } catch (error) {
@@ -148,6 +151,7 @@ export function mount(root, params) {
   draw();
   return () => {
     clearTimeout(typing);
+    clearInterval(ageing);
     updates.stop();
   };
 }
