@@ -66,7 +66,7 @@ def signed_in() -> Iterator[tuple[BrowserContext, str]]:
 
 
 def processor_times(master: psutil.Process) -> tuple[float, float]:
-    """The master's, and the sum of the browser's and the dashboard's, which are this process's descendants."""
+    """The master's, and that of this process's descendants: the browser, its driver and the dashboard."""
     others = 0.0
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
