@@ -79,6 +79,17 @@ def test_a_job_that_starts_on_other_hosts_than_the_reserved_is_not_backfilled(cl
     assert cluster.attempt(cluster.submit("-q *@node2 -l h_rt=60")).grant.ahead_of is None
 
 
+def test_an_array_is_in_the_way_until_its_last_task_ends(cluster):
+    cluster.add_hosts(slots=2)
+    first = cluster.submit()
+    array = cluster.submit("-t 1-2 -l h_rt=3600")
+    cluster.advance(10)
+    cluster.finish(first)
+    cluster.submit("-pe smp 2 -R y")
+    seen = look(cluster, since=0)
+    assert seen.waiting[0].start in {bar.end for bar in seen.rows[0].bars if bar.job == array}
+
+
 def test_a_reservation_behind_another_names_it(cluster):
     cluster.add_hosts()
     first, second, _ = (cluster.submit("-l h_rt=600 -R y") for _ in range(3))

@@ -54,6 +54,8 @@ def test_it_follows_a_wide_job_from_its_wait_to_its_start(sandbox, page):
     expect(panel).to_contain_text("No job waits")
     expect(page.locator(".tl-chart .tl-bar.running")).to_have_count(4)
     expect(page.locator(".tl-chart .failed.backfilled")).to_have_count(1)
+    bars(page, "2 wide").first.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("wide")
 
 
 @pytest.fixture

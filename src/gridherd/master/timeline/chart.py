@@ -78,8 +78,11 @@ class Chart:
             return
         first = (start - self._since) // self._step
         last = end if end == math.inf else (end - self._since) // self._step
+        is_in_the_way = holder.job in self._in_the_way and holder.kind in _RUNNING
+        # One of its bars must end at the reservation's date, and not with a task that ends a little sooner.
+        ending = end if is_in_the_way else last
         for row, slots in slots_by_row.items():
-            if joined := self._joinable.get(key := (holder, row, first, last)):
+            if joined := self._joinable.get(key := (holder, row, first, ending)):
                 joined.tasks += 1
                 joined.slots += slots
                 # The time that all have in common, so that it never overlaps what ran before or after.
@@ -87,7 +90,6 @@ class Chart:
                 continue
             self._stretches.append(stretch := _Stretch(holder, row, task, 1, slots, start, end))
             self._layers.append(_LAYERS.index(_layer_of(holder, end)))
-            is_in_the_way = holder.job in self._in_the_way and holder.kind not in _OVER
             self._ranks.append(_IS_IN_THE_WAY * is_in_the_way if holder.kind in _RUNS else _IS_PLANNED)
             # Within one step, tasks may as well have followed each other.
             if first != last:

@@ -12,6 +12,7 @@ const [LEAST_ROW_PX, MOST_ROW_PX] = [15, 132];
 const AROUND_PX = 340;
 const [LABEL_HEIGHT_PX, CHARACTER_PX] = [12, 7];
 const FLAG_PX = 190;
+const TOGETHER_S = 2;
 
 const share = (fraction) => `${(100 * fraction).toFixed(3)}%`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
@@ -89,7 +90,7 @@ function drawBar(scene, row, number, bar) {
   const words = (bar.words ??= describeBar(data, row, bar));
   scene.items.set(own, { number, row, bar, words, middle: (left + right) / 2 });
 
-  const role = roleOf(bar, focus.waiter);
+  const role = roleOf(bar, focus.waiter, data.now);
   const classes = [
     bar.kind,
     role,
@@ -123,13 +124,13 @@ function drawBar(scene, row, number, bar) {
   });
 }
 
-function roleOf(bar, waiter) {
+function roleOf(bar, waiter, now) {
   if (!waiter) return null;
   if (bar.job === waiter.job) return "waiter";
   if (bar.ahead_of === waiter.job) return "passing";
   const isInTheWay = bar.job ? waiter.behind.includes(bar.job) : bar.reservation === waiter.behind_reservation;
-  // Of an array, only the tasks that end last.
-  const endsLast = waiter.start === null ? bar.end === null : bar.to >= waiter.start - 2;
+  // Of an array, only the tasks that end at its date.
+  const endsLast = waiter.start === null ? bar.end === null : Math.abs(bar.to - Math.max(waiter.start, now)) <= TOGETHER_S;
   return isInTheWay && !isOver(bar) && endsLast ? "in-the-way" : null;
 }
 
