@@ -100,7 +100,8 @@ class Outlook:
         """The first time after now at which something fits for the duration."""
         ends = np.concatenate((self._timeline.ends(), [hold.end for hold in self.holds]))
         ends = np.maximum(ends, self.now + SOON)
-        times = np.sort(ends[ends < before])
+        # A stable sort is quick on what is nearly in order.
+        times = np.sort(ends[ends < before], kind="stable")
         # A later start has no less room, until its window reaches one more hold. So there are a few
         # stretches, in each of which the last time is the best, and a binary search finds the first.
         reaches = sorted({hold.start - duration for hold in self.holds})

@@ -14,6 +14,7 @@ Span = list[int] | Charges
 
 # Stands in wherever nothing sets a limit.
 UNLIMITED_POOL = 0
+_AMOUNTS_REMEMBERED = 2**20
 
 
 class Timeline:
@@ -31,6 +32,9 @@ class Timeline:
         self._amount: Amounts = np.zeros(0)
         self._end: Amounts = np.zeros(0)
         self._spare: list[int] = []
+        # Until the rows change. Searches for dates try much the same times, and each time costs all rows.
+        self._held_at: dict[float, Amounts] = {}
+        self._ends: Amounts | None = None
 
     def __len__(self) -> int:
         return len(self._pool)
@@ -40,6 +44,7 @@ class Timeline:
         self.capacity = np.append(self.capacity, sizes)
         self.used = np.append(self.used, np.zeros(len(sizes)))
         self._endless = np.append(self._endless, np.zeros(len(sizes)))
+        self._forget()
 
     def set_open(self, pool: int, is_open: bool) -> None:
         self.capacity[pool] = self.size[pool] if is_open else 0
@@ -56,6 +61,7 @@ class Timeline:
             rows.append(row := self._spare.pop())
             self._pool[row], self._amount[row], self._end[row] = pool, amount, end
             self.used[pool] += amount
+        self._forget()
         return rows
 
     def remove(self, span: Span) -> None:
@@ -66,17 +72,29 @@ class Timeline:
             self.used[self._pool[row]] -= self._amount[row]
             self._amount[row], self._end[row] = 0, -math.inf
         self._spare += span
+        self._forget()
 
     def free_now(self) -> Amounts:
         """A span that is past its end and not yet removed still counts."""
         return self.capacity - self.used
 
     def free_at(self, time: float) -> Amounts:
-        ending = np.bincount(self._pool, self._amount * (self._end > time), len(self.size))
-        return self.capacity - self._endless - ending
+        if (held := self._held_at.get(time)) is None:
+            if len(self._held_at) * len(self.size) > _AMOUNTS_REMEMBERED:
+                self._held_at.clear()
+            held = np.bincount(self._pool, self._amount * (self._end > time), len(self.size)).astype(float)
+            self._held_at[time] = held
+        return self.capacity - self._endless - held
 
     def ends(self) -> Amounts:
-        return self._end[np.isfinite(self._end)]
+        """In order, and each once. Do not change the result."""
+        if self._ends is None:
+            self._ends = np.unique(self._end[np.isfinite(self._end)])
+        return self._ends
+
+    def _forget(self) -> None:
+        self._held_at.clear()
+        self._ends = None
 
     def _add_endless(self, charges: Charges, sign: int) -> None:
         for pool, amount in charges.items():
