@@ -77,12 +77,6 @@ export async function get(path, params, options) {
   return JSON.parse(await call(path, params, options));
 }
 
-/** For a route that answers with a line of JSON for each item. */
-export async function getLines(path, params, options) {
-  const text = await call(path, params, options);
-  return text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
-}
-
 export async function post(path, body, options) {
   return JSON.parse(await call(path, {}, { ...options, body }));
 }
