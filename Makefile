@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration test-judges lint benchmark
+.PHONY: demo test test-integration test-judges fuzz lint benchmark
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
@@ -17,6 +17,9 @@ test-integration: .venv/installed-test test-judges
 # More workers than cores, as the clients mostly sleep between their polls.
 test-judges: .venv/installed-test .venv/judges/installed
 	$(BIN)/pytest -q -rs -n 4 --dist worksteal tests/integration/judges
+
+fuzz: .venv/installed-fuzz
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -11,7 +11,7 @@ from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
 from gridherd.master.engine import Engine
 from gridherd.master.identity import Caller, Known
-from gridherd.model.invocation import Invocation
+from gridherd.model.invocation import FileContent, Invocation
 from gridherd.wire import frames
 from support.model import ALICE
 
@@ -50,10 +50,11 @@ class Answer(NamedTuple):
     error: str = ""
 
 
-def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", **variables):
+def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", files=None, **variables):
     """`meanwhile` is called wherever the command lets others in."""
     name, *arguments = shlex.split(line)
-    invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables})
+    contents = {path: FileContent(text) for path, text in (files or {}).items()}
+    invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables}, files=contents)
     access = Caller.of(Known(caller, None, "/"), None, cluster.state.settings, FakeEngine.tenancy)
     access = access._replace(role=max(access.role, Role.USER))
     call = RecordedCall(FakeEngine(cluster, meanwhile), None, access, invocation)
