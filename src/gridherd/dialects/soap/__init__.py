@@ -1,4 +1,4 @@
-"""The text of BirdBath, the SOAP interface that Condor had until 8.7. See docs/soap.md.
+"""The text of BirdBath, the SOAP interface that Condor had until 8.7. See docs/api.md.
 
 schema     the table of types and operations     reading   a request as plain values
 wsdl       that table as a WSDL document         writing   replies and faults

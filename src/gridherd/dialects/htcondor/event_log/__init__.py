@@ -1,1 +1,1 @@
-"""Job event logs, in HTCondor's text and XML. See docs/event-logs.md."""
+"""Job event logs, in HTCondor's text and XML. See docs/htcondor.md."""

@@ -1,4 +1,4 @@
-"""Mistakes in a submit description, and the limits on its size. docs/submit-files.md states these."""
+"""Mistakes in a submit description, and the limits on its size. docs/htcondor.md states these."""
 
 from typing import NamedTuple
 
