@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration test-judges fuzz lint benchmark
+.PHONY: demo test test-integration test-judges fuzz lint bench benchmark
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
@@ -27,8 +27,11 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# For example: make bench BENCH="gridherd xargs hyperqueue --rounds 1 --print-only"
+bench: .venv/installed-bench
+	$(BIN)/python benchmarks/compare.py $(BENCH)
+
 benchmark: .venv/installed-test
-	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scheduler_pass.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/condor_reports.py
@@ -44,8 +47,6 @@ benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/overview.py
 	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/scale.py
-	$(BIN)/gridherd sandbox --slots 8 -- $(BIN)/python benchmarks/measure.py htcondor jobs_per_s
-	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/measure.py gridengine fill_s
 	tests/peers/slurm --hosts 2 --slots 4 --tuned -- $(BIN)/python benchmarks/routes.py slurm
 	tests/peers/htcondor --slots 8 --tuned -- $(BIN)/python benchmarks/routes.py htcondor
 	$(if $(TRACE),$(BIN)/python benchmarks/replay.py "$(TRACE)",@echo "To replay a workload too, give TRACE=FILE")

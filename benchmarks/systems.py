@@ -1,0 +1,136 @@
+"""How to hand work to each system of the comparison. A job is a script whose output is dropped."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import run, status
+
+from gridherd import Client, QsubScript
+
+SLOTS = 8
+IN_TRANSACTION = 10_000
+
+
+class System(ABC):
+    @abstractmethod
+    def submit(self, script: Path, count: int = 1) -> object:
+        """One job, or an array."""
+
+    def submit_separately(self, script: Path, count: int) -> None:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(self.submit, [script] * count))
+
+    @abstractmethod
+    def is_empty(self) -> bool:
+        """Whether every job has ended, besides those that can never run."""
+
+
+class Commands(System):
+    """A system that is driven through its commands, each of which fails if it does not do its work."""
+
+    show_command: tuple[str, ...]
+    remove_command: tuple[str, ...]
+    list_command: tuple[str, ...]
+
+    @abstractmethod
+    def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str: ...
+
+    def show(self, job: str) -> None:
+        assert job in run(*self.show_command, job)
+
+    def remove(self, job: str) -> None:
+        run(*self.remove_command, job)
+
+    def is_empty(self) -> bool:
+        return not run(*self.list_command)
+
+
+class GridEngine(Commands):
+    show_command, remove_command, list_command = ("qstat", "-j"), ("qdel",), ("qstat",)
+    OPTIONS = "-cwd", "-j", "y", "-o", "/dev/null"
+
+    def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
+        flags = ["-h"] * held + ["-t", f"1-{count}"] * (count > 1)
+        return run("qsub", "-terse", *self.OPTIONS, *flags, script).partition(".")[0]
+
+
+class Slurm(Commands):
+    show_command, remove_command, list_command = ("scontrol", "show", "job"), ("scancel",), ("squeue", "-h")
+
+    def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
+        flags = ["-H"] * held + ["-a", f"1-{count}"] * (count > 1)
+        return run("sbatch", "--parsable", "-o", "/dev/null", *flags, script)
+
+
+class HTCondor(Commands):
+    show_command, remove_command = ("condor_q", "-long"), ("condor_rm",)
+    list_command = "condor_q", "-af", "ClusterId"
+
+    def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
+        description = f"""executable = {script}
+            hold = {held}
+            should_transfer_files = NO
+            request_memory = 1
+            queue {count}
+            """
+        return run("condor_submit", "-terse", stdin=description).partition(".")[0]
+
+
+class Gridherd(GridEngine):
+    """Grid Engine's commands, and the API where thousands of them would only prepare a measurement."""
+
+    backlog = 0
+
+    def submit_separately(self, script: Path, count: int) -> None:
+        self._submit_many([f"{script.read_text()}#$ {' '.join(self.OPTIONS)}\n"] * count)
+
+    def add_backlog(self, script: Path, count: int) -> None:
+        """Separate jobs with 100 different requests, in line for a host that is not there."""
+        text = script.read_text()
+        self._submit_many([f"{text}#$ -l hostname=absent,h_rt={60 + n % 100}\n" for n in range(count)])
+        self.backlog += count
+
+    def _submit_many(self, scripts: list[str]) -> None:
+        with Client(timeout=600) as client:
+            for first in range(0, len(scripts), IN_TRANSACTION):
+                with client.transaction():
+                    client.submit_many(QsubScript(script=text) for text in scripts[first:][:IN_TRANSACTION])
+
+    def is_empty(self) -> bool:
+        return status()["unfinished_jobs"] == self.backlog
+
+
+class HyperQueue(System):
+    """Its Python package has no commands. It runs the server and a worker as threads of this process."""
+
+    def __init__(self) -> None:
+        from hyperqueue.cluster import LocalCluster, WorkerConfig
+
+        self.cluster = LocalCluster(str(Path.cwd()), WorkerConfig(cores=SLOTS))
+        self.client, self.unchecked = self.cluster.client(), []
+
+    def submit(self, script: Path, count: int = 1) -> None:
+        self.unchecked.append(self._submit(script, count, cpus=1))
+
+    def submit_separately(self, script: Path, count: int) -> None:
+        for _ in range(count):
+            self.submit(script)
+
+    def add_backlog(self, script: Path, count: int) -> None:
+        """Tasks of one job, in line for a larger worker than there is."""
+        self._submit(script, count, cpus=SLOTS + 1)
+
+    def _submit(self, script: Path, count: int, cpus: int) -> int:
+        from hyperqueue import Job
+        from hyperqueue.ffi.protocol import ResourceRequest
+
+        job, request = Job(Path.cwd()), ResourceRequest(cpus=cpus)
+        for _ in range(count):
+            job.program([str(script)], stdout=None, stderr=None, resources=request)
+        return self.client.submit(job).id
+
+    def is_empty(self) -> bool:
+        jobs, self.unchecked = self.unchecked, []
+        assert not (jobs and self.client.connection.wait_for_jobs(jobs, lambda _: None)), "a task failed"
+        return True
