@@ -10,10 +10,10 @@ import tempfile
 from reports import BIN, ME, NOW, ORIGIN, master_with, report, seconds
 
 from gridherd.dialects.htcondor.cluster import spec_of
-from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Changes
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.procs import Proc, Runs, Status
 from gridherd.model.jobs import Job, Progress, Submission
-from gridherd.model.procs import Proc, Runs, Status
 from gridherd.model.tasks import NO_TASKS
 
 DESCRIPTION = """

@@ -4,17 +4,17 @@ import time
 from collections.abc import Callable
 
 from gridherd.classad import parse
-from gridherd.core import queueing
 from gridherd.core.admission import Submit, on_submit
+from gridherd.core.condor import queue_control
 from gridherd.core.dispatch import on_tick
 from gridherd.core.hosts import on_host_joined
 from gridherd.core.restore import restore
 from gridherd.core.state import State
 from gridherd.dialects.htcondor.cluster import spec_of
-from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Stored
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.hosts import Hello, HostFacts
-from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity, Origin
 from gridherd.spool.batch import to_batch
 
@@ -67,7 +67,9 @@ def measure(name: str, policy: str, clusters: int) -> None:
 
     def hold() -> None:
         for job in state.queue():
-            queueing.on_hold(state, job, job.queued, HoldReason("held", HoldCode.USER_REQUEST), OWNER, START)
+            queue_control.on_hold(
+                state, job, job.queued, HoldReason("held", HoldCode.USER_REQUEST), OWNER, START
+            )
         to_batch(state.take_changes())
 
     admitted, began = timed(submit), time.process_time()

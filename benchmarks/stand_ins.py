@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection as Pipe
 
 import uvloop
 
-from gridherd.cli import installing
+from gridherd.cli.setup import installing
 from gridherd.client import Connection
 from gridherd.client.host_link import HostLink
 from gridherd.client.uplink import Uplink

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from gridherd.client.api import Client
     from gridherd.client.errors import ApiError, Error, Unreachable
     from gridherd.client.transaction import Transaction
-    from gridherd.model.files import SpooledProc
-    from gridherd.model.grid_api import GridJob, Translation
-    from gridherd.model.operations import (
+    from gridherd.model.api.files import SpooledProc
+    from gridherd.model.api.grid import GridJob, Translation
+    from gridherd.model.api.operations import (
         Changed,
         Command,
         Committed,
@@ -26,15 +26,15 @@ if TYPE_CHECKING:
         Submitted,
         Tasks,
     )
-    from gridherd.model.queries import Event
-    from gridherd.model.views import JobDetail, JobSummary
+    from gridherd.model.api.queries import Event
+    from gridherd.model.api.views import JobDetail, JobSummary
 else:
 
     def __getattr__(name):
         from importlib import import_module
 
         if name in __all__:
-            for path in "client.errors", "model.operations", "model.grid_api", "client.api":
+            for path in "client.errors", "model.api.operations", "model.api.grid", "client.api":
                 if hasattr(module := import_module(f"{__name__}.{path}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

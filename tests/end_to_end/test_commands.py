@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from support.live import BIN, UNTIL_GO, USER
 
-from gridherd.cli.sge_root import COMMANDS, PROGRAMS
+from gridherd.cli.setup.sge_root import COMMANDS, PROGRAMS
 from gridherd.master.commands import serve
 
 

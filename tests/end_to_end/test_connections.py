@@ -8,10 +8,10 @@ import pytest
 from support.live import wait_until
 from support.served import Served, read_to_end
 
-from gridherd.master import views
+from gridherd.master.access.connections import CONNECTIONS
+from gridherd.master.access.guard import SMALL_REQUEST_BYTES
 from gridherd.master.app import MAX_HEADERS, MAX_REQUEST_BYTES
-from gridherd.master.connections import CONNECTIONS
-from gridherd.master.guard import SMALL_REQUEST_BYTES
+from gridherd.master.reports import views
 from gridherd.model.tokens import Scope
 from gridherd.spool.store import CommitFailed, Spool
 

@@ -9,10 +9,10 @@ from support import soap
 from support.served import Served
 
 from gridherd.dialects.soap.schema import INT, OPERATIONS
+from gridherd.master.access.guard import COMMANDS as COMMAND_ROUTE
+from gridherd.master.access.guard import SESSIONS
 from gridherd.master.commands.rights import scope_of
 from gridherd.master.commands.serve import COMMANDS
-from gridherd.master.guard import COMMANDS as COMMAND_ROUTE
-from gridherd.master.guard import SESSIONS
 from gridherd.master.remote.routes import ROUTES
 from gridherd.master.soap.serve import HANDLERS
 from gridherd.model.tokens import Scope

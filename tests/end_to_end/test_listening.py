@@ -10,9 +10,9 @@ from cryptography import x509
 from support.live import wait_until
 from support.served import Served
 
-from gridherd.cli.listen import to_listening
-from gridherd.master import listener
-from gridherd.master.certificates import own_certificate
+from gridherd.cli.setup.listen import to_listening
+from gridherd.master.access import listener
+from gridherd.master.access.certificates import own_certificate
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening
 

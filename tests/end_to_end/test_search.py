@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 from support.served import Served
 
-from gridherd.master import search
+from gridherd.master.reports import search
 from gridherd.model.tokens import Scope
 
 NAMES = ["beta", "Alpha", "Übung", "gamma_1", "alpha-2", "100%", "delta", "beta"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.served import Served, read_to_end
 
-from gridherd.master import keyring
+from gridherd.master.access import keyring
 from gridherd.model.tokens import Scope
 from gridherd.spool.store import CommitFailed
 

@@ -12,8 +12,8 @@ from support.descriptions import essence, essences
 from support.needs import lacking
 
 from gridherd import classad
-from gridherd.core.completion import complete
-from gridherd.core.implied import Platform
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
 from gridherd.dialects.gram import Context, GramError, describe, grammar, syntax, translate
 from gridherd.dialects.gram.substitution import SUBSTITUTION, Scope
 from gridherd.model.settings import SitePolicy

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from gridherd.master.certificates import own_certificate
+from gridherd.master.access.certificates import own_certificate
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening
 from gridherd.wire.remote import Remote

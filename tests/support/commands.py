@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from gridherd.core.roles import Role, Tenancy
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.access.identity import Caller, Known
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, Known
 from gridherd.model.invocation import FileContent, Invocation
 from gridherd.wire import frames
 from support.model import ALICE

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import traceback
 
-from gridherd.cli import daemons, processes
+from gridherd.cli.setup import daemons, processes
 from gridherd.wire.home import Home
 
 PRELOADED = "uvloop gridherd.master.app gridherd.master.claim gridherd.execd.daemon gridherd.execd.facts"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from gridherd.cli import daemons
+from gridherd.cli.setup import daemons
 from gridherd.client import Connection, Unreachable
 from gridherd.spool.location import Server, write_location
 from gridherd.wire.home import Home

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from gridherd.core import configuring
 from gridherd.core.hosts import on_host_joined
-from gridherd.master.connections import CONNECTIONS
-from gridherd.master.identity import Word
+from gridherd.master.access.connections import CONNECTIONS
+from gridherd.master.access.identity import Word
 from gridherd.model.hosts import Hello, HostFacts
 from gridherd.model.settings import AdminHost, Member, SubmitHost, putting
 from gridherd.wire import frames, questions

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from gridherd.classad import parse
 from gridherd.core import control
 from gridherd.core.admission import Submit, on_submit
-from gridherd.core.ads import ad_of
 from gridherd.core.altering import on_alter
 from gridherd.core.attempts import on_reports
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.configuring import on_configure
 from gridherd.core.dispatch import on_tick
 from gridherd.core.hosts import on_host_joined, on_host_left
@@ -22,14 +22,14 @@ from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.host.ledger import Ledger
-from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.codec import decode
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import Ended, Hello, HostFacts, Kill, Launch, Steer
 from gridherd.model.invocation import Invocation
-from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Hold
-from gridherd.model.procs import Proc
 from gridherd.model.settings import GLOBAL, Queue, SchedulerSetting, putting
 from gridherd.model.spec import Identity, Origin
 from gridherd.simulator.faults.invariants import validate_state

@@ -1,14 +1,14 @@
 """A cluster without processes that has a route. A fake host stands in for the route's process."""
 
 from gridherd.core.attempts import on_reports
-from gridherd.core.completion import complete
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
 from gridherd.core.hosts import on_health
-from gridherd.core.implied import Platform
-from gridherd.master.views import job_summary
-from gridherd.model.ads import ProcAds
+from gridherd.master.reports.views import job_summary
 from gridherd.model.attempts import Cause, Outcome, Process
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.hosts import Health, HostFacts, Queued, Started
-from gridherd.model.implied_clauses import ARCHITECTURE
 from gridherd.model.routing import Allocation, EngineKind, Standing
 from gridherd.model.settings import (
     CheckpointEnvironment,

@@ -9,11 +9,11 @@ from contextlib import closing
 import uvloop
 
 from gridherd.core.roles import Role
+from gridherd.master.access.connections import CONNECTIONS, Limits
+from gridherd.master.access.identity import Caller, identify
+from gridherd.master.access.listener import Listener
 from gridherd.master.app import make_app, make_runner
-from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, identify
-from gridherd.master.listener import Listener
 from gridherd.master.office import Office
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.model.tokens import NewToken, Scope

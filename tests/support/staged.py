@@ -10,10 +10,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
+from gridherd.master.reports.views import job_reasons
 from gridherd.master.timeline.handler import timeline_of
-from gridherd.master.views import job_reasons
+from gridherd.model.api.timeline import TimelineWanted
 from gridherd.model.codec import encode
-from gridherd.model.timeline import TimelineWanted
 from support.commands import FakeEngine
 
 STATIC = files("gridherd.dashboard") / "static"

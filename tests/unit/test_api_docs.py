@@ -9,8 +9,8 @@ import gridherd
 from gridherd.core.transactions import _FATAL
 from gridherd.master.remote import openapi, problems
 from gridherd.master.remote.routes import ROUTES
+from gridherd.model.api.problems import REFUSALS
 from gridherd.model.journal import EventKind
-from gridherd.model.problems import REFUSALS
 from gridherd.model.refusals import Refusal
 
 MANUAL = (Path(__file__).parents[2] / "docs/api.md").read_text()

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gridherd.classad import parse, quote
-from gridherd.core.completion import complete
-from gridherd.core.implied import Platform
-from gridherd.model.ads import ProcAds, TextAd
-from gridherd.model.columns import from_columns
-from gridherd.model.match_macros import expand
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
+from gridherd.model.condor.ads import ProcAds, TextAd
+from gridherd.model.condor.columns import from_columns
+from gridherd.model.condor.match_macros import expand
+from gridherd.model.condor.rounding import rounded_up
 from gridherd.model.refusals import Refused
-from gridherd.model.rounding import rounded_up
 
 PLATFORM = Platform("X86_64", "login")
 CLAUSES = {

@@ -10,7 +10,7 @@ import pytest
 from support.commands import answer, output
 from support.model import ALICE, BOB, GIB
 
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.master.commands import condor_listing
 from gridherd.model.attempts import Usage
 from gridherd.model.settings import Disabled, Operator

@@ -10,7 +10,6 @@ from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.syntax import Document, show_path, show_value
 from gridherd.dialects.toml.tables import SECTIONS, differences, show_settings
-from gridherd.model.defaults import DEFAULTS
 from gridherd.model.settings import (
     Disabled,
     MachineAd,
@@ -23,6 +22,7 @@ from gridherd.model.settings import (
     Settings,
     putting,
 )
+from gridherd.model.settings.defaults import DEFAULTS
 
 NEW = Settings().edited(putting(*DEFAULTS))
 SITE = """\

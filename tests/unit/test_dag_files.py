@@ -16,7 +16,7 @@ from gridherd.dialects.htcondor.dag.parser import parse_dag
 from gridherd.dialects.htcondor.dag.run import Rules, Run
 from gridherd.dialects.htcondor.quoting import split_arguments
 from gridherd.dialects.htcondor.submit import Description, Surroundings, expand
-from gridherd.model.dags import DagJob
+from gridherd.model.condor.dags import DagJob
 
 EVERYTHING = r"""# A comment
 PARENT a b CHILD c

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gridherd.dashboard import output
 from gridherd.dashboard.access import KEY_SECONDS, Sessions
 from gridherd.dashboard.output import Piece, read_piece
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 
 def test_a_key_that_is_not_used_in_time_is_void():

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gridherd.master.courier import Died, outcome_on, size_on
-from gridherd.master.deputies import Station
-from gridherd.master.scribes import News, Scribe
+from gridherd.master.deputies.couriers import Died, outcome_on, size_on
+from gridherd.master.deputies.scribes import News, Scribe
+from gridherd.master.deputies.summoning import Station
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Usage
-from gridherd.model.events import Parcel
+from gridherd.model.condor.events import Parcel
 from gridherd.model.hosts import Ended, Started
 from gridherd.model.plausibility import believed
 from gridherd.transfer import channel

@@ -7,6 +7,7 @@ from support.issuer import LoopbackIssuer
 
 from gridherd.master.doctor import checks, issuers
 from gridherd.master.doctor.patient import Patient
+from gridherd.model.api.views import HostStatus, RouteStatus
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import (
     GLOBAL,
@@ -18,7 +19,6 @@ from gridherd.model.settings import (
     SitePolicy,
     putting,
 )
-from gridherd.model.views import HostStatus, RouteStatus
 
 UP, DOWN = HostStatus("a", 1, 4, 0, 0, None), HostStatus("b", None, 4, 0, 0, None)
 

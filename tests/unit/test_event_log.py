@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support.model import ALICE, START, Cluster
 
 from gridherd.classad import quote
-from gridherd.core import queueing
+from gridherd.core.condor import queue_control
 from gridherd.dialects.htcondor.event_log.addressing import postings_of
 from gridherd.dialects.htcondor.event_log.reading import EventReader
 from gridherd.model.attempts import Cause, Outcome, Process, Transfer, Usage
 from gridherd.model.codec import encode_finite
-from gridherd.model.procs import HoldCode, HoldReason
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.scribe.postings import read_posting
 
 BOTH_FORMS = pytest.mark.parametrize("xml", ["false", "true"])
@@ -40,7 +40,7 @@ def read_by_htcondor(cluster, directory):
 
 def hold(cluster, job, text):
     live, why = cluster.state.jobs[job], HoldReason(text, HoldCode.USER_REQUEST, 4)
-    queueing.on_hold(cluster.state, live, live.tasks.everything(), why, ALICE, cluster.now)
+    queue_control.on_hold(cluster.state, live, live.tasks.everything(), why, ALICE, cluster.now)
     cluster.run()
 
 

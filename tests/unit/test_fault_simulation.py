@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from support.plants import PLANTS
 
-from gridherd.cli.simulate import simulate
+from gridherd.cli.commands.simulate import simulate
 
 
 def run(*arguments):

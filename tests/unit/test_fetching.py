@@ -4,7 +4,7 @@ import pytest
 
 from gridherd import Error
 from gridherd.client.fetching import place_of
-from gridherd.model.files import FileRole, SpooledFile, SpooledProc
+from gridherd.model.api.files import FileRole, SpooledFile, SpooledProc
 
 
 def place(root, name, target=None, directory="/from", **options):

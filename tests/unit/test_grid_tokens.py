@@ -15,11 +15,11 @@ from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import show_settings
 from gridherd.master.issuers.claims import ANY_WLCG, peek, verify
 from gridherd.master.issuers.fetching import keys_in
-from gridherd.model.defaults import DEFAULTS
+from gridherd.model.api.problems import Problem
 from gridherd.model.grid import GridIdentity
 from gridherd.model.issuers import is_safe_url, rule_for
-from gridherd.model.problems import Problem
 from gridherd.model.settings import Issuer, Settings, UserRule, putting
+from gridherd.model.settings.defaults import DEFAULTS
 from gridherd.wire.bearer import find_token
 
 URL, NOW, KEY = "https://cms.example.org/", 1_800_000_000, new_key()

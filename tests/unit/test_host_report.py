@@ -4,8 +4,8 @@ from support.model import GIB
 from support.reserving import reserve
 from support.routed import Routed
 
-from gridherd.master.host_report import Survey
-from gridherd.model.host_use import ResourceUse
+from gridherd.master.reports.hosts import Survey
+from gridherd.model.api.host_use import ResourceUse
 from gridherd.model.settings import GLOBAL, Consumed, Disabled, HostSetting, Queue, Resource, ValueType
 
 

@@ -11,8 +11,8 @@ from support.submit_files import Expanded
 from gridherd.classad import parse, quote
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.htcondor.pool.literals import exact, expression
-from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Grant, Limits, Outcome, Parallel, Share
+from gridherd.model.condor.ads import ProcAds
 from gridherd.model.jobs import Submission
 from gridherd.model.routing import Allocation, EngineKind, Routing, Standing
 from gridherd.model.settings import Route

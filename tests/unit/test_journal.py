@@ -1,8 +1,8 @@
 import pytest
 
 from gridherd.master.remote.events import _cursor, _read
+from gridherd.model.api.problems import Problem
 from gridherd.model.jobs import Hold
-from gridherd.model.problems import Problem
 from gridherd.spool import journal
 
 

@@ -3,9 +3,9 @@
 import pytest
 from support.model import ALICE, BOB, Cluster
 
-from gridherd.core import local
+from gridherd.core.condor import local
+from gridherd.core.queue_quota import check_room
 from gridherd.core.roles import Tenancy
-from gridherd.core.room import check_room
 from gridherd.model.refusals import Refused
 
 

@@ -1,7 +1,7 @@
 import pytest
 from support.model import ALICE, BOB, GIB, START, FakeHost
 
-from gridherd.core import queueing
+from gridherd.core.condor import queue_control
 from gridherd.model.hosts import HostFacts
 from gridherd.model.reasons import Blocked, Busy, Unmatched
 from gridherd.model.refusals import Refused
@@ -59,7 +59,7 @@ def test_procs_with_their_own_requests_pass_one_that_cannot_start(cluster):
     assert cluster.running(job) == [2, 4]
     cluster.finish(job)
     assert cluster.running(job) == [3]
-    queueing.on_edit(
+    queue_control.on_edit(
         cluster.state,
         cluster.state.jobs[job],
         cluster.state.jobs[job].waiting,

@@ -3,15 +3,15 @@ import random
 import pytest
 from support.model import START, Cluster
 
-from gridherd.cli import systemd
+from gridherd.cli.setup import systemd
 from gridherd.core.configuring import on_configure
 from gridherd.core.membership import REMEMBERED_FOR, master_addresses, on_invite, on_join, on_remove
 from gridherd.master.doctor import members
 from gridherd.master.doctor.patient import Patient
+from gridherd.model.api.views import HostStatus
 from gridherd.model.membership import MemberStatus, NewInvitation, Ticket
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import AdminHost, HostSetting, Invitation, Member, Settings, SubmitHost
-from gridherd.model.views import HostStatus
 from gridherd.wire.home import Home
 from gridherd.wire.system import System
 

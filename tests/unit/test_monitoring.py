@@ -9,7 +9,7 @@ import pytest
 from gridherd.master.monitoring import job_log
 from gridherd.master.monitoring.census import Census
 from gridherd.master.monitoring.meters import Meters
-from gridherd.master.views import job_summary
+from gridherd.master.reports.views import job_summary
 
 
 def assert_counted_right(census, state):

@@ -4,10 +4,11 @@ import pytest
 from support.model import ALICE, START
 
 from gridherd.classad import OverLimit, parse
-from gridherd.core import jobs, moving, queueing
-from gridherd.core.ads import ad_of, matching, tabulate
+from gridherd.core import jobs, moving
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.ads import ad_of, matching, tabulate
 from gridherd.model.attempts import Cause, Outcome, Usage
-from gridherd.model.procs import HoldCode, HoldReason, Status
+from gridherd.model.condor.procs import HoldCode, HoldReason, Status
 
 BY_HAND = HoldReason("by hand", HoldCode.USER_REQUEST)
 OUTGROWN = {"outcome": Outcome(Cause.MEMORY_LIMIT, signal=9), "usage": Usage(peak_memory=300 << 20)}
@@ -55,7 +56,7 @@ def test_a_random_rank_or_requirement_leaves_a_cluster_one_lot(cluster):
 
 
 def test_each_proc_may_have_its_own_deadline(cluster, monkeypatch):
-    monkeypatch.setattr("gridherd.core.policy.VERDICTS_A_TURN", 3)
+    monkeypatch.setattr("gridherd.core.condor.policy.VERDICTS_A_TURN", 3)
     job = cluster.queue(10, PeriodicRemove="time() - QDate > ProcId")
     cluster.advance(5)
     assert cluster.state.jobs[job].waiting.bounds == (6, 11)
@@ -92,8 +93,8 @@ def test_a_running_proc_is_stopped_held_once_and_released(cluster):
 
 def test_policy_does_not_release_what_a_person_held(cluster):
     job = cluster.queue(PeriodicRelease="true")
-    assert control(cluster, queueing.on_hold, job, BY_HAND) and not control(
-        cluster, queueing.on_hold, job, BY_HAND
+    assert control(cluster, queue_control.on_hold, job, BY_HAND) and not control(
+        cluster, queue_control.on_hold, job, BY_HAND
     )
     cluster.advance(100)
     assert cluster.values(job, "JobStatus") == (5,)
@@ -203,7 +204,7 @@ def test_a_kept_proc_outlasts_a_restart_and_then_leaves(cluster):
     cluster.finish(job)
     cluster.restart_master()
     assert not cluster.state.jobs and cluster.state.lingering[job].kept.bounds == (1, 3)
-    assert control(cluster, queueing.on_remove, job, "done with it")
+    assert control(cluster, queue_control.on_remove, job, "done with it")
     assert cluster.state.lingering[job].kept.bounds == (2, 3)
     cluster.advance(100)
     assert not cluster.state.queue() and cluster.values(job, "JobStatus", 1) == (4,)
@@ -264,10 +265,10 @@ def test_any_treatment_keeps_the_records_whole_and_classes_agree_with_each_ad(cl
         task = dice.randint(1, 30)
         dice.choice(
             [
-                lambda: control(cluster, queueing.on_hold, job, BY_HAND, task=task),  # noqa: B023
-                lambda: control(cluster, queueing.on_release, job, "", task=task),  # noqa: B023
-                lambda: control(cluster, queueing.on_remove, job, "no", task=task),  # noqa: B023
-                lambda: control(cluster, queueing.on_edit, job, {"Size": "1"}, task=task),  # noqa: B023
+                lambda: control(cluster, queue_control.on_hold, job, BY_HAND, task=task),  # noqa: B023
+                lambda: control(cluster, queue_control.on_release, job, "", task=task),  # noqa: B023
+                lambda: control(cluster, queue_control.on_remove, job, "no", task=task),  # noqa: B023
+                lambda: control(cluster, queue_control.on_edit, job, {"Size": "1"}, task=task),  # noqa: B023
                 lambda: cluster.hold(job, f"{task}-30:7"),  # noqa: B023
                 lambda: cluster.release(job),
                 lambda: cluster.finish(job, code=dice.choice([0, 1, 1])),

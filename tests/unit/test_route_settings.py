@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gridherd.cli.routing import routes_named
+from gridherd.cli.setup.routing import routes_named
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.routes import ROUTE_KEYS
 from gridherd.dialects.toml.syntax import show_value
 from gridherd.dialects.toml.tables import show_settings
-from gridherd.model.defaults import DEFAULTS
 from gridherd.model.settings import HostSetting, Route, Settings, putting
+from gridherd.model.settings.defaults import DEFAULTS
 from gridherd.wire.home import Home
 from gridherd.wire.route_environment import environment_of, remember
 

@@ -7,15 +7,14 @@ from msgspec.structs import replace
 from support.model import ALICE, BOB, GIB, START
 from support.routed import HTCONDOR, SLURM, Routed
 
-from gridherd.core import queueing
+from gridherd.core.condor import queue_control
 from gridherd.core.configuring import on_configure
 from gridherd.core.hosts import on_health, why_unwelcome
 from gridherd.core.leases import on_heartbeat, on_watch
 from gridherd.host.ledger import Ledger
 from gridherd.model.attempts import Cause, Outcome, Process
-from gridherd.model.defaults import ALL_HOSTS
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.hosts import Health, Heartbeat, HostFacts, Load
-from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.refusals import Refused
 from gridherd.model.routing import Routing
 from gridherd.model.settings import (
@@ -26,6 +25,7 @@ from gridherd.model.settings import (
     Resource,
     Route,
 )
+from gridherd.model.settings.defaults import ALL_HOSTS
 
 
 @pytest.mark.parametrize(
@@ -258,7 +258,7 @@ def test_an_edit_that_the_route_cannot_express_is_refused():
     job = cluster.state.jobs[cluster.cluster_of()]
 
     def check(**edits):
-        queueing.check_routable_after(cluster.state, job, job.queued, edits, cluster.now)
+        queue_control.check_routable_after(cluster.state, job, job.queued, edits, cluster.now)
 
     check(RequestMemory="2048")
     with pytest.raises(Refused, match="Rank"):
@@ -325,7 +325,7 @@ def test_condor_hold_of_a_waiting_proc_counts_no_run():
     cluster = Routed(HTCONDOR)
     job = cluster.state.jobs[cluster.queue()]
     why = HoldReason("later", HoldCode.USER_REQUEST)
-    assert queueing.on_hold(cluster.state, job, job.tasks.everything(), why, ALICE, cluster.now)
+    assert queue_control.on_hold(cluster.state, job, job.tasks.everything(), why, ALICE, cluster.now)
     cluster.commit()
     cluster.hosts["pool"].inbox.clear()
     cluster.obey_withdrawals()
@@ -356,7 +356,7 @@ def test_editing_a_proc_that_the_pool_holds_does_not_release_it(released_meanwhi
     cluster = Routed(HTCONDOR)
     cluster.stand(id := cluster.queue(), reason="too small", held=True, hold_code=34)
     job = cluster.state.jobs[id]
-    queueing.on_edit(cluster.state, job, job.queued, {"RequestMemory": "999"}, ALICE, cluster.now)
+    queue_control.on_edit(cluster.state, job, job.queued, {"RequestMemory": "999"}, ALICE, cluster.now)
     if released_meanwhile:
         cluster.release(id)
     cluster.obey_withdrawals()

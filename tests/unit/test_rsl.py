@@ -4,11 +4,11 @@ import pytest
 from support.descriptions import essences
 
 from gridherd.classad import parse
-from gridherd.core.completion import complete
-from gridherd.core.implied import Platform
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
 from gridherd.dialects.gram import Context, GramError, arguments_of, describe, errors, translate
 from gridherd.dialects.htcondor.submit import Description, Surroundings, expand
-from gridherd.model.ads import TextAd
+from gridherd.model.condor.ads import TextAd
 from gridherd.model.settings import SitePolicy
 
 CONTEXT = Context("ann", "/home/ann", "/jobs/7", "7")

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from gridherd.cli.sge_root import COMMANDS, PROGRAMS
+from gridherd.cli.setup.sge_root import COMMANDS, PROGRAMS
 
 
 def test_jobs_and_sandboxes_get_each_command_as_it_is_installed():

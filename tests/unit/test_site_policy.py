@@ -7,10 +7,11 @@ from support.model import ALICE, Cluster
 from support.routed import Routed
 
 from gridherd.classad import parse
-from gridherd.core import admission, queueing
+from gridherd.core import admission
 from gridherd.core.admission import Submit, on_submit
-from gridherd.core.completion import complete
-from gridherd.core.implied import Platform
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
 from gridherd.dialects.gram import Context, translate
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.environment import Site
@@ -22,16 +23,16 @@ from gridherd.dialects.site_launch import SENT_PROGRAM, under_terms
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import show_settings
 from gridherd.master.grid import states
-from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Cause, Outcome, Usage
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
+from gridherd.model.condor.procs import HoldCode
 from gridherd.model.courses import Course, Leg
-from gridherd.model.defaults import DEFAULTS
 from gridherd.model.grid import Gram, Grid, GridIdentity
-from gridherd.model.implied_clauses import ARCHITECTURE
-from gridherd.model.procs import HoldCode
 from gridherd.model.refusals import Refused
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import GLOBAL, Project, Route, Settings, SitePolicy, putting
+from gridherd.model.settings.defaults import DEFAULTS
 from gridherd.model.spec import Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import NO_TASKS
 from gridherd.model.terms import LACKS_SOFTWARE
@@ -74,7 +75,7 @@ def submit(cluster, spec):
 
 def edit(cluster, id, **edits):
     job = cluster.state.jobs[id]
-    queueing.on_edit(cluster.state, job, job.tasks.everything(), edits, ALICE, cluster.now)
+    queue_control.on_edit(cluster.state, job, job.tasks.everything(), edits, ALICE, cluster.now)
     cluster.run()
 
 

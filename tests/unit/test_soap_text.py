@@ -12,7 +12,7 @@ from gridherd.dialects.soap.ads import Item, attributes_of, input_files, items_o
 from gridherd.dialects.soap.reading import MOST_DEPTH, MOST_ELEMENTS, Fault, read_request
 from gridherd.dialects.soap.schema import OPERATIONS
 from gridherd.dialects.soap.writing import Reply, write_fault, write_reply
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 NIL = 'xmlns:i="http://www.w3.org/2001/XMLSchema-instance" i:nil="true"'
 JOB = "<clusterId> 7 </clusterId><jobId>+0</jobId>"

@@ -9,10 +9,10 @@ from support.model import BOB, START
 from support.reserving import reserve
 
 from gridherd.master.timeline import chart, handler
+from gridherd.model.api.problems import Problem
+from gridherd.model.api.timeline import TimelineWanted, Waiter
 from gridherd.model.codec import encode
-from gridherd.model.problems import Problem
 from gridherd.model.settings import Disabled
-from gridherd.model.timeline import TimelineWanted, Waiter
 from gridherd.spool import past_runs
 
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from gridherd.cli.top.choices import Choices, Place, Screen, Shown, after_key
-from gridherd.cli.top.feed import MARGIN, MOST_ROWS, Sight, question_of
-from gridherd.cli.top.screens import frame
-from gridherd.cli.top.text import writable
-from gridherd.model.views import JobState
+from gridherd.cli.commands.top.choices import Choices, Place, Screen, Shown, after_key
+from gridherd.cli.commands.top.feed import MARGIN, MOST_ROWS, Sight, question_of
+from gridherd.cli.commands.top.screens import frame
+from gridherd.cli.commands.top.text import writable
+from gridherd.model.api.views import JobState
 
 THEN = "2026-03-01T12:00:00+00:00"
 TASKS = {"total": 10, "waiting": 2, "error": 0, "running": 3, "succeeded": 4, "failed": 1, "dropped": 0}

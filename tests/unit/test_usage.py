@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from support.engine import Engine
 from support.model import BOB, START
 
-from gridherd.cli.usage import inert_cell
+from gridherd.cli.commands.usage import inert_cell
 from gridherd.core.roles import Role
 from gridherd.dialects.gratia import NAMESPACE, duration, record_xml
-from gridherd.master.identity import Caller
+from gridherd.master.access.identity import Caller
 from gridherd.master.usage import recorder, tray
 from gridherd.master.usage.recorder import Recorder
 from gridherd.master.usage.reports import _seen_by
+from gridherd.model.api.usage import RunsWanted, accounting_group, usage_record
 from gridherd.model.attempts import Cause, Outcome, Process, Usage
 from gridherd.model.codec import encode
 from gridherd.model.grid import Grid, GridIdentity
 from gridherd.model.routing import Allocation
 from gridherd.model.settings import GLOBAL, SitePolicy
-from gridherd.model.usage import RunsWanted, accounting_group, usage_record
 from gridherd.spool import usage
 from gridherd.spool.store import CommitFailed
 

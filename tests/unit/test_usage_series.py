@@ -13,7 +13,7 @@ from support.routed import Routed
 
 from gridherd.master.usage import trends
 from gridherd.master.usage.tally import MOST_PAIRS, Tally
-from gridherd.model.series import Waits
+from gridherd.model.api.series import Waits
 from gridherd.model.settings import Project
 from gridherd.spool import usage
 

@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from gridherd.cli.daemons import START_OUTSIDE, is_inside_job_of, up
-from gridherd.cli.processes import CannotStart
+from gridherd.cli.setup.daemons import START_OUTSIDE, is_inside_job_of, up
+from gridherd.cli.setup.processes import CannotStart
 from gridherd.client import Connection, Unreachable
 from gridherd.dialects.gridengine.root import MARK
 from gridherd.wire.home import MASTER_VARIABLE, Home

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Entry(NamedTuple):
     name: str
-    # The module in `gridherd.cli`, and the command's name there.
+    # The module in `gridherd.cli.commands`, and the command's name there.
     source: str
     summary: str
     # Each command line, and what it is for.

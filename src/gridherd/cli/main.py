@@ -33,7 +33,7 @@ def main() -> None:
     except Exception as error:
         # Imported only now, as help and completion would wait for them.
         from gridherd.cli.common import CommandFailed, print_json
-        from gridherd.cli.processes import CannotStart
+        from gridherd.cli.setup.processes import CannotStart
         from gridherd.client import Error
         from gridherd.wire.exchange import ProtocolError
 

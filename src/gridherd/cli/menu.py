@@ -34,7 +34,7 @@ class Menu(click.Group):
 
 def load(name: str) -> click.Command:
     entry = ENTRIES[name]
-    command: click.Command = resolve_name(f"gridherd.cli.{entry.source}")
+    command: click.Command = resolve_name(f"gridherd.cli.commands.{entry.source}")
     _give_examples(command, f"gridherd {name}", entry.examples)
     return command
 

@@ -9,8 +9,8 @@ from gridherd.client.calls import Calls
 from gridherd.client.errors import ApiError, Error, Unreachable
 from gridherd.client.fetching import Fetcher, listing, place_of
 from gridherd.client.uploading import upload
-from gridherd.model.files import FileRole
-from gridherd.model.operations import Committed
+from gridherd.model.api.files import FileRole
+from gridherd.model.api.operations import Committed
 from gridherd.wire.home import Home
 from gridherd.wire.remote import Remote
 

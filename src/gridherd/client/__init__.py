@@ -14,7 +14,7 @@ from gridherd.client.transport import Transport, documents
 
 __all__ = ["ApiError", "Connection", "Error", "Json", "Unreachable"]
 
-# The shapes are those of `model.views`.
+# The shapes are those of `model.api.views`.
 Json = dict[str, Any]
 
 

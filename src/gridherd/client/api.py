@@ -21,8 +21,8 @@ from gridherd.client.grid import GridCalls
 from gridherd.client.transaction import Transaction
 from gridherd.client.uploading import Inputs
 from gridherd.client.waiting import wait_for_end
-from gridherd.model.files import FileRole, SpooledProc
-from gridherd.model.operations import (
+from gridherd.model.api.files import FileRole, SpooledProc
+from gridherd.model.api.operations import (
     AnyControl,
     AttributeValue,
     Changed,
@@ -36,8 +36,8 @@ from gridherd.model.operations import (
     Submitted,
     TransactionStatus,
 )
-from gridherd.model.queries import Event, EventPage, ProcPage
-from gridherd.model.views import JobDetail, JobSummary
+from gridherd.model.api.queries import Event, EventPage, ProcPage
+from gridherd.model.api.views import JobDetail, JobSummary
 from gridherd.wire.home import CA_VARIABLE, URL_VARIABLE, Home, find_home
 from gridherd.wire.remote import BadRemote, Remote
 

@@ -13,7 +13,7 @@ import msgspec
 from gridherd.client.calls import Calls
 from gridherd.client.errors import ApiError, Error, Unreachable, local_errors
 from gridherd.client.uploading import CHUNK_BYTES, MOST_BREAKS
-from gridherd.model.files import FileRole, SpooledFile, SpooledProc
+from gridherd.model.api.files import FileRole, SpooledFile, SpooledProc
 from gridherd.transfer.receiving import sync
 
 _AFTER_EVENT = re.compile(rb"(?<=\n\.\.\.\n)|(?<=</c>\n)")

@@ -8,7 +8,7 @@ from typing import Literal
 
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Unreachable
-from gridherd.model.grid_api import GridJob, NewGridJob, Rsl, Translation
+from gridherd.model.api.grid import GridJob, NewGridJob, Rsl, Translation
 
 WAIT_SECONDS = 20
 

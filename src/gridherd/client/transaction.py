@@ -6,7 +6,7 @@ from typing import TypeVar
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error, Unreachable
 from gridherd.client.uploading import Inputs, upload
-from gridherd.model.operations import Committed, Lifetime, TransactionStatus
+from gridherd.model.api.operations import Committed, Lifetime, TransactionStatus
 
 T = TypeVar("T")
 

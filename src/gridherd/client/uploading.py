@@ -9,7 +9,7 @@ from posixpath import join, normpath
 
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error, Unreachable, local_errors
-from gridherd.model.files import FileStatus, NewFile
+from gridherd.model.api.files import FileStatus, NewFile
 
 Path = str | os.PathLike[str]
 Inputs = Iterable[Path] | Mapping[str, Path | bytes]

@@ -6,7 +6,7 @@ import msgspec
 
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Unreachable
-from gridherd.model.views import JobSummary
+from gridherd.model.api.views import JobSummary
 
 # Between tries, and the most by which a deadline is overrun.
 PAUSE = 0.25

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gridherd.core import advance, jobs, site
-from gridherd.core.clusters import check_cluster, note_submitted, on_reserve_id
+from gridherd.core.condor.clusters import check_cluster, note_submitted, on_reserve_id
 from gridherd.core.grid_users import signed
 from gridherd.core.requests import check_routable, completed
 from gridherd.core.state import LiveJob, State

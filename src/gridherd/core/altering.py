@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from gridherd.core import admission, jobs, routed
-from gridherd.core.clusters import check_cluster
+from gridherd.core.condor.clusters import check_cluster
 from gridherd.core.state import LiveJob, State
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.journal import EventKind

@@ -10,17 +10,8 @@ from heapq import heappop, heappush
 
 from msgspec.structs import replace
 
-from gridherd.core import (
-    configuring,
-    fates,
-    jobs,
-    parts,
-    proc_attempts,
-    procs,
-    routed,
-    site_alarms,
-    site_software,
-)
+from gridherd.core import configuring, fates, jobs, parts, routed, site_alarms, site_software
+from gridherd.core.condor import proc_attempts, procs
 from gridherd.core.fates import Fate
 from gridherd.core.parts import update
 from gridherd.core.state import LiveJob, State
@@ -37,9 +28,9 @@ from gridherd.model.attempts import (
 )
 from gridherd.model.changes import Occasion
 from gridherd.model.checkpoints import NO_LEGACY
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.hosts import Acknowledge, Ended, Launch, Queued, Report, Started
 from gridherd.model.journal import EventKind
-from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.routing import Standing
 from gridherd.model.settings import Faulty, putting
 from gridherd.scheduler.bookings import Booking

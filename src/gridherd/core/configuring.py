@@ -28,8 +28,8 @@ from gridherd.model.settings import (
     SubmitHost,
     putting,
 )
+from gridherd.model.settings.validation import NOUNS, check_setting, references_of
 from gridherd.model.spec import JobSpec
-from gridherd.model.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.advance import without_room
 from gridherd.scheduler.catalog import Catalog, instances_of
 

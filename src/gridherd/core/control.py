@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, jobs, parts, procs, routed
+from gridherd.core import attempts, jobs, parts, routed
 from gridherd.core.cleaning import start_cleaning
+from gridherd.core.condor import procs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome, Result
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.hosts import Kill
 from gridherd.model.jobs import Act, Hold, Intervention
 from gridherd.model.journal import EventKind
-from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
 

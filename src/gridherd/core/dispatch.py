@@ -2,8 +2,9 @@
 
 from heapq import heappop
 
-from gridherd.core import advance, attempts, jobs, policy, site_limits
-from gridherd.core.local import start_local
+from gridherd.core import advance, attempts, jobs, site_limits
+from gridherd.core.condor import policy
+from gridherd.core.condor.local import start_local
 from gridherd.core.state import State
 from gridherd.core.suspension import settle_suspensions
 from gridherd.core.why import why_waiting

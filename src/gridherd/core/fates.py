@@ -4,7 +4,8 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gridherd.core import jobs, procs, routed, site_alarms
+from gridherd.core import jobs, routed, site_alarms
+from gridherd.core.condor import procs
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import (
     Attempt,

@@ -1,7 +1,8 @@
 """The attempts that a route would be given for tasks that still wait here."""
 
-from gridherd.core import attempts, proc_attempts
-from gridherd.core.ads import ad_of
+from gridherd.core import attempts
+from gridherd.core.condor import proc_attempts
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt
 from gridherd.model.tasks import TaskSet

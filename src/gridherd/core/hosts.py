@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from gridherd.core import attempts, configuring, jobs, parts
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import NOT_SENT, Attempt, AttemptId, Cause, Outcome, Result
-from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Launch, Steer
 from gridherd.model.settings import HostGroup, HostSetting, Route, putting
+from gridherd.model.settings.defaults import ALL_HOSTS
 from gridherd.scheduler.catalog import natural_order
 
 # A route syncs its ledger before it submits, so what it does not know after a reboot was never sent.

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from heapq import heappush
 
-from gridherd.core import procs, site_alarms
+from gridherd.core import site_alarms
+from gridherd.core.condor import procs
+from gridherd.core.condor.lots import Lots
+from gridherd.core.condor.offering import offer_procs
+from gridherd.core.condor.verdicts import POLICY_ATTRIBUTES
 from gridherd.core.grid_users import acting_for
-from gridherd.core.lots import Lots
-from gridherd.core.offering import offer_procs
-from gridherd.core.room import LEAST_WEIGHT, size_of, weigh
+from gridherd.core.queue_quota import LEAST_WEIGHT, size_of, weigh
 from gridherd.core.state import LiveJob, State
-from gridherd.core.verdicts import POLICY_ATTRIBUTES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Drop, Job, TaskOutcome
 from gridherd.model.journal import EventKind

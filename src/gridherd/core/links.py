@@ -15,8 +15,8 @@ from gridherd.core.attempts import on_reports
 from gridherd.core.hosts import on_health, on_host_joined, on_host_leaving, on_host_left, why_unwelcome
 from gridherd.core.leases import on_heartbeat, terms_of
 from gridherd.core.state import State
-from gridherd.model.ads import ProcAds
 from gridherd.model.changes import Changes
+from gridherd.model.condor.ads import ProcAds
 from gridherd.model.hosts import (
     Configure,
     DeputyFailed,

@@ -9,7 +9,8 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gridherd.core import configuring, parts, procs, routed
+from gridherd.core import configuring, parts, routed
+from gridherd.core.condor import procs
 from gridherd.core.state import State
 from gridherd.model.attempts import Attempt, Cause, Suspender, Wishes
 from gridherd.model.changes import Occasion

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from gridherd.core.state import LiveJob
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.model.privacy import A, public_attempt, public_proc, public_progress, public_submission
 
@@ -36,7 +36,7 @@ def seen_with(job: Job, attempt: A) -> A:
 
 
 class _Converted(Mapping[int, V]):
-    """Tasks that share a record go on sharing one, which is how `core.ads` knows that they are alike."""
+    """Tasks that share a record go on sharing one, which is how `classify` knows that they are alike."""
 
     def __init__(self, source: Mapping[int, V], convert: Callable[[V], V]) -> None:
         self._source, self._convert = source, convert

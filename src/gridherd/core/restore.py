@@ -1,12 +1,13 @@
 """Rebuilding the state from the spool, through the same functions that live events use."""
 
-from gridherd.core import attempts, hosts, jobs, parts, procs
+from gridherd.core import attempts, hosts, jobs, parts
+from gridherd.core.condor import procs
 from gridherd.core.state import State
 from gridherd.model.changes import Stored
-from gridherd.model.defaults import DEFAULTS
+from gridherd.model.condor.procs import Proc
 from gridherd.model.jobs import Job
-from gridherd.model.procs import Proc
 from gridherd.model.settings import Settings, putting
+from gridherd.model.settings.defaults import DEFAULTS
 from gridherd.model.tasks import TaskSet
 from gridherd.scheduler.scheduler import Scheduler
 

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gridherd.core import parts, procs, site_alarms
-from gridherd.core.ads import ad_of
+from gridherd.core import parts, site_alarms
+from gridherd.core.condor import procs
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt, Result, Wishes
-from gridherd.model.events import Happening
+from gridherd.model.condor.events import Happening
+from gridherd.model.condor.job_attributes import engine_hold
+from gridherd.model.condor.procs import Status
 from gridherd.model.hosts import Steer
-from gridherd.model.job_attributes import engine_hold
 from gridherd.model.journal import EventKind
-from gridherd.model.procs import Status
 from gridherd.model.routing import Standing
 from gridherd.model.settings import Route, Suspended
 from gridherd.model.tasks import TaskSet

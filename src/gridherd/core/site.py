@@ -12,15 +12,15 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from gridherd.core import site_ads
-from gridherd.model.columns import Columns
+from gridherd.model.condor.columns import Columns
+from gridherd.model.condor.host_ad import ARCHES
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
+from gridherd.model.condor.procs import Universe
 from gridherd.model.grid import Ruling
-from gridherd.model.host_ad import ARCHES
-from gridherd.model.implied_clauses import ARCHITECTURE
-from gridherd.model.procs import Universe
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route, Settings, SitePolicy
-from gridherd.model.site_rules import group_of, parse_limit
+from gridherd.model.settings.site_rules import group_of, parse_limit
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.terms import NO_TERMS, Terms
 

@@ -8,10 +8,10 @@ from posixpath import basename
 from typing import NamedTuple
 
 from gridherd.classad import Expr, parse, quote, tree
-from gridherd.model.ads import ProcAds
-from gridherd.model.columns import Columns
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.columns import Columns
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.grid import Ruling
-from gridherd.model.implied_clauses import ARCHITECTURE
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.terms import Terms
 

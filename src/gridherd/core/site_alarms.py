@@ -6,11 +6,11 @@ All of a task's life counts, as running or as waiting, so neither a hold nor a r
 import math
 from typing import NamedTuple
 
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.site_ads import QUEUE_LIMIT, RUN_LIMIT
 from gridherd.core.state import LiveJob, State
 from gridherd.model.checkpoints import NO_LEGACY
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
 
 
 class Deadline(NamedTuple):

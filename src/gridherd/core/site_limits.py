@@ -6,8 +6,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from gridherd.core import jobs, queueing
-from gridherd.core.ads import ad_of, classify
+from gridherd.core import jobs
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.ads import ad_of, classify
 from gridherd.core.site_alarms import Deadline, deadline_of, ring_by
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome
@@ -41,7 +42,9 @@ def _judge(state: State, job: LiveJob, now: float) -> None:
         for (_, setting, attribute, seconds), spans in overdue.items():
             limit = f"{_REMOVER}{setting} ({attribute} = {seconds:.0f} s)"
             by = replace(job.owner, user=limit)
-            queueing.on_remove(state, job, TaskSet.of(sorted(spans)), f"The job exceeded {limit}", by, now)
+            queue_control.on_remove(
+                state, job, TaskSet.of(sorted(spans)), f"The job exceeded {limit}", by, now
+            )
 
 
 def _deadlines(job: LiveJob) -> Iterator[tuple[Deadline, TaskSet]]:

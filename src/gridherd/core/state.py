@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from gridherd.core.alarms import Alarms
-from gridherd.core.lots import Lots
+from gridherd.core.condor.lots import Lots
 from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Share
 from gridherd.model.changes import Changes, Notice, Occasion
+from gridherd.model.condor.matching import Wants
+from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import Health, HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.journal import Entry, EventKind
-from gridherd.model.matching import Wants
 from gridherd.model.patterns import is_number, is_pattern
-from gridherd.model.procs import Proc
 from gridherd.model.settings import Route, Settings
 from gridherd.model.spec import After, Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from gridherd.classad import OverLimit
 from gridherd.core import admission, jobs
 from gridherd.core.admission import Admission, Submit
-from gridherd.core.ads import OUT_OF_TIME
-from gridherd.core.orders import Choice, Order, choose, on_order
+from gridherd.core.condor.ads import OUT_OF_TIME
+from gridherd.core.condor.orders import Choice, Order, choose, on_order
 from gridherd.core.state import State
-from gridherd.model.operations import Changed, Obstacle
-from gridherd.model.problems import Problem
+from gridherd.model.api.operations import Changed, Obstacle
+from gridherd.model.api.problems import Problem
 from gridherd.model.refusals import Refused
 
 Operation = Submit | Order

@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import islice
 
 from gridherd.core import jobs
-from gridherd.core.local import place_for
-from gridherd.core.offering import match_of
+from gridherd.core.condor.local import place_for
+from gridherd.core.condor.offering import match_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Hold

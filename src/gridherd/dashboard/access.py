@@ -13,7 +13,7 @@ from hashlib import sha256
 
 from aiohttp import hdrs, web
 
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 KEY_SECONDS = 15 * 60
 # Any port, as ssh may forward another.

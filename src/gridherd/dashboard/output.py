@@ -10,7 +10,7 @@ import msgspec
 
 from gridherd.client import Connection
 from gridherd.client.outputs import why_unreadable
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 PIECE_BYTES = 2**18
 # Or a frozen master would keep a thread for each look.

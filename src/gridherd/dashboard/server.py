@@ -17,8 +17,8 @@ from gridherd.client import ApiError, Connection, Error
 from gridherd.dashboard import access, output
 from gridherd.dashboard.access import Sessions
 from gridherd.dashboard.forwarding import forward
+from gridherd.model.api.problems import Problem
 from gridherd.model.codec import encode
-from gridherd.model.problems import Problem
 
 STATIC = Path(__file__).parent / "static"
 # Each request that waits for the master takes one. A browser opens six connections.

@@ -1,7 +1,7 @@
 """Usage records in the XML that Gratia's collectors read."""
 
 from gridherd.dialects.gridengine.text import Element, xml_attribute, xml_lines
-from gridherd.model.usage import UsageRecord
+from gridherd.model.api.usage import UsageRecord
 
 NAMESPACE = "http://www.gridforum.org/2003/ur-wg"
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'

@@ -14,9 +14,9 @@ from gridherd.dialects.htcondor.launch import ProcLaunch
 from gridherd.execd.accounts import Accounts
 from gridherd.execd.pool import Pool
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, Result
+from gridherd.model.condor.procs import HoldCode
 from gridherd.model.hosts import Ended, HostFacts, Kill, Launch, Report, Steer
 from gridherd.model.jobs import Submission
-from gridherd.model.procs import HoldCode
 from gridherd.shepherd.limits import NEVER
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes

@@ -8,8 +8,8 @@ from msgspec.structs import astuple
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Process, Result, Transfer, Usage
 from gridherd.model.checkpoints import NO_LOG, CheckpointLog
 from gridherd.model.codec import decode
+from gridherd.model.condor.procs import HoldCode
 from gridherd.model.hosts import Ended, Report, Started
-from gridherd.model.procs import HoldCode
 from gridherd.shepherd.checkpoints import EVENTS_KEPT
 from gridherd.shepherd.protocol import SLATE_BYTES
 from gridherd.wire.frames import to_bytes

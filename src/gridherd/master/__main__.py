@@ -14,16 +14,16 @@ from functools import partial
 import uvloop
 
 from gridherd import __version__
+from gridherd.master.access.connections import CONNECTIONS, Limits
+from gridherd.master.access.listener import CannotListen, Listener
 from gridherd.master.app import make_app, make_runner
 from gridherd.master.claim import HomeInUse, claim
-from gridherd.master.connections import CONNECTIONS, Limits
+from gridherd.master.deputies.spooling import resume_spooling
 from gridherd.master.engine import Engine
-from gridherd.master.listener import CannotListen, Listener
 from gridherd.master.office import Office, take_office
 from gridherd.master.retention import keep_pruning
-from gridherd.master.routes import RouteKeeper
-from gridherd.master.shared_routes import keep_shared_routes
-from gridherd.master.spooling import resume_spooling
+from gridherd.master.routes.personal import RouteKeeper
+from gridherd.master.routes.shared import keep_shared_routes
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.spool.database import CommitFailed, UnusableSpool
 from gridherd.spool.location import name_of_spool
@@ -43,7 +43,7 @@ async def serve(home: Home, office: Office) -> None:
         runner = make_runner(app := make_app(engine, Limits()))
         port = None
         if system := read_system(home):
-            from gridherd.master.system import open_host_port
+            from gridherd.master.system.opening import open_host_port
 
             port = open_host_port(engine, home, system, app)
     await runner.setup()

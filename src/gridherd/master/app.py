@@ -8,18 +8,19 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from gridherd.master import dags, explaining, transfers
-from gridherd.master.accounts import ACCOUNTS, Accounts
+from gridherd.master import dags
+from gridherd.master.access.accounts import ACCOUNTS, Accounts
+from gridherd.master.access.connections import CONNECTIONS, Connections, Limits
+from gridherd.master.access.guard import guard, put_off_continue
+from gridherd.master.access.identity import caller_of
+from gridherd.master.access.keyring import Keyring
 from gridherd.master.commands.serve import command_routes
-from gridherd.master.connections import CONNECTIONS, Connections, Limits
-from gridherd.master.deputies import Unavailable
+from gridherd.master.deputies import transfers
+from gridherd.master.deputies.summoning import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.handlers import GATEWAY
-from gridherd.master.guard import guard, put_off_continue
 from gridherd.master.hosts import serve_host
-from gridherd.master.identity import caller_of
-from gridherd.master.keyring import Keyring
 from gridherd.master.monitoring.metrics import monitoring_routes
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.problems import body_of, problem_of, problem_response, query_of
@@ -28,16 +29,17 @@ from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.scans import SCANS, Scans
 from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
+from gridherd.master.routes import explaining
 from gridherd.master.snapshots import serve_snapshot
 from gridherd.master.soap.routes import soap_routes
 from gridherd.master.turns import FairThreads
 from gridherd.master.usage.recorder import RECORDER, Recorder
 from gridherd.master.usage.trends import TRENDS, Trends
-from gridherd.model.dags import ROUTE as DAG_ROUTE
+from gridherd.model.api.operations import Body
+from gridherd.model.api.problems import Problem
+from gridherd.model.api.queries import Parameters
+from gridherd.model.condor.dags import ROUTE as DAG_ROUTE
 from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
-from gridherd.model.operations import Body
-from gridherd.model.problems import Problem
-from gridherd.model.queries import Parameters
 from gridherd.model.refusals import Refused
 from gridherd.spool.backup import SNAPSHOT_ROUTE
 from gridherd.spool.store import CommitFailed

@@ -3,15 +3,15 @@
 import asyncio
 
 from gridherd.core.admission import Submit
-from gridherd.core.clusters import on_reserve_id
-from gridherd.core.completion import complete
-from gridherd.core.implied import Platform
+from gridherd.core.condor.clusters import on_reserve_id
+from gridherd.core.condor.completion import complete
+from gridherd.core.condor.implied import Platform
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.master.engine import Engine
 from gridherd.master.submission import submit
-from gridherd.model.ads import ProcAds, TextAd
-from gridherd.model.host_ad import added_attributes
-from gridherd.model.implied_clauses import ARCHITECTURE
+from gridherd.model.condor.ads import ProcAds, TextAd
+from gridherd.model.condor.host_ad import added_attributes
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.jobs import Job
 from gridherd.model.settings import GLOBAL, HostSetting, Settings
 from gridherd.model.spec import Identity, JobSpec, Origin

@@ -6,18 +6,19 @@ import time
 from aiohttp import web
 from msgspec.structs import replace
 
-from gridherd.core import jobs, procs, queueing
-from gridherd.core.ads import ad_of
+from gridherd.core import jobs
+from gridherd.core.condor import procs, queue_control
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.grid_users import acting_for
 from gridherd.core.state import LiveJob, State
+from gridherd.master.access.identity import Caller, caller_in
 from gridherd.master.clusters import reserve_id, submit_cluster
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, caller_in
 from gridherd.master.submission import find_submitted
 from gridherd.master.turns import in_turn
 from gridherd.model.codec import decode, encode
-from gridherd.model.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
-from gridherd.model.implied_clauses import ARCHITECTURE
+from gridherd.model.condor.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
 from gridherd.spool.store import CommitFailed
@@ -47,7 +48,7 @@ async def _answer(engine: Engine, wanted: DagRequest, access: Caller) -> DagRepl
         jobs.settle(state, now)
     for cluster, reason in wanted.removals:
         if node := _own_cluster(state, cluster, caller):
-            queueing.on_remove(state, node, node.progress.unfinished, reason, caller, now)
+            queue_control.on_remove(state, node, node.progress.unfinished, reason, caller, now)
     described = _described(job, now)
     access = access._replace(identity=acting_for(job, caller))
     receipts = await asyncio.gather(*(in_turn(_take(engine, offer, access)) for offer in wanted.offers))

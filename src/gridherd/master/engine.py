@@ -21,15 +21,15 @@ from gridherd.core.restore import restore
 from gridherd.core.roles import Tenancy
 from gridherd.core.state import State
 from gridherd.dialects.gridengine.schedule_file import SEPARATOR, is_monitored, schedule_run
-from gridherd.master.courier import Couriers
-from gridherd.master.deputies import Deputies
-from gridherd.master.event_logs import EventLogs
+from gridherd.master.deputies.couriers import Couriers
+from gridherd.master.deputies.event_logs import EventLogs
+from gridherd.master.deputies.stores import Stores
+from gridherd.master.deputies.summoning import Deputies
 from gridherd.master.mail import Post
 from gridherd.master.monitoring.job_log import job_lines
 from gridherd.master.monitoring.meters import Meters
 from gridherd.master.newcomers import Newcomers
 from gridherd.master.office import Office
-from gridherd.master.stores import Stores
 from gridherd.master.turns import FairThreads
 from gridherd.model.changes import Changes
 from gridherd.model.jobs import Act, Intervention, Job

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gridherd.model.views import Standby
+from gridherd.model.api.views import Standby
 from gridherd.spool.location import read_location, require_driver
 from gridherd.spool.store import Spool
 from gridherd.wire.home import Home

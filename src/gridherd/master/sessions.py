@@ -15,8 +15,8 @@ from aiohttp import web
 from gridherd.core import control, parts
 from gridherd.core.links import Link
 from gridherd.core.state import State
+from gridherd.master.access.identity import WORD, caller_of
 from gridherd.master.engine import Engine
-from gridherd.master.identity import WORD, caller_of
 from gridherd.model.attempts import AttemptId, Cause, Outcome
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import Identity

@@ -6,8 +6,8 @@ import sqlite3
 
 from aiohttp import web
 
+from gridherd.master.access.identity import caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
 from gridherd.spool.database import UnusableSpool
 
 

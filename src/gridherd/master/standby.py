@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import NoReturn
 
 from gridherd.master.office import Office
-from gridherd.model.views import Standby
+from gridherd.model.api.views import Standby
 from gridherd.spool.database import Deposed
 from gridherd.spool.election import BEAT, Election, standbys_of
 from gridherd.spool.location import Server

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from gridherd.core.admission import Submit, on_submit
-from gridherd.core.room import check_room, size_of
+from gridherd.core.queue_quota import check_room, size_of
 from gridherd.master.engine import Engine
 from gridherd.model.jobs import Job
 from gridherd.model.refusals import Refusal, Refused

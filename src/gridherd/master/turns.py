@@ -16,7 +16,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from gridherd.core.ads import OUT_OF_TIME
+from gridherd.core.condor.ads import OUT_OF_TIME
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
 from gridherd.model.codec import Record
-from gridherd.model.procs import HoldCode, Proc
+from gridherd.model.condor.procs import HoldCode, Proc
 from gridherd.model.routing import Allocation, Routing, Standing
 from gridherd.model.spec import JobSpec
 

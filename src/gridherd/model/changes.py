@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from gridherd.model.api.operations import Committed
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import Record
+from gridherd.model.condor.events import JobEvent
+from gridherd.model.condor.procs import Proc
 from gridherd.model.courses import Course
-from gridherd.model.events import JobEvent
 from gridherd.model.hosts import Instruction, KnownHost
 from gridherd.model.jobs import Intervention, Job, Submission
 from gridherd.model.journal import Entry
-from gridherd.model.operations import Committed
-from gridherd.model.procs import Proc
 from gridherd.model.settings import Edits, Setting
 
 

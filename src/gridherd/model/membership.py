@@ -6,8 +6,8 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from gridherd.model.api.views import View
 from gridherd.model.codec import Record
-from gridherd.model.views import View
 
 INVITATIONS, MEMBERS = "/internal/invitations", "/internal/members"
 # On the hosts' port, for callers without a certificate.

@@ -10,13 +10,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Attempt, Outcome, PastAttempt
 from gridherd.model.checkpoints import CheckpointEvent, CheckpointLog
 from gridherd.model.codec import Record
-from gridherd.model.job_attributes import PUBLIC
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.job_attributes import PUBLIC
+from gridherd.model.condor.procs import HoldReason, Proc
 from gridherd.model.jobs import Intervention, Progress, Submission, TaskOutcome
-from gridherd.model.procs import HoldReason, Proc
 from gridherd.model.reasons import Blocked, HeldFor, InEngine, InError, Reason, Unmatched, Unsuitable
 from gridherd.model.spec import Origin
 

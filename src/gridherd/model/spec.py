@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from gridherd.model.ads import ProcAds
 from gridherd.model.codec import Record
+from gridherd.model.condor.ads import ProcAds
 from gridherd.model.grid import Gram, Grid, GridIdentity, Ruling
 from gridherd.model.tasks import TaskRange
 from gridherd.model.terms import NO_TERMS, Terms

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from gridherd.model.api.operations import Body
+from gridherd.model.api.views import View
 from gridherd.model.codec import Record
 from gridherd.model.issuers import GridScope
-from gridherd.model.operations import Body
 from gridherd.model.spec import Identity
-from gridherd.model.views import View
 
 DEFAULT_DAYS = 90
 LONGEST_DAYS = 3650

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gridherd.model.attempts import Attempt, AttemptId, Cause, Outcome, Process, Result, Usage
-from gridherd.model.procs import HoldCode
+from gridherd.model.condor.procs import HoldCode
 from gridherd.model.routing import Allocation
 from gridherd.routes.engine import Batch
 from gridherd.shepherd.job import EPILOGUES, verdict_of

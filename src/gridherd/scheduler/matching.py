@@ -5,8 +5,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from gridherd.classad import Expr, OverLimit, Value, parse, strictly
-from gridherd.model.ads import TextAd
-from gridherd.model.host_ad import added_attributes, host_ad
+from gridherd.model.condor.ads import TextAd
+from gridherd.model.condor.host_ad import added_attributes, host_ad
 from gridherd.model.spec import Clause
 from gridherd.scheduler.catalog import Catalog, Instance, Mask
 from gridherd.scheduler.timeline import Indexes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gridherd.model.attempts import Amount
-from gridherd.model.implied_clauses import is_about_platform, resource_counted_by
+from gridherd.model.condor.implied_clauses import is_about_platform, resource_counted_by
 from gridherd.model.layouts import ONE_HOST, ROUND_ROBIN, least_slots, step_of
 from gridherd.model.resources import EXCLUSIVE, GPU, MEMORY, pool_name
 from gridherd.model.routing import EngineKind, Routing

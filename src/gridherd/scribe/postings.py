@@ -1,4 +1,4 @@
-"""What the master sends, turned into bytes. `model/events.py` describes the fields."""
+"""What the master sends, turned into bytes. `model/condor/events.py` describes the fields."""
 
 import json
 import os

@@ -7,13 +7,13 @@ another thread writes.
 from collections.abc import Sequence
 
 from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.api.usage import run_number
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
 from gridherd.model.codec import encode, encode_finite
+from gridherd.model.condor.procs import Proc
 from gridherd.model.courses import Leg
 from gridherd.model.jobs import Progress, Submission
-from gridherd.model.procs import Proc
-from gridherd.model.usage import run_number
 from gridherd.spool.database import Batch, next_position, upsert
 from gridherd.spool.journal import journal_batch
 from gridherd.spool.text import indexable, storable

@@ -1,9 +1,9 @@
 """What the spool has on grid jobs."""
 
 from gridherd.model.codec import decode
+from gridherd.model.condor.procs import Proc
 from gridherd.model.courses import Course
 from gridherd.model.journal import Entry
-from gridherd.model.procs import Proc
 from gridherd.spool.store import Spool
 
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
-from gridherd.model.job_ad import JobAd, ad_of_past
+from gridherd.model.condor.job_ad import JobAd, ad_of_past
+from gridherd.model.condor.procs import Proc
 from gridherd.model.jobs import Job, Progress, Submission
-from gridherd.model.procs import Proc
 from gridherd.model.tasks import NO_TASKS
 from gridherd.spool.store import PAGE, Spool
 

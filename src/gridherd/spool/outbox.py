@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gridherd.model.events import Parcel
+from gridherd.model.condor.events import Parcel
 from gridherd.spool.database import Batch
 
 

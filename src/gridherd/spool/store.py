@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+from gridherd.model.api.operations import Committed
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.changes import PastUsage, Stored
 from gridherd.model.codec import decode
-from gridherd.model.events import Parcel
+from gridherd.model.condor.events import Parcel
+from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import KnownHost
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
-from gridherd.model.operations import Committed
 from gridherd.model.patterns import is_number
-from gridherd.model.procs import Proc
 from gridherd.model.settings import AnySetting
 from gridherd.model.sharing import share_attempt, share_job
 from gridherd.spool.accounts import Accounts

@@ -6,12 +6,12 @@ The SQL is standard. Commits share the spool's one thread, so a call looks at a 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from gridherd.model.api.series import Spell
+from gridherd.model.api.usage import RunsWanted, accounting_group
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
 from gridherd.model.jobs import Submission
-from gridherd.model.series import Spell
 from gridherd.model.settings import GLOBAL, Edits, SitePolicy
-from gridherd.model.usage import RunsWanted, accounting_group
 from gridherd.spool.text import storable
 
 ROWS_SEARCHED = 5000

@@ -1,4 +1,4 @@
-"""A deputy's end of its link to the master. `master/deputies.py` explains what a deputy is."""
+"""A deputy's end of its link to the master. `master/deputies/summoning.py` explains what a deputy is."""
 
 import os
 import sys

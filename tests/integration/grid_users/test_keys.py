@@ -15,7 +15,7 @@ from support.issuer import DISCOVERY, LoopbackIssuer, new_key
 from gridherd.master.issuers import fetching
 from gridherd.master.issuers.fetching import NoKeys, fetch, keys_in
 from gridherd.master.issuers.keys import FRESH_SECONDS, KEPT_SECONDS, PAUSE_SECONDS, IssuerKeys
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.model.settings import Issuer
 
 DOWN = 503, {}, b""

@@ -14,7 +14,7 @@ from support.served import Served, read_to_end
 from support.soap import Soap, strings
 
 from gridherd import Client, Command
-from gridherd.master.connections import CONNECTIONS
+from gridherd.master.access.connections import CONNECTIONS
 from gridherd.master.issuers import sign_in
 from gridherd.master.remote.routes import ADMIN, ROUTES
 from gridherd.model.grid import GridIdentity

@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing
 import pytest
 from support.many_users import ANN, BEN, Shared
 
-from gridherd.master import accounts, turns
+from gridherd.master import turns
+from gridherd.master.access import accounts
 from gridherd.master.commands import condor_submit
 
 CONNECTIONS = 120

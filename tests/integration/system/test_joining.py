@@ -19,8 +19,8 @@ from support.system import free_port
 
 import gridherd
 from gridherd.client import Error, credentials, enrolment
-from gridherd.master import certificates
-from gridherd.master.host_port import HANDSHAKE_SECONDS, MOST_HANDSHAKES
+from gridherd.master.access import certificates
+from gridherd.master.system.host_port import HANDSHAKE_SECONDS, MOST_HANDSHAKES
 from gridherd.model.codec import encode
 from gridherd.model.hosts import Hello, HostFacts
 from gridherd.model.membership import CertificateRequest, Ticket

@@ -2,7 +2,7 @@
 
 import sys
 
-from gridherd.master.connections import Limits
+from gridherd.master.access.connections import Limits
 
 # It stays until its input ends, and tells how many of its connections were turned away.
 FLOOD = f"""

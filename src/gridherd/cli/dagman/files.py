@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from gridherd.cli.dagman.journal import is_locked
-from gridherd.cli.sge_root import ARCH
+from gridherd.cli.setup.sge_root import ARCH
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.root import commands_directory
 from gridherd.dialects.htcondor.dag.graph import BadDag

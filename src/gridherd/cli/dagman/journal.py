@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gridherd.dialects.htcondor.dag.run import Fact
 from gridherd.model.codec import Record, decode, encode
-from gridherd.model.dags import DagJob
+from gridherd.model.condor.dags import DagJob
 
 # The lock belongs to the open file, so a look at it by its own process neither misses nor drops it.
 _WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)

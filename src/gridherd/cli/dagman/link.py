@@ -5,7 +5,7 @@ import os
 import time
 
 from gridherd.model.codec import decode, encode
-from gridherd.model.dags import ROUTE, DagReply, DagRequest
+from gridherd.model.condor.dags import ROUTE, DagReply, DagRequest
 from gridherd.wire import frames
 from gridherd.wire.exchange import Exchange
 from gridherd.wire.home import find_home

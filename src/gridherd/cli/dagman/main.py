@@ -15,7 +15,7 @@ from gridherd.dialects.htcondor.dag.graph import BadDag
 from gridherd.dialects.htcondor.dag.options import DAGMAN, Options, parse_options
 from gridherd.dialects.htcondor.dag.parser import parse_dag
 from gridherd.dialects.htcondor.dag.run import Fact, Run
-from gridherd.model.dags import EXIT_CODE, DagJob, DagRequest
+from gridherd.model.condor.dags import EXIT_CODE, DagJob, DagRequest
 from gridherd.wire.exchange import ProtocolError
 
 _FAILURES = (CommandError, BadDag, ProtocolError, OSError)

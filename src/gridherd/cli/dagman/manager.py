@@ -29,7 +29,7 @@ from gridherd.dialects.htcondor.dag.run import (
     Status,
     Step,
 )
-from gridherd.model.dags import DagJob, DagRequest
+from gridherd.model.condor.dags import DagJob, DagRequest
 
 STEPS_A_TURN = 50
 SECONDS_BETWEEN_SUMMARIES = 1.0

@@ -13,7 +13,7 @@ from gridherd.dialects.htcondor.dag.nodes import as_node, description_of
 from gridherd.dialects.htcondor.dag.options import Options
 from gridherd.dialects.htcondor.dag.run import NOT_STARTED, REMOVED, Ended, Queued, Run
 from gridherd.dialects.htcondor.submit import SubmitError, Surroundings, expand
-from gridherd.model.dags import DagJob, DagRequest, Offer, Receipt
+from gridherd.model.condor.dags import DagJob, DagRequest, Offer, Receipt
 from gridherd.model.spec import Origin
 from gridherd.wire import questions
 from gridherd.wire.environment import original_environment

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from gridherd.dialects.gram.errors import Code, GramError, Place
 from gridherd.dialects.gram.substitution import SUBSTITUTION, Item, Scope
 from gridherd.dialects.gram.syntax import Boolean, Relation, Spec, key_of
-from gridherd.model.procs import NODE
+from gridherd.model.condor.procs import NODE
 
 # Each with the error for a value of the wrong shape.
 _KNOWN = {

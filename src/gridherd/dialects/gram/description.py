@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from gridherd.classad import parse, unparse
 from gridherd.dialects.htcondor.pool.literals import expression
 from gridherd.dialects.htcondor.quoting import split_arguments
-from gridherd.model.ads import ProcAds
-from gridherd.model.job_ad import is_kept_by_server
-from gridherd.model.procs import NODE, Universe
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.job_ad import is_kept_by_server
+from gridherd.model.condor.procs import NODE, Universe
 
 # From an attribute's text to a command's value, or None if the command cannot carry it.
 Writer = Callable[[str], str | None]

@@ -10,7 +10,7 @@ from gridherd.dialects.gram.context import Context
 from gridherd.dialects.gram.errors import MAX_PATH, Code, Place
 from gridherd.dialects.gram.resources import Layout
 from gridherd.dialects.htcondor.files import URL
-from gridherd.model.procs import NODE
+from gridherd.model.condor.procs import NODE
 
 _SCHEMES = "file://", "http://", "https://"
 

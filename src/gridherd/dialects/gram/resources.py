@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gridherd.classad import quote
 from gridherd.dialects.gram.attributes import Attributes
 from gridherd.dialects.gram.errors import MAX_COUNT, Code
-from gridherd.model.procs import Status
+from gridherd.model.condor.procs import Status
 from gridherd.model.settings import SitePolicy
 
 

@@ -18,10 +18,10 @@ from gridherd.dialects.gram.resources import Layout, demands, layout_of, overuse
 from gridherd.dialects.gram.substitution import Scope
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.quoting import join_arguments, join_environment
-from gridherd.model.ads import ProcAds
-from gridherd.model.columns import from_columns
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.columns import from_columns
+from gridherd.model.condor.procs import Universe
 from gridherd.model.grid import Gram, Grid, Ruling
-from gridherd.model.procs import Universe
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import SitePolicy
 from gridherd.model.spec import JobSpec

@@ -6,9 +6,9 @@ from posixpath import basename
 
 from gridherd.classad import Value, parse
 from gridherd.dialects.htcondor.quoting import split_arguments
-from gridherd.model.ads import ProcAds
-from gridherd.model.matching import PARALLEL_ENVIRONMENT
-from gridherd.model.procs import Universe
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.matching import PARALLEL_ENVIRONMENT
+from gridherd.model.condor.procs import Universe
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec, Origin, Request
 from gridherd.model.tasks import TaskRange

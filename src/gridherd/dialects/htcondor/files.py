@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from gridherd.dialects.htcondor.launched import LaunchedAd
-from gridherd.model.procs import Universe
+from gridherd.model.condor.procs import Universe
 
 if TYPE_CHECKING:
     from gridherd.transfer.errands import Errand, Item, Occasion, Sandbox

@@ -17,10 +17,10 @@ from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
 from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt
+from gridherd.model.condor.host_ad import host_ad
+from gridherd.model.condor.job_attributes import slot_name
 from gridherd.model.grid import GRID_JOB_VARIABLE
-from gridherd.model.host_ad import host_ad
 from gridherd.model.hosts import HostFacts
-from gridherd.model.job_attributes import slot_name
 from gridherd.model.jobs import Submission
 from gridherd.model.resources import GPU
 from gridherd.shepherd.protocol import scratch_root

@@ -4,9 +4,9 @@ import os
 
 from gridherd.classad import unparse
 from gridherd.model.attempts import Attempt
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import NODE
 from gridherd.model.jobs import Job, Progress, Submission
-from gridherd.model.procs import NODE
 from gridherd.model.tasks import NO_TASKS
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from gridherd.classad import UNDEFINED, BadExpression, Expr, Value, is_name, parse, quote, tree, unparse
 from gridherd.dialects.htcondor.submit.errors import MAX_CHARACTERS, Budget, SubmitError
-from gridherd.model.ads import Column, ProcAds
-from gridherd.model.operations import AttributeValue, Expression, JobAds
-from gridherd.model.problems import Problem, pointer
-from gridherd.model.procs import NODE
+from gridherd.model.api.operations import AttributeValue, Expression, JobAds
+from gridherd.model.api.problems import Problem, pointer
+from gridherd.model.condor.ads import Column, ProcAds
+from gridherd.model.condor.procs import NODE
 
 MAX_MACRO_DEPTH = 20
 # Procs times the attributes that differ between them.

@@ -9,8 +9,8 @@ from gridherd.dialects.htcondor.quoting import (
     split_arguments,
     split_environment,
 )
-from gridherd.model.ads import ProcAds
-from gridherd.model.columns import Columns
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.columns import Columns
 from gridherd.model.spec import JobSpec
 
 

@@ -10,10 +10,10 @@ from gridherd.dialects.htcondor.quoting import split_arguments
 from gridherd.dialects.htcondor.reports.version import versions
 from gridherd.dialects.htcondor.sent_ads import expression_of
 from gridherd.dialects.soap.schema import UNIVERSES, Kind
-from gridherd.model.job_ad import is_kept_by_server
-from gridherd.model.operations import AttributeValue, Expression
-from gridherd.model.problems import Problem
-from gridherd.model.procs import Status, Universe
+from gridherd.model.api.operations import AttributeValue, Expression
+from gridherd.model.api.problems import Problem
+from gridherd.model.condor.job_ad import is_kept_by_server
+from gridherd.model.condor.procs import Status, Universe
 
 # The server keeps these too, but they are how a job is submitted on hold.
 _READ_AT_ADMISSION = "jobstatus", "holdreason", "holdreasoncode"

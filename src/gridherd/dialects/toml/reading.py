@@ -30,7 +30,7 @@ from gridherd.dialects.toml.tables import (
     USER_ROLES,
     table_of,
 )
-from gridherd.model.host_ad import check_attributes
+from gridherd.model.condor.host_ad import check_attributes
 from gridherd.model.resources import BUILT_IN, TEXT_TYPES
 from gridherd.model.settings import (
     GLOBAL,

@@ -9,9 +9,9 @@ from gridherd.dialects.gridengine.config.values import did_you_mean, member_of
 from gridherd.dialects.htcondor.pool import description
 from gridherd.dialects.slurm import sbatch
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_value, text_of
-from gridherd.model.route_rules import faults_of
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route, Setting, Settings
+from gridherd.model.settings.route_rules import faults_of
 
 ROUTE_SECTION, ENGINE = "route", "engine"
 _DEFAULTS = {

@@ -6,7 +6,7 @@ from msgspec.structs import fields, replace
 
 from gridherd.dialects.toml.syntax import Document, Path, Table, show_value, text_of
 from gridherd.model.settings import NO_SITE_POLICY, Setting, Settings, SitePolicy
-from gridherd.model.site_rules import faults_of_site
+from gridherd.model.settings.site_rules import faults_of_site
 
 SITE_SECTION = "site"
 SITE_KEYS = tuple(field.name for field in fields(SitePolicy) if field.name not in Setting.__struct_fields__)

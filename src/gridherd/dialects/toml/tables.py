@@ -12,7 +12,7 @@ from gridherd.dialects.toml.issuers import ISSUER_SECTION, issuer_table
 from gridherd.dialects.toml.routes import ROUTE_SECTION, route_table
 from gridherd.dialects.toml.site import GROUPS, site_tables
 from gridherd.dialects.toml.syntax import Path, Table, show_path, show_table
-from gridherd.model.config_api import Action, TableChange
+from gridherd.model.api.config import Action, TableChange
 from gridherd.model.settings import (
     AdminHost,
     Issuer,

@@ -11,8 +11,8 @@ from aiohttp import web
 from gridherd.core.state import State
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import Clock
+from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
 from gridherd.model.invocation import InputNeeded, Invocation
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames

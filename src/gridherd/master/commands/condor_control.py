@@ -6,14 +6,15 @@ Each chooses all its jobs before it changes any, and changes them all in one com
 import time
 from collections.abc import Callable
 
-from gridherd.core import moving, queueing
+from gridherd.core import moving
+from gridherd.core.condor import queue_control
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor import actions
 from gridherd.dialects.htcondor.actions import Action, Order, parse_order
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_selection import selected, task_of
 from gridherd.model.attempts import Attempt
-from gridherd.model.procs import HoldCode, HoldReason
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import TaskSet
 
@@ -105,11 +106,13 @@ def _apply(call: Call, order: Order, job: LiveJob, tasks: TaskSet) -> TaskSet:
     state, by, now, action = call.engine.state, call.caller, time.time(), order.action
     if action is actions.HOLD:
         why = HoldReason(order.reason, HoldCode.USER_REQUEST, order.subcode)
-        return queueing.on_hold(state, job, tasks, why, by, now)
+        return queue_control.on_hold(state, job, tasks, why, by, now)
     if action is actions.RELEASE:
-        return queueing.on_release(state, job, tasks, order.reason, by, now)
+        return queue_control.on_release(state, job, tasks, order.reason, by, now)
     if action in (actions.REMOVE, actions.FORCE):
-        return queueing.on_remove(state, job, tasks, order.reason, by, now, force=action is actions.FORCE)
+        return queue_control.on_remove(
+            state, job, tasks, order.reason, by, now, force=action is actions.FORCE
+        )
     attempts = [attempt for task, attempt in job.running.items() if task in tasks]
     done = (at.id.task for at in attempts if _ON_ATTEMPTS[action](state, at, by, now) is moving.Verdict.DONE)
     return TaskSet.of_each(done, job.tasks.step)

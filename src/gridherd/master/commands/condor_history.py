@@ -13,7 +13,7 @@ from gridherd.dialects.htcondor.reports.jobs import JobColumns
 from gridherd.dialects.htcondor.reports.printers import Table
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_listing import Listing, Turns
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.spool.ended import EndedTasks, Named
 from gridherd.spool.store import PAGE

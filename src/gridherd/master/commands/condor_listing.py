@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Iterable
 from typing import Generic, Protocol
 
 from gridherd.classad import Expr
-from gridherd.core.ads import count_by_status, matching
+from gridherd.core.condor.ads import count_by_status, matching
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.reports.dags import runs_beside_the_queue
 from gridherd.dialects.htcondor.reports.printers import A, Printer, Row
+from gridherd.master.access.identity import Caller
 from gridherd.master.commands.call import Call
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
-from gridherd.model.procs import Status
+from gridherd.model.condor.procs import Status
 from gridherd.model.tasks import TaskSet
 
 # Turns go by time, as a user's expression can make one row cost as much as thousands.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from gridherd.core.ads import classify, count_by_status, tabulate
+from gridherd.core.condor.ads import classify, count_by_status, tabulate
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.text import one_line
@@ -28,8 +28,8 @@ from gridherd.master.commands.condor_listing import (
     in_slices,
 )
 from gridherd.master.commands.condor_selection import selected
-from gridherd.model.job_ad import JobAd
-from gridherd.model.procs import Status
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import Status
 from gridherd.model.tasks import TaskSet
 from gridherd.wire.locks import host_name
 

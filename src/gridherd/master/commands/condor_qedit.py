@@ -3,9 +3,9 @@
 import time
 from collections.abc import Mapping
 
-from gridherd.core import queueing
-from gridherd.core.ads import classify
-from gridherd.core.room import check_edits_fit
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.ads import classify
+from gridherd.core.queue_quota import check_edits_fit
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.arguments import Selection
@@ -22,7 +22,7 @@ async def condor_qedit(call: Call) -> int:
     if not (targets := _editable(call, editing.selection, editing.edits, now)):
         raise editing.nothing_found()
     for job, tasks in () if editing.dry_run else targets:
-        queueing.on_edit(call.engine.state, job, tasks, editing.edits, call.caller, now)
+        queue_control.on_edit(call.engine.state, job, tasks, editing.edits, call.caller, now)
     count = sum(job.tasks.count(tasks) for job, tasks in targets)
     for name in editing.edits:
         call.out(f'{"Can " * editing.dry_run}Set attribute "{name}" for {count} matching jobs.')
@@ -38,7 +38,7 @@ async def condor_prio(call: Call) -> int:
             classify(job, tasks, lambda ad: ad.number("JobPrio", now) if is_change else 0)
         ):
             edits = {"JobPrio": str(int(former or 0) + number)}
-            queueing.on_edit(call.engine.state, job, alike, edits, call.caller, now)
+            queue_control.on_edit(call.engine.state, job, alike, edits, call.caller, now)
     return 0
 
 
@@ -52,8 +52,8 @@ def _editable(
     try:
         check_edits_fit(call.engine.state, call.engine.tenancy, call.caller.user, edits)
         for job, tasks in targets:
-            queueing.check_edits(job, edits)
-            queueing.check_routable_after(call.engine.state, job, tasks, edits, now)
+            queue_control.check_edits(job, edits)
+            queue_control.check_routable_after(call.engine.state, job, tasks, edits, now)
     except Refused as refusal:
         raise CommandError(f"{refusal}\n{NOTHING_SET}") from None
     return targets

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from gridherd.core.ads import matching
+from gridherd.core.condor.ads import matching
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.arguments import Selection
-from gridherd.master.identity import Caller
+from gridherd.master.access.identity import Caller
 from gridherd.model.jobs import Job
 from gridherd.model.tasks import NO_TASKS, TaskSet
 

@@ -15,8 +15,8 @@ from gridherd.dialects.htcondor.reports.slot_ads import ValueAd, hosts_up, slots
 from gridherd.dialects.htcondor.reports.version import versions
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_listing import Listing, Turns, count_jobs
-from gridherd.model.host_ad import CONDOR_VERSION
-from gridherd.model.procs import Status
+from gridherd.model.condor.host_ad import CONDOR_VERSION
+from gridherd.model.condor.procs import Status
 from gridherd.wire.locks import host_name
 
 SYNTAX = Syntax(

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from gridherd.core.completion import preview
+from gridherd.core.condor.completion import preview
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.htcondor.submit import (
     Expansion,
@@ -17,10 +17,10 @@ from gridherd.master.clusters import platform_of, reserve_id, submit_cluster
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.spooling_from_afar import Spooling
 from gridherd.master.commands.submitting import lacks_execd
-from gridherd.master.spooling import spool_inputs
+from gridherd.master.deputies.spooling import spool_inputs
 from gridherd.master.submission import find_submitted
-from gridherd.model.ads import ProcAds
-from gridherd.model.implied_clauses import ARCHITECTURE
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refused
 from gridherd.model.spec import Origin
 from gridherd.wire import frames

@@ -2,7 +2,7 @@
 
 import time
 
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.dialects.htcondor.arguments import Option, Selection, Syntax
 from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd

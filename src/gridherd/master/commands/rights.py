@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from gridherd.core.roles import Role
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.access.identity import Caller
 from gridherd.master.commands.call import Call
-from gridherd.master.identity import Caller
 from gridherd.model.issuers import GridScope
 from gridherd.model.jobs import Hold
 from gridherd.model.tokens import Scope

@@ -13,6 +13,7 @@ from gridherd.core.roles import Role
 from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
+from gridherd.master.access.identity import Caller, caller_in
 from gridherd.master.commands import condor_control
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_history import condor_history
@@ -36,12 +37,11 @@ from gridherd.master.commands.qsub import qsub
 from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
 from gridherd.master.commands.rights import check_rights, require_scope
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, caller_in
+from gridherd.model.api.problems import Problem
 from gridherd.model.codec import decode
 from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
 from gridherd.model.patterns import is_number
-from gridherd.model.problems import Problem
 from gridherd.spool.store import CommitFailed
 from gridherd.wire import frames
 

@@ -17,7 +17,7 @@ from gridherd.master.clusters import completed_spec, reserve_id
 from gridherd.master.commands.call import Call
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.operations import submitted
-from gridherd.model.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds
 from gridherd.model.jobs import Job
 from gridherd.model.spec import Origin
 

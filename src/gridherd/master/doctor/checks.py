@@ -8,13 +8,13 @@ from dataclasses import replace
 from aiohttp import web
 
 from gridherd.core.state import State
-from gridherd.master import views
-from gridherd.master.api import json_response
 from gridherd.master.doctor import daemons, issuers, members, site, spool
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
+from gridherd.master.reports import views
+from gridherd.master.reports.jobs import json_response
 from gridherd.master.usage.recorder import RECORDER
-from gridherd.model.findings import Diagnosis, Finding
+from gridherd.model.api.findings import Diagnosis, Finding
 from gridherd.model.settings import Queue, Route
 
 CHECKS: tuple[Check, ...] = (
@@ -63,7 +63,7 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
         standbys=tuple(standbys),
     )
     if engine.tenancy.is_system:
-        from gridherd.master.members import MEMBERSHIP
+        from gridherd.master.system.members import MEMBERSHIP
 
         membership = request.app[MEMBERSHIP]
         until = membership.authority.expires_at.timestamp()

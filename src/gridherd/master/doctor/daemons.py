@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gridherd import __version__
 from gridherd.master.doctor.patient import Patient, failed, ok, warning
-from gridherd.model.findings import Finding
+from gridherd.model.api.findings import Finding
 from gridherd.model.settings import Route
 from gridherd.wire.locks import host_name
 

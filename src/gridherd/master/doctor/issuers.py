@@ -3,7 +3,7 @@
 import asyncio
 
 from gridherd.master.doctor.patient import Patient, failed, ok
-from gridherd.model.findings import Finding
+from gridherd.model.api.findings import Finding
 from gridherd.model.settings import Issuer
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gridherd import __version__
 from gridherd.master.doctor.patient import Patient, ok, warning
-from gridherd.model.findings import Finding
+from gridherd.model.api.findings import Finding
 
 # A certificate is renewed with 30 days left, so by now that has failed many times.
 SOON = 14 * 86400

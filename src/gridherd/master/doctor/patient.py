@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from gridherd.model.findings import Finding, Verdict
+from gridherd.model.api.findings import Finding, Verdict
+from gridherd.model.api.views import HostStatus, RouteStatus, Standby
 from gridherd.model.membership import MemberStatus
 from gridherd.model.settings import Settings
-from gridherd.model.views import HostStatus, RouteStatus, Standby
 
 
 @dataclass(frozen=True)

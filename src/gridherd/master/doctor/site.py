@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 
 from gridherd.master.doctor.patient import Patient, failed, ok, warning
-from gridherd.model.findings import Finding
+from gridherd.model.api.findings import Finding
 from gridherd.model.quantities import say_duration, say_size
 from gridherd.model.settings import Queue, Route
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gridherd.master.doctor.patient import Patient, ok, warning
-from gridherd.model.findings import Finding
+from gridherd.model.api.findings import Finding
 
 
 def database(patient: Patient) -> Iterator[Finding]:

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from gridherd.core.admission import Submit
 from gridherd.dialects.gram import Code
+from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
 from gridherd.master.grid.keeper import Keeper
 from gridherd.master.grid.requests import checked, drafted, gram_problem
-from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import request_key_of, submitted
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.submission import find_submitted
+from gridherd.model.api.grid import GridJob, NewGridJob
+from gridherd.model.api.problems import Problem
 from gridherd.model.courses import Course
-from gridherd.model.grid_api import GridJob, NewGridJob
 from gridherd.model.issuers import GridScope
 from gridherd.model.jobs import Job
-from gridherd.model.problems import Problem
 
 # A cancellation is answered once the job has FAILED, or after this.
 CANCEL_SECONDS = 10

@@ -15,14 +15,15 @@ from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
-from gridherd.core import control, procs, queueing
+from gridherd.core import control
+from gridherd.core.condor import procs, queue_control
 from gridherd.dialects.gram import Code
-from gridherd.master.deputies import Unavailable
+from gridherd.master.deputies.summoning import Unavailable
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
+from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.courses import Course, Leg
 from gridherd.model.jobs import Hold, Job
-from gridherd.model.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.spool.courses import course_of, unexpired_courses, unlike_procs
 from gridherd.spool.store import CommitFailed
@@ -79,7 +80,7 @@ class Keeper:
         if course.failure is None:
             self._store(replace(course, failure=(int(code), reason)))
         if job := state.jobs.get(id):
-            queueing.on_remove(state, job, job.progress.unfinished, reason, by or job.owner, time.time())
+            queue_control.on_remove(state, job, job.progress.unfinished, reason, by or job.owner, time.time())
 
     async def _follow(self, id: int) -> None:
         while self._courses[id].leg is not Leg.EXPIRED or id in self._engine.state.changes.courses:

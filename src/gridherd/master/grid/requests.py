@@ -14,18 +14,18 @@ from gridherd.dialects import gram
 from gridherd.dialects.gram import Code, GramError
 from gridherd.dialects.htcondor.sent_ads import to_sent
 from gridherd.dialects.htcondor.site_view import as_started
+from gridherd.master.access.identity import Caller
 from gridherd.master.clusters import completed_spec
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores
-from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import check_may_submit
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT
-from gridherd.model.ads import ProcAds
+from gridherd.model.api.grid import NewGridJob, Translation
+from gridherd.model.api.problems import Problem
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.procs import HoldCode, Status
 from gridherd.model.courses import Course
 from gridherd.model.grid import STAGING, Gram
-from gridherd.model.grid_api import NewGridJob, Translation
-from gridherd.model.problems import Problem
-from gridherd.model.procs import HoldCode, Status
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec, Origin
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gram import Code, GramError, State
+from gridherd.model.api.grid import GridJob
 from gridherd.model.attempts import Cause
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import HoldCode, Proc
 from gridherd.model.courses import Course, Leg
-from gridherd.model.grid_api import GridJob
-from gridherd.model.job_ad import JobAd
 from gridherd.model.jobs import Job
-from gridherd.model.procs import HoldCode, Proc
 from gridherd.model.quantities import parse_duration
 from gridherd.model.reasons import say_outcome
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from gridherd.dialects.gridengine.ranges import format_tasks
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores, states
+from gridherd.model.api.views import GridTrace, StoryLine
 from gridherd.model.jobs import Job
 from gridherd.model.reasons import say_outcome, say_time
-from gridherd.model.views import GridTrace, StoryLine
 from gridherd.spool.courses import course_of, latest_events
 
 MOST_BYTES = 2**16

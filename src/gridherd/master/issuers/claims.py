@@ -8,9 +8,9 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicKey
 
+from gridherd.model.api.problems import Problem
 from gridherd.model.grid import GridIdentity
 from gridherd.model.issuers import GridScope
-from gridherd.model.problems import Problem
 from gridherd.model.reasons import say_time
 from gridherd.model.settings import Issuer
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gridherd.master.issuers.claims import PublicKey, bad_token, quoted
 from gridherd.master.issuers.fetching import Key, NoKeys, fetch, keys_in
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.model.settings import Issuer
 from gridherd.wire.files import replace_file
 

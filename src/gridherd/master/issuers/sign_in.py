@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gridherd.master.access.identity import identify_name
 from gridherd.master.engine import Engine
-from gridherd.master.identity import identify_name
 from gridherd.master.issuers.claims import bad_token, peek, quoted, verify
 from gridherd.master.issuers.keys import IssuerKeys, source_of
+from gridherd.model.api.problems import Problem
 from gridherd.model.grid import GridIdentity
 from gridherd.model.issuers import rule_for
-from gridherd.model.problems import Problem
 from gridherd.model.settings import Issuer
 from gridherd.model.tokens import GRID_SCOPES, GridToken
 

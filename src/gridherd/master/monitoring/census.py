@@ -8,9 +8,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from gridherd.core.state import LiveJob, State
-from gridherd.master.views import job_state, task_counts
+from gridherd.master.reports.views import job_state, task_counts
+from gridherd.model.api.views import JobState
 from gridherd.model.changes import Changes
-from gridherd.model.views import JobState
 
 JOBS_A_TURN = 500
 

@@ -14,14 +14,14 @@ from prometheus_client.exposition import choose_encoder
 
 from gridherd import __version__
 from gridherd.core.state import Host, State
+from gridherd.master.access.identity import caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
 from gridherd.master.monitoring import health
 from gridherd.master.monitoring.census import Census
-from gridherd.master.views import route_status
+from gridherd.master.reports.views import route_status
+from gridherd.model.api.views import JobState
 from gridherd.model.settings import Route
 from gridherd.model.tokens import Scope
-from gridherd.model.views import JobState
 from gridherd.wire.logs import printable
 
 PATH = "/metrics"

@@ -17,14 +17,14 @@ from gridherd.dialects.gridengine.submit import name_for, parse_qsub
 from gridherd.dialects.htcondor.sent_ads import ads_of
 from gridherd.dialects.htcondor.submit import Description, SubmitError, Surroundings, expand
 from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched, submitted_from
+from gridherd.master.access.identity import Caller
 from gridherd.master.clusters import completed_spec
-from gridherd.master.identity import Caller
 from gridherd.master.remote.uploads import Upload, Uploads
-from gridherd.model.ads import ProcAds
-from gridherd.model.implied_clauses import ARCHITECTURE
+from gridherd.model.api.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
+from gridherd.model.api.problems import Problem
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.invocation import FileContent, InputNeeded, Invocation
-from gridherd.model.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
-from gridherd.model.problems import Problem
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import Settings
 from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request

@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from gridherd.master.api import json_response
+from gridherd.master.access.identity import Caller, caller_in
 from gridherd.master.engine import EVERY_JOB, Engine
-from gridherd.master.identity import Caller, caller_in
 from gridherd.master.remote.problems import query_of
+from gridherd.master.reports.jobs import json_response
+from gridherd.model.api.problems import Problem
+from gridherd.model.api.queries import Event, EventPage, EventsWanted
 from gridherd.model.journal import ENTRIES_KEPT, Entry
 from gridherd.model.privacy import HIDDEN, public_outcome
-from gridherd.model.problems import Problem
-from gridherd.model.queries import Event, EventPage, EventsWanted
 from gridherd.model.reasons import say_outcome, say_time
 from gridherd.spool.journal import Extent, Journal
 

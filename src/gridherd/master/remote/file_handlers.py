@@ -6,17 +6,17 @@ from urllib.parse import parse_qs
 
 from aiohttp import hdrs, web
 
-from gridherd.master.api import json_lines, json_response
+from gridherd.master.access.identity import caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
 from gridherd.master.remote import files
 from gridherd.master.remote.handlers import TRANSACTIONS, transaction_in
 from gridherd.master.remote.problems import body_of, query_of
 from gridherd.master.remote.transactions import Transaction
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload
-from gridherd.model.files import FileWanted, NewFile, OffsetWanted, ProcWanted, SpooledProc
+from gridherd.master.reports.jobs import json_lines, json_response
+from gridherd.model.api.files import FileWanted, NewFile, OffsetWanted, ProcWanted, SpooledProc
+from gridherd.model.api.problems import Problem
 from gridherd.model.patterns import is_number
-from gridherd.model.problems import Problem
 
 # RFC 9110 lets a server ignore any other, such as a list of ranges.
 _RANGE = re.compile(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", re.IGNORECASE)

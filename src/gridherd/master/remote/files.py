@@ -15,22 +15,22 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from posixpath import isabs, join, normpath
 
-from gridherd.core import queueing
-from gridherd.core.ads import ad_of
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob
 from gridherd.dialects.htcondor.files import ProcFiles, manifest_in, parse_remaps, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, Tree
-from gridherd.master.courier import Died, Line, outcome_on, size_on
+from gridherd.master.access.identity import Caller
+from gridherd.master.deputies.couriers import Died, Line, outcome_on, size_on
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
 from gridherd.master.remote.operations import check_may_submit
 from gridherd.master.remote.quota import couriers_problems
 from gridherd.master.remote.transactions import Transaction, Transactions
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload, disk_problems, off_loop
+from gridherd.model.api.files import MOST_FILES, FileRole, SpooledFile, SpooledProc
+from gridherd.model.api.problems import Problem, pointer
 from gridherd.model.codec import decode
-from gridherd.model.files import MOST_FILES, FileRole, SpooledFile, SpooledProc
-from gridherd.model.problems import Problem, pointer
 from gridherd.transfer import channel
 from gridherd.transfer.spools import cost_of
 from gridherd.wire.frames import frame
@@ -241,5 +241,5 @@ async def mark_fetched(engine: Engine, caller: Caller, id: int, proc: int) -> No
         {"FilesRetrieved": "true", "LeaveJobInQueue": "false"},
     )
     only = found.job.tasks.only(found.task)
-    queueing.on_edit(engine.state, found.job, only, edits, caller.identity, time.time())
+    queue_control.on_edit(engine.state, found.job, only, edits, caller.identity, time.time())
     await engine.commit()

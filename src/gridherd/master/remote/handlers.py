@@ -2,13 +2,13 @@
 
 from aiohttp import web
 
-from gridherd.master.api import json_response
+from gridherd.master.access.identity import caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
 from gridherd.master.remote import operations
 from gridherd.master.remote.problems import body_of
 from gridherd.master.remote.transactions import Transactions, unknown_transaction
-from gridherd.model.operations import AnyControl, AnyNewJob, Lifetime
+from gridherd.master.reports.jobs import json_response
+from gridherd.model.api.operations import AnyControl, AnyNewJob, Lifetime
 
 TRANSACTIONS = web.AppKey("transactions", Transactions)
 

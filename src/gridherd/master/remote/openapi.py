@@ -9,8 +9,8 @@ import msgspec
 
 from gridherd import __version__
 from gridherd.master.remote.route import Route
-from gridherd.model.operations import ProblemDetails
-from gridherd.model.queries import Id
+from gridherd.model.api.operations import ProblemDetails
+from gridherd.model.api.queries import Id
 
 Json = dict[str, Any]
 

@@ -8,22 +8,21 @@ from collections.abc import Sequence
 import msgspec
 
 from gridherd.classad import BadExpression, Expr, OverLimit, parse
-from gridherd.core import admission, queueing
+from gridherd.core import admission
 from gridherd.core.admission import Submit
-from gridherd.core.completion import typed
-from gridherd.core.orders import Order, Verb, choose, on_order
-from gridherd.core.room import check_edits_fit
+from gridherd.core.condor import queue_control
+from gridherd.core.condor.completion import typed
+from gridherd.core.condor.orders import Order, Verb, choose, on_order
+from gridherd.core.queue_quota import check_edits_fit
 from gridherd.dialects.htcondor.arguments import Selection
 from gridherd.dialects.htcondor.sent_ads import expression_of, to_sent
+from gridherd.master.access.identity import Caller
 from gridherd.master.clusters import reserve_id
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
 from gridherd.master.remote.drafts import Draft, draft_of, refused
 from gridherd.master.remote.uploads import Uploads
 from gridherd.master.submission import find_submitted, finished_predecessors, submit
-from gridherd.model.issuers import GridScope
-from gridherd.model.job_ad import JobAd
-from gridherd.model.operations import (
+from gridherd.model.api.operations import (
     AnyControl,
     AnyNewJob,
     AttributeValue,
@@ -37,7 +36,9 @@ from gridherd.model.operations import (
     RemoveJobs,
     Submitted,
 )
-from gridherd.model.problems import Problem, pointer
+from gridherd.model.api.problems import Problem, pointer
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.issuers import GridScope
 from gridherd.model.refusals import Refused
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.tasks import SINGLE
@@ -211,7 +212,7 @@ def _edits_of(control: EditJobs) -> dict[str, str]:
     for name, value in control.attributes.items():
         field = pointer("attributes", name)
         try:
-            queueing.check_names({name: ""})
+            queue_control.check_names({name: ""})
             edits[name] = typed(name, expression_of(name, value, field))
         except Refused as refusal:
             raise Problem(422, "bad_attribute", refusal, field) from None

@@ -11,18 +11,18 @@ from contextlib import contextmanager
 from aiohttp import web
 
 from gridherd.classad import Expr, OverLimit, strictly
-from gridherd.core.ads import ad_of, matching
+from gridherd.core.condor.ads import ad_of, matching
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.sent_ads import to_sent
-from gridherd.master.api import json_response
+from gridherd.master.access.identity import Caller, caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller, caller_in
 from gridherd.master.remote.operations import constraint_of
 from gridherd.master.remote.problems import query_of
 from gridherd.master.remote.scans import SCANS
-from gridherd.model.job_ad import JobAd
-from gridherd.model.problems import Problem
-from gridherd.model.queries import ProcPage, ProcsWanted
+from gridherd.master.reports.jobs import json_response
+from gridherd.model.api.problems import Problem
+from gridherd.model.api.queries import ProcPage, ProcsWanted
+from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.tasks import TaskSet
 
 PAGE_S = 0.03

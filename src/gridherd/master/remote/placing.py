@@ -14,9 +14,9 @@ from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, manifest_in, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, each_proc, edited, edits_for_spool
+from gridherd.master.deputies.stores import Stores
 from gridherd.master.remote.uploads import Upload, Uploads
-from gridherd.master.stores import Stores
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.transfer.placing import directories_above
 from gridherd.transfer.spools import BLOCK, cost_of
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import msgspec
 from aiohttp import web
 
+from gridherd.model.api.problems import Problem, pointer
+from gridherd.model.api.queries import Parameters
 from gridherd.model.codec import encode
-from gridherd.model.problems import Problem, pointer
-from gridherd.model.queries import Parameters
 
 P = TypeVar("P", bound=Parameters)
 

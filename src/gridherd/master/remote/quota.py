@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gridherd.master.courier import size_on
+from gridherd.master.deputies.couriers import size_on
 from gridherd.master.engine import Engine
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.model.quantities import parse_size, say_size
 from gridherd.model.spec import Identity
 

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from gridherd.core.roles import Role
 from gridherd.master.engine import Engine
-from gridherd.model.queries import Parameters
+from gridherd.model.api.queries import Parameters
 from gridherd.model.tokens import Scope
 
 

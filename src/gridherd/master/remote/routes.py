@@ -6,21 +6,21 @@ from typing import Any
 from aiohttp import web
 
 from gridherd.core.roles import Role
-from gridherd.master import api, config, host_report, moves
 from gridherd.master.doctor import checks
 from gridherd.master.engine import Engine
 from gridherd.master.grid.handlers import GRID_ROUTES
-from gridherd.master.remote import events, file_handlers, handlers, openapi, pages, tokens
+from gridherd.master.remote import config, events, file_handlers, handlers, moves, openapi, pages, tokens
 from gridherd.master.remote.route import Route
-from gridherd.master.search import search_ids, search_jobs
+from gridherd.master.reports import hosts, jobs
+from gridherd.master.reports.search import search_ids, search_jobs
 from gridherd.master.timeline.handler import get_timeline
 from gridherd.master.usage import reports, trends
-from gridherd.model import files, host_use, operations, queries, series, usage, views
+from gridherd.model.api import files, host_use, operations, queries, series, usage, views
+from gridherd.model.api.config import ConfigReport, Dump, TomlFile
+from gridherd.model.api.findings import Diagnosis
+from gridherd.model.api.search import FoundIds, FoundJobs, JobFilter, JobSearch
+from gridherd.model.api.timeline import Timeline, TimelineWanted
 from gridherd.model.codec import encode
-from gridherd.model.config_api import ConfigReport, Dump, TomlFile
-from gridherd.model.findings import Diagnosis
-from gridherd.model.search import FoundIds, FoundJobs, JobFilter, JobSearch
-from gridherd.model.timeline import Timeline, TimelineWanted
 from gridherd.model.tokens import CreatedToken, NewToken, Scope, TokenView
 
 
@@ -37,12 +37,12 @@ READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
 _JOB, _TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
 ROUTES: tuple[Route, ...] = (
     Route("GET", "/v1/openapi.json", get_document, "This document", tuple(Scope), dict[str, Any]),
-    Route("GET", "/v1/status", api.get_status, "The master and its hosts", READ, views.ClusterStatus),
-    Route("GET", "/v1/hosts", host_report.get_hosts, "Hosts' load and free resources", READ, host_use.Hosts),
+    Route("GET", "/v1/status", jobs.get_status, "The master and its hosts", READ, views.ClusterStatus),
+    Route("GET", "/v1/hosts", hosts.get_hosts, "Hosts' load and free resources", READ, host_use.Hosts),
     Route(
         "GET",
         "/v1/jobs",
-        api.list_jobs,
+        jobs.list_jobs,
         "Unfinished jobs, then finished ones",
         READ,
         views.JobSummary,
@@ -171,22 +171,22 @@ ROUTES: tuple[Route, ...] = (
         Diagnosis,
         role=Role.OPERATOR,
     ),
-    Route("GET", _JOB, api.get_job, "One job in detail", READ, views.JobDetail, query=queries.TaskWanted),
+    Route("GET", _JOB, jobs.get_job, "One job in detail", READ, views.JobDetail, query=queries.TaskWanted),
     Route(
         "GET",
         f"{_JOB}/attempts",
-        api.list_attempts,
+        jobs.list_attempts,
         "A job's attempts",
         READ,
         views.AttemptView,
         lines=True,
         query=queries.TaskWanted,
     ),
-    Route("GET", f"{_JOB}/why", api.get_reasons, "Why a job waits", READ, views.JobReasons),
+    Route("GET", f"{_JOB}/why", jobs.get_reasons, "Why a job waits", READ, views.JobReasons),
     Route(
         "GET",
         f"{_JOB}/watch",
-        api.watch_job,
+        jobs.watch_job,
         "A job after each change, until it has ended",
         READ,
         views.JobSummary,

@@ -9,7 +9,7 @@ from collections import deque
 from aiohttp import web
 
 from gridherd.master.engine import Engine
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
 from gridherd.spool.ended import EndedTasks, Named, Place
 from gridherd.spool.store import PAGE
 

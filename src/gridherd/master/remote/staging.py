@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from gridherd.core.admission import Submit
 from gridherd.core.transactions import Operation
-from gridherd.master.deputies import OWN
+from gridherd.master.deputies.stores import UPLOADS
+from gridherd.master.deputies.summoning import OWN
 from gridherd.master.engine import Engine
 from gridherd.master.remote import placing, quota
 from gridherd.master.remote.uploads import Uploads, disk_problems, off_loop
-from gridherd.master.stores import UPLOADS
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.model.spec import Identity
 from gridherd.transfer.channel import Failure
 from gridherd.transfer.placing import place

@@ -3,11 +3,11 @@
 from aiohttp import web
 from msgspec.structs import asdict
 
-from gridherd.master.api import json_response
+from gridherd.master.access.identity import caller_in
+from gridherd.master.access.keyring import Keyring
 from gridherd.master.engine import Engine
-from gridherd.master.identity import caller_in
-from gridherd.master.keyring import Keyring
 from gridherd.master.remote.problems import body_of
+from gridherd.master.reports.jobs import json_response
 from gridherd.model.reasons import say_time
 from gridherd.model.tokens import CreatedToken, NewToken, Token, TokenView
 

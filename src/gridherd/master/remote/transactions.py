@@ -13,19 +13,18 @@ from dataclasses import dataclass, field, replace
 
 from gridherd.core import admission
 from gridherd.core.admission import Submit
-from gridherd.core.orders import Order
-from gridherd.core.room import check_room, size_of, size_of_edits
+from gridherd.core.condor.orders import Order
+from gridherd.core.queue_quota import check_room, size_of, size_of_edits
 from gridherd.core.transactions import Operation, on_commit, on_take_ids
+from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
 from gridherd.master.remote import operations
 from gridherd.master.remote.drafts import Draft, refused
 from gridherd.master.remote.staging import Staging
 from gridherd.master.remote.uploads import Uploads
 from gridherd.master.submission import finished_predecessors
 from gridherd.master.turns import in_turn
-from gridherd.model.changes import Receipt
-from gridherd.model.operations import (
+from gridherd.model.api.operations import (
     MOST_IN_A_TRANSACTION,
     AnyControl,
     AnyNewJob,
@@ -33,7 +32,8 @@ from gridherd.model.operations import (
     Submitted,
     TransactionStatus,
 )
-from gridherd.model.problems import Problem, pointer
+from gridherd.model.api.problems import Problem, pointer
+from gridherd.model.changes import Receipt
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
 from gridherd.spool.store import CommitFailed

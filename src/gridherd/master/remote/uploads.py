@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 from gridherd.dialects.htcondor.uploaded import Tree
-from gridherd.master.stores import UPLOADS
-from gridherd.model.files import FileStatus
-from gridherd.model.problems import Problem
+from gridherd.master.deputies.stores import UPLOADS
+from gridherd.model.api.files import FileStatus
+from gridherd.model.api.problems import Problem
 from gridherd.transfer.channel import write_all
 from gridherd.transfer.manifest import backdate
 

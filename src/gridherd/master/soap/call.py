@@ -6,12 +6,12 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 from dataclasses import dataclass
 
 from gridherd.core.state import LiveJob, State
+from gridherd.master.access.identity import Caller
 from gridherd.master.commands.condor_selection import task_of
 from gridherd.master.engine import Engine
-from gridherd.master.identity import Caller
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.soap.plans import Plan
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.spool.store import CommitFailed
 
 # A transaction as the client sends it, with an `id` and a `duration`.

@@ -4,8 +4,8 @@ from gridherd.dialects.soap.writing import Reply
 from gridherd.master.remote import operations
 from gridherd.master.soap.call import Call, Handle
 from gridherd.master.soap.plans import Plan
-from gridherd.model.operations import AnyControl, Changed, EditJobs, HoldJobs, ReleaseJobs, RemoveJobs
-from gridherd.model.problems import Problem
+from gridherd.model.api.operations import AnyControl, Changed, EditJobs, HoldJobs, ReleaseJobs, RemoveJobs
+from gridherd.model.api.problems import Problem
 
 LONGEST_REASON = 1000
 OBSTACLES_TOLD = 10

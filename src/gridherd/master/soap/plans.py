@@ -3,11 +3,11 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from gridherd.master.identity import Caller
+from gridherd.master.access.identity import Caller
 from gridherd.master.remote.transactions import Transaction, Transactions
 from gridherd.master.remote.uploads import Upload
-from gridherd.model.operations import MOST_IN_A_TRANSACTION, AnyControl, AttributeValue, JobAds
-from gridherd.model.problems import Problem
+from gridherd.model.api.operations import MOST_IN_A_TRANSACTION, AnyControl, AttributeValue, JobAds
+from gridherd.model.api.problems import Problem
 
 # Roughly what each cluster, proc and control takes of the master's memory, besides its text.
 STEP_BYTES = 1000

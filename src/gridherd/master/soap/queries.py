@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from gridherd.classad import OverLimit
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob
 from gridherd.dialects.htcondor.reports.version import versions
 from gridherd.dialects.soap.ads import Item, items_of
@@ -12,7 +12,7 @@ from gridherd.dialects.soap.writing import Reply
 from gridherd.master.commands.condor_listing import in_slices
 from gridherd.master.remote.operations import constraint_of
 from gridherd.master.soap.call import Call, Handle
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 
 async def get_version_string(call: Call) -> Reply:

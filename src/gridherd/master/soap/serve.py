@@ -11,15 +11,15 @@ from gridherd.dialects.soap.reading import MOST_BYTES, Fault, read_request
 from gridherd.dialects.soap.schema import Code
 from gridherd.dialects.soap.writing import Reply, write_fault, write_reply
 from gridherd.dialects.soap.wsdl import wsdl
+from gridherd.master.access.guard import SMALL_REQUEST_BYTES
+from gridherd.master.access.identity import caller_in
 from gridherd.master.engine import Engine
-from gridherd.master.guard import SMALL_REQUEST_BYTES
-from gridherd.master.identity import caller_in
 from gridherd.master.remote.handlers import TRANSACTIONS
 from gridherd.master.remote.routes import CONTROL, READ, SUBMIT
 from gridherd.master.soap import control, queries, spool, submitting
 from gridherd.master.soap.call import Call
 from gridherd.master.soap.plans import Plan
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 from gridherd.model.tokens import Scope
 from gridherd.spool.store import CommitFailed
 

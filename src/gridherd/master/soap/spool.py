@@ -6,7 +6,7 @@ from gridherd.dialects.soap.reading import MOST_BYTES
 from gridherd.dialects.soap.writing import Reply
 from gridherd.master.remote import files
 from gridherd.master.soap.call import Call, Handle
-from gridherd.model.problems import Problem
+from gridherd.model.api.problems import Problem
 
 
 async def declare_file(

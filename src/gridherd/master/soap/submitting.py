@@ -10,8 +10,8 @@ from gridherd.dialects.soap.writing import Reply
 from gridherd.master.soap.call import Call, Handle
 from gridherd.master.soap.control import say_changed
 from gridherd.master.soap.plans import Plan
-from gridherd.model.operations import JobAds
-from gridherd.model.problems import Problem
+from gridherd.model.api.operations import JobAds
+from gridherd.model.api.problems import Problem
 
 SentAd = list[dict[str, Any]] | None
 

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gridherd.master.timeline.rows import Rows
+from gridherd.model.api.timeline import Bar, BarKind, Layer, Row
 from gridherd.model.attempts import Share
-from gridherd.model.timeline import Bar, BarKind, Layer, Row
 from gridherd.scheduler.catalog import Mask
 
 MOST_BARS = 1200

@@ -6,17 +6,17 @@ import time
 
 from aiohttp import web
 
-from gridherd.master.api import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.problems import query_of
+from gridherd.master.reports.jobs import json_response
 from gridherd.master.timeline.chart import Chart, Holder
 from gridherd.master.timeline.plan import Plan, is_exclusive
 from gridherd.master.timeline.rows import Rows
 from gridherd.master.timeline.window import fitting
+from gridherd.model.api.problems import Problem
+from gridherd.model.api.timeline import BarKind, NamedJob, Timeline, TimelineWanted
 from gridherd.model.attempts import Attempt, Grant, PastAttempt
 from gridherd.model.codec import decode
-from gridherd.model.problems import Problem
-from gridherd.model.timeline import BarKind, NamedJob, Timeline, TimelineWanted
 from gridherd.scheduler.bookings import Booking
 from gridherd.spool import past_runs
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from gridherd.core.state import State
 from gridherd.master.timeline.chart import Holder
+from gridherd.model.api.timeline import BarKind, SetAsideTime, Waiter
 from gridherd.model.attempts import Amount, Share
 from gridherd.model.resources import EXCLUSIVE
 from gridherd.model.settings import AdvanceReservation
-from gridherd.model.timeline import BarKind, SetAsideTime, Waiter
 from gridherd.scheduler.bookings import Booking
 from gridherd.scheduler.reserving import Claim
 from gridherd.scheduler.timeline import UNLIMITED_POOL

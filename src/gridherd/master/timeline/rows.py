@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from gridherd.model.timeline import Row, TimelineWanted
+from gridherd.model.api.timeline import Row, TimelineWanted
 from gridherd.scheduler.catalog import natural_order
 from gridherd.scheduler.scheduler import Scheduler
 

@@ -4,7 +4,7 @@ import math
 from statistics import median_high
 
 from gridherd.master.timeline.plan import Planned
-from gridherd.model.timeline import BarKind
+from gridherd.model.api.timeline import BarKind
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _SPANS = [

@@ -24,7 +24,7 @@ from aiohttp import web
 from gridherd.dialects.gratia import DECLARATION, record_xml
 from gridherd.master.engine import EVERY_JOB, Engine
 from gridherd.master.usage.tray import Tray
-from gridherd.model.usage import RunsWanted, usage_record
+from gridherd.model.api.usage import RunsWanted, usage_record
 from gridherd.spool.store import CommitFailed
 from gridherd.spool.usage import Mark, moving_batch
 

@@ -13,9 +13,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from gridherd.model.api.series import SPANS, By, Consumer, Span, Spell, UsageSeries, Waits
+from gridherd.model.api.usage import accounting_group
 from gridherd.model.reasons import say_time
-from gridherd.model.series import SPANS, By, Consumer, Span, Spell, UsageSeries, Waits
-from gridherd.model.usage import accounting_group
 
 Numbers = NDArray[np.float64]
 

@@ -31,7 +31,7 @@ class ClusterSetting(Setting, frozen=True):
     nt_domain: str | None = None
     # For each user's uploads and spooled files together.
     spool_quota: str = "50G"
-    # For each user's unfinished jobs, in the master's memory. `core/room.py` has a system cluster's default.
+    # For each user's unfinished jobs, in memory. `core/queue_quota.py` has a system cluster's default.
     queue_quota: str | None = None
     # For the queues that have none of their own.
     prolog: str | None = None

@@ -13,8 +13,8 @@ from gridherd.core.configuring import on_configure
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.dialects.htcondor.cluster import spec_of
-from gridherd.model.ads import ProcAds
 from gridherd.model.attempts import Part
+from gridherd.model.condor.ads import ProcAds
 from gridherd.model.invocation import Invocation
 from gridherd.model.jobs import Hold
 from gridherd.model.refusals import Refused

@@ -23,7 +23,7 @@ from gridherd.model.settings import (
     Settings,
     SitePolicy,
 )
-from gridherd.model.validation import NOUNS, check_setting, references_of
+from gridherd.model.settings.validation import NOUNS, check_setting, references_of
 from gridherd.scheduler.quotas import can_be_limited
 
 _NAMED_BY_FILTER: dict[str, type[Setting]] = {

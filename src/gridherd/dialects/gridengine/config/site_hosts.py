@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.config.proposal import Proposal
 from gridherd.dialects.gridengine.config.values import did_you_mean
-from gridherd.model.defaults import ALL_HOSTS
 from gridherd.model.settings import GLOBAL, HostGroup, HostSetting, Queue, QuotaFilter, QuotaSet, Setting
+from gridherd.model.settings.defaults import ALL_HOSTS
 
 MOST_NAMES_SAID = 8
 

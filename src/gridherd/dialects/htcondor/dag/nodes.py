@@ -7,8 +7,8 @@ from gridherd.classad import quote
 from gridherd.dialects.htcondor.dag.graph import Node
 from gridherd.dialects.htcondor.dag.run import Run, Step
 from gridherd.dialects.htcondor.submit import Description
-from gridherd.model.ads import ProcAds
-from gridherd.model.dags import DagJob
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.dags import DagJob
 
 # Past this, the list of a node's parents is left empty, as it would be in each of their ads.
 MOST_PARENTS_NAMED = 100

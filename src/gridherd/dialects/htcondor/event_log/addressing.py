@@ -7,8 +7,8 @@ from posixpath import join
 from gridherd.classad import Value, parse
 from gridherd.dialects.htcondor.event_log.forms import as_text, as_xml
 from gridherd.dialects.htcondor.event_log.wording import NOTES, tell
-from gridherd.model.events import Happening, JobEvent, Posting
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.events import Happening, JobEvent, Posting
+from gridherd.model.condor.job_ad import JobAd
 
 PROCS_A_POSTING = 1000
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gridherd.dialects.htcondor.event_log.reading import Code
-from gridherd.model.events import Entry
+from gridherd.model.condor.events import Entry
 
 # HTCondor's older readers have buffers of 8 KiB.
 LONGEST_LINE = 2000

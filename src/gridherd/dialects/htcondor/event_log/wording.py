@@ -8,10 +8,10 @@ from gridherd.classad import quote
 from gridherd.dialects.htcondor.event_log.forms import Field, Told
 from gridherd.dialects.htcondor.event_log.reading import Code
 from gridherd.model.attempts import Attempt, Cause, Outcome, Result, Transfer
-from gridherd.model.events import Happening, JobEvent
-from gridherd.model.job_ad import JobAd
-from gridherd.model.job_attributes import KIB, MIB, slot_name
-from gridherd.model.procs import HoldCode
+from gridherd.model.condor.events import Happening, JobEvent
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.job_attributes import KIB, MIB, slot_name
+from gridherd.model.condor.procs import HoldCode
 
 # What a submit event repeats of the job's ad.
 NOTES = ("dagnodename", "submiteventnotes", "submiteventusernotes")

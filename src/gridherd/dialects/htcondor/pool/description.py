@@ -12,9 +12,9 @@ from gridherd.dialects.htcondor.pool.literals import exact, expression
 from gridherd.dialects.htcondor.pool.procs import passed_on
 from gridherd.dialects.htcondor.pool.site import clauses_of_wrapped, lines_of_wrapped, shunning
 from gridherd.model.attempts import Attempt, Grant
-from gridherd.model.job_attributes import MIB
+from gridherd.model.condor.job_attributes import MIB
+from gridherd.model.condor.procs import Universe
 from gridherd.model.jobs import Submission
-from gridherd.model.procs import Universe
 from gridherd.model.settings import Route
 
 TAG = "GridherdTag"

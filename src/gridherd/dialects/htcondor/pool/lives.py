@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from gridherd.dialects.htcondor.event_log.reading import Code, LoggedEvent
 from gridherd.model.attempts import Cause, Outcome, Usage
-from gridherd.model.job_attributes import KIB
-from gridherd.model.procs import HoldCode, Status
+from gridherd.model.condor.job_attributes import KIB
+from gridherd.model.condor.procs import HoldCode, Status
 
 ATTRIBUTES = (
     "ClusterId ProcId JobStatus NumJobStarts JobCurrentStartExecutingDate JobCurrentStartDate "

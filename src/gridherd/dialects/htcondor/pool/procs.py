@@ -11,9 +11,9 @@ from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.pool.site import launch_texts
 from gridherd.dialects.htcondor.quoting import join_arguments, split_arguments
 from gridherd.model.attempts import Attempt
-from gridherd.model.job_ad import JobAd, is_kept_by_server
+from gridherd.model.condor.job_ad import JobAd, is_kept_by_server
+from gridherd.model.condor.procs import UNTOUCHED
 from gridherd.model.jobs import Job, Progress, Submission
-from gridherd.model.procs import UNTOUCHED
 from gridherd.model.tasks import NO_TASKS
 
 # Policy, logs and mail are gridherd's work. The rest would mean something else in the pool.

@@ -13,7 +13,7 @@ from gridherd.dialects.htcondor.quoting import (
 )
 from gridherd.dialects.site_launch import SENT_PROGRAM, needs_prelude, under_terms
 from gridherd.model.attempts import Attempt
-from gridherd.model.job_ad import JobAd
+from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.jobs import Submission
 
 # For so long a job keeps away from the workers that lacked the site's software.

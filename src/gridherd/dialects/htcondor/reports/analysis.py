@@ -12,9 +12,9 @@ from gridherd.core.state import LiveJob, State
 from gridherd.core.why import why_lot_waits, why_waiting
 from gridherd.dialects.gridengine.text import one_line
 from gridherd.dialects.htcondor.reports.slot_ads import is_open
-from gridherd.model.job_ad import JobAd
-from gridherd.model.matching import wanted_by
-from gridherd.model.procs import Status
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.matching import wanted_by
+from gridherd.model.condor.procs import Status
 from gridherd.model.reasons import Held, HeldFor, InError
 from gridherd.model.resources import MEMORY, SLOTS
 from gridherd.model.spec import Match

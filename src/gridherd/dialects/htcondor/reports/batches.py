@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.privacy import public_job
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.gridengine.text import Clock, one_line
 from gridherd.dialects.htcondor.reports.cells import date_writer
 from gridherd.dialects.htcondor.reports.dags import lineage, runs_beside_the_queue
 from gridherd.dialects.htcondor.reports.printers import Column, Row
-from gridherd.model.job_ad import JobAd
-from gridherd.model.procs import Status
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import Status
 from gridherd.model.tasks import TaskSet
 
 _HOLD = Column("HOLD", 6)

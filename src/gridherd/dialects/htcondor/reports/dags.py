@@ -1,7 +1,7 @@
 """Which jobs of the queue are nodes of which."""
 
 from gridherd.core.state import LiveJob, State
-from gridherd.model.procs import Universe
+from gridherd.model.condor.procs import Universe
 
 _SCHEDULER_UNIVERSE = str(int(Universe.SCHEDULER))
 

@@ -7,8 +7,8 @@ from gridherd.dialects.gridengine.text import Clock, one_line
 from gridherd.dialects.htcondor.reports.cells import date_writer, duration, number_of, plain, value_of
 from gridherd.dialects.htcondor.reports.output import JOB_ID, aligned_job_id, job_id
 from gridherd.dialects.htcondor.reports.printers import Column
-from gridherd.model.job_ad import JobAd
-from gridherd.model.procs import Status, Universe
+from gridherd.model.condor.job_ad import JobAd
+from gridherd.model.condor.procs import Status, Universe
 
 JobCell = Callable[[JobAd], str]
 Columns = list[tuple[Column, JobCell]]

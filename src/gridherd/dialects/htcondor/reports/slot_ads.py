@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 from gridherd.classad import Expr, Value
-from gridherd.core.ads import ad_of
+from gridherd.core.condor.ads import ad_of
 from gridherd.core.privacy import public_job
 from gridherd.core.state import Host, State
 from gridherd.dialects.htcondor.reports.cells import number_of
-from gridherd.model.ads import TextAd
 from gridherd.model.attempts import Attempt, Share
-from gridherd.model.host_ad import added_attributes, host_ad
+from gridherd.model.condor.ads import TextAd
+from gridherd.model.condor.host_ad import added_attributes, host_ad
 from gridherd.model.resources import GPU, MEMORY
 from gridherd.scheduler.catalog import natural_order
 from gridherd.scheduler.matching import added_at

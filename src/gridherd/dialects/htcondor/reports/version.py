@@ -2,7 +2,7 @@
 
 import os
 
-from gridherd.model.host_ad import CONDOR_VERSION
+from gridherd.model.condor.host_ad import CONDOR_VERSION
 
 
 def versions() -> str:

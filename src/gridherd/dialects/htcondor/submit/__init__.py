@@ -10,7 +10,7 @@
 | `expansion` | Runs each rule once for a statement, or for each proc if what it reads varies |
 | `command_line`, `reports` | What `condor_submit` takes and prints |
 
-The ads hold what the user said. `core.completion` adds the defaults and the implied requirements.
+The ads hold what the user said. `core.condor.completion` adds the defaults and the implied requirements.
 """
 
 from gridherd.dialects.htcondor.submit.errors import SubmitError

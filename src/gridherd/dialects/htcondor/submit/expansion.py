@@ -16,8 +16,8 @@ from gridherd.dialects.htcondor.submit.errors import SubmitError
 from gridherd.dialects.htcondor.submit.macros import SHORT, Scope
 from gridherd.dialects.htcondor.submit.reader import Description, Reader
 from gridherd.dialects.htcondor.submit.surroundings import Answer, Surroundings
-from gridherd.model.ads import ProcAds
-from gridherd.model.columns import from_columns
+from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.columns import from_columns
 from gridherd.wire import frames
 
 _RULES: tuple[Rule, ...] = (

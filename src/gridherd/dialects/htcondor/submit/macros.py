@@ -25,7 +25,7 @@ from gridherd.dialects.htcondor.submit.templates import (
     closing_brackets,
     parse_template,
 )
-from gridherd.model.procs import NODE
+from gridherd.model.condor.procs import NODE
 
 _SIMPLE_REFERENCE = re.compile(r"\$\$|\$\(([\w.]+)[:)]")
 _TOO_LONG = f"a value is longer than {MAX_CHARACTERS // 2**20} MiB"

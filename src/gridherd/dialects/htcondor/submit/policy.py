@@ -3,7 +3,7 @@
 from gridherd.classad import parse, quote
 from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.functions import evaluate
-from gridherd.model.procs import HoldCode, Status
+from gridherd.model.condor.procs import HoldCode, Status
 
 DEFAULT_RETRIES = 2
 # A spooled job waits ten days for its output to be fetched.

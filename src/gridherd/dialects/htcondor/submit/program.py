@@ -8,7 +8,7 @@ from functools import lru_cache
 from gridherd.classad import quote
 from gridherd.dialects.htcondor import quoting
 from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
-from gridherd.model.procs import Universe
+from gridherd.model.condor.procs import Universe
 
 _UNIVERSES = {spelling: kind for kind in Universe for spelling in (kind.name.lower(), str(kind.value))}
 _OTHER_UNIVERSES = "container docker grid java mpi pvm standard vm 1 4 8 9 10 13".split()

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from gridherd.classad import parse
 from gridherd.dialects.htcondor.submit.errors import BadLine, SubmitError
-from gridherd.model.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds
 
 
 def failure(error: SubmitError) -> str:

@@ -7,7 +7,7 @@ from functools import partial
 from gridherd.classad import is_name, parse, quote
 from gridherd.dialects.htcondor.submit.commands import KIB, MIB, Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.templates import closing_brackets
-from gridherd.model.job_ad import is_kept_by_server
+from gridherd.model.condor.job_ad import is_kept_by_server
 
 _LIMIT = re.compile(r"[a-z_]\w*(?:\.[a-z_]\w*)?(?::(?:\d++\.?\d*|\.\d+))?", re.ASCII)
 _STANDARD = ("request_cpus", "request_gpus", "request_memory", "request_disk")

@@ -1,0 +1,1 @@
+"""The subcommands of `gridherd`. `cli/catalogue.py` says which module has each."""

@@ -1,0 +1,191 @@
+"""`gridherd up`, `down` and `sandbox`."""
+
+import os
+import sys
+
+import click
+from click.core import ParameterSource
+
+from gridherd.cli.commands import suggestions
+from gridherd.cli.commands.sandbox import MEMORY_PER_SLOT, run_in_sandbox
+from gridherd.cli.common import CommandFailed, only_here
+from gridherd.cli.setup import daemons, routing
+from gridherd.cli.setup.listen import to_listening
+from gridherd.cli.setup.spools import choosing_spool
+from gridherd.cli.setup.standing import await_link
+from gridherd.client import Connection
+from gridherd.wire.home import CA_VARIABLE, Home, find_home
+from gridherd.wire.listening import Listening
+from gridherd.wire.locks import note_of
+from gridherd.wire.plan import Plan
+from gridherd.wire.system import read_system
+
+# Each is a process of some 40 MB.
+MOST_REAL_HOSTS = 64
+UP_SECONDS = 5.0
+ENGINES = "slurm", "htcondor"
+
+
+@click.command()
+@click.option(
+    "--on",
+    "engine",
+    type=click.Choice([*ENGINES, routing.LOCAL], case_sensitive=False),
+    help="From now on, hand jobs to this engine, and run only DAGs here. `local` is the way back.",
+)
+@click.option(
+    "--listen", metavar="HOST:PORT", help="Serve the API there with TLS, now and after each restart."
+)
+@click.option("--no-listen", is_flag=True, help="Stop doing so.")
+@click.option(
+    "--tls-cert",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="The site's certificate. By default the cluster makes its own.",
+)
+@click.option(
+    "--tls-key",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="Its key, if that is not in the same file.",
+)
+@click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
+@click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
+@click.option(
+    "--spool", metavar="URL", help="Keep a new cluster in PostgreSQL: postgresql://USER@HOST/DATABASE."
+)
+def up(
+    spool: str | None,
+    engine: str | None,
+    listen: str | None,
+    no_listen: bool,
+    tls_cert: str | None,
+    tls_key: str | None,
+    names: tuple[str, ...],
+    plain_http: bool,
+) -> None:
+    """Start whichever of the cluster's daemons are missing."""
+    only_here("`up` starts daemons on this machine")
+    if listen and no_listen:
+        raise click.UsageError("--listen and --no-listen exclude each other")
+    home, listening = find_home(), to_listening(listen, plain_http, tls_cert, tls_key, names)
+    if engine == routing.LOCAL:
+        routing.set_login_node(home, is_login_node=False)
+    with choosing_spool(home, spool):
+        started = daemons.up(
+            home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
+        )
+    click.echo(
+        f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
+    )
+    if waiting := note_of(home.master_lock):
+        click.echo(f"This machine's master {waiting}")
+    if trouble := (system := read_system(home)) and await_link(home, system, UP_SECONDS):
+        click.echo(f"warning: no link to a master: {trouble}", err=True)
+    if waiting or trouble:
+        if engine:
+            raise CommandFailed("--on has not been applied; give it where the master serves")
+        return
+    _say_what_runs(home)
+    _open_routes(home, engine)
+
+
+def _say_what_runs(home: Home) -> None:
+    if (found := Connection(home).status())["url"]:
+        click.echo(f"Listening at {found['url']}")
+    if found["ca_file"]:
+        click.echo(f"Clients need a copy of {found['ca_file']} as ${CA_VARIABLE}")
+    # A system cluster's hosts come back by themselves.
+    for host in () if home.is_system else found["hosts"]:
+        if host["running"] and not host["pid"]:
+            click.echo(
+                f"warning: {host['running']} tasks were running on {host['name']}, another host. "
+                "Their results come with the next `gridherd up` there; `qdel -f` gives them up.",
+                err=True,
+            )
+    if len(sys.executable.split()) > 1:
+        click.echo(
+            "warning: Python's path holds a blank, so the qsub that pip installed cannot start. "
+            f"For commands that work, source {home.sge_root}/default/common/settings.sh",
+            err=True,
+        )
+
+
+def _open_routes(home: Home, engine: str | None) -> None:
+    client = Connection(home)
+    if engine and (chosen := routing.make_default(client, engine)):
+        routing.set_login_node(home, is_login_node=True)
+        daemons.up(home)
+        for trouble in routing.troubles(client, [chosen]):
+            raise CommandFailed(
+                f"{trouble}\nJobs will wait for it. To run them on this machine: gridherd up --on local"
+            )
+        click.echo(
+            f'Jobs go to {engine}, through the queue "{chosen}". Only DAGs and the local universe run here'
+        )
+    elif engine:
+        click.echo("Jobs that name no route run on this machine")
+    elif os.path.exists(home.routes_only) and not any(r["default"] for r in client.status()["routes"]):
+        click.echo("warning: no route is the default, and no job runs here until `up --on local`", err=True)
+    for trouble in routing.troubles(client):
+        click.echo(f"warning: {trouble}", err=True)
+
+
+@click.command()
+def down() -> None:
+    """Stop the daemons. Running jobs carry on, and waiting ones stay in the spool."""
+    only_here("`down` stops daemons on this machine")
+    stopped = daemons.down(find_home())
+    click.echo(f"Stopped {', '.join(stopped)}" if stopped else "Nothing was running")
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--hosts", type=click.IntRange(1, 5000), default=1, show_default=True, help="Hosts node1, node2..."
+)
+@click.option(
+    "--slots", type=click.IntRange(1, 4096), default=4, show_default=True, help="Slots on each host."
+)
+@click.option(
+    "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
+)
+@click.option(
+    "--on",
+    "engine",
+    type=click.Choice(ENGINES, case_sensitive=False),
+    help="Hand jobs to this engine, and run only DAGs here.",
+)
+@click.option(
+    "--config",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="Start with these settings, as `config apply` takes them.",
+)
+@click.option(
+    "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
+)
+@click.argument("command", nargs=-1, required=True, shell_complete=suggestions.files)
+def sandbox(
+    hosts: int,
+    slots: int,
+    simulate: bool,
+    engine: str | None,
+    config: str | None,
+    listen: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Run COMMAND against a throw-away cluster, and exit with its code."""
+    if hosts > MOST_REAL_HOSTS and not simulate:
+        raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
+    source = click.get_current_context().get_parameter_source
+    if engine and any(source(name) is not ParameterSource.DEFAULT for name in ("hosts", "slots", "simulate")):
+        raise click.UsageError(
+            "with --on there are no hosts, so --hosts, --slots and --simulate do not apply"
+        )
+    names = ["login"] if engine else [f"node{number + 1}" for number in range(hosts)]
+    plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
+    sys.exit(
+        run_in_sandbox(
+            plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, engine, command
+        )
+    )

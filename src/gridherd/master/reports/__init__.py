@@ -1,0 +1,1 @@
+"""What `/v1` tells of jobs and hosts. `remote/routes.py` has the paths, and `views` makes the answers."""
