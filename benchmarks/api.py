@@ -38,7 +38,7 @@ async def one_by_one(url: str, token: str) -> None:
     address = urlsplit(url)
     reader, writer = await asyncio.open_connection(address.hostname, address.port)
     for n in range(EACH):
-        job = {"format": "json", "command": ["/bin/echo", str(n)], "request_key": secrets.token_hex(16)}
+        job = {"format": "command", "command": ["/bin/echo", str(n)], "request_key": secrets.token_hex(16)}
         body = json.dumps(job)
         head = f"Host: {address.netloc}\r\nAuthorization: Bearer {token}\r\nContent-Length: {len(body)}"
         writer.write(f"POST /v1/jobs HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())

@@ -240,9 +240,7 @@ def main(hosts: int = 1000, finished: int = 200_000) -> None:
     with tempfile.TemporaryDirectory() as directory:
         os.chmod(directory, 0o755)
         os.environ.update(GRIDHERD_HOME=f"{directory}/head", GRIDHERD_CGROUP="none")
-        seconds(
-            *"gridherd init --name head --slots 0 --listen 127.0.0.1:0 --account root --no-systemd".split()
-        )
+        seconds(*"gridherd init --name head --slots 0 --bind 127.0.0.1:0 --account root --no-systemd".split())
         try:
             with closing(Cluster(directory, hosts)) as cluster:
                 fill(cluster)

@@ -10,31 +10,46 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from gridherd.client.api import Client
     from gridherd.client.errors import ApiError, Error, Unreachable
+    from gridherd.client.grid import GridClient
     from gridherd.client.transaction import Transaction
-    from gridherd.model.api.files import SpooledProc
+    from gridherd.model.api.files import FileRole, SpooledFile, SpooledProc
     from gridherd.model.api.grid import GridJob, Translation
     from gridherd.model.api.operations import (
         Changed,
         Command,
         Committed,
-        CompletedJob,
+        DryRun,
         Expression,
         JobAds,
         NewJob,
+        Obstacle,
+        ProcRange,
         QsubScript,
         SubmitDescription,
         Submitted,
         Tasks,
+        Unchanged,
     )
     from gridherd.model.api.queries import Event
-    from gridherd.model.api.views import JobDetail, JobSummary
+    from gridherd.model.api.views import (
+        AttemptView,
+        GridTrace,
+        JobDetail,
+        JobState,
+        JobSummary,
+        StoryLine,
+        TaskCounts,
+    )
+    from gridherd.model.attempts import Cause
+    from gridherd.model.journal import EventKind
 else:
 
     def __getattr__(name):
         from importlib import import_module
 
         if name in __all__:
-            for path in "client.errors", "model.api.operations", "model.api.grid", "client.api":
+            models = (f"model.api.{each}" for each in ("operations", "views", "files", "queries", "grid"))
+            for path in "client.errors", *models, "client.api":
                 if hasattr(module := import_module(f"{__name__}.{path}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -45,26 +60,39 @@ else:
 
 __all__ = [
     "ApiError",
+    "AttemptView",
+    "Cause",
     "Changed",
     "Client",
     "Command",
     "Committed",
-    "CompletedJob",
+    "DryRun",
     "Error",
     "Event",
+    "EventKind",
     "Expression",
+    "FileRole",
+    "GridClient",
     "GridJob",
+    "GridTrace",
     "JobAds",
     "JobDetail",
+    "JobState",
     "JobSummary",
     "NewJob",
+    "Obstacle",
+    "ProcRange",
     "QsubScript",
+    "SpooledFile",
     "SpooledProc",
+    "StoryLine",
     "SubmitDescription",
     "Submitted",
+    "TaskCounts",
     "Tasks",
     "Transaction",
     "Translation",
+    "Unchanged",
     "Unreachable",
     "__version__",
 ]

@@ -15,7 +15,13 @@ STRINGS = ["", "a\0b", "\udc80", "\ud800", "a\nb", "é€😀", "9" * 5000, "²"
 NUMBERS = [0, -1, 2**31, 2**63 - 1, 2**64, 1e308, float("nan")]
 ADS = {"Cmd": "/bin/true", "Requirements": "Nowhere", "Args": "a", "JobBatchName": "b", "AcctGroup": "g"}
 ADS |= {"RequestCpus": 1, "ImageSize": 1, "JobPrio": 1, "Mine": [1, "s"], "Rank": {"expression": "1"}}
-COMMAND = {"format": "json", "command": ["true", "a"], "hold": True, "name": "n", "environment": {"A": "b"}}
+COMMAND = {
+    "format": "command",
+    "command": ["true", "a"],
+    "hold": True,
+    "name": "n",
+    "environment": {"A": "b"},
+}
 COMMAND |= {"stdout": "o", "array": {"first": 1, "last": 2, "step": 1}, "max_running": 1, "slots": 1}
 COMMAND |= {"resources": {"h_rt": 1, "h_vmem": "1G"}, "queues": ["all.q"], "after": [1, "n"], "account": "a"}
 REQUESTS = {
@@ -43,8 +49,8 @@ REQUESTS = {
         {"action": "edit", "ids": [1], "attributes": {"RequestCpus": 1, "JobPrio": 1, "A": "s"}},
     ),
     "release": ("control", {"action": "release", "ids": [1], "reason": "r"}),
-    "begin": ("transactions", {"timeout": 1}),
-    "token": ("tokens", {"user": "u", "label": "l", "lifetime": 1}),
+    "begin": ("transactions", {"timeout_s": 1}),
+    "token": ("tokens", {"user": "u", "label": "l", "lifetime_s": 1}),
     "config": ("config", {"path": "p", "text": "x", "dry_run": True}),
     "import": ("config/gridengine", {"files": {"f": "x"}, "dry_run": True}),
 }

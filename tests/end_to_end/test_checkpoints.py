@@ -230,7 +230,7 @@ def test_a_cut_off_host_kills_its_rerunnable_jobs_before_they_start_elsewhere(un
         wait_until(lambda: "node2" in live.read("out"))
     finally:
         os.kill(execd, signal.SIGCONT)
-    wait_until(lambda: not any(host["closed"] for host in live.client.status()["hosts"]))
+    wait_until(lambda: not any(host["why_closed"] for host in live.client.status()["hosts"]))
     assert live.read("out") == "node1\nnode2\n" and is_alive(int(live.read("other")))
     assert live.states() == [(moved, "Rr", ""), (staying, "r", "")]
     assert [attempt["cause"] for attempt in live.client.attempts(moved)] == ["lease_expired", None]

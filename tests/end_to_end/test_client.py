@@ -157,7 +157,7 @@ def test_a_transaction_in_doubt_is_not_committed(client, lose_answer):
 
 def test_calls_share_a_connection(client, monkeypatch):
     job = client.submit(HELD).id
-    monkeypatch.delattr(transport.Transport, "_open")
+    monkeypatch.delattr(transport.Transport, "open")
     with pytest.raises(ApiError):
         client.job(10**9)
     assert client.remove(job).count == 1

@@ -16,7 +16,7 @@ from gridherd.model.tokens import Scope
 from gridherd.spool.store import CommitFailed, Spool
 
 SHORT = 0.5
-HELD = {"format": "json", "command": ["true"], "hold": True}
+HELD = {"format": "command", "command": ["true"], "hold": True}
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from gridherd.model.tokens import Scope
 
 SECRET = "s3cret"
 JOB = {
-    "format": "json",
+    "format": "command",
     "name": "public",
     "command": [f"/{SECRET}", SECRET],
     "environment": {SECRET: SECRET},
@@ -63,7 +63,7 @@ def served(tmp_path_factory):
         served.json("POST", "jobs", JOB)
         served.values = {
             "transaction": served.json("POST", "transactions")["id"],
-            "token": served.json("GET", "tokens")[0]["id"],
+            "token_id": served.json("GET", "tokens")[0]["id"],
             "attempt": "1.1.1.0",
             "occasion": "inputs",
             "side": "user",

@@ -19,7 +19,7 @@ from gridherd.spool.store import CommitFailed, Spool
 from gridherd.wire.log_files import LONGEST_BYTES
 
 ROOT = Path(__file__).parents[2]
-HELD = {"format": "json", "command": ["true"], "hold": True}
+HELD = {"format": "command", "command": ["true"], "hold": True}
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from support.live import LiveCluster, kill, wait_until
 from support.rest import call, post
 
-HELD = {"format": "json", "command": ["true"], "hold": True}
+HELD = {"format": "command", "command": ["true"], "hold": True}
 IDLE = {"format": "ads", "attributes": {"Cmd": "/bin/true", "Requirements": "Nowhere"}}
 
 
@@ -21,7 +21,7 @@ def values(live, job, names):
 def test_each_format_runs(shared):
     work = str(shared.work)
     jobs = [
-        {"format": "json", "command": ["echo", "$HOME *"], "stdout": "a"},
+        {"format": "command", "command": ["echo", "$HOME *"], "stdout": "a"},
         {
             "format": "qsub",
             "script": "#$ -o b\r\necho $1 $V\r\n",
@@ -233,8 +233,8 @@ def test_a_transaction_with_one_bad_operation_changes_nothing(shared):
 
 
 def test_an_idle_transaction_is_aborted_and_frees_its_place(live):
-    assert post(live, "transactions", {"timeout": 1e9})["timeout"] == 3600
-    post(live, "transactions", {"timeout": 1})
+    assert post(live, "transactions", {"timeout_s": 1e9})["timeout_s"] == 3600
+    post(live, "transactions", {"timeout_s": 1})
     while call(live, "POST", "transactions")[0] == 201:
         pass
     wait_until(lambda: call(live, "POST", "transactions")[0] == 201)

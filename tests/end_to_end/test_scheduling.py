@@ -93,7 +93,7 @@ def test_why_gives_amounts_reservations_and_dates(pair):
     wide, long = pair.submit("true", "-pe mpi 8 -R y -l h_rt=60"), pair.submit("true", "-l h_rt=2:0:0")
     why = pair.json(f"why {wide}")
     assert {key: why["reasons"][0][key] for key in ("kind", "wanted", "found")} == {
-        "kind": "Busy",
+        "kind": "busy",
         "wanted": 8,
         "found": 2,
     }
@@ -167,7 +167,7 @@ def test_simulated_hosts_run_nothing_for_as_long_as_they_are_told(unstarted):
 
 def test_simulate_needs_no_cluster(unstarted):
     unstarted.write("t.swf", "1 0 0 10 2 -1 -1 2 20 -1 1 1 1 -1 -1 -1 -1 -1\n" * 2)
-    figures = json.loads(unstarted.sh("gridherd simulate t.swf --slots 2 --policy responsive --json"))
+    (figures,) = json.loads(unstarted.sh("gridherd simulate t.swf --slots 2 --policy responsive --json"))
     assert (figures["jobs"], figures["mean_wait_s"], figures["utilisation"]) == (2, 5, 1)
     assert "cannot read nosuch" in unstarted.run("gridherd simulate nosuch").stderr
     assert not Path(unstarted.home.path).exists()

@@ -18,7 +18,7 @@ def served(tmp_path_factory):
     """Jobs 1 and 5 are deleted, 2 is held, 7 is cancelled as it needed 5, and the others wait."""
     with closing(Served(tmp_path_factory.mktemp("search"))) as served:
         for id, name in enumerate(NAMES, 1):
-            job = {"format": "json", "command": ["true"], "name": name, "hold": id == 2}
+            job = {"format": "command", "command": ["true"], "name": name, "hold": id == 2}
             served.json("POST", "jobs", job | {"after_success": [5] * (id == 7)})
         served.json("POST", "control", {"action": "remove", "ids": [1, 5]})
         yield served

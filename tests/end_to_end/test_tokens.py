@@ -15,7 +15,7 @@ from gridherd.spool.store import CommitFailed
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with closing(Served(tmp_path_factory.mktemp("tokens"), tick=0.02)) as served:
-        served.json("POST", "jobs", {"format": "json", "command": ["true"], "hold": True})
+        served.json("POST", "jobs", {"format": "command", "command": ["true"], "hold": True})
         yield served
 
 
@@ -35,8 +35,8 @@ def watching(served, token):
 
 
 def test_a_token_makes_none_with_more_than_it_has(served):
-    maker = make(served, user="alice", scopes=["read", "admin"], lifetime=600)
-    for more in {"scopes": ["submit"]}, {"lifetime": 601}, {"user": "bob"}:
+    maker = make(served, user="alice", scopes=["read", "admin"], lifetime_s=600)
+    for more in {"scopes": ["submit"]}, {"lifetime_s": 601}, {"user": "bob"}:
         assert code(served, maker["token"], "POST", "tokens", more) == "forbidden"
     made = make(served, maker["token"])
     assert (made["user"], made["scopes"], made["expires_at"]) == ("alice", ["read"], maker["expires_at"])
@@ -70,7 +70,7 @@ def test_revoking_ends_its_streams_and_the_tokens_that_it_made(served):
 
 
 def test_expiry_ends_its_streams(served):
-    with watching(served, token := served.token(lifetime=1)) as stream:
+    with watching(served, token := served.token(lifetime_s=1)) as stream:
         read_to_end(stream)
     assert code(served, token) == "expired_token"
 
@@ -96,7 +96,7 @@ def test_only_its_hash_is_kept(served):
     assert made["id"] not in served.json("GET", "config")["text"]
 
 
-@pytest.mark.parametrize("wanted", [{"user": "a b"}, {"user": "a\n"}, {"lifetime": 0}, {"scopes": ["all"]}])
+@pytest.mark.parametrize("wanted", [{"user": "a b"}, {"user": "a\n"}, {"lifetime_s": 0}, {"scopes": ["all"]}])
 def test_a_bad_request_names_its_field(served, wanted):
     problem = json.loads(served.call(served.owner, "POST", "/v1/tokens", wanted).text)
     assert (problem["status"], problem["field"].split("/")[1]) == (422, *wanted)

@@ -156,7 +156,7 @@ def test_a_commit_waits_for_whole_and_right_files(shared):
 
     assert transaction.put(0, b"abc")[1]["received"] == 3
     assert refusal() == "incomplete"
-    assert transaction.put(0, b"ef", 4)[1]["code"] == "invalid_offset"
+    assert transaction.put(0, b"ef", 4)[1]["code"] == "bad_offset"
     assert transaction.put(0, b"defg", 3)[1]["code"] == "too_large"
     assert transaction.put(0, b"dex", 3)[1]["code"] == refusal() == "wrong_checksum"
     assert transaction.put(0, b"abcd")[0] == 200
@@ -209,7 +209,7 @@ def test_a_log_that_goes_with_its_proc_is_not_missed(shared):
 
 
 def test_a_refused_commit_takes_its_procs_files_back(shared):
-    transaction = Open(shared, timeout=1).upload({"run.sh": SCRIPT})
+    transaction = Open(shared, timeout_s=1).upload({"run.sh": SCRIPT})
     transaction.add("executable = run.sh\nqueue 2")
     post(shared, f"{transaction.route}/control", {"action": "hold", "ids": [999]})
     assert transaction.commit()[0] == 409

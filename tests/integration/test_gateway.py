@@ -286,7 +286,7 @@ def test_a_job_and_its_trace_are_its_owner_s(tmp_path):
         assert owner.grid.status(id).state == "PENDING"
         assert owner.job(owner.submit(Command(command=["true"])).id).trace is None
         for field in "grid", "rulings":
-            body = {"format": "json", "command": ["true"], field: {}}
+            body = {"format": "command", "command": ["true"], field: {}}
             assert (
                 json.loads(served.call(served.owner, "POST", "/v1/jobs", body).text)["field"] == f"/{field}"
             )

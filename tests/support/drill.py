@@ -54,7 +54,7 @@ class Drill:
         self._open_api(first)
         for name in others:
             standby, invitation = (
-                (f"{spool} --listen 0.0.0.0:{PORT}", "--admin") if name in self.masters else ("", "")
+                (f"{spool} --bind 0.0.0.0:{PORT}", "--admin") if name in self.masters else ("", "")
             )
             self.site.join(name, f"--slots {slots[name]} {standby}", places[name].enter, invitation)
             self._open_api(name)
@@ -63,7 +63,7 @@ class Drill:
 
     def _open_api(self, name):
         if self.postgres and name in self.masters:
-            self.machines[name].sh(f"gridherd down; gridherd up --listen 0.0.0.0:{API_PORT}")
+            self.machines[name].sh(f"gridherd down; gridherd up --bind 0.0.0.0:{API_PORT}")
 
     def afar(self, user):
         """The variables of a client that is no host of the cluster."""
@@ -96,7 +96,7 @@ class Drill:
     def is_whole(self):
         """Whether each host takes work, and each other master stands by."""
         status = self._status()
-        are_open = not any(host["closed"] for host in status["hosts"] if host["slots"])
+        are_open = not any(host["why_closed"] for host in status["hosts"] if host["slots"])
         return are_open and len(status["standbys"]) == len(self.masters) - 1
 
     def logs(self):

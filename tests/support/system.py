@@ -104,7 +104,7 @@ class Site:
 
     def init(self, options="--slots 4", name="head", prefix=(), listen="127.0.0.1:0"):
         self.head = self.machine(name, prefix)
-        self.head.sh(f"gridherd init --name {name} --listen {listen} {options}")
+        self.head.sh(f"gridherd init --name {name} --bind {listen} {options}")
         return self.head
 
     def join(self, name, options="--slots 4", prefix=(), invitation=""):

@@ -39,7 +39,7 @@ def test_queues_that_share_a_host_have_no_more_slots_than_its_limit(cluster):
     assert slots(cluster) == (3, 1, 5)
     host = hosts(cluster)["node1"]
     assert host.state == "open"
-    assert [(queue.name, queue.used, bool(queue.closed)) for queue in host.queues] == [
+    assert [(queue.name, queue.used_slots, bool(queue.why_closed)) for queue in host.queues] == [
         ("all.q", 0, True),
         ("short.q", 3, False),
     ]
@@ -76,7 +76,7 @@ def test_hosts_that_take_no_jobs_say_why_and_have_none_free(cluster):
         ("down", 0),
     ]
     for host, words in zip(list(found)[1:], ("qmod -e", "window 1", "execd"), strict=True):
-        assert words in host.closed
+        assert words in host.why_closed
 
 
 def test_a_licence_is_the_clusters_and_not_a_hosts(cluster):

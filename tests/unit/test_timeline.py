@@ -10,7 +10,7 @@ from support.reserving import reserve
 
 from gridherd.master.timeline import chart, handler
 from gridherd.model.api.problems import Problem
-from gridherd.model.api.timeline import TimelineWanted, Waiter
+from gridherd.model.api.timeline import TimelineWanted, WaitingJob
 from gridherd.model.codec import encode
 from gridherd.model.settings import Disabled
 from gridherd.spool import past_runs
@@ -40,11 +40,11 @@ def test_it_shows_what_a_wide_job_waits_for_and_what_was_backfilled(cluster):
 
     seen = look(cluster)
     assert bars(seen.rows[0]) == {("running", long, 4, 0, 3600), ("reserved", wide, 4, 3600, 5400)}
-    assert [row.in_use for row in look(cluster, since=-600, until=-300).rows] == [4, 4]
+    assert [row.used_slots for row in look(cluster, since=-600, until=-300).rows] == [4, 4]
     assert ("running", quick, 3, 60, 960) in bars(seen.rows[1])
     assert {bar.job: bar.ahead_of for bar in seen.rows[1].bars} == {long + 1: None, quick: wide, wide: None}
     assert seen.waiting == [
-        Waiter(
+        WaitingJob(
             job=wide,
             slots=8,
             reserved=True,
@@ -54,7 +54,7 @@ def test_it_shows_what_a_wide_job_waits_for_and_what_was_backfilled(cluster):
             behind_count=1,
             backfilled=3,
         ),
-        Waiter(job=slow, slots=2, reserved=False, alike=1),
+        WaitingJob(job=slow, slots=2, reserved=False, alike=1),
     ]
     assert [(job.name, job.owner) for job in seen.jobs if job.id == wide] == [("wide", "bob")]
 

@@ -13,7 +13,7 @@ from gridherd.cli.commands.top.screens import frame
 from gridherd.cli.commands.top.text import writable
 from gridherd.model.api.views import JobState
 
-THEN = "2026-03-01T12:00:00+00:00"
+THEN = "2026-03-01T12:00:00Z"
 TASKS = {"total": 10, "waiting": 2, "error": 0, "running": 3, "succeeded": 4, "failed": 1, "dropped": 0}
 
 
@@ -39,7 +39,7 @@ def sight(text="sweep"):
     host = {
         "name": text,
         "state": "closed",
-        "closed": text,
+        "why_closed": text,
         "exclusive": False,
         "jobs": [],
         "job_count": 0,
@@ -50,7 +50,7 @@ def sight(text="sweep"):
         "memory": 2**30,
         "memory_used": 1,
     }
-    route = {"name": text, "closed": text, "running": 0, "waiting": 0}
+    route = {"name": text, "why_closed": text, "running": 0, "waiting": 0}
     found = {"jobs": [job] * 2, "total": 2, "counts": dict.fromkeys(JobState, 1), "caller": text}
     return Sight({"hosts": [host] * 2, "routes": [route]}, found, job=job, trouble=text)
 

@@ -42,7 +42,7 @@ def test_a_run_counts_once_while_it_runs_and_after_and_leaves_with_the_window(cl
     first, second = cluster.submit("-pe smp 4"), cluster.submit("-t 1-3", owner=BOB)
     cluster.advance(90)
     (alice,) = series().consumers
-    assert (alice.slots[-3:], alice.slot_s, alice.running_slots) == ([0, 4, 4], 360, 4)
+    assert (alice.slots[-3:], alice.slot_s, alice.used_slots) == ([0, 4, 4], 360, 4)
     cluster.finish(first)
     cluster.advance(60)
     assert used(series()) == {"alice": 360, "bob": 180}
@@ -51,7 +51,7 @@ def test_a_run_counts_once_while_it_runs_and_after_and_leaves_with_the_window(cl
     cluster.advance(60)
     alice, bob = (found := series()).consumers
     assert (alice.slots[-4:], bob.slots[-4:]) == ([4, 2, 0, 0], [0, 1.5, 1.5, 0])
-    assert (bob.starts, bob.mean_wait_s, bob.longest_wait_s, bob.running_slots) == (3, 90, 90, 0)
+    assert (bob.starts, bob.mean_wait_s, bob.longest_wait_s, bob.used_slots) == (3, 90, 90, 0)
     assert [step.starts for step in found.waits[-4:]] == [1, 3, 0, 0]
     assert found == watch(cluster)()
     cluster.advance(3600 - 120)

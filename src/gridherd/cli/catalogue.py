@@ -178,7 +178,7 @@ TASKS: dict[str, list[Entry]] = {
             "invite",
             "system.invite",
             "Print the line that adds a machine",
-            {"gridherd invite": "", "gridherd invite --minutes 5": "A ticket that soon expires"},
+            {"gridherd invite": "", "gridherd invite --expires 5m": "A ticket that soon expires"},
         ),
         Entry(
             "join",

@@ -46,6 +46,22 @@ class JobIdType(click.ParamType[JobId]):
         return JobId(int(match[1]), int(match[2]) if match[2] else None)
 
 
+class Duration(click.ParamType[int]):
+    """In seconds."""
+
+    name = "time"
+    _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+    def __init__(self, longest: int) -> None:
+        self._longest = longest
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        found = re.fullmatch(r"([0-9]{1,10}) ?([smhd])", value.strip().lower())
+        if not found or not 0 < (seconds := int(found[1]) * self._UNITS[found[2]]) <= self._longest:
+            self.fail(f"{value!r} is not a time from 1s to {self._longest // 86400}d, such as 30m, 12h or 7d")
+        return seconds
+
+
 def chosen_cluster() -> Connection:
     return Connection(find_home(), find_remote())
 

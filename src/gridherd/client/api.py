@@ -17,7 +17,7 @@ from gridherd.client import Connection
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error
 from gridherd.client.fetching import Fetcher, listing, place_of
-from gridherd.client.grid import GridCalls
+from gridherd.client.grid import GridClient
 from gridherd.client.transaction import Transaction
 from gridherd.client.uploading import Inputs
 from gridherd.client.waiting import wait_for_end
@@ -26,7 +26,7 @@ from gridherd.model.api.operations import (
     AnyControl,
     AttributeValue,
     Changed,
-    CompletedJob,
+    DryRun,
     EditJobs,
     HoldJobs,
     NewCluster,
@@ -75,7 +75,7 @@ class Client:
         except BadRemote as error:
             raise Error(error) from None
         self._calls = Calls(Connection(Home(os.path.abspath(home)) if home else find_home(), remote), timeout)
-        self.grid = GridCalls(self._calls)
+        self.grid = GridClient(self._calls)
 
     def __enter__(self) -> Self:
         return self
@@ -165,9 +165,9 @@ class Client:
             fetcher.let_go(number)
         return list(dict.fromkeys(place for files in wanted.values() for _, place in files))
 
-    def dry_run(self, job: NewJob) -> CompletedJob:
+    def dry_run(self, job: NewJob) -> DryRun:
         """The job as the cluster would take it. Nothing is submitted."""
-        return self._calls.send("dry-run", CompletedJob, job, repeatable=True)
+        return self._calls.send("dry-run", DryRun, job, repeatable=True)
 
     @contextmanager
     def transaction(self, *, timeout: float = 300) -> Iterator[Transaction]:

@@ -4,11 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import msgspec
-
 from gridherd.client import Connection
 from gridherd.client.errors import NotSent, Unreachable
-from gridherd.model.codec import encode
+from gridherd.model.codec import encode, read_answer
 
 T = TypeVar("T")
 
@@ -31,7 +29,7 @@ class Calls:
         (answer,) = self.connection.call(
             route, method, self.timeout + (query.get("wait") or 0), body, **query
         )
-        return msgspec.convert(answer, kind)
+        return read_answer(answer, kind)
 
     def retrying(self, call: Callable[[], T], *, repeatable: bool = True) -> T:
         """A master that was never reached is not waited for: the address is more likely wrong."""

@@ -8,12 +8,11 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 from urllib.parse import quote
 
-import msgspec
-
 from gridherd.client.calls import Calls
 from gridherd.client.errors import ApiError, Error, Unreachable, local_errors
 from gridherd.client.uploading import CHUNK_BYTES, MOST_BREAKS
 from gridherd.model.api.files import FileRole, SpooledFile, SpooledProc
+from gridherd.model.codec import read_answer
 from gridherd.transfer.receiving import sync
 
 _AFTER_EVENT = re.compile(rb"(?<=\n\.\.\.\n)|(?<=</c>\n)")
@@ -22,7 +21,7 @@ _AFTER_EVENT = re.compile(rb"(?<=\n\.\.\.\n)|(?<=</c>\n)")
 def listing(calls: Calls, job: int, proc: int | None = None) -> list[SpooledProc]:
     # With no time-out, as the master reads every output for its checksum.
     lines = calls.retrying(lambda: list(calls.connection.call(f"jobs/{job:d}/files", proc=proc)))
-    return msgspec.convert(lines, list[SpooledProc])
+    return read_answer(lines, list[SpooledProc])
 
 
 def place_of(

@@ -13,7 +13,7 @@ from gridherd.model.api.grid import GridJob, NewGridJob, Rsl, Translation
 WAIT_SECONDS = 20
 
 
-class GridCalls:
+class GridClient:
     """Jobs in GRAM's RSL. The text of an `ApiError` whose code is `gram_error` has GRAM's number."""
 
     def __init__(self, calls: Calls) -> None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Error, Unreachable
 from gridherd.client.uploading import Inputs, upload
-from gridherd.model.api.operations import Committed, Lifetime, TransactionStatus
+from gridherd.model.api.operations import Committed, TransactionStatus, TransactionTimeout
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ class Transaction:
     def __init__(self, calls: Calls, timeout: float) -> None:
         self._calls = calls
         # One whose answer is lost holds nothing, and times out.
-        begun = calls.send("transactions", TransactionStatus, Lifetime(timeout), repeatable=True)
+        begun = calls.send("transactions", TransactionStatus, TransactionTimeout(timeout), repeatable=True)
         self._route = f"transactions/{begun.id}"
         self._doubt: Unreachable | None = None
         self._result: Committed | None = None

@@ -2,11 +2,10 @@
 
 import time
 
-import msgspec
-
 from gridherd.client.calls import Calls
 from gridherd.client.errors import Unreachable
 from gridherd.model.api.views import JobSummary
+from gridherd.model.codec import read_answer
 
 # Between tries, and the most by which a deadline is overrun.
 PAUSE = 0.25
@@ -20,7 +19,7 @@ def wait_for_end(calls: Calls, id: int, deadline: float) -> JobSummary | None:
         quiet = max(min(deadline - time.monotonic(), calls.timeout / 2), PAUSE)
         try:
             for line in connection.call(f"jobs/{id:d}/watch", timeout=quiet):
-                job, heard = msgspec.convert(line, JobSummary), time.monotonic()
+                job, heard = read_answer(line, JobSummary), time.monotonic()
                 if not job.tasks.waiting and not job.tasks.running:
                     return job
                 # The next wait on this stream would overrun.

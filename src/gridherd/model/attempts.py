@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import astuple, replace
 
 from gridherd.model.checkpoints import NO_LEGACY, NO_LOG, ON_LOST_HOST, Checkpointing, CheckpointLog, Legacy
-from gridherd.model.codec import Record
+from gridherd.model.codec import Record, Vocabulary
 from gridherd.model.condor.procs import HoldCode, Proc
 from gridherd.model.routing import Allocation, Routing, Standing
 from gridherd.model.spec import JobSpec
@@ -140,7 +140,7 @@ class Process(Record, frozen=True):
     allocation: Allocation | None = None
 
 
-class Cause(StrEnum):
+class Cause(Vocabulary):
     """Why an attempt, or a task that had none, ended."""
 
     FINISHED = "finished"

@@ -2,9 +2,11 @@
 
 import json
 import re
+from contextvars import ContextVar
+from enum import StrEnum
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 import msgspec
 
@@ -18,6 +20,35 @@ _find_null = re.compile(rb"null(?<!/null)").search
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """An immutable value. Defaults are left out when it is stored, so they must never change."""
+
+
+_IS_ANSWER = ContextVar("is_answer", default=False)
+
+
+class Vocabulary(StrEnum):
+    """Words of the API, to which a later master may add. Only `read_answer` takes one that is not listed."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not _IS_ANSWER.get():
+            return None
+        word = str.__new__(cls, value)
+        word._name_, word._value_ = str(value).upper(), str(value)
+        return word
+
+
+def read_answer(document: object, kind: type[T]) -> T:
+    """For clients, which must go on working when their master is upgraded."""
+    before = _IS_ANSWER.set(True)
+    try:
+        return msgspec.convert(document, kind)
+    finally:
+        _IS_ANSWER.reset(before)
+
+
+def tag_of(kind: type[Record]) -> str:
+    """Its name in JSON. Each kind spells that out, so that its class may be renamed."""
+    return str(kind.__struct_config__.tag)
 
 
 def encode(value: object) -> str:

@@ -1,16 +1,15 @@
 """The journal: what has happened to the jobs of every dialect, in the order that it was committed."""
 
-from enum import StrEnum
-
 import msgspec
 
 from gridherd.model.attempts import Outcome
+from gridherd.model.codec import Vocabulary
 from gridherd.model.tasks import TaskSet
 
 ENTRIES_KEPT = 1_000_000
 
 
-class EventKind(StrEnum):
+class EventKind(Vocabulary):
     SUBMITTED = "submitted"
     STARTED = "started"
     SUSPENDED = "suspended"

@@ -71,7 +71,7 @@ class MemberStatus(View, frozen=True):
     version: str | None
     certified_until: float | None
     # Why it takes no jobs.
-    closed: str | None
+    why_closed: str | None
 
 
 class Ticket(NamedTuple):

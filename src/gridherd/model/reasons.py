@@ -11,7 +11,8 @@ from gridherd.model.spec import After
 
 
 def say_time(instant: float) -> str:
-    return datetime.fromtimestamp(instant, UTC).isoformat(timespec="seconds")
+    """With `Z`, as `jq` and Gratia read no offset."""
+    return datetime.fromtimestamp(instant, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def say_names(names: tuple[object, ...], most: int = 5) -> str:
@@ -62,18 +63,18 @@ _OUTCOME_WORDS = {
 }
 
 
-class Reason(Record, frozen=True, tag=True, tag_field="kind"):
-    """`str()` of a reason is a clause that follows "it waits because"."""
+class Reason(Record, frozen=True, tag_field="kind"):
+    """`str()` of a reason is a clause that follows "it waits because". Tags and fields are public."""
 
 
-class Held(Reason, frozen=True):
+class Held(Reason, frozen=True, tag="held"):
     holds: tuple[str, ...]
 
     def __str__(self) -> str:
         return f"it is held ({', '.join(self.holds)}); qrls releases it"
 
 
-class HeldFor(Reason, frozen=True):
+class HeldFor(Reason, frozen=True, tag="procs_held"):
     reason: str
     code: int
     procs: int
@@ -83,7 +84,7 @@ class HeldFor(Reason, frozen=True):
         return f"{who} held ({self.reason}); condor_release releases {'it' if self.procs == 1 else 'them'}"
 
 
-class Unmatched(Reason, frozen=True):
+class Unmatched(Reason, frozen=True, tag="requirement_fails"):
     """A clause of its requirements that some hosts fail, each clause judged by itself."""
 
     clause: str
@@ -95,7 +96,7 @@ class Unmatched(Reason, frozen=True):
         return f"its requirement {self.clause} fails on {self.failing} of {hosts}"
 
 
-class Blocked(Reason, frozen=True):
+class Blocked(Reason, frozen=True, tag="blocked"):
     """Something that does not depend on the host."""
 
     cause: str
@@ -104,14 +105,14 @@ class Blocked(Reason, frozen=True):
         return f"it cannot start while {self.cause}"
 
 
-class InError(Reason, frozen=True):
+class InError(Reason, frozen=True, tag="error"):
     outcome: Outcome
 
     def __str__(self) -> str:
         return f"it is in the error state ({say_outcome(self.outcome)}); qmod -cj clears that"
 
 
-class Depends(Reason, frozen=True):
+class Depends(Reason, frozen=True, tag="dependency"):
     after: After
     jobs: tuple[int, ...]
 
@@ -122,21 +123,21 @@ class Depends(Reason, frozen=True):
         return f"it depends on the {self.after} of {jobs}"
 
 
-class NotBefore(Reason, frozen=True):
+class NotBefore(Reason, frozen=True, tag="not_before"):
     time: float
 
     def __str__(self) -> str:
         return f"it may not start before {say_time(self.time)}"
 
 
-class AtMaxRunning(Reason, frozen=True):
+class AtMaxRunning(Reason, frozen=True, tag="max_running"):
     limit: int
 
     def __str__(self) -> str:
         return f"it may run only {self.limit} of its tasks at a time"
 
 
-class AtCap(Reason, frozen=True):
+class AtCap(Reason, frozen=True, tag="max_in_flight"):
     route: str
     limit: int
 
@@ -144,7 +145,7 @@ class AtCap(Reason, frozen=True):
         return f"route {self.route} has as many jobs in flight as it may (max_in_flight = {self.limit})"
 
 
-class InEngine(Reason, frozen=True):
+class InEngine(Reason, frozen=True, tag="in_engine"):
     """Tasks that a route has taken on, and that stand alike."""
 
     route: str
@@ -163,7 +164,7 @@ class InEngine(Reason, frozen=True):
         return f"{who} {state} {self.route}{ids}{reason}" + "; qrls releases that" * self.held
 
 
-class Closed(Reason, frozen=True):
+class Closed(Reason, frozen=True, tag="closed"):
     """Queue instances that would suit the job take no work."""
 
     instances: tuple[str, ...]
@@ -173,7 +174,7 @@ class Closed(Reason, frozen=True):
         return f"{say_names(self.instances)} take{'s' * (len(self.instances) == 1)} no jobs: {self.why}"
 
 
-class Unsuitable(Reason, frozen=True):
+class Unsuitable(Reason, frozen=True, tag="unsuitable"):
     """Queue instances that fail one of the job's conditions."""
 
     instances: tuple[str, ...]
@@ -203,7 +204,7 @@ class Shortage(Reason, frozen=True):
         )
 
 
-class TooLarge(Shortage, frozen=True):
+class TooLarge(Shortage, frozen=True, tag="too_large"):
     def __str__(self) -> str:
         most = f"the most there is {self.where} is {self.amount(self.found)}"
         if self.resource == "hosts":
@@ -213,14 +214,14 @@ class TooLarge(Shortage, frozen=True):
         return f"it can never fit: it needs {self.need}, and {most}"
 
 
-class Busy(Shortage, frozen=True):
+class Busy(Shortage, frozen=True, tag="busy"):
     def __str__(self) -> str:
         if self.resource == EXCLUSIVE:
             return f"it needs {self.where}"
         return f"it needs {self.need}, and the most that is free {self.where} is {self.amount(self.found)}"
 
 
-class WouldDelay(Reason, frozen=True):
+class WouldDelay(Reason, frozen=True, tag="would_delay"):
     job: int
     # None if the reservation has no date.
     start: float | None
@@ -232,7 +233,7 @@ class WouldDelay(Reason, frozen=True):
         return f"starting now could delay the reservation of job {self.job} {when}{advice}"
 
 
-class SetAside(Reason, frozen=True):
+class SetAside(Reason, frozen=True, tag="advance_reservation"):
     reservation: int
     start: float
     end: float
@@ -244,7 +245,7 @@ class SetAside(Reason, frozen=True):
         return f"advance reservation {self.reservation} has what it needs {during}{advice}"
 
 
-class Reserved(Reason, frozen=True):
+class Reserved(Reason, frozen=True, tag="reserved"):
     start: float | None
     hosts: tuple[str, ...]
 
@@ -257,14 +258,14 @@ class Reserved(Reason, frozen=True):
         return f"its reservation on {say_names(self.hosts)} {when}"
 
 
-class Expected(Reason, frozen=True):
+class Expected(Reason, frozen=True, tag="expected"):
     start: float
 
     def __str__(self) -> str:
         return f"it has no reservation; by the time limits, there is room for it at {say_time(self.start)}"
 
 
-class InLine(Reason, frozen=True):
+class InLine(Reason, frozen=True, tag="in_line"):
     behind: int | None
 
     def __str__(self) -> str:

@@ -58,7 +58,7 @@ class GridToken(Token, frozen=True):
 class NewToken(Body, frozen=True):
     user: Annotated[str, Meta(pattern=USER_NAME, description="By default, the caller.")] | None = None
     scopes: Annotated[list[Scope], Meta(description="By default the caller's, without `admin`.")] = []
-    lifetime: Annotated[int, Meta(ge=1, le=LONGEST_DAYS * 86400, description="In seconds.")] | None = None
+    lifetime_s: Annotated[int, Meta(ge=1, le=LONGEST_DAYS * 86400)] | None = None
     label: Annotated[str, Meta(max_length=200)] = ""
 
 

@@ -23,7 +23,7 @@ CONNECT_SECONDS = 30.0
 TURN_SECONDS = 3.0
 # OpenSSL's codes for a host's name and for its address.
 _WRONG_NAME = 62, 64
-_ADD_NAME = "`gridherd up --name` adds a name to it"
+_ADD_NAME = "`gridherd up --tls-name` adds a name to it"
 _COPY_AUTHORITY = f"set {CA_VARIABLE} to a copy of the file that `gridherd status` names there"
 _NO_TLS = "WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"
 # RFC 6750's b64token.

@@ -64,7 +64,7 @@ def test_a_large_cluster_has_pages_and_a_map_and_a_broken_route_says_why(unstart
     expect(page.get_by_role("button", name="node117")).to_be_focused()
     expect(page.get_by_text("101\N{EN DASH}120 of 120 hosts")).to_be_visible()
     expect(row(page, "far").locator(".badge")).to_have_text("closed")
-    expect(row(page, "far")).to_contain_text(unstarted.client.status()["routes"][0]["closed"])
+    expect(row(page, "far")).to_contain_text(unstarted.client.status()["routes"][0]["why_closed"])
 
 
 def test_usage_shows_shares_and_waits_by_user_and_group_and_can_be_read_by_keyboard(sandbox, page):

@@ -12,7 +12,7 @@ FOR_EVER = "sleep 600"
 
 def hold(cluster, *names):
     """Through the API, whose names may hold more than `qsub`'s."""
-    jobs = [{"format": "json", "command": ["sleep", "600"], "name": name, "hold": True} for name in names]
+    jobs = [{"format": "command", "command": ["sleep", "600"], "name": name, "hold": True} for name in names]
     transaction = f"transactions/{post(cluster, 'transactions', {})['id']}"
     post(cluster, f"{transaction}/jobs", jobs)
     return [job["id"] for job in post(cluster, f"{transaction}/commit")["submitted"]]
@@ -178,7 +178,7 @@ def test_long_output_shows_its_end_and_stays_where_the_reader_has_scrolled(sandb
 
 def test_html_in_a_name_a_command_and_output_stays_text(sandbox, page):
     script = "</pre><script>alert(2)</script>"
-    wanted = {"format": "json", "command": ["echo", script], "name": HTML, "directory": str(sandbox.work)}
+    wanted = {"format": "command", "command": ["echo", script], "name": HTML, "directory": str(sandbox.work)}
     sandbox.wait_for_end(post(sandbox, "jobs", wanted | {"stdout": "<i>out", "merge_stderr": True})["id"])
     hold(sandbox, HTML)
     markup = page.locator("main, dialog").locator("img, b, i, script")

@@ -21,7 +21,7 @@ from gridherd.model.grid import GridIdentity
 from gridherd.model.spec import Identity
 
 OWNER = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")
-JOB = {"format": "json", "command": ["echo", "secret"], "hold": True}
+JOB = {"format": "command", "command": ["echo", "secret"], "hold": True}
 PLAIN = "executable = /bin/true\nqueue"
 CLUSTER = {"format": "htcondor", "text": f"hold = true\n{PLAIN}"}
 
@@ -128,7 +128,7 @@ def test_each_scope_allows_just_its_own_operations(site):
 def test_it_has_none_of_the_owners_rights(site):
     token = site.issuer.token(scope="admin condor:/READ condor:/WRITE condor:/ADMINISTRATOR")
     for route in (route for route in ROUTES if route.scopes == ADMIN):
-        assert site.call(token, route.method, route.path.format_map({"name": 1, "token": 1})).status == 403
+        assert site.call(token, route.method, route.path.format_map({"name": 1, "token_id": 1})).status == 403
     id = site.submit(token)
     site.run(site.owner, f"qhold -h o {id}")
     for command, why in [

@@ -117,8 +117,8 @@ def test_each_task_runs_once_though_gridherd_and_the_controller_are_killed(site)
     site.pool.kill_controller()
     try:
         site.kill_daemons(site.route)
-        wait_until(lambda: (route := site.client.status()["routes"][0])["checked"] and route["closed"])
-        assert site.client.status()["routes"][0]["closed"] in site.sh("qstat -f -explain aAcE")
+        wait_until(lambda: (route := site.client.status()["routes"][0])["checked"] and route["why_closed"])
+        assert site.client.status()["routes"][0]["why_closed"] in site.sh("qstat -f -explain aAcE")
         assert len(site.accounting(job)) == 4
         site.sh("touch go.2 go.3")
     finally:

@@ -13,7 +13,7 @@ from gridherd.master.access import accounts
 from gridherd.master.commands import condor_submit
 
 CONNECTIONS = 120
-JOB = {"format": "json", "command": ["/bin/true"]}
+JOB = {"format": "command", "command": ["/bin/true"]}
 COSTLY = "size(string(split(strcat(ProcId, " + '"' + "a " * 200 + '"' + ")))) == 0"
 
 

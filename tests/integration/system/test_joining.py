@@ -189,7 +189,7 @@ def test_a_failed_init_leaves_no_directory_or_account(site):
     machine = site.machine("failed")
     spool = f"postgresql://nobody@/none?host={site.root}"
     assert "did not start" in refusal(
-        machine, f"gridherd init --listen 127.0.0.1:0 --account herd2 --spool '{spool}'"
+        machine, f"gridherd init --bind 127.0.0.1:0 --account herd2 --spool '{spool}'"
     )
     assert not os.path.exists(machine.path) and machine.run("id herd2").returncode
 
@@ -214,7 +214,7 @@ def test_a_certificate_renews_itself(head, node, age):
     give_certificate(head, node, age)
     node.sh("gridherd up")
     wait_until(lambda: days_left(node) > 80)
-    assert members(head)["node1"]["closed"] is None
+    assert members(head)["node1"]["why_closed"] is None
 
 
 def test_an_upgrade_leaves_a_job_alone_and_a_version_that_cannot_work_says_so(site, head, node):
@@ -256,7 +256,7 @@ def test_systemd_accepts_the_units(head):
 def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):
     assert "must be manager" in refusal(head, "gridherd host remove node1", "alice")
     url = f"127.0.0.1:{free_port()}"
-    head.sh(f"gridherd down; gridherd up --listen {url} --plain-http")
+    head.sh(f"gridherd down; gridherd up --bind {url} --plain-http")
     afar = {
         "GRIDHERD_URL": f"http://{url}",
         "GRIDHERD_TOKEN": node.sh("gridherd token create", "bob").strip(),
@@ -266,6 +266,6 @@ def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):
     wait_until(lambda: "removed" in (read_contact(node.home, "node1").trouble or ""))
     assert list(members(head)) == [host["name"] for host in head.json("status")["hosts"]] == ["head"]
     node.sh(head.sh("gridherd invite"))
-    assert members(head)["node1"]["closed"] is None
+    assert members(head)["node1"]["why_closed"] is None
     assert "has left the cluster" in head.run("qstat", "bob", **afar).stderr
     assert head.sh("gridherd host remove node1; qconf -sel") == 'Removed "node1"\nhead\n'

@@ -69,7 +69,7 @@ LINES = {
     "condor_status -submitters": (0, ANN),
     "condor_version": (0, "CondorVersion"),
 }
-JOB = {"format": "json", "command": ["/bin/true"]}
+JOB = {"format": "command", "command": ["/bin/true"]}
 REMOVAL = {"action": "remove", "ids": ["1", "2"]}
 RSL = {"rsl": "&(executable=/bin/true)"}
 JOBS, TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
@@ -90,7 +90,7 @@ ROUTES = {
     "POST /v1/control": (200, REMOVAL),
     "POST /v1/transactions": (201, {}),
     "POST /v1/tokens": (403, {"user": ANN}),
-    "DELETE /v1/tokens/{token}": (404, None),
+    "DELETE /v1/tokens/{token_id}": (404, None),
     f"POST {JOBS}/checkpoint": (403, None),
     f"GET {JOBS}/files": (403, None),
     f"GET {JOBS}/procs/{{proc}}/file": (403, None),
@@ -143,7 +143,7 @@ def cluster(tmp_path_factory):
         ann.sh(f"condor_rm -reason {SECRET} 4")
         cluster.values = {
             "transaction": ann.json("POST", "transactions")["id"],
-            "token": ann.json("POST", "tokens", {})["id"],
+            "token_id": ann.json("POST", "tokens", {})["id"],
             "id": "2",
             "proc": "0",
             "name": "3",

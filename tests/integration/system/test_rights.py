@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support.many_users import ANN, BEN, Shared
 
-JOB = {"format": "json", "command": ["/bin/true"], "hold": True}
+JOB = {"format": "command", "command": ["/bin/true"], "hold": True}
 OPERATOR, MANAGER = "sys", "sync"
 
 

@@ -22,12 +22,12 @@ fi
 
 def test_hosts_learn_of_a_standby_that_joins_after_them(site):
     with closing(Postgres("fsync=off")) as server:
-        spool = f"--spool '{server.new_database()}' --listen 127.0.0.1:0"
+        spool = f"--spool '{server.new_database()}' --bind 127.0.0.1:0"
         head = site.init(f"--slots 0 {spool}")
         node = site.join("node1", "--slots 1")
         refused = site.machine("spare").run(f"gridherd init --name spare {spool}")
         assert "To add a standby" in refused.stderr
-        wrong = f"--name spare --spool '{server.new_database()}' --listen 127.0.0.1:0"
+        wrong = f"--name spare --spool '{server.new_database()}' --bind 127.0.0.1:0"
         refused = site.machine("spare").run(f"{head.sh('gridherd invite --admin').strip()} {wrong}")
         assert "does not use that database" in refused.stderr
         spare = site.join("spare", f"--slots 1 --account bob {spool}", invitation="--admin")
@@ -51,7 +51,7 @@ def test_where_systemd_runs_it_starts_the_daemons_of_the_default_home(site):
         "for d in /var/lib /run; do mount -t tmpfs -o mode=755 none $d; done; mkdir -p /run/systemd/system"
     )
     start = f"unset GRIDHERD_HOME; PATH={tools}:$PATH;"
-    machine.sh(f"{start} gridherd init --name solo --listen 127.0.0.1:0")
+    machine.sh(f"{start} gridherd init --name solo --bind 127.0.0.1:0")
     assert "/var/lib/gridherd" in machine.sh(f"{start} gridherd status", "alice")
     assert machine.sh(f"{start} gridherd down") == "Stopped execd solo, master\n"
     calls = [call.split(".")[0] for call in (tools / "calls").read_text().splitlines()]

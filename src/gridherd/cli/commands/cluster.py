@@ -49,7 +49,9 @@ ENGINES = "slurm", "htcondor"
     shell_complete=suggestions.files,
     help="Its key, if that is not in the same file.",
 )
-@click.option("--name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it.")
+@click.option(
+    "--tls-name", "names", metavar="HOST", multiple=True, help="A name under which clients reach it."
+)
 @click.option("--plain-http", is_flag=True, help="No TLS. Only for loopback.")
 @click.option(
     "--spool", metavar="URL", help="Keep a new cluster in PostgreSQL: postgresql://USER@HOST/DATABASE."

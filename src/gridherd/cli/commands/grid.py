@@ -12,7 +12,7 @@ from gridherd.cli.commands import suggestions
 from gridherd.cli.common import CommandFailed, connect, json_option, print_json, through_restarts
 from gridherd.client import ApiError
 from gridherd.client.calls import Calls
-from gridherd.client.grid import WAIT_SECONDS, GridCalls
+from gridherd.client.grid import WAIT_SECONDS, GridClient
 from gridherd.dialects.gridengine.text import one_line
 from gridherd.model.api.grid import GridJob
 
@@ -23,7 +23,9 @@ PATIENCE_SECONDS = 30
 AWAITS_COMMIT = 110
 
 _id_argument = click.argument("id", type=click.IntRange(0, 10**18 - 1), shell_complete=suggestions.jobs)
-_key_option = click.option("--key", default="", help="A command with the same key makes no second job.")
+_key_option = click.option(
+    "--request-key", "key", default="", help="A command with the same key makes no second job."
+)
 
 
 class _PatientCalls(Calls):
@@ -83,7 +85,7 @@ def submit(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
 def run(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     """Run a job, print its output, and exit with its code, or with 1 if it has FAILED."""
     with _reading(rsl, file) as text:
-        calls = GridCalls(_PatientCalls(connect(), PATIENCE_SECONDS))
+        calls = GridClient(_PatientCalls(connect(), PATIENCE_SECONDS))
         job = calls.submit(text, capture=True, request_key=key)
     _warn(job)
     try:
@@ -130,11 +132,11 @@ def cancel(id: int, as_json: bool) -> None:
     _report(_calls().cancel(id), as_json)
 
 
-def _calls() -> GridCalls:
-    return GridCalls(Calls(connect(), PATIENCE_SECONDS))
+def _calls() -> GridClient:
+    return GridClient(Calls(connect(), PATIENCE_SECONDS))
 
 
-def _awaited(calls: GridCalls, id: int) -> GridJob:
+def _awaited(calls: GridClient, id: int) -> GridJob:
     """A hold can last for ever, so each is told of."""
     told = None
     while True:

@@ -11,6 +11,7 @@ from gridherd.cli.common import connect_to_system, json_option, print_json, prin
 from gridherd.client import Json
 from gridherd.client.transport import documents
 from gridherd.model.membership import MEMBERS
+from gridherd.model.reasons import say_time
 
 
 @click.group()
@@ -24,7 +25,7 @@ def list_(as_json: bool) -> None:
     """Show each machine that has joined."""
     members = _call("GET", MEMBERS)["members"]
     if as_json:
-        print_json(members)
+        print_json([member | {"certified_until": _said(member["certified_until"])} for member in members])
         return
     rows = [
         (
@@ -32,7 +33,7 @@ def list_(as_json: bool) -> None:
             ",".join(role for role in ("master", "admin", "submit") if member[f"is_{role}"]) or "-",
             member["version"] or "-",
             time.strftime("%Y-%m-%d", time.localtime(until)) if (until := member["certified_until"]) else "-",
-            member["closed"] or "up",
+            member["why_closed"] or "up",
         )
         for member in members
     ]
@@ -52,6 +53,10 @@ def remove(name: str, force: bool) -> None:
         )
     else:
         click.echo(f'Removed "{name}"')
+
+
+def _said(instant: float | None) -> str | None:
+    return say_time(instant) if instant else None
 
 
 def _call(method: str, path: str) -> Json:

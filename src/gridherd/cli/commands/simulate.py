@@ -142,8 +142,7 @@ def _replay(
         except OSError as error:
             raise CommandFailed(f"cannot write {report}: {error.strerror}") from None
     if as_json:
-        documents = [asdict(each) | {"skipped": skipped} for each in figures]
-        print_json(documents if len(documents) > 1 else documents[0])
+        print_json([asdict(each) | {"skipped": skipped} for each in figures])
         return
     click.echo(f"Jobs: {len(jobs)}, slots: {slots}" + f", records skipped: {skipped}" * bool(skipped))
     rows = [[measure.label, *(measure.say(measure.of(each)) for each in figures)] for measure in MEASURES]

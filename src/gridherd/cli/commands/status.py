@@ -55,7 +55,7 @@ def _status_from_locks(home: Home) -> Json:
         "home": home.path,
         "master": {"pid": master and master.pid, "host": master and master.host, "version": None},
         "hosts": [
-            {"name": name, "pid": execd and execd.pid, **unknown, "closed": "there is no master"}
+            {"name": name, "pid": execd and execd.pid, **unknown, "why_closed": "there is no master"}
             for name, execd in execds.items()
         ],
         "routes": [],
@@ -97,7 +97,7 @@ def _print_status(found: Json) -> None:
             h["slots"],
             h["running"],
             say_size(h["memory"]),
-            h["closed"] or _up(h, master),
+            h["why_closed"] or _up(h, master),
         )
         for h in found["hosts"]
     ]
@@ -108,7 +108,7 @@ def _print_status(found: Json) -> None:
             f"{r['engine']} {r['version'] or ''}",
             r["waiting"],
             r["running"],
-            r["closed"] or "up",
+            r["why_closed"] or "up",
         )
         for r in found["routes"]
     ]

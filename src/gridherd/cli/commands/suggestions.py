@@ -75,7 +75,7 @@ unfinished_jobs = _jobs("waiting", "held", "running", "suspended", "error")
 
 @_from_cluster
 def hosts(cluster: Connection) -> Offers:
-    return {host["name"]: host["closed"] or "up" for host in cluster.status()["hosts"]}
+    return {host["name"]: host["why_closed"] or "up" for host in cluster.status()["hosts"]}
 
 
 @_from_cluster
@@ -85,7 +85,9 @@ def members(cluster: Connection) -> Offers:
     from gridherd.model.membership import MEMBERS
 
     with cluster.exchange("GET", MEMBERS) as response:
-        return {member["name"]: member["closed"] or "up" for member in next(documents(response))["members"]}
+        return {
+            member["name"]: member["why_closed"] or "up" for member in next(documents(response))["members"]
+        }
 
 
 @_from_cluster

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import click
 
-from gridherd.cli.common import CommandFailed, connect_to_system, json_option, only_here, print_json
+from gridherd.cli.common import CommandFailed, Duration, connect_to_system, json_option, only_here, print_json
 from gridherd.cli.setup import daemons, installing, systemd
 from gridherd.cli.setup.addresses import PORT, parse_address, with_master
 from gridherd.cli.setup.spools import confirm_spool, to_server
@@ -22,6 +22,7 @@ from gridherd.model.membership import (
     NewInvitation,
     Ticket,
 )
+from gridherd.model.reasons import say_time
 from gridherd.wire.home import SYSTEM_HOME, Home
 from gridherd.wire.locks import host_name, note_of
 from gridherd.wire.plan import Plan, read_plan, write_plan
@@ -48,7 +49,7 @@ def _machine_options(command: F) -> F:
             help="Where hosts reach this master. By default, this machine's IP addresses.",
         ),
         click.option(
-            "--listen",
+            "--bind",
             metavar="HOST:PORT",
             help=f"Where the master waits for hosts.  [default: 0.0.0.0:{PORT}]",
         ),
@@ -68,7 +69,7 @@ def init(
     spool: str | None,
     name: str | None,
     slots: int | None,
-    listen: str | None,
+    bind: str | None,
     addresses: tuple[str, ...],
     account: str | None,
     no_systemd: bool,
@@ -84,7 +85,7 @@ def init(
         _found(home, found)
         click.echo(f"The cluster in {home.path} is already made, and runs")
         return
-    system = with_master(_describe(home, name, no_systemd), listen, addresses, account or ACCOUNT)
+    system = with_master(_describe(home, name, no_systemd), bind, addresses, account or ACCOUNT)
     server = to_server(spool)
     with installing.all_or_nothing(home) as undo:
         installing.lay_out(home, system)
@@ -102,16 +103,16 @@ def init(
     "--admin", is_flag=True, help="Root on that host will be a manager. A standby master needs this."
 )
 @click.option(
-    "--minutes",
-    type=click.IntRange(1, LONGEST_INVITATION // 60),
-    default=60,
+    "--expires",
+    type=Duration(LONGEST_INVITATION),
+    default="1h",
     show_default=True,
-    help="How long the line is good for.",
+    help="After how long, as in 5m.",
 )
 @json_option
-def invite(admin: bool, minutes: int, as_json: bool) -> None:
+def invite(admin: bool, expires: int, as_json: bool) -> None:
     """Print the line that adds one machine to the cluster. Run it there as root."""
-    invited = installing.invite(connect_to_system("invite"), NewInvitation(minutes * 60, admin))
+    invited = installing.invite(connect_to_system("invite"), NewInvitation(expires, admin))
     line = shlex.join(["gridherd", "join", ",".join(invited.masters), invited.ticket])
     if as_json:
         print_json(
@@ -119,7 +120,7 @@ def invite(admin: bool, minutes: int, as_json: bool) -> None:
                 "line": line,
                 "masters": invited.masters,
                 "ticket": invited.ticket,
-                "expires_at": invited.expires_at,
+                "expires_at": say_time(invited.expires_at),
             }
         )
         return
@@ -140,7 +141,7 @@ def join(
     spool: str | None,
     name: str | None,
     slots: int | None,
-    listen: str | None,
+    bind: str | None,
     addresses: tuple[str, ...],
     account: str | None,
     no_systemd: bool,
@@ -162,10 +163,10 @@ def join(
     else:
         system = _describe(home, name, no_systemd)
         if server := to_server(spool):
-            system = with_master(system, listen, addresses, account or ACCOUNT)
-        elif spool or listen or addresses or account:
+            system = with_master(system, bind, addresses, account or ACCOUNT)
+        elif spool or bind or addresses or account:
             raise click.UsageError(
-                "--listen, --address, --account and --spool are for a standby master, on PostgreSQL"
+                "--bind, --address, --account and --spool are for a standby master, on PostgreSQL"
             )
         with installing.all_or_nothing(home) as undo:
             installing.lay_out(home, system)
@@ -245,8 +246,8 @@ def _refuse_changes(home: Home, system: System) -> None:
         "name": given["name"] in (None, system.name),
         "slots": given["slots"] in (None, read_plan(home).slots),
         "account": given["account"] in (None, system.account),
-        "listen": not given["listen"]
-        or parse_address(given["listen"], "--listen") in (system.listen, join_address(host, 0)),
+        "bind": not given["bind"]
+        or parse_address(given["bind"], "--bind") in (system.listen, join_address(host, 0)),
         "address": [parse_address(each, "--address", port) for each in given["addresses"]]
         in ([], system.addresses),
         "no-systemd": not (given["no_systemd"] and system.systemd),

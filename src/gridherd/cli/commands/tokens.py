@@ -5,11 +5,9 @@ import re
 import click
 
 from gridherd.cli.commands import suggestions
-from gridherd.cli.common import connect, json_option, print_json, print_table
+from gridherd.cli.common import Duration, connect, json_option, print_json, print_table
 from gridherd.client import Json
 from gridherd.model.tokens import DEFAULT_DAYS, DEFAULT_SCOPES, LONGEST_DAYS, USER_NAME, Scope
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _scopes(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -17,15 +15,6 @@ def _scopes(context: click.Context, option: click.Parameter, values: tuple[str, 
     if unknown := set(words) - set(Scope):
         raise click.BadParameter(f"{min(unknown)!r} is none of {', '.join(Scope)}")
     return words
-
-
-def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"([0-9]{1,10}) ?([smhd])", text.strip().lower())
-    if not found or not 0 < (seconds := int(found[1]) * _UNITS[found[2]]) <= LONGEST_DAYS * _UNITS["d"]:
-        raise click.BadParameter(f"{text!r} is not a time from 1s to {LONGEST_DAYS}d, such as 30m, 12h or 7d")
-    return seconds
 
 
 @click.group()
@@ -46,8 +35,7 @@ def token() -> None:
 )
 @click.option(
     "--expires",
-    metavar="TIME",
-    callback=_seconds,
+    type=Duration(LONGEST_DAYS * 86400),
     help=f"After how long, as in 12h.  [default: {DEFAULT_DAYS}d]",
 )
 @click.option("--label", default="", help="A note for `token list`.")
@@ -56,7 +44,7 @@ def create(user: str | None, scopes: list[str], expires: int | None, label: str,
     """Print a new token. The cluster keeps only its hash, so it cannot be shown again."""
     if user is not None and not re.search(USER_NAME, user):
         raise click.BadParameter(f"{user!r} is not a user's name", param_hint="'--user'")
-    created = connect().create_token(user=user, scopes=scopes, lifetime=expires, label=label)
+    created = connect().create_token(user=user, scopes=scopes, lifetime_s=expires, label=label)
     if as_json:
         print_json(created)
     else:

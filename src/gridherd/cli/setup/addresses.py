@@ -24,12 +24,12 @@ def parse_address(text: str, source: str, port: int = PORT) -> str:
 
 
 def with_master(system: System, listen: str | None, addresses: tuple[str, ...], account: str) -> System:
-    host, port = split_address(parse_address(listen or f"0.0.0.0:{PORT}", "--listen"))
+    host, port = split_address(parse_address(listen or f"0.0.0.0:{PORT}", "--bind"))
     try:
         with bind_port(host, port) as probe:
             port = probe.getsockname()[1]
     except OSError as error:
-        raise CommandFailed(f"{error}; give another --listen") from None
+        raise CommandFailed(f"{error}; give another --bind") from None
     here = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     public = [parse_address(each, "--address", port) for each in addresses] or [
         join_address(each, port) for each in (host != here and _own_addresses(host == "::")) or [here]

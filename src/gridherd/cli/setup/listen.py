@@ -16,7 +16,7 @@ def to_listening(
 ) -> Listening | None:
     if address is None:
         if plain or certificate or key or names:
-            raise click.UsageError("--plain-http, --tls-cert, --tls-key and --name need --listen")
+            raise click.UsageError("--plain-http, --tls-cert, --tls-key and --tls-name need --listen")
         return None
     found = re.fullmatch(rf"(?:({_HOST})|\[({_IPV6})\]):([0-9]{{1,5}})", address.strip())
     if not found or int(found[3]) > 65535:
@@ -27,12 +27,12 @@ def to_listening(
     if plain and not is_loopback(host):
         raise click.UsageError(f"--plain-http is only for loopback, such as 127.0.0.1, and {host} is not")
     if plain and (certificate or key or names):
-        raise click.UsageError("--plain-http takes no --tls-cert, --tls-key or --name")
+        raise click.UsageError("--plain-http takes no --tls-cert, --tls-key or --tls-name")
     if key and not certificate:
         raise click.UsageError("--tls-key needs --tls-cert")
     for name in names:
         if not re.fullmatch(f"{_HOST}|{_IPV6}", name):
-            raise click.UsageError(f"--name takes a host's name or address, not {name!r}")
+            raise click.UsageError(f"--tls-name takes a host's name or address, not {name!r}")
     # Links are kept, as tools that renew certificates point them elsewhere.
     certificate, key = (path and os.path.abspath(path) for path in (certificate, key))
     return Listening(host, int(found[3]), plain, certificate, key, list(names))

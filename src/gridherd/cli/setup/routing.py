@@ -76,5 +76,5 @@ def troubles(client: Connection, names: list[str] | None = None) -> list[str]:
     while True:
         routes = [route for route in client.status()["routes"] if names is None or route["name"] in names]
         if all(route["checked"] for route in routes) or time.monotonic() > deadline:
-            return [f"route {r['name']} takes no jobs: {r['closed']}" for r in routes if r["closed"]]
+            return [f"route {r['name']} takes no jobs: {r['why_closed']}" for r in routes if r["why_closed"]]
         time.sleep(0.05)

@@ -9,7 +9,7 @@ from gridherd.core import control
 from gridherd.core.condor import procs, queue_control
 from gridherd.core.condor.ads import matching
 from gridherd.core.state import LiveJob, State
-from gridherd.model.api.operations import Changed, Obstacle, Procs, Unchanged
+from gridherd.model.api.operations import Changed, Obstacle, ProcRange, Unchanged
 from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
 from gridherd.model.tasks import TaskSet
@@ -72,13 +72,13 @@ def choose(state: State, order: Order, now: float, pending: State | None = None)
 
 
 def on_order(state: State, order: Order, choice: Choice, now: float) -> Changed:
-    count, changed, left = 0, list[Procs](), list(choice.left)
+    count, changed, left = 0, list[ProcRange](), list(choice.left)
     for job, tasks in choice.targets:
         done = _apply(state, order, job, tasks, now)
         if order.verb is Verb.RELEASE:
             done -= job.held
         count += job.tasks.count(done)
-        changed += (Procs(job=job.id, first=first, last=last) for first, last in _runs(job, done))
+        changed += (ProcRange(job=job.id, first=first, last=last) for first, last in _runs(job, done))
         left += _obstacles(order, job, tasks - done)
     return Changed(count=count, changed=changed, unchanged=left)
 

@@ -53,7 +53,9 @@ class Accounts:
         try:
             return await asyncio.wait_for(asyncio.shield(self._asking[user]), PATIENCE)
         except TimeoutError:
-            raise Problem(503, "no_accounts", "the master's host is slow to look up your account") from None
+            raise Problem(
+                503, "accounts_unavailable", "the master's host is slow to look up your account"
+            ) from None
 
     def _note(self, user: int | str, asked: asyncio.Future[Account | None]) -> None:
         del self._asking[user]

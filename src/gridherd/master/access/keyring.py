@@ -139,10 +139,10 @@ def _minted(caller: Caller, holder: Identity, wanted: NewToken, digest: str, now
     scopes = set(wanted.scopes or filter(caller.has, DEFAULT_SCOPES))
     if not scopes or not all(map(caller.has, scopes)):
         raise Problem(403, "forbidden", "name scopes that the token in use has itself", "/scopes")
-    expires_at = now + (wanted.lifetime or DEFAULT_DAYS * 86400)
+    expires_at = now + (wanted.lifetime_s or DEFAULT_DAYS * 86400)
     if maker and expires_at > maker.expires_at:
-        if wanted.lifetime:
-            raise Problem(403, "forbidden", "a token cannot outlast the one that makes it", "/lifetime")
+        if wanted.lifetime_s:
+            raise Problem(403, "forbidden", "a token cannot outlast the one that makes it", "/lifetime_s")
         expires_at = maker.expires_at
     in_order = tuple(scope for scope in Scope if scope in scopes)
     makers = (maker.id, *maker.makers) if maker else ()

@@ -16,18 +16,18 @@ def master(patient: Patient) -> Iterator[Finding]:
 
 def hosts(patient: Patient) -> Iterator[Finding]:
     """A host that is down fails the cluster only if nothing else takes jobs."""
-    working = [host for host in patient.hosts if host.pid and not host.closed]
-    has_other = working or any(not route.closed for route in patient.routes)
+    working = [host for host in patient.hosts if host.pid and not host.why_closed]
+    has_other = working or any(not route.why_closed for route in patient.routes)
     if working:
         slots = sum(host.slots for host in working)
         yield ok("hosts", f"{len(working)} of {len(patient.hosts)} take jobs, with {slots} slots")
     elif not (patient.hosts or patient.routes):
         yield failed("hosts", "there is no host and no route", "run `gridherd up`")
     for host in patient.hosts:
-        if host.closed or not host.pid:
+        if host.why_closed or not host.pid:
             advice = "see its execd.log" if host.pid else "run `gridherd up` there"
             say = warning if has_other else failed
-            yield say(f"host {host.name}", host.closed or "its execd is not connected", advice)
+            yield say(f"host {host.name}", host.why_closed or "its execd is not connected", advice)
 
 
 def containment(patient: Patient) -> Iterator[Finding]:
@@ -45,11 +45,11 @@ def routes(patient: Patient) -> Iterator[Finding]:
     """Each route's own process asks its engine, and closes the route if the version is too old."""
     for route in patient.routes:
         check, least = f"route {route.name}", patient.settings.all(Route)[route.name].min_version
-        if route.closed:
+        if route.why_closed:
             advice = (
                 f"check the engine, and `bin`, `config` and `min_version` in [route.{route.name}];"
                 f" see routes/{route.name}/route.log"
             )
-            yield failed(check, route.closed, advice)
+            yield failed(check, route.why_closed, advice)
         else:
             yield ok(check, f"{route.engine} {route.version}" + f", and min_version is {least}" * bool(least))

@@ -20,7 +20,7 @@ def queue(patient: Patient) -> Iterator[Finding]:
         return
     if name not in settings.all(Route) and name not in settings.all(Queue):
         yield failed("queue", f"there is no queue or route {name}", "add it, or change `queue` in [site]")
-    elif name in patient.closed_queues or any(r.name == name and r.closed for r in patient.routes):
+    elif name in patient.closed_queues or any(r.name == name and r.why_closed for r in patient.routes):
         advice = f"`qstat -f -q {name}` shows its hosts and their states"
         yield failed("queue", f"{name} takes no jobs, so grid jobs wait", advice)
     else:

@@ -91,7 +91,7 @@ def _of_hosts(state: State) -> Iterator[Metric]:
 
 def _of_routes(state: State) -> Iterator[Metric]:
     routes = [route_status(state, route) for route in state.settings.all(Route).values()]
-    up = ([route.name, route.engine, not route.closed] for route in routes)
+    up = ([route.name, route.engine, not route.why_closed] for route in routes)
     yield _gauge("route_up", "Whether the route takes jobs.", "route engine", up)
     tasks = ([route.name, each, getattr(route, each)] for route in routes for each in ("waiting", "running"))
     yield _gauge("route_tasks", "Tasks in the route's engine.", "route state", tasks)

@@ -19,7 +19,7 @@ from gridherd.master.commands.qconf_roles import cluster_owner
 from gridherd.master.engine import Engine
 from gridherd.master.mail import find_mailer
 from gridherd.master.reports.jobs import json_response
-from gridherd.model.api.config import ConfigReport, Dump, NotHonoured, TomlFile
+from gridherd.model.api.config import ConfigReport, ConfigText, GridEngineDump, NotHonoured, TomlFile
 from gridherd.model.codec import decode
 from gridherd.model.settings import Edits, Queue, Settings
 
@@ -31,7 +31,7 @@ Reader = Callable[[Settings, Collection[str], str], Proposal]
 async def show(engine: Engine, request: web.Request) -> web.Response:
     settings = engine.state.settings
     await engine.commit()
-    return json_response({"text": await asyncio.to_thread(show_settings, settings)})
+    return json_response(ConfigText(await asyncio.to_thread(show_settings, settings)))
 
 
 async def apply(engine: Engine, request: web.Request) -> web.Response:
@@ -40,7 +40,7 @@ async def apply(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def import_gridengine(engine: Engine, request: web.Request) -> web.Response:
-    dump = await _body(request, Dump)
+    dump = await _body(request, GridEngineDump)
     return await _carry_out(engine, partial(read_dump, dump.files), dry_run=dump.dry_run)
 
 

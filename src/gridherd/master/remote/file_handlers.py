@@ -98,7 +98,7 @@ def _range_of(request: web.Request, size: int) -> range | None:
     start, stop = (max(size - int(tail), 0), size) if tail else (int(first), int(last or size) + 1)
     if part := range(start, min(stop, size)):
         return part
-    raise Problem(416, "invalid_offset", f"the file has {size} bytes, and none in that range", hdrs.RANGE)
+    raise Problem(416, "bad_offset", f"the file has {size} bytes, and none in that range", hdrs.RANGE)
 
 
 async def mark_fetched(engine: Engine, request: web.Request) -> web.Response:

@@ -191,7 +191,7 @@ class Spooled:
 
         async with self.open(name) as file:
             if not 0 <= offset <= (size := file.size):
-                raise Problem(416, "invalid_offset", f'"{name}" has {size} bytes, and so no offset {offset}')
+                raise Problem(416, "bad_offset", f'"{name}" has {size} bytes, and so no offset {offset}')
             await file.send(range(offset, min(offset + length, size)), take)
         return bytes(data)
 

@@ -8,7 +8,7 @@ from gridherd.master.remote import operations
 from gridherd.master.remote.problems import body_of
 from gridherd.master.remote.transactions import Transactions, unknown_transaction
 from gridherd.master.reports.jobs import json_response
-from gridherd.model.api.operations import AnyControl, AnyNewJob, Lifetime
+from gridherd.model.api.operations import AnyControl, AnyNewJob, TransactionTimeout
 
 TRANSACTIONS = web.AppKey("transactions", Transactions)
 
@@ -36,15 +36,15 @@ async def control(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def begin(engine: Engine, request: web.Request) -> web.Response:
-    lifetime = await body_of(request, Lifetime)
+    wanted = await body_of(request, TransactionTimeout)
     return json_response(
-        request.app[TRANSACTIONS].begin(caller_in(engine, request), lifetime.timeout).status, 201
+        request.app[TRANSACTIONS].begin(caller_in(engine, request), wanted.timeout_s).status, 201
     )
 
 
 async def extend(engine: Engine, request: web.Request) -> web.Response:
-    lifetime, id = await body_of(request, Lifetime), transaction_in(request)
-    transaction = await request.app[TRANSACTIONS].extend(caller_in(engine, request), id, lifetime.timeout)
+    wanted, id = await body_of(request, TransactionTimeout), transaction_in(request)
+    transaction = await request.app[TRANSACTIONS].extend(caller_in(engine, request), id, wanted.timeout_s)
     return json_response(transaction.status)
 
 

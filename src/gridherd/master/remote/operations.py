@@ -28,7 +28,7 @@ from gridherd.model.api.operations import (
     AttributeValue,
     Changed,
     Command,
-    CompletedJob,
+    DryRun,
     EditJobs,
     HoldJobs,
     NewCluster,
@@ -112,7 +112,7 @@ async def submit_now(engine: Engine, caller: Caller, job: AnyNewJob) -> Submitte
     return submitted(accepted.id, accepted.spec, warnings)
 
 
-async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> CompletedJob:
+async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> DryRun:
     spec, warnings, must_fit = await draft(engine, caller, job, 0)
     finished = await finished_predecessors(engine, spec.dependencies, caller.identity)
     try:
@@ -133,9 +133,7 @@ async def dry_run(engine: Engine, caller: Caller, job: AnyNewJob) -> CompletedJo
         ]
 
     settings = msgspec.to_builtins(msgspec.structs.replace(found.spec, ads=None))
-    return CompletedJob(
-        job=settings, ads=await asyncio.to_thread(ads), tasks=len(found.tasks), warnings=warnings
-    )
+    return DryRun(job=settings, ads=await asyncio.to_thread(ads), tasks=len(found.tasks), warnings=warnings)
 
 
 def constraint_of(text: str | None, field: str) -> Expr | None:

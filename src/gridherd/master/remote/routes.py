@@ -16,7 +16,7 @@ from gridherd.master.reports.search import search_ids, search_jobs
 from gridherd.master.timeline.handler import get_timeline
 from gridherd.master.usage import reports, trends
 from gridherd.model.api import files, host_use, operations, queries, series, usage, views
-from gridherd.model.api.config import ConfigReport, Dump, TomlFile
+from gridherd.model.api.config import ConfigReport, ConfigText, GridEngineDump, TomlFile
 from gridherd.model.api.findings import Diagnosis
 from gridherd.model.api.search import FoundIds, FoundJobs, JobFilter, JobSearch
 from gridherd.model.api.timeline import Timeline, TimelineWanted
@@ -84,7 +84,7 @@ ROUTES: tuple[Route, ...] = (
         handlers.dry_run,
         "Complete and check a job, and submit nothing",
         SUBMIT,
-        operations.CompletedJob,
+        operations.DryRun,
         operations.AnyNewJob,
     ),
     Route(
@@ -209,7 +209,7 @@ ROUTES: tuple[Route, ...] = (
         "Begin a transaction",
         SUBMIT + CONTROL,
         operations.TransactionStatus,
-        operations.Lifetime,
+        operations.TransactionTimeout,
         201,
         names="transaction",
     ),
@@ -220,7 +220,7 @@ ROUTES: tuple[Route, ...] = (
         "Give it another time-out",
         SUBMIT + CONTROL,
         operations.TransactionStatus,
-        operations.Lifetime,
+        operations.TransactionTimeout,
     ),
     Route(
         "POST",
@@ -309,9 +309,7 @@ ROUTES: tuple[Route, ...] = (
         views.DrainResult,
         role=Role.OPERATOR,
     ),
-    Route(
-        "GET", "/v1/config", config.show, "The settings as TOML", ADMIN, dict[str, str], role=Role.OPERATOR
-    ),
+    Route("GET", "/v1/config", config.show, "The settings as TOML", ADMIN, ConfigText, role=Role.OPERATOR),
     Route("POST", "/v1/config", config.apply, "Apply settings", ADMIN, ConfigReport, TomlFile),
     Route(
         "POST",
@@ -320,7 +318,7 @@ ROUTES: tuple[Route, ...] = (
         "Import a Grid Engine cell",
         ADMIN,
         ConfigReport,
-        Dump,
+        GridEngineDump,
     ),
     Route("GET", "/v1/tokens", tokens.list_all, "Tokens in force", ADMIN, list[TokenView], role=Role.USER),
     Route(
@@ -336,7 +334,7 @@ ROUTES: tuple[Route, ...] = (
     ),
     Route(
         "DELETE",
-        "/v1/tokens/{token}",
+        "/v1/tokens/{token_id}",
         tokens.revoke,
         "Revoke a token, and those that it made",
         ADMIN,

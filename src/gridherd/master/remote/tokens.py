@@ -27,7 +27,7 @@ async def list_all(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def revoke(engine: Engine, request: web.Request) -> web.Response:
-    revoked = await request.app[KEYRING].revoke(caller_in(engine, request), request.match_info["token"])
+    revoked = await request.app[KEYRING].revoke(caller_in(engine, request), request.match_info["token_id"])
     return json_response(list(map(_view, revoked)))
 
 

@@ -61,7 +61,7 @@ class Transaction:
 
     @property
     def status(self) -> TransactionStatus:
-        return TransactionStatus(id=self.id, timeout=self.timeout, operations=len(self.operations))
+        return TransactionStatus(id=self.id, timeout_s=self.timeout, operations=len(self.operations))
 
 
 class Transactions:

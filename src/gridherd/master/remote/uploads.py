@@ -60,7 +60,7 @@ class Upload:
         """What has arrived is kept if the chunks break off. With a `length`, too much is refused unread."""
         if not 0 <= offset <= self.received:
             detail = f"{self._label} has {self.received} bytes so far, so none can be written at {offset}"
-            raise Problem(409, "invalid_offset", detail, "offset")
+            raise Problem(409, "bad_offset", detail, "offset")
         self._check_end(offset + (length or 0))
         pending = bytearray()
         try:

@@ -88,7 +88,7 @@ class Survey:
         return HostUse(
             name=facts.name,
             state=state,
-            closed=why,
+            why_closed=why,
             arch=facts.arch,
             processors=facts.slots,
             memory=facts.memory,
@@ -115,6 +115,6 @@ class Survey:
             return HostState.DOWN, host.why_closed
         if window := self._maintenance.get(host.facts.name):
             return HostState.MAINTENANCE, f"it is in the maintenance window {window.name} (qrstat shows it)"
-        if all(queue.closed for queue in queues):
-            return HostState.CLOSED, queues[0].closed if queues else "it is in no queue"
+        if all(queue.why_closed for queue in queues):
+            return HostState.CLOSED, queues[0].why_closed if queues else "it is in no queue"
         return HostState.OPEN, None

@@ -19,6 +19,7 @@ from gridherd.model.api.views import (
     TaskCounts,
 )
 from gridherd.model.attempts import Attempt, Cause, Grant, PastAttempt
+from gridherd.model.codec import tag_of
 from gridherd.model.jobs import Intervention, Job
 from gridherd.model.quantities import say_duration
 from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
@@ -56,7 +57,7 @@ def route_status(state: State, route: Route) -> RouteStatus:
         pid=host.pid,
         waiting=waiting,
         running=len(host.running) - waiting,
-        closed=state.scheduler.why_closed(route.name, route.name),
+        why_closed=state.scheduler.why_closed(route.name, route.name),
         checked=bool(host.health or host.failure),
     )
 
@@ -117,9 +118,9 @@ def job_reasons(job: Job, reasons: list[Reason]) -> JobReasons:
 
     listed = []
     for reason in reasons:
-        fields: dict[str, object] = {name: to_builtins(value) for name, value in asdict(reason).items()}
-        times = {name: said(getattr(reason, name)) for name in ("start", "time") if name in fields}
-        listed.append({"kind": type(reason).__name__, "text": str(reason)} | fields | times)
+        fields = {name: to_builtins(value) for name, value in asdict(reason).items()}
+        times = {name: said(fields[name]) for name in ("start", "end", "time") if name in fields}
+        listed.append({"kind": tag_of(type(reason)), "text": str(reason)} | fields | times)
     dates = {
         type(reason): said(reason.start) for reason in reasons if isinstance(reason, Reserved | Expected)
     }

@@ -60,7 +60,7 @@ _CODES = {
     "unknown_cluster": Code.UNKNOWN_CLUSTER,
     "not_found": Code.UNKNOWN_JOB,
     "unknown_file": Code.UNKNOWN_FILE,
-    "invalid_offset": Code.INVALID_OFFSET,
+    "bad_offset": Code.INVALID_OFFSET,
     "missing_file": Code.INCOMPLETE,
     "incomplete": Code.INCOMPLETE,
     "already_exists": Code.ALREADY_EXISTS,

@@ -109,13 +109,17 @@ class Chart:
 
     def finish(self) -> list[Row]:
         stretches = self._stretches
-        empty = [replace(row, in_use=used) for row, used in zip(self._rows.rows, self._in_use, strict=True)]
+        empty = [
+            replace(row, used_slots=used) for row, used in zip(self._rows.rows, self._in_use, strict=True)
+        ]
         rows = np.array([stretch.row for stretch in stretches], np.intp)
         slots = np.array([stretch.slots for stretch in stretches], float)
         layers = np.array(self._layers, np.intp)
         starts = self._in_steps([stretch.start for stretch in stretches])
         ends = self._in_steps([stretch.end for stretch in stretches]).clip(starts)
-        height = (slots / np.array([row.slots or row.in_use or 1 for row in empty], float)[rows]).clip(max=1)
+        height = (slots / np.array([row.slots or row.used_slots or 1 for row in empty], float)[rows]).clip(
+            max=1
+        )
         is_shared = np.array([row.count > 1 for row in empty], bool)[rows]
         kept = self._worth_a_bar(height * (ends - starts) / STEPS, is_shared & (height < HAIRLINE))
         rest = ~kept

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gridherd.core.state import State
 from gridherd.master.timeline.chart import Holder
-from gridherd.model.api.timeline import BarKind, SetAsideTime, Waiter
+from gridherd.model.api.timeline import BarKind, ReservationSpan, WaitingJob
 from gridherd.model.attempts import Amount, Share
 from gridherd.model.resources import EXCLUSIVE
 from gridherd.model.settings import AdvanceReservation
@@ -68,14 +68,14 @@ class Plan:
         date = max(self._claims[job].hold.start, self._now)
         return booking.end <= date and not self._pools[job].isdisjoint(booking.charges)
 
-    def waiting(self) -> list[Waiter]:
+    def waiting(self) -> list[WaitingJob]:
         """Once all that runs has been noted."""
         return [self._waiter(job, claim) for job, claim in self._claims.items()] + self._unreserved
 
-    def _waiter(self, job: int, claim: Claim) -> Waiter:
+    def _waiter(self, job: int, claim: Claim) -> WaitingJob:
         earlier = {other for other, theirs in self._claims.items() if theirs.hold.end == claim.date}
         behind = sorted(self._behind[job] | earlier)
-        return Waiter(
+        return WaitingJob(
             job=job,
             slots=claim.layout.slots,
             reserved=True,
@@ -89,9 +89,9 @@ class Plan:
             backfilled=self._backfilled[job],
         )
 
-    def set_aside(self) -> list[SetAsideTime]:
+    def set_aside(self) -> list[ReservationSpan]:
         return [
-            SetAsideTime(
+            ReservationSpan(
                 id=int(kept.name),
                 name=kept.label,
                 owner=kept.owner.user,
@@ -119,14 +119,14 @@ def _of_advance(kept: AdvanceReservation) -> Planned:
     )
 
 
-def _widest_unreserved(state: State, reserved: set[int]) -> list[Waiter]:
-    found: dict[int, Waiter] = {}
+def _widest_unreserved(state: State, reserved: set[int]) -> list[WaitingJob]:
+    found: dict[int, WaitingJob] = {}
     for cohort in state.scheduler.widest_cohorts(MOST_UNRESERVED + len(reserved)):
         for position, (_, job, _) in enumerate(cohort.tickets):
             if job not in reserved:
                 alike = len(cohort.tickets) - position - 1
                 found.setdefault(
-                    job, Waiter(job=job, slots=int(cohort.shape.least), reserved=False, alike=alike)
+                    job, WaitingJob(job=job, slots=int(cohort.shape.least), reserved=False, alike=alike)
                 )
                 break
     return list(found.values())[:MOST_UNRESERVED]

@@ -46,7 +46,7 @@ class Rows:
             count=len(hosts),
             route=route,
             slots=sum(host.slots for host in hosts),
-            in_use=0,
+            used_slots=0,
             closed=len(closed),
             why_closed=closed[0] if closed else None,
             bars=[],

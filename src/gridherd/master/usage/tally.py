@@ -143,7 +143,7 @@ class Tally:
             name=name,
             slots=(own / lengths).round(4).tolist(),
             slot_s=round(own.sum().item(), 3),
-            running_slots=sum(self._running.get(row, 0) for row in rows),
+            used_slots=sum(self._running.get(row, 0) for row in rows),
             starts=starts,
             mean_wait_s=round(self._sums[Sum.WAITED, rows].sum().item() / starts, 3) if starts else None,
             longest_wait_s=round(self._sums[Sum.LONGEST_WAIT, rows].max().item(), 3) if starts else None,

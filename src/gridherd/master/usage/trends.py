@@ -22,7 +22,7 @@ from gridherd.spool.usage import SPELLS_SEARCHED
 async def get_series(engine: Engine, request: web.Request) -> web.Response:
     wanted = query_of(request, SeriesWanted)
     tally = await request.app[TRENDS].up_to_now(wanted.span)
-    return json_response(tally.series(wanted.by, wanted.most))
+    return json_response(tally.series(wanted.by, wanted.limit))
 
 
 class Trends:

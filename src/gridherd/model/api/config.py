@@ -3,17 +3,21 @@
 from enum import StrEnum
 from typing import Any
 
-from gridherd.model.codec import Record
+from gridherd.model.api.operations import Answer, Body
 
 
-class TomlFile(Record, frozen=True):
+class ConfigText(Answer, frozen=True):
+    text: str
+
+
+class TomlFile(Body, frozen=True):
     # Only for messages.
     path: str
     text: str
     dry_run: bool = False
 
 
-class Dump(Record, frozen=True):
+class GridEngineDump(Body, frozen=True):
     # The text of each, by its path.
     files: dict[str, str]
     dry_run: bool = False
@@ -25,7 +29,7 @@ class Action(StrEnum):
     REMOVE = "remove"
 
 
-class TableChange(Record, frozen=True):
+class TableChange(Answer, frozen=True):
     # As in its TOML header.
     table: str
     action: Action
@@ -34,13 +38,13 @@ class TableChange(Record, frozen=True):
     after: dict[str, Any]
 
 
-class NotHonoured(Record, frozen=True):
+class NotHonoured(Answer, frozen=True):
     path: str
     line: int
     reason: str
 
 
-class ConfigReport(Record, frozen=True):
+class ConfigReport(Answer, frozen=True):
     changes: list[TableChange]
     not_honoured: list[NotHonoured]
     notes: list[str]

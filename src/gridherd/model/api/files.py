@@ -1,12 +1,12 @@
 """What the API says of uploads and of spooled files. All of it is public."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Meta
 
 from gridherd.model.api.operations import Answer, Body, Number
 from gridherd.model.api.queries import Id, Parameters
+from gridherd.model.codec import Vocabulary
 
 MOST_FILES = 100_000
 
@@ -46,7 +46,7 @@ class FileWanted(Parameters, frozen=True):
     name: Annotated[str, Meta(description="Its `name` or its `target` in the listing.")]
 
 
-class FileRole(StrEnum):
+class FileRole(Vocabulary):
     INPUT = "input"
     OUTPUT = "output"
     LOG = "log"

@@ -53,4 +53,4 @@ class GridJob(View, frozen=True):
 class Translation(View, frozen=True):
     # An HTCondor submit description.
     description: str
-    job: dict[str, Any]
+    job: Annotated[dict[str, Any], Meta(description="Its settings. The keys may change.")]

@@ -27,15 +27,15 @@ class ResourceUse(View, frozen=True):
 class QueueUse(View, frozen=True):
     name: str
     slots: int
-    used: int
-    closed: str | None
+    used_slots: int
+    why_closed: str | None
 
 
 class HostUse(View, frozen=True):
     name: str
     state: HostState
     # Why it takes no jobs, unless it is open.
-    closed: str | None
+    why_closed: str | None
     arch: str
     processors: int
     memory: int

@@ -1,11 +1,12 @@
 """What the API takes in order to submit and control jobs, and what it answers. All of it is public."""
 
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
+
+from gridherd.model.codec import Vocabulary
 
 Count = Annotated[int, Meta(ge=1, le=10_000_000)]
 Number = Annotated[int, Meta(ge=0, le=2**53)]
@@ -46,7 +47,7 @@ class Tasks(Body, frozen=True, kw_only=True):
     step: Count = 1
 
 
-class Command(NewJob, frozen=True, kw_only=True, tag="json"):
+class Command(NewJob, frozen=True, kw_only=True, tag="command"):
     """A program with its arguments, which no shell reads, or a script."""
 
     command: list[str] = []
@@ -146,8 +147,10 @@ class EditJobs(Control, frozen=True, kw_only=True, tag="edit"):
 AnyControl = HoldJobs | ReleaseJobs | RemoveJobs | EditJobs
 
 
-class Lifetime(Body, frozen=True):
-    timeout: Annotated[float, Meta(ge=1, description="Idle seconds until it is aborted. It is capped.")] = 300
+class TransactionTimeout(Body, frozen=True):
+    timeout_s: Annotated[float, Meta(ge=1, description="Idle seconds until it is aborted. It is capped.")] = (
+        300
+    )
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
@@ -161,8 +164,8 @@ class Submitted(Answer, frozen=True):
     warnings: list[str]
 
 
-class CompletedJob(Answer, frozen=True):
-    """A job as the cluster would take it, with the id 0."""
+class DryRun(Answer, frozen=True):
+    """A job as the cluster would take it, with the id 0. Nothing has been submitted."""
 
     job: Annotated[dict[str, Any], Meta(description="Its settings. The keys may change.")]
     ads: Annotated[list[dict[str, Any]], Meta(description="Of its first 1,000 procs.")]
@@ -170,7 +173,7 @@ class CompletedJob(Answer, frozen=True):
     warnings: list[str]
 
 
-class Procs(Answer, frozen=True):
+class ProcRange(Answer, frozen=True):
     """A run of one job's procs, counted from 0."""
 
     job: int
@@ -178,7 +181,7 @@ class Procs(Answer, frozen=True):
     last: int
 
 
-class Obstacle(StrEnum):
+class Obstacle(Vocabulary):
     NOT_FOUND = "not_found"
     NOT_YOURS = "not_yours"
     NOT_MATCHED = "not_matched"
@@ -201,13 +204,13 @@ class Unchanged(Answer, frozen=True):
 
 class Changed(Answer, frozen=True):
     count: int
-    changed: list[Procs]
+    changed: list[ProcRange]
     unchanged: list[Unchanged]
 
 
 class TransactionStatus(Answer, frozen=True):
     id: str
-    timeout: float
+    timeout_s: float
     operations: int
 
 

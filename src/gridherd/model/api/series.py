@@ -23,7 +23,7 @@ Spell = tuple[str, str, str, int, int, float, float, float]
 class SeriesWanted(Parameters, frozen=True):
     span: Annotated[Span, Meta(description="How far back. A month is 30 days.")] = "day"
     by: By = "user"
-    most: Annotated[int, Meta(ge=1, le=100, description="How many to name. The rest are summed.")] = 10
+    limit: Annotated[int, Meta(ge=1, le=100, description="How many to name. The rest are summed.")] = 10
 
 
 class Consumer(View, frozen=True):
@@ -33,7 +33,7 @@ class Consumer(View, frozen=True):
     slots: list[float]
     slot_s: float
     # In use now.
-    running_slots: int
+    used_slots: int
     # Tasks that first began within the span, and their seconds since submission. None if there were none.
     starts: int
     mean_wait_s: float | None

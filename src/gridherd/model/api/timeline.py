@@ -62,7 +62,7 @@ class Row(Answer, frozen=True):
     count: int
     route: bool
     slots: Annotated[int, Meta(description="0 for a route, whose size is not known.")]
-    in_use: Annotated[int, Meta(description="The slots that jobs hold now, whatever time was asked for.")]
+    used_slots: Annotated[int, Meta(description="The slots that jobs hold now, whatever time was asked for.")]
     closed: Annotated[int, Meta(description="How many of its hosts take no jobs now.")]
     why_closed: Annotated[str | None, Meta(description="For the first of those.")]
     bars: list[Bar]
@@ -78,7 +78,7 @@ class NamedJob(Answer, frozen=True):
     owner: str
 
 
-class Waiter(Answer, frozen=True):
+class WaitingJob(Answer, frozen=True):
     job: int
     slots: int
     reserved: bool
@@ -91,7 +91,7 @@ class Waiter(Answer, frozen=True):
     alike: Annotated[int, Meta(description="Without a reservation: later jobs that ask for the same.")] = 0
 
 
-class SetAsideTime(Answer, frozen=True):
+class ReservationSpan(Answer, frozen=True):
     """An advance reservation."""
 
     id: int
@@ -110,6 +110,8 @@ class Timeline(Answer, frozen=True):
     complete_since: Annotated[float, Meta(description="Runs that ended before this may be missing.")]
     hosts: Annotated[int, Meta(description="How many hosts and routes match `hosts`.")]
     rows: list[Row]
-    waiting: Annotated[list[Waiter], Meta(description="Reservations, senior first, then the widest others.")]
-    reservations: Annotated[list[SetAsideTime], Meta(description="Soonest first.")]
+    waiting: Annotated[
+        list[WaitingJob], Meta(description="Reservations, senior first, then the widest others.")
+    ]
+    reservations: Annotated[list[ReservationSpan], Meta(description="Soonest first.")]
     jobs: Annotated[list[NamedJob], Meta(description="Each that the answer mentions.")]

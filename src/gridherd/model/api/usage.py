@@ -1,6 +1,5 @@
 """What jobs have used, as the API and the usage records tell it. The unit is a run: an attempt that began."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -10,6 +9,7 @@ from gridherd.model.api.queries import Parameters
 from gridherd.model.api.views import View
 from gridherd.model.attempts import Cause, PastAttempt
 from gridherd.model.jobs import Submission
+from gridherd.model.reasons import say_time
 
 Seconds = Annotated[int, Meta(ge=0, le=10**12)]
 
@@ -111,8 +111,8 @@ def usage_record(cluster: str, job: Submission, past: PastAttempt) -> UsageRecor
         hosts=list(dict.fromkeys(hosts or (share.host for share in grant.shares))),
         engine_id=past.engine_id,
         slots=grant.slots,
-        started_at=_utc(past.started_at),
-        ended_at=_utc(past.ended_at),
+        started_at=say_time(past.started_at),
+        ended_at=say_time(past.ended_at),
         cause=past.outcome.cause,
         exit_code=past.outcome.exit_code,
         signal=past.outcome.signal,
@@ -121,7 +121,3 @@ def usage_record(cluster: str, job: Submission, past: PastAttempt) -> UsageRecor
         system_s=past.usage.system_s,
         peak_memory=past.usage.peak_memory,
     )
-
-
-def _utc(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"

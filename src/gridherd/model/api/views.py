@@ -3,12 +3,12 @@
 Times are ISO 8601. Every field is always present.
 """
 
-from enum import StrEnum
 from typing import Any
 
 import msgspec
 
 from gridherd.model.attempts import Cause
+from gridherd.model.codec import Vocabulary
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +23,7 @@ class HostStatus(View, frozen=True):
     running: int
     memory: int
     # Why it takes no jobs.
-    closed: str | None
+    why_closed: str | None
     # Its execd's, while that is connected.
     version: str | None = None
 
@@ -40,7 +40,7 @@ class RouteStatus(View, frozen=True):
     waiting: int
     running: int
     # Why it takes no jobs, and whether that is a finding, and not the wait for one.
-    closed: str | None
+    why_closed: str | None
     checked: bool
 
 
@@ -69,7 +69,7 @@ class ClusterStatus(View, frozen=True):
     standbys: list[Standby] = []
 
 
-class JobState(StrEnum):
+class JobState(Vocabulary):
     WAITING = "waiting"
     HELD = "held"
     ERROR = "error"

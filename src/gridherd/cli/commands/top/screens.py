@@ -78,9 +78,9 @@ def _summary(sight: Sight) -> list[Line]:
         )
         said = f" {used:,} of {slots:,} in use, {free:,} free; load {load:,.1f}"
         lines.append([_label("Slots"), Span(bar(used, slots, 20), Style.BUSY), Span(said)])
-    for route in sorted(routes, key=lambda route: not route["closed"])[:ROUTES_SHOWN]:
+    for route in sorted(routes, key=lambda route: not route["why_closed"])[:ROUTES_SHOWN]:
         said = f"{route['name']}: {route['running']:,} running, {route['waiting']:,} waiting; "
-        health = Span(route["closed"], Style.BAD) if route["closed"] else Span("open", Style.GOOD)
+        health = Span(route["why_closed"], Style.BAD) if route["why_closed"] else Span("open", Style.GOOD)
         lines.append([_label("Route"), Span(said), health])
     if len(routes) > ROUTES_SHOWN:
         lines.append([_label(""), Span(f"and {len(routes) - ROUTES_SHOWN} more; see `gridherd status`")])
@@ -170,7 +170,7 @@ def _host_row(host: Json) -> Line:
         Span(str(host["free_slots"])),
         Span(f"{host['load']:.2f}" if measured else "-"),
         Span(f"{say_size(host['memory_used']) if measured else '-'}/{say_size(host['memory'])}"),
-        Span(host["closed"] or " ".join(map(str, host["jobs"])) + f" +{more}" * bool(more)),
+        Span(host["why_closed"] or " ".join(map(str, host["jobs"])) + f" +{more}" * bool(more)),
     ]
 
 

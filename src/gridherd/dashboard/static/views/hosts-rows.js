@@ -47,7 +47,7 @@ export function hostRows(host, isOpen, toggle) {
     "tr",
     { "data-key": host.name },
     h("th", { scope: "row" }, h("button.disclosure", { "aria-expanded": isOpen, title: host.name, onclick: () => toggle(host.name) }, icon("right"), h("span.clip", host.name))),
-    h("td", { title: host.closed }, host.exclusive && host.state === "open" ? badge("running", "exclusive") : badge(STATE_TONES[host.state], host.state)),
+    h("td", { title: host.why_closed }, host.exclusive && host.state === "open" ? badge("running", "exclusive") : badge(STATE_TONES[host.state], host.state)),
     h("td", gauge(slotsMeter(host), `${number(host.used_slots)} / ${number(host.slots)}`)),
     h("td.number", { class: host.free_slots ? null : "muted" }, number(host.free_slots)),
     h("td.wide-only", measure(load, processors, loadTone(load, processors), load?.toFixed(2), `Load on ${count(processors, "processor")}`)),
@@ -65,9 +65,9 @@ function jobLinks(host, most = Infinity) {
 }
 
 function details(host) {
-  const queue = ({ name, slots, used, closed }) => h("div", `${name}: ${number(used)} of ${count(slots, "slot")} in use`, closed && closed !== host.closed && `; ${closed}`);
+  const queue = ({ name, slots, used_slots: used, why_closed: closed }) => h("div", `${name}: ${number(used)} of ${count(slots, "slot")} in use`, closed && closed !== host.why_closed && `; ${closed}`);
   return facts([
-    ["Takes no jobs", host.closed && host.closed[0].toUpperCase() + host.closed.slice(1)],
+    ["Takes no jobs", host.why_closed && host.why_closed[0].toUpperCase() + host.why_closed.slice(1)],
     ["Machine", `${host.arch}, ${count(host.processors, "processor")}, ${bytes(host.memory)}`],
     ["Measured", host.load != null && `Load ${host.load.toFixed(2)}, ${bytes(host.memory_used)} of memory in use`],
     ["Queues", host.queues.length > 0 && host.queues.map(queue)],

@@ -48,7 +48,7 @@ export function hostMap(hosts, reveal) {
     h("span", {
       "data-name": host.name,
       "data-tone": host.state === "open" ? null : STATE_TONES[host.state],
-      title: `${host.name}: ${host.closed ?? `${host.used_slots} of ${count(host.slots, "slot")} in use`}`,
+      title: `${host.name}: ${host.why_closed ?? `${host.used_slots} of ${count(host.slots, "slot")} in use`}`,
       style: { "--taken": `${Math.round(100 * (1 - host.free_slots / (host.slots || 1)))}%` },
     });
   const onclick = ({ target }) => target.dataset.name && reveal(target.dataset.name);
@@ -62,14 +62,14 @@ export function hostMap(hosts, reveal) {
 }
 
 export function routes(all) {
-  const health = (route) => (route.closed ? (route.checked ? badge("danger", "closed") : badge("warning", "starting")) : badge("good", "open"));
+  const health = (route) => (route.why_closed ? (route.checked ? badge("danger", "closed") : badge("warning", "starting")) : badge("good", "open"));
   const row = (route) =>
     h(
       "tr",
       { "data-key": route.name },
       h("th", { scope: "row" }, route.name, route.default && h("span.muted", " default")),
       h("td.wide-only", `${ENGINES[route.engine] ?? route.engine} ${route.version ?? ""}`),
-      h("td.health", health(route), route.closed && h("span.muted", route.closed)),
+      h("td.health", health(route), route.why_closed && h("span.muted", route.why_closed)),
       h("td.number", number(route.waiting)),
       h("td.number", number(route.running)),
     );

@@ -8,7 +8,7 @@ import { icon, meter, toast } from "../widgets.js";
 // The master serves nobody else while it carries out one call.
 const JOBS_A_CALL = 1000;
 const REASONS_TOLD = 3;
-const TIMES = /(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00/g;
+const TIMES = /(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g;
 
 export const ACTIONS = {
   hold: { verb: "Hold", done: "Held", tone: "accent", effect: "What is held does not start until it is released. A running job is stopped for it only if it can run again." },

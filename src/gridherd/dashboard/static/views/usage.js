@@ -111,7 +111,7 @@ export function mount(root, params) {
         h("th", { scope: "row", title: nameOf(each) }, h("div.clip", nameOf(each))),
         h("td", h("div.gauge", meter([[null, each.slot_s]], total, share), h("span", share))),
         h("td.number", saySlotTime(each.slot_s)),
-        h("td.number.wide-only", number(each.running_slots)),
+        h("td.number.wide-only", number(each.used_slots)),
         h("td.number.wide-only", number(each.starts)),
         h("td.number", sayWait(each.mean_wait_s)),
         h("td.number.wide-only", sayWait(each.longest_wait_s)),
@@ -130,7 +130,7 @@ export function mount(root, params) {
     const stats = h(
       "div.stats",
       stat("Slot time", saySlotTime(total), `in the last ${span}`),
-      stat("Slots in use", number(sum(consumers.map((each) => each.running_slots))), "now"),
+      stat("Slots in use", number(sum(consumers.map((each) => each.used_slots))), "now"),
       stat("Median wait", sayWait(waits.median_s), `of ${count(waits.starts, "task")} that started`),
       stat("95% started within", sayWait(waits.p95_s), "of their submission"),
     );
@@ -145,7 +145,7 @@ export function mount(root, params) {
   draw();
   const updates = live(async (signal) => {
     const { span, by } = wanted;
-    const series = await get("/v1/usage/series", { span, by, most: LISTED }, { signal });
+    const series = await get("/v1/usage/series", { span, by, limit: LISTED }, { signal });
     if (series.step_s !== shown?.step_s) pointer = {};
     shown = { ...series, span, by };
     paint(shown.consumers);

@@ -52,7 +52,7 @@ function overview(scene) {
   if (rows.length < 2) return null;
   const slots = rows.reduce((sum, row) => sum + row.slots, 0) || 1;
   const areas = fillGaps(totals(rows, data), [], data);
-  const used = rows.reduce((sum, row) => sum + row.in_use, 0);
+  const used = rows.reduce((sum, row) => sum + row.used_slots, 0);
   const name = h("div.tl-name", h("span", "In use now"), h("strong", percent(used / slots)));
   return h("div.tl-row.tl-total", { "data-key": "total" }, name, h("div.tl-track", drawAreas(scene, areas, slots)));
 }

@@ -7,7 +7,7 @@ import { badge, card } from "../../widgets.js";
 import { jobName, setAsideName, when } from "./words.js";
 
 // The entry says these itself, in the viewer's time zone.
-const DATED_REASONS = new Set(["Reserved", "Expected"]);
+const DATED_REASONS = new Set(["reserved", "expected"]);
 
 export function waitingCard(data, focus, chosen, why, actions) {
   const all = h("a", { href: href("/jobs", { state: "waiting" }) }, "All");
