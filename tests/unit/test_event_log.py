@@ -154,3 +154,9 @@ def test_reader_finds_the_same_events_however_the_log_arrives(xml, size, newline
     events = [event for start in range(0, len(log), size) for event in reader.feed(log[start : start + size])]
     assert [(event.code, event.id) for event in events] == [(code, (1, 0, 0)) for code in (0, 40, 40, 1, 5)]
     assert events[3].host == "<node1:0?alias=node1>"
+
+
+@pytest.mark.parametrize(("digits", "status"), [("3", 3), ("3" * 5000, None), ("٣", None)], ids=range(3))
+def test_only_a_plausible_number_is_an_exit_code(digits, status):
+    text = f"005 (007.000.000) Job terminated.\n\t(1) Normal termination (return value {digits})\n...\n"
+    assert [event.status for event in EventReader().feed(text.encode())] == [status]

@@ -30,7 +30,7 @@ _HEAD = re.compile(r"^(\d{3}) \((\d{1,18})\.(\d{1,18})\.(\d{1,18})\) ", re.MULTI
 _NUMBER = re.compile(r'<a n="(EventTypeNumber|Cluster|Proc|Subproc)"><i>(\d{1,18})</i>', re.ASCII)
 _HOST = re.compile(r'executing on host: (.*)|<a n="ExecuteHost"><s>([^<]*)')
 _STATUS = re.compile(
-    r"^\t\(\d\) (?:Normal|Abnormal) termination \((return value|signal) (\d+)\)", re.MULTILINE
+    r"^\t\(\d\) (?:Normal|Abnormal) termination \((return value|signal) (\d{1,18})\)", re.MULTILINE | re.ASCII
 )
 
 
