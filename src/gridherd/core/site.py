@@ -54,7 +54,7 @@ def uphold(settings: Settings, spec: JobSpec, owner: Identity) -> JobSpec:
 
 
 def uphold_edits(spec: JobSpec, owner: Identity, edits: Mapping[str, str]) -> tuple[JobSpec, dict[str, str]]:
-    """The job with any new rulings, and the edits of its ads as they may stand."""
+    """The job with any new rulings, and the edits of its ads as they may stand. Raises `Refused`."""
     allowed, rulings = site_ads.ruled_edits(spec, owner, edits)
     return with_rulings(spec, rulings), allowed
 

@@ -8,7 +8,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from gridherd.classad import Expr, parse, quote, tree
-from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds, readable
 from gridherd.model.condor.columns import Columns
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.grid import Ruling
@@ -28,7 +28,11 @@ class _Rule(NamedTuple):
     attribute: str
     effect: str
     # From the attribute's text to the one that may stand. None is an absent one.
-    apply: Callable[[str | None], str | None]
+    change: Callable[[str | None], str | None]
+
+    def apply(self, text: str | None) -> str | None:
+        """Raises `Refused`."""
+        return readable(self.attribute, self.change(text))
 
 
 def ruled(spec: JobSpec, owner: Identity) -> tuple[ProcAds, list[Ruling]]:
@@ -45,6 +49,9 @@ def ruled(spec: JobSpec, owner: Identity) -> tuple[ProcAds, list[Ruling]]:
 def ruled_edits(
     spec: JobSpec, owner: Identity, edits: Mapping[str, str]
 ) -> tuple[dict[str, str], list[Ruling]]:
+    """Raises `Refused`."""
+    for name, text in edits.items():
+        readable(name, text)
     allowed, rulings = dict(edits), []
     for rule in _rules(spec, owner):
         for name in (name for name in edits if name.lower() == rule.attribute.lower()):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gridherd.classad import BadExpression, parse, quote
 from gridherd.core.condor.implied import Platform, imply_requirements
 from gridherd.core.condor.nt_domain import nt_domain
-from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds, readable
 from gridherd.model.condor.columns import Columns
 from gridherd.model.condor.job_attributes import DEFAULT_MEMORY
 from gridherd.model.condor.procs import NODE, HoldCode
@@ -81,13 +81,13 @@ def complete(ads: ProcAds, platform: Platform) -> ProcAds:
     """Raises `Refused`."""
     _check_command(ads)
     if ads.varying or len(ads.by_name) < len(ads.common):
-        return _completed(Columns(ads), platform)
+        return _completed(_columns_of(ads), platform)
     given, names = ads.common, tuple(ads.common)
     # A copy, as other threads complete clusters too.
     for known in _precedents.copy():
         if known.names == names and known.platform == platform and known.read.items() <= given.items():
             return known.follow(ads)
-    done = _completed(columns := Columns(ads), platform)
+    done = _completed(columns := _columns_of(ads), platform)
     read = {name: text for name, text in given.items() if name.lower() in columns.read}
     changed = {name: text for name, text in done.common.items() if name in read or name not in given}
     _precedents.appendleft(_Precedent(platform, names, read, changed, given.keys() - done.common.keys()))
@@ -105,14 +105,20 @@ def _completed(columns: Columns, platform: Platform) -> ProcAds:
 def preview(ads: ProcAds, platform: Platform) -> ProcAds:
     """The same but for the rounding, as `condor_submit -dry-run` shows it."""
     _check_command(ads)
-    _fill_in(columns := Columns(ads), platform)
+    _fill_in(columns := _columns_of(ads), platform)
     columns.fill("RequestMemory", str(DEFAULT_MEMORY))
-    return columns.ads()
+    (done := columns.ads()).check_readable()
+    return done
 
 
 def typed(name: str, text: str) -> str:
     """One attribute, as the table types it. Raises `Refused`."""
     return (_as_expression(name, text) or "undefined") if name.lower() in _EXPRESSIONS else text
+
+
+def _columns_of(ads: ProcAds) -> Columns:
+    ads.check_readable()
+    return Columns(ads)
 
 
 def _check_command(ads: ProcAds) -> None:
@@ -149,7 +155,7 @@ def _as_expression(name: str, text: str | None) -> str | None:
     # A string may hold a string.
     while text and text[0] == '"' and isinstance(source := parse(text).constant, str):
         try:
-            text = parse(source, old=True).text if source.strip() else None
+            text = readable(name, parse(source, old=True).text) if source.strip() else None
         except BadExpression as error:
             raise Refused(Refusal.AD, f"{name} is not an expression: {error}") from None
     return text

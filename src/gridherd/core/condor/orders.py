@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from gridherd.classad import Expr
-from gridherd.core import control
+from gridherd.core import control, site
 from gridherd.core.condor import procs, queue_control
 from gridherd.core.condor.ads import matching
 from gridherd.core.state import LiveJob, State
@@ -56,7 +56,7 @@ class Choice:
 
 
 def choose(state: State, order: Order, now: float, pending: State | None = None) -> Choice:
-    """`pending` holds jobs that are about to be accepted. Raises `OverLimit`."""
+    """`pending` holds jobs that are about to be accepted. Raises `OverLimit` and `Refused`."""
     choice = Choice([], [])
     for job, tasks in (
         _named(state, order, pending, choice) if order.ids else _everything(state, order, pending)
@@ -67,6 +67,9 @@ def choose(state: State, order: Order, now: float, pending: State | None = None)
         if order.verb is Verb.EDIT and job.spec.ads is None:
             choice.left += _left(job, met, Obstacle.NOT_EDITABLE)
         elif met:
+            if order.edits:
+                # So that a refusal comes before any job has changed.
+                site.uphold_edits(job.spec, job.owner, order.edits)
             choice.targets.append((job, met))
     return choice
 

@@ -113,12 +113,12 @@ class Selection:
     def constraint(self, complaint: str = "Error: invalid constraint ({text}): {error}") -> Expr | None:
         """Raises `CommandError`."""
         parsed = []
-        for text in self.constraints:
-            try:
+        try:
+            for text in self.constraints:
                 parsed.append(f"({parse(text, old=True).text})")
-            except BadExpression as error:
-                raise CommandError(complaint.format(text=text, error=error)) from None
-        return parse(" && ".join(parsed)) if parsed else None
+            return parse(text := " && ".join(parsed)) if parsed else None
+        except BadExpression as error:
+            raise CommandError(complaint.format(text=text, error=error)) from None
 
 
 def is_job(word: str) -> bool:

@@ -19,6 +19,7 @@ _MAIL_EVENTS: dict[Value | None, str] = {1: "ea", 2: "e", 3: "a", 4: "b"}
 
 def spec_of(ads: ProcAds, origin: Origin) -> JobSpec:
     """Raises `Refused`."""
+    ads.check_readable()
 
     def value(name: str) -> Value | None:
         return parse(text).constant if (text := ads.text(name, 0)) else None

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from gridherd.classad import UNDEFINED, BadExpression, Expr, Value, is_name, parse, quote, tree, unparse
+from gridherd.classad import UNDEFINED, BadExpression, Expr, Value, is_name, parse, tree, unparse
 from gridherd.dialects.htcondor.submit.errors import MAX_CHARACTERS, Budget, SubmitError
 from gridherd.model.api.operations import AttributeValue, Expression, JobAds
 from gridherd.model.api.problems import Problem, pointer
@@ -24,12 +24,16 @@ def expression_of(name: str, value: AttributeValue, field: str) -> str:
         raise Problem(422, "bad_attribute", f'"{name}" is not a valid name for an attribute', field)
     try:
         if isinstance(value, Expression):
-            return parse(value.expression, old=True).text
-        if isinstance(value, list):
-            return parse(unparse(tuple(UNDEFINED if item is None else item for item in value))).text
-        return quote(value) if isinstance(value, str) else unparse(UNDEFINED if value is None else value)
+            text = parse(value.expression, old=True).text
+        elif isinstance(value, list):
+            text = parse(unparse(tuple(UNDEFINED if item is None else item for item in value))).text
+        else:
+            text = unparse(UNDEFINED if value is None else value)
+        # Written out, it may be past a limit.
+        parse(text)
     except BadExpression as error:
         raise Problem(422, "bad_expression", f"{name} is not an expression: {error}", field) from None
+    return text
 
 
 def to_sent(value: Expr | Value) -> object:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+from gridherd.classad.values import MAX_INTEGER, MIN_INTEGER
 from gridherd.core.condor import queue_control
 from gridherd.core.condor.ads import classify
 from gridherd.core.queue_quota import check_edits_fit
@@ -37,7 +38,7 @@ async def condor_prio(call: Call) -> int:
         for former, alike in list(
             classify(job, tasks, lambda ad: ad.number("JobPrio", now) if is_change else 0)
         ):
-            edits = {"JobPrio": str(int(former or 0) + number)}
+            edits = {"JobPrio": str(max(MIN_INTEGER, min(int(former or 0) + number, MAX_INTEGER)))}
             queue_control.on_edit(call.engine.state, job, alike, edits, call.caller, now)
     return 0
 

@@ -17,6 +17,7 @@ from gridherd.dialects.htcondor.uploaded import LOGS, each_proc, edited, edits_f
 from gridherd.master.deputies.stores import Stores
 from gridherd.master.remote.uploads import Upload, Uploads
 from gridherd.model.api.problems import Problem
+from gridherd.model.refusals import Refused
 from gridherd.transfer.placing import directories_above
 from gridherd.transfer.spools import BLOCK, cost_of
 
@@ -67,7 +68,11 @@ def plan(uploads: Uploads, events: list[Submit], stores: Stores, now: float) -> 
             edits.append(own)
             if (entries := entries + 1 + len(proc.entries)) > MOST_ENTRIES:
                 raise Problem(413, "too_large", f"a transaction may spool {MOST_ENTRIES:,} procs and inputs")
-        plans[id] = ClusterPlan(replace(event, spec=spec_of(edited(spec.ads, edits), spec.origin)), procs)
+        try:
+            spec = spec_of(edited(spec.ads, edits), spec.origin)
+        except Refused as refusal:
+            raise Problem.of(refusal) from None
+        plans[id] = ClusterPlan(replace(event, spec=spec), procs)
     return plans
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from gridherd.classad import Expr, parse
+from gridherd.classad import BadExpression, Expr, parse
+from gridherd.classad.limits import MAX_NESTING
 from gridherd.model.codec import Record
+from gridherd.model.refusals import Refusal, Refused
 
 Column = tuple[str | None, ...]
+_SAFE_DIGITS = 18
 
 
 class ProcAds(Record, frozen=True, dict=True, gc=True):
@@ -33,6 +36,28 @@ class ProcAds(Record, frozen=True, dict=True, gc=True):
     def has(self, *names: str) -> bool:
         """Whether any proc may have any of these attributes, given in lower case."""
         return not self.by_name.keys().isdisjoint(names)
+
+    def check_readable(self) -> None:
+        """Raises `Refused`."""
+        for name, common in self.common.items():
+            readable(name, common)
+        for name, column in self.varying.items():
+            for text in dict.fromkeys(column):
+                readable(name, text)
+
+
+def readable(name: str, text: str | None) -> str | None:
+    """Raises `Refused`. What is stored is parsed again later, where an error could be told to nobody.
+
+    Writing an expression out, or joining it to others, can take it past a limit that it was within.
+    """
+    # A shorter text can be neither too deep nor too long, and there may be millions.
+    if text and len(text) > (_SAFE_DIGITS if text[-1].isdigit() else MAX_NESTING):
+        try:
+            parse(text)
+        except BadExpression as error:
+            raise Refused(Refusal.AD, f"{name} cannot be stored: {error.cause}") from None
+    return text
 
 
 class TextAd:

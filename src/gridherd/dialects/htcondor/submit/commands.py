@@ -71,6 +71,13 @@ class Commands:
         except classad.BadExpression as error:
             raise self.error(f"Parse error in expression: \n\t{attribute} = {text}\n\t{error}") from None
 
+    def reread(self, attribute: str, text: str) -> classad.Expr:
+        """Canonical text, which writing out or joining may have taken past a limit."""
+        try:
+            return classad.parse(text)
+        except classad.BadExpression as error:
+            raise self.error(f"{attribute} cannot be stored: {error.cause}") from None
+
     def size(self, attribute: str, text: str, unit: int) -> str:
         """A number of so many bytes, perhaps with a unit of its own, or else an expression."""
         if _SIMPLE.fullmatch(text) or not (match := _SIZE.fullmatch(text)):

@@ -1,12 +1,12 @@
 """The macro functions: `$ENV`, `$INT`, `$F` and the rest. Each is given its text, already expanded."""
 
-import math
 import os
 import re
 from collections.abc import Callable
 from typing import Protocol
 
 from gridherd import classad
+from gridherd.classad.values import MAX_INTEGER, MIN_INTEGER
 from gridherd.dialects.htcondor.submit.errors import BadMacro
 from gridherd.dialects.htcondor.submit.surroundings import Surroundings
 from gridherd.model.patterns import is_number
@@ -49,7 +49,7 @@ def evaluate(text: str, now: int) -> object:
 
 def whole_number(text: str, now: int) -> int | None:
     value = evaluate(text, now)
-    return int(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    return int(value) if isinstance(value, int | float) and MIN_INTEGER <= value <= MAX_INTEGER else None
 
 
 class _Misuse(Exception):

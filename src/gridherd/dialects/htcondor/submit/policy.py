@@ -52,7 +52,7 @@ def on_exit(commands: Commands) -> Attributes:
     # Only `?` binds more loosely than `||`.
     own = [f"({text})" if "?" in text else text for text in (until, remove) if text]
     reasons = ["NumJobCompletions > JobMaxRetries", succeeded, *own]
-    return found | {"OnExitRemove": parse(" || ".join(reasons)).text}
+    return found | {"OnExitRemove": commands.reread("OnExitRemove", " || ".join(reasons)).text}
 
 
 def checkpoints(commands: Commands) -> Attributes:

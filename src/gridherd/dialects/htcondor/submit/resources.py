@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from gridherd.classad import is_name, parse, quote
+from gridherd.classad import is_name, quote
 from gridherd.dialects.htcondor.submit.commands import KIB, MIB, Attributes, Commands, Rule
 from gridherd.dialects.htcondor.submit.templates import closing_brackets
 from gridherd.model.condor.job_ad import is_kept_by_server
@@ -32,7 +32,9 @@ def memory(commands: Commands) -> Attributes:
         found |= {"NextRequestMemory": following, "MaxRequestMemory": most[0]}
         return found | {"RetryRequestMemory": "MIN({ NextRequestMemory,MaxRequestMemory })"}
     if retries := retries or most:
-        found["RetryRequestMemory"] = parse("{" + ",".join(retries) + "}").text
+        found["RetryRequestMemory"] = commands.reread(
+            "RetryRequestMemory", "{" + ",".join(retries) + "}"
+        ).text
     return found
 
 
@@ -64,7 +66,7 @@ def disk(commands: Commands) -> Attributes:
 def requirements(commands: Commands) -> Attributes:
     if not (text := commands.expression("Requirements")):
         return {}
-    named = {name for scope, name in parse(text).references if scope != "my"}
+    named = {name for scope, name in commands.reread("Requirements", text).references if scope != "my"}
     for resource in "Memory", "Disk":
         if resource.lower() in named:
             commands.warn(
