@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration test-judges fuzz lint bench benchmark
+.PHONY: demo test test-integration test-judges fuzz lint bench bench-features
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
@@ -27,11 +27,11 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# For example: make bench BENCH="gridherd xargs hyperqueue --rounds 1 --print-only"
+# For example: make bench BENCH="gridherd xargs hyperqueue --rounds 1"
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/compare.py $(BENCH)
 
-benchmark: .venv/installed-test
+bench-features: .venv/installed-test
 	$(BIN)/python benchmarks/scheduler_pass.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/condor_reports.py

@@ -1,5 +1,7 @@
 """How to hand work to each system of the comparison. A job is a script whose output is dropped."""
 
+import importlib.metadata
+import re
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,11 +10,28 @@ from harness import run, status
 
 from gridherd import Client, QsubScript
 
-SLOTS = 8
+SLOTS, SIMULATED_HOSTS = 8, 1000
 IN_TRANSACTION = 10_000
 
 
+def version_from(*command: str) -> str:
+    return str(re.findall(r"\d+\.\d+\.\d+", run(*command))[0])
+
+
+class Xargs:
+    """No scheduler, but the least that starting the jobs can cost."""
+
+    def version(self) -> str:
+        return version_from("xargs", "--version")
+
+    def run(self, script: Path, count: int) -> None:
+        run("xargs", f"-P{SLOTS}", "-n1", script, stdin="x\n" * count)
+
+
 class System(ABC):
+    @abstractmethod
+    def version(self) -> str: ...
+
     @abstractmethod
     def submit(self, script: Path, count: int = 1) -> object:
         """One job, or an array."""
@@ -29,12 +48,16 @@ class System(ABC):
 class Commands(System):
     """A system that is driven through its commands, each of which fails if it does not do its work."""
 
+    version_command: tuple[str, ...]
     show_command: tuple[str, ...]
     remove_command: tuple[str, ...]
     list_command: tuple[str, ...]
 
     @abstractmethod
     def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str: ...
+
+    def version(self) -> str:
+        return version_from(*self.version_command)
 
     def show(self, job: str) -> None:
         assert job in run(*self.show_command, job)
@@ -48,6 +71,7 @@ class Commands(System):
 
 class GridEngine(Commands):
     show_command, remove_command, list_command = ("qstat", "-j"), ("qdel",), ("qstat",)
+    version_command = "qstat", "-help"
     OPTIONS = "-cwd", "-j", "y", "-o", "/dev/null"
 
     def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
@@ -57,6 +81,7 @@ class GridEngine(Commands):
 
 class Slurm(Commands):
     show_command, remove_command, list_command = ("scontrol", "show", "job"), ("scancel",), ("squeue", "-h")
+    version_command = "sbatch", "--version"
 
     def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
         flags = ["-H"] * held + ["-a", f"1-{count}"] * (count > 1)
@@ -65,7 +90,7 @@ class Slurm(Commands):
 
 class HTCondor(Commands):
     show_command, remove_command = ("condor_q", "-long"), ("condor_rm",)
-    list_command = "condor_q", "-af", "ClusterId"
+    list_command, version_command = ("condor_q", "-af", "ClusterId"), ("condor_version",)
 
     def submit(self, script: Path, count: int = 1, *, held: bool = False) -> str:
         description = f"""executable = {script}
@@ -80,6 +105,7 @@ class HTCondor(Commands):
 class Gridherd(GridEngine):
     """Grid Engine's commands, and the API where thousands of them would only prepare a measurement."""
 
+    version_command = "gridherd", "--version"
     backlog = 0
 
     def submit_separately(self, script: Path, count: int) -> None:
@@ -95,10 +121,12 @@ class Gridherd(GridEngine):
         with Client(timeout=600) as client:
             for first in range(0, len(scripts), IN_TRANSACTION):
                 with client.transaction():
-                    client.submit_many(QsubScript(script=text) for text in scripts[first:][:IN_TRANSACTION])
+                    client.submit_many(
+                        QsubScript(script=text) for text in scripts[first : first + IN_TRANSACTION]
+                    )
 
     def is_empty(self) -> bool:
-        return status()["unfinished_jobs"] == self.backlog
+        return bool(status()["unfinished_jobs"] == self.backlog)
 
 
 class HyperQueue(System):
@@ -108,7 +136,11 @@ class HyperQueue(System):
         from hyperqueue.cluster import LocalCluster, WorkerConfig
 
         self.cluster = LocalCluster(str(Path.cwd()), WorkerConfig(cores=SLOTS))
-        self.client, self.unchecked = self.cluster.client(), []
+        self.client = self.cluster.client()
+        self.unchecked: list[int] = []
+
+    def version(self) -> str:
+        return importlib.metadata.version("hyperqueue")
 
     def submit(self, script: Path, count: int = 1) -> None:
         self.unchecked.append(self._submit(script, count, cpus=1))
@@ -128,7 +160,7 @@ class HyperQueue(System):
         job, request = Job(Path.cwd()), ResourceRequest(cpus=cpus)
         for _ in range(count):
             job.program([str(script)], stdout=None, stderr=None, resources=request)
-        return self.client.submit(job).id
+        return int(self.client.submit(job).id)
 
     def is_empty(self) -> bool:
         jobs, self.unchecked = self.unchecked, []
