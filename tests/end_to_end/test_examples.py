@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from support.manual import TUTORIAL, blocks, follow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -15,3 +17,7 @@ def test_a_computation_moved_across_three_hosts_gives_the_same_answer(unstarted)
     runs = re.findall(r"^run (\d) on (\w+) goes on from round (\d+)$", output, re.MULTILINE)
     assert [run[:2] for run in runs] == [("0", "node1"), ("1", "node2"), ("2", "node3")]
     assert 0 == int(runs[0][2]) < int(runs[1][2]) < int(runs[2][2])
+
+
+def test_the_tutorial_works_as_written(unstarted):
+    follow([step for block in blocks(TUTORIAL) for step in block], unstarted.sh)

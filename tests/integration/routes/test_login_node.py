@@ -1,6 +1,7 @@
 """What `up --on` leaves to the machine that gridherd runs on."""
 
 from support.live import wait_until
+from support.manual import README, blocks, follow
 
 
 def test_a_dags_manager_runs_here_and_its_nodes_in_the_engine(site):
@@ -35,3 +36,8 @@ def test_a_job_that_runs_here_when_the_route_is_made_the_default_still_ends(slur
     assert [slurm.wait_for_end(job)["state"] for job in (local, routed)] == ["succeeded"] * 2
     assert [slurm.accounting(job)[0]["qname"] for job in (local, routed)] == ["all.q", "slurm"]
     assert "-l arch" in slurm.outcome("qsub -l arch=lx-amd64 -b y true")[2]
+
+
+def test_the_readmes_commands_run_a_job_on_the_pool(slurm):
+    follow(blocks(README)[1], slurm.sh)
+    assert slurm.accounting(1)[0]["engine"] == "slurm"
