@@ -1,4 +1,4 @@
-"""Starting a process under resource limits. `posix_spawn` cannot set them, so this one forks."""
+"""Starting a process by a fork, for what `posix_spawn` cannot do: above all, setting resource limits."""
 
 from __future__ import annotations
 
@@ -26,11 +26,12 @@ def spawn_confined(
     def confine() -> None:
         for number in signals:
             signal.signal(number, signal.SIG_DFL)
-        if command["niceness"]:
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        if niceness := command.get("niceness"):
             # Only root may be less nice than the cluster itself.
             with suppress(PermissionError):
-                os.setpriority(os.PRIO_PROCESS, 0, command["niceness"])
-        for name, (soft, hard) in command["rlimits"].items():
+                os.setpriority(os.PRIO_PROCESS, 0, niceness)
+        for name, (soft, hard) in command.get("rlimits", {}).items():
             _lower(getattr(resource, name), soft, hard)
 
     stdin, stdout, stderr = streams

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
 import signal
 import time
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from gridherd.shepherd.protocol import Moved
     from gridherd.transfer.errands import Sandbox
 
+_LONGEST_TEXT = 2000
+# JSON takes up to 12 bytes for a character.
+_REPORT_BYTES = 16 * _LONGEST_TEXT
+
 
 class Trip:
     """One porter's process. Raises `CannotStart`."""
@@ -28,7 +33,7 @@ class Trip:
         self.failure: Failure | None = None
         self.disk = 0
         try:
-            self._report = open(os.memfd_create("report"), "r+b", buffering=0)  # noqa: SIM115
+            self._report = mmap.mmap(-1, _REPORT_BYTES)
             self.pid = os.fork()
         except OSError as error:
             raise CannotStart("porter", "", error) from None
@@ -38,8 +43,7 @@ class Trip:
 
     def conclude(self, status: int) -> Moved:
         with self._report as report:
-            report.seek(0)
-            size, self.disk, text, code = (0, 0, "", 0) if status else json.load(report)
+            size, self.disk, text, code = (0, 0, "", 0) if status else json.loads(report.readline())
         if status or text:
             self.failure = Failure(text or f"Transfer failure: its process {say_status(status)}", code)
         return {"started_at": self._started_at, "ended_at": time.time(), "bytes": size}
@@ -51,13 +55,12 @@ class Trip:
             # The warning of a soft time limit is for the program.
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)
             # An execd takes a shepherd for alive as long as anything holds its sockets.
-            os.closerange(3, own := self._report.fileno())
-            os.closerange(own + 1, os.sysconf("SC_OPEN_MAX"))
+            os.closerange(3, os.sysconf("SC_OPEN_MAX"))
             try:
                 work(porter)
             except Failure as failure:
-                text, code = failure.text[:2000], failure.code
-            self._report.write(json.dumps([porter.bytes, porter.disk, text, code]).encode())
+                text, code = failure.text[:_LONGEST_TEXT], failure.code
+            self._report.write(json.dumps([porter.bytes, porter.disk, text, code]).encode() + b"\n")
             status = 0
         except Exception:
             traceback.print_exc()

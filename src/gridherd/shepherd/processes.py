@@ -13,6 +13,8 @@ import resource
 import signal
 from contextlib import suppress
 
+from gridherd.wire import pidfd
+
 # Pids, each with the tick at which its process started. Within one boot the pair is never reused.
 Found = dict[int, int]
 
@@ -122,11 +124,11 @@ def end_descendants() -> float:
 
 def _send_through(handle: int, pid: int, number: int) -> None:
     try:
-        signal.pidfd_send_signal(handle, number)
+        pidfd.send_signal(handle, number)
     except ProcessLookupError:
         raise
-    except (OSError, AttributeError):
-        # Linux before 5.1, some containers and some builds of Python lack the call.
+    except OSError:
+        # Linux before 5.1 and some containers lack the call.
         os.kill(pid, number)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import signal
+from contextlib import suppress
 
 from gridherd.shepherd import scratch
 from gridherd.shepherd.protocol import JOB_PID
@@ -112,19 +113,21 @@ def _execute(command: Command, argv: list[str], environment: dict[str, str], des
         candidates = (os.path.join(directory, program) for directory in os.get_exec_path(environment))
         program = next((c for c in candidates if os.access(c, os.X_OK) and os.path.isfile(c)), program)
     try:
-        if "rlimits" in command:
-            # Few jobs need this, and it takes a while to import.
-            from gridherd.shepherd.confined import spawn_confined
+        if "rlimits" not in command:
+            # A Python that was built for glibc before 2.26, as conda's is, refuses `setsid`.
+            with suppress(NotImplementedError):
+                return os.posix_spawn(
+                    program,
+                    argv,
+                    environment,
+                    file_actions=[(os.POSIX_SPAWN_DUP2, file, to) for to, file in enumerate(descriptors)],
+                    setsid=True,
+                    setsigmask=(),
+                    setsigdef=_SIGNALS,
+                )
+        # Few jobs need this, and it takes a while to import.
+        from gridherd.shepherd.confined import spawn_confined
 
-            return spawn_confined(command, program, argv, environment, descriptors, _SIGNALS)
-        return os.posix_spawn(
-            program,
-            argv,
-            environment,
-            file_actions=[(os.POSIX_SPAWN_DUP2, source, target) for target, source in enumerate(descriptors)],
-            setsid=True,
-            setsigmask=(),
-            setsigdef=_SIGNALS,
-        )
+        return spawn_confined(command, program, argv, environment, descriptors, _SIGNALS)
     except (OSError, ValueError) as error:
         raise CannotStart("program", argv[0], error) from None

@@ -11,6 +11,8 @@ import struct
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
+from gridherd.wire import pidfd
+
 _FLOCK = struct.Struct("hhqqi4x")
 _NOTE_BYTES = 512
 _HANDED_ON = "GRIDHERD_LOCK_DESCRIPTOR"
@@ -99,7 +101,7 @@ def open_holder(path: str) -> int | None:
     """A descriptor of the holder's process, if that runs on this machine."""
     if (holder := holder_of(path)) and holder.is_local:
         with suppress(ProcessLookupError):
-            return os.pidfd_open(holder.pid)
+            return pidfd.open_process(holder.pid)
     return None
 
 

@@ -28,6 +28,7 @@ from gridherd.routes.engine import Batch, Rejected
 from gridherd.routes.traces import Trace, claim, read_traces, result_name
 from gridherd.routes.wrapper import SCRIPT, compose_wrapper
 from gridherd.shepherd.spawn import CannotStart, spawn
+from gridherd.wire import pidfd
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import MASTER_VARIABLE, Home
 
@@ -209,7 +210,7 @@ def test_the_engines_signal_warns_the_job_and_nothing_is_left(tmp_path, shell):
     job = Routed(tmp_path, script, warn_before_kill=True, grant={"limits": Limits(hard_time=60)})
     wrapper = job.start(shell, stdout=subprocess.PIPE)
     job.await_output()
-    daemon = os.pidfd_open(int(job.output))
+    daemon = pidfd.open_process(int(job.output))
     assert job.trace() == Trace(job.trace().process) != Trace()
 
     wrapper.send_signal(signal.SIGTERM)
@@ -308,7 +309,7 @@ def test_a_daemon_ends_with_its_job(tmp_path, shell, forks):
     os.mkfifo(tmp_path / "gate")
     wrapper = job.start(shell)
     with (tmp_path / "gate").open("w"):
-        daemon = os.pidfd_open(int(job.output))
+        daemon = pidfd.open_process(int(job.output))
     wrapper.wait()
     assert select.select([daemon], [], [], 10)[0]
     os.close(daemon)
@@ -332,7 +333,7 @@ def test_the_job_does_not_outlive_a_killed_wrapper(tmp_path, shell, engine, vari
     job = Routed(tmp_path, "echo $$; exec sleep 60", route=Route(name="pool", engine=engine))
     wrapper = job.start(shell, **variables)
     job.await_output()
-    program = os.pidfd_open(int(job.output))
+    program = pidfd.open_process(int(job.output))
     wrapper.kill()
     wrapper.wait()
     assert select.select([program], [], [], 10)[0]

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from gridherd.cli.setup import systemd
+from gridherd.wire import pidfd
 from gridherd.wire.daemon import READY, daemon_command, detached, last_words
 from gridherd.wire.locks import open_holder
 from gridherd.wire.route_environment import engine_variables
@@ -63,7 +64,7 @@ def stop_daemons(daemons: list[Daemon]) -> list[str]:
         if (process := open_holder(daemon.lock)) is not None:
             stopping[daemon.name] = process
             with suppress(ProcessLookupError):
-                signal.pidfd_send_signal(process, signal.SIGTERM)
+                pidfd.send_signal(process, signal.SIGTERM)
         # Or systemd would start one again that had failed.
         if daemon.unit:
             systemd.control("stop", daemon.unit)
@@ -71,7 +72,7 @@ def stop_daemons(daemons: list[Daemon]) -> list[str]:
         exited = select.poll()
         exited.register(process, select.POLLIN)
         if not exited.poll(STOP_TIMEOUT * 1000):
-            signal.pidfd_send_signal(process, signal.SIGKILL)
+            pidfd.send_signal(process, signal.SIGKILL)
             exited.poll()
         os.close(process)
     return list(stopping)

@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from gridherd.master.engine import Engine
 from gridherd.master.routes.restarts import Restarts
 from gridherd.model.settings import Route
+from gridherd.wire import pidfd
 from gridherd.wire.daemon import READY, daemon_command, detached, last_words
 from gridherd.wire.home import Home
 from gridherd.wire.locks import holder_of, open_holder
@@ -58,7 +59,7 @@ class RouteKeeper:
         forget(self._home, name)
         with self._process(name) as process, suppress(ProcessLookupError):
             if process is not None:
-                signal.pidfd_send_signal(process, signal.SIGTERM)
+                pidfd.send_signal(process, signal.SIGTERM)
 
     async def _keep(self, name: str) -> None:
         restarts = Restarts(LONGEST_PAUSE, steady_after=LONGEST_PAUSE)
