@@ -22,7 +22,8 @@ def install(live, python_prefix):
 
 
 def files_in(package):
-    return {path.relative_to(package) for path in package.rglob("*") if "__pycache__" not in path.parts}
+    files = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(package) for path in files}
 
 
 def test_the_readme_installs_a_package_that_works_and_has_every_file(unstarted):
