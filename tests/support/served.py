@@ -9,8 +9,9 @@ from contextlib import closing
 import uvloop
 
 from gridherd.core.roles import Role
+from gridherd.master.access.accounts import identify
 from gridherd.master.access.connections import CONNECTIONS, Limits
-from gridherd.master.access.identity import Caller, identify
+from gridherd.master.access.identity import Caller
 from gridherd.master.access.listener import Listener
 from gridherd.master.app import make_app, make_runner
 from gridherd.master.engine import Engine

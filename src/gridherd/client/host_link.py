@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
@@ -25,6 +24,7 @@ from gridherd.model.hosts import (
     ToHost,
     Welcome,
 )
+from gridherd.wire.clock import uptime
 from gridherd.wire.home import Home, ShortPath
 from gridherd.wire.versions import PROTOCOL
 
@@ -44,8 +44,11 @@ ROUTE = "/internal/host"
 log = logging.getLogger(__name__)
 
 
-def uptime() -> float:
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
+class Unwelcome(Exception):
+    """The master has refused a host or a route for good."""
+
+    def __init__(self, what: str, reason: str, directory: object) -> None:
+        super().__init__(f"the master refuses this {what}, as {reason}; to start afresh, remove {directory}")
 
 
 class _TryAgain(Exception):

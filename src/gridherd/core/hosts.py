@@ -55,6 +55,15 @@ def on_route_opened(state: State, name: str, now: float) -> None:
     state.scheduler.set_host(host.facts, host.why_closed)
 
 
+def on_route_failure(state: State, name: str, failure: str | None) -> bool:
+    """Note why its process does not start, or that it does. Return whether that is news."""
+    if (host := state.hosts.get(name)) is None or host.failure == failure:
+        return False
+    host.failure = failure
+    state.scheduler.set_host(host.facts, host.why_closed)
+    return True
+
+
 def on_route_user_joined(state: State, name: str, own: set[AttemptId], hello: Hello, now: float) -> None:
     """`own` are the user's attempts on the route, and `hello` speaks of no others."""
     known = set(hello.attempts)

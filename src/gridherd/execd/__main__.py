@@ -11,10 +11,11 @@ from pathlib import Path
 import uvloop
 from msgspec.structs import replace
 
+from gridherd.client.host_link import Unwelcome
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd import master_log
 from gridherd.execd.cgroups import find_parent
-from gridherd.execd.daemon import Execd, Unwelcome
+from gridherd.execd.daemon import Execd
 from gridherd.execd.facts import find_facts
 from gridherd.execd.shepherd import STARTER
 from gridherd.execd.vouching import Vouching

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gridherd.client.host_link import HostLink
+from gridherd.client.host_link import HostLink, Unwelcome
 from gridherd.client.uplink import uplink_of
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.execd.cgroups import Parent
@@ -40,10 +40,6 @@ from gridherd.model.jobs import Submission
 from gridherd.model.reasons import say_outcome
 
 log = logging.getLogger(__name__)
-
-
-class Unwelcome(Exception):
-    pass
 
 
 class Execd:
@@ -106,9 +102,7 @@ class Execd:
             case Welcome():
                 self._settle_in(message)
             case Refuse(reason):
-                raise Unwelcome(
-                    f"the master refuses this host, as {reason}; to start afresh, remove {self._directory}"
-                )
+                raise Unwelcome("host", reason, self._directory)
 
     def _settle_in(self, welcome: Welcome) -> None:
         log.info("linked to the master of epoch %d", welcome.epoch)

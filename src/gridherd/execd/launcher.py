@@ -7,7 +7,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from gridherd.client.host_link import uptime
 from gridherd.dialects.gridengine.environment import Site
 from gridherd.dialects.gridengine.launch import make_order, order_with_script
 from gridherd.dialects.htcondor.launch import ProcLaunch
@@ -18,6 +17,7 @@ from gridherd.model.condor.procs import HoldCode
 from gridherd.model.hosts import Ended, HostFacts, Kill, Launch, Report, Steer
 from gridherd.model.jobs import Submission
 from gridherd.shepherd.limits import NEVER
+from gridherd.wire.clock import uptime
 from gridherd.wire.files import replace_file
 from gridherd.wire.frames import to_bytes
 from gridherd.wire.privileges import Account, CannotBecome

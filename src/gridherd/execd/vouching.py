@@ -10,7 +10,6 @@ A user who cannot be served gets the status `NO_MASTER`, on which gridherd's own
 
 import asyncio
 import os
-import pwd
 import resource
 import socket
 from contextlib import suppress
@@ -23,6 +22,7 @@ from gridherd.model.codec import encode
 from gridherd.model.membership import Vouch
 from gridherd.wire.exchange import NO_MASTER
 from gridherd.wire.home import Home
+from gridherd.wire.privileges import name_of_user
 from gridherd.wire.sockets import bind_for_all, peer_of
 
 # Each takes two descriptors, and half of all are kept for the jobs.
@@ -128,7 +128,7 @@ class Vouching:
             await asyncio.wait([asking])
 
     async def _open_for(self, uid: int, gid: int) -> Streams:
-        word = Vouch(uid, await asyncio.to_thread(_name_of, uid), gid)
+        word = Vouch(uid, await asyncio.to_thread(name_of_user, uid), gid)
         answers, requests = await self._uplink.open()
         requests.write(encode(word).encode() + b"\n")
         return answers, requests
@@ -150,10 +150,3 @@ def _turn_away(caller: socket.socket, reason: str) -> None:
     head = f"HTTP/1.0 {NO_MASTER[0]} {NO_MASTER[1]}\r\nContent-Length: {len(body)}\r\n\r\n"
     with suppress(OSError):
         caller.send(head.encode() + body, socket.MSG_DONTWAIT)
-
-
-def _name_of(uid: int) -> str:
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return f"uid{uid}"

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Collection
 
-from gridherd.client.host_link import uptime
 from gridherd.execd.assignment import Assignment
 from gridherd.shepherd.limits import NEVER
 from gridherd.shepherd.processes import Census
+from gridherd.wire.clock import uptime
 
 ROUND_SECONDS = 0.5
 CENSUS_SECONDS = 1.0

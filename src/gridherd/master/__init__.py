@@ -16,5 +16,5 @@ state and awaits the `engine`'s commit.
     clusters     the same for HTCondor's               retention   forgetting them
     dags         the route for DAGs' managers          snapshots   a copy of the spool
     sessions     joining `qrsh` to its job             turns       fair shares of the loop
-    mail         mail about jobs
+    mail         mail about jobs                       bodies      JSON in and out
 """

@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from gridherd.client import host_link
 from gridherd.master import dags
 from gridherd.master.access.accounts import ACCOUNTS, Accounts
 from gridherd.master.access.connections import CONNECTIONS, Connections, Limits
@@ -112,11 +113,16 @@ async def _serve_deputy(engine: Engine, request: web.Request) -> web.StreamRespo
     return await engine.deputies.serve(request, caller_of(request).uid)
 
 
+async def _close_accounts(app: web.Application) -> None:
+    app[ACCOUNTS].close()
+
+
 def make_app(engine: Engine, limits: Limits) -> web.Application:
     app = web.Application(middlewares=[_word_errors, guard(engine)], client_max_size=MAX_REQUEST_BYTES)
     if engine.tenancy.is_system:
         asyncio.get_running_loop().set_default_executor(FairThreads(32, "worker", each=2))
     app[ACCOUNTS] = Accounts()
+    app.on_cleanup.append(_close_accounts)
     app[TRANSACTIONS] = Transactions(engine)
     app[RECORDER] = Recorder(engine)
     app[GATEWAY] = Gateway(engine, app[TRANSACTIONS])
@@ -133,7 +139,7 @@ def make_app(engine: Engine, limits: Limits) -> web.Application:
         web.post(SNAPSHOT_ROUTE, partial(serve_snapshot, engine)),
         web.post(DAG_ROUTE, partial(dags.serve_dag, engine)),
         web.get(EXPLANATION_ROUTE, partial(explaining.explain, engine)),
-        web.get("/internal/host", partial(serve_host, engine)),
+        web.get(host_link.ROUTE, partial(serve_host, engine)),
         web.post(DEPUTY_ROUTE, partial(_serve_deputy, engine)),
         web.post(transfers.ROUTE, partial(transfers.serve_transfer, engine)),
     ]

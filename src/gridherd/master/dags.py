@@ -12,11 +12,12 @@ from gridherd.core.condor.ads import ad_of
 from gridherd.core.grid_users import acting_for
 from gridherd.core.state import LiveJob, State
 from gridherd.master.access.identity import Caller, caller_in
+from gridherd.master.bodies import record_in
 from gridherd.master.clusters import reserve_id, submit_cluster
 from gridherd.master.engine import Engine
 from gridherd.master.submission import find_submitted
 from gridherd.master.turns import in_turn
-from gridherd.model.codec import decode, encode
+from gridherd.model.codec import encode
 from gridherd.model.condor.dags import EXIT_CODE, DagJob, DagReply, DagRequest, Offer, Receipt
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refusal, Refused
@@ -26,10 +27,7 @@ from gridherd.wire import frames
 
 
 async def serve_dag(engine: Engine, request: web.Request) -> web.Response:
-    try:
-        wanted = decode(await request.read(), DagRequest)
-    except ValueError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
+    wanted = await record_in(request, DagRequest)
     try:
         reply = await _answer(engine, wanted, caller_in(engine, request))
         await engine.commit()

@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from gridherd.client.host_link import uptime
 from gridherd.core.dispatch import on_tick
 from gridherd.core.leases import on_watch
 from gridherd.core.links import Links
@@ -38,6 +37,7 @@ from gridherd.spool.batch import to_batch
 from gridherd.spool.database import Batch
 from gridherd.spool.outbox import outbox_batch
 from gridherd.spool.store import CommitFailed
+from gridherd.wire.clock import uptime
 from gridherd.wire.home import Home
 from gridherd.wire.logs import log_lines
 from gridherd.wire.system import read_system
@@ -185,6 +185,7 @@ class Engine:
     async def close(self) -> None:
         self.logs.close()
         await self.read(self.spool.close)
+        self._spool_thread.shutdown(wait=False)
 
     def note_delay(self, job: int, tasks: TaskSet, why: str) -> None:
         """Say in a job's story what its files wait for, once however often that is tried."""

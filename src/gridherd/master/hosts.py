@@ -8,7 +8,6 @@ from contextlib import suppress
 from aiohttp import WSMsgType, web
 
 from gridherd import __version__
-from gridherd.client.host_link import uptime
 from gridherd.core.hosts import on_host_refused
 from gridherd.core.links import Link, Need, why_refused, why_replaced
 from gridherd.core.membership import master_addresses
@@ -16,6 +15,7 @@ from gridherd.master.engine import Engine
 from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import DeputyFailed, FromHost, Greeting, Hello, Masters, Refuse, ToHost, Welcome
 from gridherd.model.settings import Member
+from gridherd.wire.clock import uptime
 from gridherd.wire.versions import why_incompatible
 
 LONGEST_MESSAGE = 64 * 2**20

@@ -8,9 +8,9 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from gridherd.client.host_link import HostLink
+from gridherd.client.host_link import HostLink, Unwelcome
 from gridherd.routes.contact import renew_contact
-from gridherd.routes.daemon import RouteDaemon, Unwelcome
+from gridherd.routes.daemon import RouteDaemon
 from gridherd.wire import daemon
 from gridherd.wire.home import Home
 from gridherd.wire.locks import Lock, Locked

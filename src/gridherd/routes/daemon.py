@@ -11,7 +11,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from gridherd.client.host_link import HostSide
+from gridherd.client.host_link import HostSide, Unwelcome
 from gridherd.host.errands import Errand
 from gridherd.model.hosts import (
     Acknowledge,
@@ -40,15 +40,12 @@ from gridherd.routes.liaison import Liaison
 from gridherd.routes.watcher import Watcher
 from gridherd.wire.files import remove_tree
 from gridherd.wire.home import Home
+from gridherd.wire.tasks import until_one_ends
 
 PRUNING_INTERVAL = 3600.0
 RENEWING_INTERVAL = 86400.0
 
 log = logging.getLogger(__name__)
-
-
-class Unwelcome(Exception):
-    pass
 
 
 class Link(Protocol):
@@ -76,13 +73,7 @@ class RouteDaemon:
     async def run(self) -> None:
         """Return when its link does."""
         loops = self._link.stay_up, self._keep_books, self._run_errands, self._watch, self._tidy, self._renew
-        tasks = [asyncio.create_task(loop()) for loop in loops]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
-        finally:
-            for task in tasks:
-                task.cancel()
+        await until_one_ends(*(loop() for loop in loops))
 
     def greet(self, heartbeat: Heartbeat) -> Hello:
         self._commit()
@@ -120,10 +111,7 @@ class RouteDaemon:
                 self._store.remember(replace(self._store.memory, token=token))
                 self._to_renew.set()
             case Refuse(reason):
-                directory = self._home.route(self._name)
-                raise Unwelcome(
-                    f"the master refuses this route, as {reason}; to start afresh, remove {directory}"
-                )
+                raise Unwelcome("route", reason, self._home.route(self._name))
         self._to_commit.set()
 
     def _commit(self) -> None:

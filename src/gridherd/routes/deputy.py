@@ -11,11 +11,11 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from gridherd.client.host_link import HostSide
+from gridherd.client.host_link import HostSide, Unwelcome
 from gridherd.model.codec import decode, encode
 from gridherd.model.hosts import Briefing, FromHost, Heartbeat, ToHost
 from gridherd.routes.contact import give_contact
-from gridherd.routes.daemon import RouteDaemon, Unwelcome
+from gridherd.routes.daemon import RouteDaemon
 from gridherd.wire import daemon
 from gridherd.wire.deputy import LINK, own_home, own_log, report_for_duty
 from gridherd.wire.home import Home

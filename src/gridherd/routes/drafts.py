@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from gridherd.model.explanation import Draft
+from gridherd.routes.adapters import make_engine
 from gridherd.routes.books import root_of, site_of
 from gridherd.routes.commands import EngineCommands
 from gridherd.routes.engine import Batch
-from gridherd.routes.engines import make_engine
 from gridherd.routes.sent import describe, tasks_of
 from gridherd.wire.home import Home
 

@@ -258,6 +258,3 @@ def _sighting(ticket: Ticket, life: Life) -> Sighting | None:
 def _complaint(program: str, answer: Answer) -> str:
     words = " ".join((answer.stderr.strip() or answer.stdout).replace("ERROR:", "").split())
     return f"{program}: {words}" if words else f"{program} ended with {answer.code} and gave no usable answer"
-
-
-make = HTCondor

@@ -15,10 +15,10 @@ from gridherd.model.naming import name_jobs
 from gridherd.model.routing import Allocation, EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
+from gridherd.routes.adapters import make_engine
 from gridherd.routes.books import Books, probe, write_files
 from gridherd.routes.commands import EngineCommands
 from gridherd.routes.engine import Batch, Crowded, Outage, Rejected, Ticket
-from gridherd.routes.engines import make_engine
 from gridherd.routes.watcher import process_of
 from gridherd.routes.wrapper import SCRIPT
 from gridherd.wire.files import remove_tree

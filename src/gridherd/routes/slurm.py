@@ -208,6 +208,3 @@ def _complaint(program: str, answer: Answer) -> str:
     lines = (line.removeprefix(f"{program}: ").removeprefix("error: ") for line in answer.stderr.splitlines())
     words = "; ".join(dict.fromkeys(filter(None, lines)))
     return f"{program}: {words}" if words else f"{program} ended with {answer.code} and gave no usable answer"
-
-
-make = Slurm

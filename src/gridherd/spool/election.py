@@ -16,16 +16,13 @@ from typing import Any
 from gridherd.spool.database import Database, UnusableSpool
 from gridherd.spool.location import Server
 from gridherd.spool.postgres import CANDIDATE, LOCKS, OFFICE, connect, holders_of, worded
+from gridherd.wire.clock import uptime
 
 BEAT = 0.5
 TERM = 2.5
 SILENCE = 4.0
 # For the two clocks' drift.
 MARGIN = 0.1
-
-
-def _uptime() -> float:
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 class Election:
@@ -39,21 +36,21 @@ class Election:
 
     def stand(self) -> bool:
         """Try for the lock, and keep it if it is free. Until then, call this every `BEAT`."""
-        asked_at = _uptime()
+        asked_at = uptime()
         if not self._ask(f"SELECT pg_try_advisory_lock({LOCKS}, {OFFICE})")[0][0]:
             return False
-        self._confirmed_at, self._won_at = asked_at, _uptime()
+        self._confirmed_at, self._won_at = asked_at, uptime()
         threading.Thread(target=self._hold, name="election", daemon=True).start()
         return True
 
     def outwait_predecessor(self) -> None:
-        time.sleep(max(self._won_at + TERM + MARGIN - _uptime(), 0))
+        time.sleep(max(self._won_at + TERM + MARGIN - uptime(), 0))
 
     def may_act(self) -> bool:
-        return self._loss is None and _uptime() < self._confirmed_at + TERM
+        return self._loss is None and uptime() < self._confirmed_at + TERM
 
     def why_lost(self) -> str | None:
-        if self._loss is None and _uptime() > self._confirmed_at + SILENCE + BEAT:
+        if self._loss is None and uptime() > self._confirmed_at + SILENCE + BEAT:
             self._loss = f"PostgreSQL has not confirmed its lock for {SILENCE:g} s"
         return self._loss
 
@@ -64,7 +61,7 @@ class Election:
 
     def _hold(self) -> None:
         while not self._resigned.wait(BEAT):
-            asked_at = _uptime()
+            asked_at = uptime()
             try:
                 self._ask("SELECT 1")
             except UnusableSpool as error:

@@ -36,6 +36,13 @@ class Account:
         return ":".join(map(str, (self.uid, self.gid, *self.groups)))
 
 
+def name_of_user(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"uid{uid}"
+
+
 def find_account(name: str, uid: int, gid: int) -> Account:
     """Raises `CannotBecome`. Blocks for as long as the name service does.
 

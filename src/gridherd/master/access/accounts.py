@@ -7,6 +7,7 @@ import pwd
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from aiohttp import web
 
 from gridherd.model.api.problems import Problem
 from gridherd.model.spec import Identity
+from gridherd.wire.privileges import name_of_user
 
 # In seconds. After that an account is still used once, while it is looked up again.
 FRESH = 60.0
@@ -57,6 +59,9 @@ class Accounts:
                 503, "accounts_unavailable", "the master's host is slow to look up your account"
             ) from None
 
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+
     def _note(self, user: int | str, asked: asyncio.Future[Account | None]) -> None:
         del self._asking[user]
         if len(self._known) >= MOST_KEPT:
@@ -81,6 +86,25 @@ def stranger(user: str) -> Identity:
     """Someone without an account here gets a negative uid, which no process has."""
     uid = -2 - int.from_bytes(blake2b(user.encode(errors="replace"), digest_size=7).digest())
     return Identity(uid, user, uid, user)
+
+
+def identify_name(user: str) -> Identity:
+    """It blocks."""
+    return account.identity if (account := look_up(user)) else stranger(user)
+
+
+@cache
+def identify(uid: int, gid: int) -> Identity:
+    """A container may run under ids that have no names."""
+    return Identity(uid, name_of_user(uid), gid, _group_name(gid))
+
+
+@cache
+def home_of(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_dir
+    except (KeyError, OverflowError):
+        return "/"
 
 
 def _group_name(gid: int) -> str:

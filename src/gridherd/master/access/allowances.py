@@ -1,15 +1,13 @@
 """What each user of a system cluster may hold of the master at once, apart from requests over TCP."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from aiohttp import web
 
 from gridherd.core.roles import ROOT, Tenancy
 from gridherd.model.api.problems import Problem
-from gridherd.wire.sockets import peer_of
 
 SWEEP_EVERY = 16
 
@@ -49,15 +47,3 @@ class Allowances:
             yield
         finally:
             self._bytes[uid] -= size
-
-
-class Doorway(asyncio.Protocol):
-    """It takes a connection on the master's socket, and hands it on. Only here is an idle one seen."""
-
-    def __init__(self, server: web.Server, count: Callable[[int, web.RequestHandler], object]) -> None:
-        self._server, self._count = server, count
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        transport.set_protocol(handler := self._server())
-        handler.connection_made(transport)
-        self._count(peer_of(transport.get_extra_info("socket"))[0], handler)

@@ -16,11 +16,13 @@ from aiohttp import web
 
 from gridherd.client.accepting import callers
 from gridherd.core.roles import Tenancy
-from gridherd.master.access.allowances import Allowances, Doorway
+from gridherd.master.access.allowances import Allowances
+from gridherd.master.access.doorway import Doorway, hand_on
 from gridherd.master.access.identity import Word
 from gridherd.master.access.keyring import Keyring
 from gridherd.model.api.problems import Problem
 from gridherd.model.tokens import Token
+from gridherd.wire.sockets import peer_of
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,13 @@ class Connections:
 
     async def serve_socket(self, listener: socket.socket, server: web.Server) -> asyncio.Server:
         """The master's own Unix socket."""
-        factory = partial(Doorway, server, self._count_local) if self._tenancy.is_system else server
+        factory = partial(Doorway, partial(self._count_local, server)) if self._tenancy.is_system else server
         return await asyncio.get_running_loop().create_unix_server(factory, sock=listener, backlog=4096)
 
-    def _count_local(self, uid: int, handler: web.RequestHandler) -> None:
+    def _count_local(self, server: web.Server, transport: asyncio.Transport) -> None:
+        """Only here is an idle connection seen."""
+        hand_on(transport, handler := server())
+        uid, _ = peer_of(transport.get_extra_info("socket"))
         if self.allowances.applies_to(uid):
             self.allowances.count(uid, handler)
 

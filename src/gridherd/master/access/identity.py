@@ -1,17 +1,14 @@
 """Who is calling, by the word of the kernel, a host or a token and not the request, and what they may do."""
 
-import grp
-import pwd
 import socket
 from collections.abc import Iterable
-from functools import cache
 from typing import NamedTuple
 
 from aiohttp import web
 
 from gridherd.core.privacy import J, public_ad, public_job
 from gridherd.core.roles import ROOT, Role, Tenancy, role_of, why_no_jobs, why_no_submit_host
-from gridherd.master.access.accounts import ACCOUNTS, Account, look_up, stranger
+from gridherd.master.access.accounts import ACCOUNTS, Account, home_of, identify
 from gridherd.master.engine import Engine
 from gridherd.model.api.problems import Problem
 from gridherd.model.condor.job_ad import JobAd
@@ -210,30 +207,3 @@ def _socket_of(request: web.Request) -> socket.socket:
     if connection is None:
         raise web.HTTPBadRequest(text="the connection has closed")
     return connection
-
-
-def identify_name(user: str) -> Identity:
-    """It blocks."""
-    return account.identity if (account := look_up(user)) else stranger(user)
-
-
-@cache
-def identify(uid: int, gid: int) -> Identity:
-    """A container may run under ids that have no names."""
-    try:
-        user = pwd.getpwuid(uid).pw_name
-    except KeyError:
-        user = f"uid{uid}"
-    try:
-        group = grp.getgrgid(gid).gr_name
-    except KeyError:
-        group = f"gid{gid}"
-    return Identity(uid, user, gid, group)
-
-
-@cache
-def home_of(uid: int) -> str:
-    try:
-        return pwd.getpwuid(uid).pw_dir
-    except (KeyError, OverflowError):
-        return "/"

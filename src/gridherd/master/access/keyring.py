@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from gridherd.core.roles import Role, role_of
-from gridherd.master.access.identity import Caller, identify_name
+from gridherd.master.access.accounts import identify_name
+from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
 from gridherd.model.api.problems import Problem
 from gridherd.model.settings import Member
@@ -46,7 +47,7 @@ class Keyring:
     async def find(self, secret: str) -> Token:
         if "." in secret and not secret.startswith(PREFIX):
             return await self._issuers.sign_in(secret)
-        token = self._by_digest.get(_digest(secret))
+        token = self._by_digest.get(digest_of(secret))
         if token is None or token.id in self._revoked:
             raise Problem(401, "bad_token", "the token is not one of this cluster's, or it has been revoked")
         if token.expires_at <= time.time():
@@ -88,7 +89,7 @@ class Keyring:
         secret = PREFIX + secrets.token_urlsafe(32)
         holder = await _holder_for(caller, wanted.user)
         async with self._changing:
-            token = _minted(caller, holder, wanted, _digest(secret), now := time.time())
+            token = _minted(caller, holder, wanted, digest_of(secret), now := time.time())
             token = replace(token, host_joined_at=self._joined_at(token.host))
             if caller.token and not self.is_valid(caller.token):
                 raise Problem(401, "bad_token", "the token has been revoked")
@@ -150,5 +151,5 @@ def _minted(caller: Caller, holder: Identity, wanted: NewToken, digest: str, now
     return Token(id, digest, holder, in_order, now, expires_at, wanted.label, makers, caller.host)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -5,7 +5,7 @@ import os
 from gridherd.dialects.gridengine.config.values import user_name
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import split_list
-from gridherd.master.access.identity import identify
+from gridherd.master.access.accounts import identify
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.qconf_objects import configure
 from gridherd.model.settings import Manager, Operator, putting

@@ -14,6 +14,7 @@ from gridherd.dialects.gridengine.arguments import HelpWanted
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.master import sessions
 from gridherd.master.access.identity import Caller, caller_in
+from gridherd.master.bodies import record_in
 from gridherd.master.commands import condor_control
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_history import condor_history
@@ -38,7 +39,6 @@ from gridherd.master.commands.reservations import qrdel, qrstat, qrsub
 from gridherd.master.commands.rights import check_rights, require_scope
 from gridherd.master.engine import Engine
 from gridherd.model.api.problems import Problem
-from gridherd.model.codec import decode
 from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
 from gridherd.model.patterns import is_number
@@ -64,10 +64,7 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
     name = request.match_info["name"]
     if name not in COMMANDS:
         raise web.HTTPNotFound(text=f"the running master has no {name}; restart it with `gridherd down`")
-    try:
-        invocation = decode(await request.read(), Invocation)
-    except ValueError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
+    invocation = await record_in(request, Invocation)
     caller = caller_in(engine, request)
     require_scope(caller, name, invocation.arguments)
     caller = caller if caller.token else _inside_job(engine, caller, invocation)

@@ -27,6 +27,7 @@ from gridherd.transfer.channel import CHUNK_BYTES
 from gridherd.wire.deputy import DIRECTORY_VARIABLE, command_of
 from gridherd.wire.home import Home
 from gridherd.wire.system import read_system
+from gridherd.wire.tasks import until_one_ends
 
 # For a host to come back, as after a restart of the master, and then for a deputy to call.
 HOST_PATIENCE, PATIENCE_SECONDS = 3.0, 15.0
@@ -147,16 +148,12 @@ class Deputies:
                 while chunk := await reader.read(CHUNK_BYTES):
                     await response.write(chunk)
 
-        copies: list[asyncio.Task[None]] = []
         try:
             await response.prepare(request)
             await response.write(b"")
             await request.content.readexactly(1)
-            copies += asyncio.create_task(from_deputy()), asyncio.create_task(to_deputy())
-            await asyncio.wait(copies, return_when=asyncio.FIRST_COMPLETED)
+            await until_one_ends(from_deputy(), to_deputy())
         finally:
-            for copy in copies:
-                copy.cancel()
             # A deputy hangs up first only if it dies: see `wire.deputy.await_dismissal`.
             writer.close()
             transport.close()

@@ -8,11 +8,11 @@ from dataclasses import replace
 from aiohttp import web
 
 from gridherd.core.state import State
+from gridherd.master.bodies import json_response
 from gridherd.master.doctor import daemons, issuers, members, site, spool
 from gridherd.master.doctor.patient import Check, Patient, failed
 from gridherd.master.engine import Engine
 from gridherd.master.reports import views
-from gridherd.master.reports.jobs import json_response
 from gridherd.master.usage.recorder import RECORDER
 from gridherd.model.api.findings import Diagnosis, Finding
 from gridherd.model.settings import Queue, Route

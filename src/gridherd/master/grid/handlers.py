@@ -6,13 +6,13 @@ from contextlib import suppress
 from aiohttp import web
 
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores
 from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.requests import translation
 from gridherd.master.remote.problems import body_of, query_of
 from gridherd.master.remote.route import Route
-from gridherd.master.reports.jobs import json_response
 from gridherd.model.api.grid import GridJob, GridJobWanted, NewGridJob, Rsl, StreamWanted, Translation
 from gridherd.model.api.problems import Problem
 from gridherd.model.courses import Leg

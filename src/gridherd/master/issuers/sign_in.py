@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gridherd.master.access.identity import identify_name
+from gridherd.master.access.accounts import identify_name
 from gridherd.master.engine import Engine
 from gridherd.master.issuers.claims import bad_token, peek, quoted, verify
 from gridherd.master.issuers.keys import IssuerKeys, source_of

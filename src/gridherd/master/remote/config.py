@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import TypeVar
 
 from aiohttp import web
 
@@ -15,15 +14,13 @@ from gridherd.dialects.gridengine.config.proposal import Proposal
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import differences, show_settings
+from gridherd.master.bodies import bad_request, json_response, record_in
 from gridherd.master.commands.qconf_roles import cluster_owner
 from gridherd.master.engine import Engine
 from gridherd.master.mail import find_mailer
-from gridherd.master.reports.jobs import json_response
 from gridherd.model.api.config import ConfigReport, ConfigText, GridEngineDump, NotHonoured, TomlFile
-from gridherd.model.codec import decode
 from gridherd.model.settings import Edits, Queue, Settings
 
-T = TypeVar("T")
 # It takes the settings, the hosts that have joined and the cluster's owner.
 Reader = Callable[[Settings, Collection[str], str], Proposal]
 
@@ -35,20 +32,13 @@ async def show(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def apply(engine: Engine, request: web.Request) -> web.Response:
-    file = await _body(request, TomlFile)
+    file = await record_in(request, TomlFile)
     return await _carry_out(engine, partial(read_settings, file.text, file.path), dry_run=file.dry_run)
 
 
 async def import_gridengine(engine: Engine, request: web.Request) -> web.Response:
-    dump = await _body(request, GridEngineDump)
+    dump = await record_in(request, GridEngineDump)
     return await _carry_out(engine, partial(read_dump, dump.files), dry_run=dump.dry_run)
-
-
-async def _body(request: web.Request, kind: type[T]) -> T:
-    try:
-        return decode(await request.read(), kind)
-    except ValueError as error:
-        raise web.HTTPBadRequest(text=str(error)) from None
 
 
 async def _carry_out(engine: Engine, read: Reader, *, dry_run: bool) -> web.Response:
@@ -67,7 +57,7 @@ def _plan(read: Reader, before: Settings, hosts: set[str], dry_run: bool) -> tup
     try:
         proposal = read(before, hosts, cluster_owner())
     except BadFile as error:
-        raise web.HTTPBadRequest(text=str(error).encode(errors="backslashreplace").decode()) from None
+        raise bad_request(error) from None
     after = before.edited(edits := proposal.edits())
     return edits, ConfigReport(
         list(differences(before, after)),

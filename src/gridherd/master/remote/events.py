@@ -7,9 +7,9 @@ from contextlib import suppress
 from aiohttp import web
 
 from gridherd.master.access.identity import Caller, caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import EVERY_JOB, Engine
 from gridherd.master.remote.problems import query_of
-from gridherd.master.reports.jobs import json_response
 from gridherd.model.api.problems import Problem
 from gridherd.model.api.queries import Event, EventPage, EventsWanted
 from gridherd.model.journal import ENTRIES_KEPT, Entry

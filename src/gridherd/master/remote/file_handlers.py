@@ -7,13 +7,13 @@ from urllib.parse import parse_qs
 from aiohttp import hdrs, web
 
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_lines, json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote import files
 from gridherd.master.remote.handlers import TRANSACTIONS, transaction_in
 from gridherd.master.remote.problems import body_of, query_of
 from gridherd.master.remote.transactions import Transaction
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload
-from gridherd.master.reports.jobs import json_lines, json_response
 from gridherd.model.api.files import FileWanted, NewFile, OffsetWanted, ProcWanted, SpooledProc
 from gridherd.model.api.problems import Problem
 from gridherd.model.patterns import is_number

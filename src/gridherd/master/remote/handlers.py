@@ -3,11 +3,11 @@
 from aiohttp import web
 
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote import operations
 from gridherd.master.remote.problems import body_of
 from gridherd.master.remote.transactions import Transactions, unknown_transaction
-from gridherd.master.reports.jobs import json_response
 from gridherd.model.api.operations import AnyControl, AnyNewJob, TransactionTimeout
 
 TRANSACTIONS = web.AppKey("transactions", Transactions)

@@ -9,9 +9,10 @@ from aiohttp import web
 
 from gridherd.core.moving import check_can_checkpoint, on_checkpoint_wanted, on_drain
 from gridherd.master.access.identity import caller_in, caller_of
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.history import past_attempts
-from gridherd.master.reports.jobs import json_response, requested_job, requested_task, running_attempts
+from gridherd.master.reports.jobs import requested_job, requested_task, running_attempts
 from gridherd.model.api.views import CheckpointResult, DrainResult
 from gridherd.model.attempts import Attempt, AttemptId, PastAttempt
 from gridherd.model.codec import encode

@@ -15,11 +15,11 @@ from gridherd.core.condor.ads import ad_of, matching
 from gridherd.core.state import LiveJob, State
 from gridherd.dialects.htcondor.sent_ads import to_sent
 from gridherd.master.access.identity import Caller, caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.operations import constraint_of
 from gridherd.master.remote.problems import query_of
 from gridherd.master.remote.scans import SCANS
-from gridherd.master.reports.jobs import json_response
 from gridherd.model.api.problems import Problem
 from gridherd.model.api.queries import ProcPage, ProcsWanted
 from gridherd.model.condor.job_ad import JobAd

@@ -37,7 +37,7 @@ READ, SUBMIT, CONTROL, ADMIN = ((scope,) for scope in Scope)
 _JOB, _TRANSACTION = "/v1/jobs/{id}", "/v1/transactions/{transaction}"
 ROUTES: tuple[Route, ...] = (
     Route("GET", "/v1/openapi.json", get_document, "This document", tuple(Scope), dict[str, Any]),
-    Route("GET", "/v1/status", jobs.get_status, "The master and its hosts", READ, views.ClusterStatus),
+    Route("GET", "/v1/status", hosts.get_status, "The master and its hosts", READ, views.ClusterStatus),
     Route("GET", "/v1/hosts", hosts.get_hosts, "Hosts' load and free resources", READ, host_use.Hosts),
     Route(
         "GET",

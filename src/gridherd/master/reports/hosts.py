@@ -1,24 +1,50 @@
-"""`/v1/hosts`. Free amounts are read from the scheduler's own pools, so they are what it would give."""
+"""`/v1/status` and `/v1/hosts`. Free amounts are read from the scheduler's pools, so it would give those."""
 
 import asyncio
 import math
+import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from aiohttp import web
 
+from gridherd import __version__
 from gridherd.core.state import Host, State
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
-from gridherd.master.reports.jobs import json_response
-from gridherd.master.reports.views import route_status
+from gridherd.master.reports.views import host_status, route_status
 from gridherd.model.api.host_use import JOBS_LISTED, Hosts, HostState, HostUse, QueueUse, ResourceUse
+from gridherd.model.api.views import ClusterStatus, MasterStatus
 from gridherd.model.resources import EXCLUSIVE, SLOTS, is_consumable, pool_name
 from gridherd.model.settings import GLOBAL, AdvanceReservation, Resource, Route, ValueType
 from gridherd.scheduler.catalog import WHOLE_HOST, Level, natural_order
 from gridherd.scheduler.needs import set_aside
+from gridherd.wire.listening import public_address
+from gridherd.wire.locks import host_name
 
 HOSTS_AT_ONCE = 100
+
+
+async def get_status(engine: Engine, request: web.Request) -> web.Response:
+    database = engine.office.database
+    standbys = await engine.read(engine.office.standbys) if database else []
+    hosts = [host_status(host) for host in engine.state.hosts.values() if not host.facts.engine]
+    routes = [route_status(engine.state, route) for route in engine.state.settings.all(Route).values()]
+    master = MasterStatus(os.getpid(), host_name(), __version__)
+    home = engine.home
+    return json_response(
+        ClusterStatus(
+            home.path,
+            master,
+            hosts,
+            len(engine.state.jobs),
+            *public_address(home),
+            routes,
+            database,
+            standbys,
+        )
+    )
 
 
 async def get_hosts(engine: Engine, request: web.Request) -> web.Response:

@@ -1,7 +1,6 @@
-"""The `/v1` routes that report on the cluster and its jobs."""
+"""The `/v1` routes that report on jobs."""
 
 import asyncio
-import os
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -9,11 +8,11 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 from msgspec.structs import replace
 
-from gridherd import __version__
 from gridherd.core.privacy import public_job, seen_with
 from gridherd.core.state import LiveJob
 from gridherd.core.why import why_waiting
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_lines, json_response, start_lines
 from gridherd.master.engine import Engine
 from gridherd.master.grid.trace import trace_of
 from gridherd.master.history import past_attempts
@@ -21,43 +20,18 @@ from gridherd.master.remote.problems import query_of
 from gridherd.master.reports import views
 from gridherd.model.api.problems import Problem
 from gridherd.model.api.queries import JobsWanted, TaskWanted
-from gridherd.model.api.views import ClusterStatus, MasterStatus
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number
 from gridherd.model.privacy import public_intervention
 from gridherd.model.reasons import Reason
-from gridherd.model.settings import Route
 from gridherd.spool.store import PAGE
-from gridherd.wire.listening import public_address
-from gridherd.wire.locks import host_name
 
 # Of an array's past attempts, a job's detail has this many.
 ATTEMPTS_IN_DETAIL = 100
 # A watcher hears of a busy array no more often than this.
 WATCH_INTERVAL = 0.05
-
-
-async def get_status(engine: Engine, request: web.Request) -> web.Response:
-    database = engine.office.database
-    standbys = await engine.read(engine.office.standbys) if database else []
-    hosts = [views.host_status(host) for host in engine.state.hosts.values() if not host.facts.engine]
-    routes = [views.route_status(engine.state, route) for route in engine.state.settings.all(Route).values()]
-    master = MasterStatus(os.getpid(), host_name(), __version__)
-    home = engine.home
-    return json_response(
-        ClusterStatus(
-            home.path,
-            master,
-            hosts,
-            len(engine.state.jobs),
-            *public_address(home),
-            routes,
-            database,
-            standbys,
-        )
-    )
 
 
 async def list_jobs(engine: Engine, request: web.Request) -> web.StreamResponse:
@@ -122,7 +96,7 @@ async def list_attempts(engine: Engine, request: web.Request) -> web.StreamRespo
 async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
     """The job's summary now and after each change, until it has ended."""
     id = (await requested_job(engine, request)).id
-    response = await _start_lines(request)
+    response = await start_lines(request)
     with engine.watching(id) as changed:
         while True:
             changed.clear()
@@ -161,26 +135,3 @@ def requested_task(request: web.Request) -> int | None:
 def running_attempts(job: Job, task: int | None) -> list[Attempt]:
     running = job.running if isinstance(job, LiveJob) else {}
     return [attempt for index, attempt in running.items() if task in (None, index) and not attempt.cleanup]
-
-
-def json_response(view: object, status: int = 200) -> web.Response:
-    return web.json_response(text=encode(view), status=status)
-
-
-async def _start_lines(request: web.Request) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-    await response.prepare(request)
-    return response
-
-
-async def json_lines(request: web.Request, items: AsyncIterator[object]) -> web.StreamResponse:
-    response = await _start_lines(request)
-    lines: list[str] = []
-    async for item in items:
-        lines.append(f"{encode(item)}\n")
-        if len(lines) == PAGE:
-            await response.write("".join(lines).encode())
-            lines.clear()
-            await asyncio.sleep(0)
-    await response.write("".join(lines).encode())
-    return response

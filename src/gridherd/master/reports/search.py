@@ -17,10 +17,11 @@ from aiohttp import web
 from msgspec.structs import asdict
 
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.problems import query_of
 from gridherd.master.reports import views
-from gridherd.master.reports.jobs import json_response, running_attempts
+from gridherd.master.reports.jobs import running_attempts
 from gridherd.model.api.search import FINISHED_SEARCHED, FoundIds, FoundJob, FoundJobs, JobFilter, JobSearch
 from gridherd.model.api.views import JobState
 from gridherd.model.jobs import Job

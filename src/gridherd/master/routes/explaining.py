@@ -9,10 +9,11 @@ from gridherd.core.condor.proc_attempts import CannotStart
 from gridherd.core.foresight import foreseen
 from gridherd.core.state import LiveJob, State
 from gridherd.master.access.identity import caller_in
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores
 from gridherd.master.remote.quota import couriers_problems
-from gridherd.master.reports.jobs import json_response, requested_job, requested_task
+from gridherd.master.reports.jobs import requested_job, requested_task
 from gridherd.model.api.problems import Problem
 from gridherd.model.explanation import Draft, Explanation
 from gridherd.model.settings import Route

@@ -13,7 +13,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from gridherd.core.hosts import on_route_failure
 from gridherd.master.engine import Engine
+from gridherd.master.routes.keeping import keep_each_route
 from gridherd.master.routes.restarts import Restarts
 from gridherd.model.settings import Route
 from gridherd.wire import pidfd
@@ -31,29 +33,15 @@ class RouteKeeper:
     def __init__(self, engine: Engine, home: Home) -> None:
         self._engine = engine
         self._home = home
-        self._kept: dict[str, tuple[Route, asyncio.Task[None]]] = {}
 
     async def run(self) -> None:
-        try:
-            while True:
-                self._follow_settings()
-                await self._engine.reconfigured.wait()
-        finally:
-            for _, task in self._kept.values():
-                task.cancel()
+        # A changed one need not sit out its pause.
+        await keep_each_route(self._engine, self._keep, self._on_change)
 
-    def _follow_settings(self) -> None:
-        routes = self._engine.state.settings.all(Route)
-        for name, (route, task) in list(self._kept.items()):
-            # A changed one need not sit out its pause.
-            if routes.get(name) != route:
-                task.cancel()
-                self._note(name, None)
-                del self._kept[name]
-            if name not in routes:
-                self._dismiss(name)
-        for name in routes.keys() - self._kept.keys():
-            self._kept[name] = routes[name], asyncio.create_task(self._keep(name))
+    def _on_change(self, name: str) -> None:
+        self._note(name, None)
+        if name not in self._engine.state.settings.all(Route):
+            self._dismiss(name)
 
     def _dismiss(self, name: str) -> None:
         forget(self._home, name)
@@ -125,9 +113,5 @@ class RouteKeeper:
                 os.close(process)
 
     def _note(self, name: str, failure: str | None) -> None:
-        state = self._engine.state
-        if (host := state.hosts.get(name)) and host.failure != failure:
-            if failure:
-                log.error("route %s cannot start: %s", name, failure)
-            host.failure = failure
-            state.scheduler.set_host(host.facts, host.why_closed)
+        if on_route_failure(self._engine.state, name, failure) and failure:
+            log.error("route %s cannot start: %s", name, failure)

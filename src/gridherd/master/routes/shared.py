@@ -7,14 +7,15 @@ import asyncio
 import logging
 import os
 import time
+from functools import partial
 from pathlib import Path
 
-from gridherd.client.host_link import uptime
-from gridherd.core.hosts import on_health, on_route_opened
+from gridherd.core.hosts import on_health, on_route_failure, on_route_opened
 from gridherd.core.leases import on_heartbeat
 from gridherd.master.deputies.summoning import OWN, Station
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import SocketLink
+from gridherd.master.routes.keeping import keep_each_route
 from gridherd.master.routes.restarts import Restarts
 from gridherd.master.routes.users import LONGEST_PAUSE, RouteUser, Talk, talk_with
 from gridherd.model.codec import decode
@@ -33,28 +34,18 @@ from gridherd.model.hosts import (
     Steer,
     ToHost,
 )
-from gridherd.model.settings import Route
 from gridherd.model.spec import Identity
+from gridherd.wire.clock import uptime
 from gridherd.wire.home import Home
 from gridherd.wire.listening import address_for_jobs
 from gridherd.wire.route_environment import locations_in
+from gridherd.wire.tasks import until_one_ends
 
 log = logging.getLogger(__name__)
 
 
 async def keep_shared_routes(engine: Engine, home: Home) -> None:
-    kept: dict[str, asyncio.Task[None]] = {}
-    try:
-        while True:
-            names = engine.state.settings.all(Route).keys()
-            for name in kept.keys() - names:
-                kept.pop(name).cancel()
-            for name in names - kept.keys():
-                kept[name] = asyncio.create_task(_keep(engine, home, name))
-            await engine.reconfigured.wait()
-    finally:
-        for task in kept.values():
-            task.cancel()
+    await keep_each_route(engine, partial(_keep, engine, home))
 
 
 async def _keep(engine: Engine, home: Home, name: str) -> None:
@@ -66,9 +57,7 @@ async def _keep(engine: Engine, home: Home, name: str) -> None:
                 await _SharedRoute(engine, briefing, talk).serve()
         except (OSError, ValueError) as error:
             log.warning("route %s: %s", name, error)
-            if host := engine.state.hosts.get(name):
-                host.failure = f"{error} (see the master's log)"
-                engine.state.scheduler.set_host(host.facts, host.why_closed)
+            on_route_failure(engine.state, name, f"{error} (see the master's log)")
         await restarts.wait()
 
 
@@ -92,13 +81,9 @@ class _SharedRoute:
             self._assign(id.job, state.jobs[id.job].owner).attend()
         engine.links.stand_in(self._name, link := SocketLink(), self._owners)
         on_route_opened(state, self._name, time.time())
-        tasks = [asyncio.create_task(work) for work in (self._deal_out(link), self._listen(), self._beat())]
         try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            done.pop().result()
+            await until_one_ends(self._deal_out(link), self._listen(), self._beat())
         finally:
-            for task in tasks:
-                task.cancel()
             for user in self._users.values():
                 user.dismiss()
             if link.open:

@@ -23,6 +23,7 @@ from gridherd.client.accepting import callers
 from gridherd.client.credentials import key_digest
 from gridherd.master.access.certificates import own_certificate
 from gridherd.master.access.connections import Connections
+from gridherd.master.access.doorway import Doorway, hand_on
 from gridherd.master.access.listener import CannotListen, bind
 from gridherd.master.engine import Engine
 from gridherd.master.system.authority import Authority
@@ -50,16 +51,6 @@ HOST = web.RequestKey("host", str)
 log = logging.getLogger(__name__)
 
 
-class _Doorway(asyncio.Protocol):
-    """Stands in until the handshake has shown who calls."""
-
-    def __init__(self, admit: Callable[[asyncio.Transport], None]) -> None:
-        self._admit = admit
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._admit(cast(asyncio.Transport, transport))
-
-
 class HostPort:
     def __init__(self, engine: Engine, home: Home, system: System, members: Members) -> None:
         self._engine, self._home, self._members = engine, home, members
@@ -85,7 +76,7 @@ class HostPort:
         )
         for_hosts, for_strangers = await _server_of(self.app), await _server_of(public)
         for_members = partial(Sorter, for_hosts=for_hosts, for_users=for_users, vouch=connections.vouch)
-        doorway = partial(_Doorway, partial(self._admit, for_members, for_strangers))
+        doorway = partial(Doorway, partial(self._admit, for_members, for_strangers))
         accepting = asyncio.create_task(self._accept(doorway))
         try:
             while True:
@@ -97,7 +88,7 @@ class HostPort:
             for transport in (*self._callers, *self._strangers):
                 cast(asyncio.Transport, transport).abort()
 
-    async def _accept(self, doorway: Callable[[], _Doorway]) -> None:
+    async def _accept(self, doorway: Callable[[], Doorway]) -> None:
         with self._socket:
             async for link in callers(self._socket):
                 # A handshake with each caller that has given up would keep the queue too long for the rest.
@@ -110,7 +101,7 @@ class HostPort:
                 self._handshakes[handshake := asyncio.create_task(self._greet(link, doorway))] = None
                 handshake.add_done_callback(lambda done: self._handshakes.pop(done, None))
 
-    async def _greet(self, link: socket.socket, doorway: Callable[[], _Doorway]) -> None:
+    async def _greet(self, link: socket.socket, doorway: Callable[[], Doorway]) -> None:
         with suppress(OSError):
             await asyncio.get_running_loop().connect_accepted_socket(
                 doorway,
@@ -135,8 +126,7 @@ class HostPort:
             loop = asyncio.get_running_loop()
             self._strangers[transport] = loop.call_later(STRANGER_SECONDS, self._drop_stranger, transport)
             handler = for_strangers()
-        transport.set_protocol(handler)
-        handler.connection_made(transport)
+        hand_on(transport, handler)
 
     @web.middleware
     async def _name_host(self, request: web.Request, handler: Handler) -> web.StreamResponse:

@@ -4,8 +4,6 @@ import logging
 import os
 import secrets
 import time
-from hashlib import sha256
-from typing import TypeVar
 
 from aiohttp import web
 from cryptography import x509
@@ -17,9 +15,10 @@ from gridherd.client.credentials import as_text, key_digest
 from gridherd.core.membership import master_addresses, on_invite, on_join, on_remove
 from gridherd.core.roles import Role
 from gridherd.master.access.identity import caller_in
+from gridherd.master.access.keyring import digest_of
+from gridherd.master.bodies import json_response, record_in
 from gridherd.master.engine import Engine
 from gridherd.master.system.authority import Authority
-from gridherd.model.codec import decode, encode
 from gridherd.model.membership import (
     PIN_BYTES,
     SECRET_BYTES,
@@ -37,8 +36,6 @@ from gridherd.spool.store import CommitFailed
 from gridherd.wire.home import Home
 from gridherd.wire.system import System
 from gridherd.wire.versions import PROTOCOL
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +57,12 @@ class Members:
         # Whoever runs a host can speak for any user.
         if not caller.may_be_anyone:
             raise web.HTTPForbidden(text="denied: only root on an admin host can invite a machine")
-        wanted = await _body(request, NewInvitation)
+        wanted = await record_in(request, NewInvitation)
         ticket = Ticket(self.authority.digest[:PIN_BYTES], secrets.token_bytes(SECRET_BYTES))
-        invitation = on_invite(self._engine.state, _digest(ticket.secret.hex()), wanted, time.time())
+        invitation = on_invite(self._engine.state, digest_of(ticket.secret.hex()), wanted, time.time())
         await self._engine.commit()
         log.info("%s has invited %s host", caller.identity.user, "an admin" if wanted.is_admin else "a")
-        return _answer(Invited(self.masters, str(ticket), invitation.expires_at))
+        return json_response(Invited(self.masters, str(ticket), invitation.expires_at))
 
     def statuses(self) -> list[MemberStatus]:
         settings, hosts = self._engine.state.settings, self._engine.state.hosts
@@ -85,7 +82,7 @@ class Members:
     async def show(self, _: web.Request) -> web.Response:
         statuses = self.statuses()
         await self._engine.commit()
-        return _answer({"members": statuses})
+        return json_response({"members": statuses})
 
     async def remove(self, request: web.Request) -> web.Response:
         caller, name = caller_in(self._engine, request), request.match_info["name"]
@@ -96,13 +93,13 @@ class Members:
         running = on_remove(self._engine.state, name, time.time(), force="force" in request.query)
         await self._engine.commit()
         log.info("%s has removed host %s", caller.identity.user, name)
-        return _answer({"running": running})
+        return json_response({"running": running})
 
     async def introduce(self, _: web.Request) -> web.Response:
-        return _answer(Introduction(self.authority.text, time.time(), __version__, PROTOCOL))
+        return json_response(Introduction(self.authority.text, time.time(), __version__, PROTOCOL))
 
     async def certify(self, request: web.Request) -> web.Response:
-        asked = await _body(request, CertificateRequest)
+        asked = await record_in(request, CertificateRequest)
         signing_request = _read_signing_request(asked.signing_request)
         try:
             self._enrol(asked, key_digest(signing_request.public_key()).hex())
@@ -113,7 +110,7 @@ class Members:
             raise web.HTTPInsufficientStorage(text="the master cannot write to its spool") from None
         certificate = self.authority.certify(asked.name, signing_request)
         self.certified_until[asked.name] = certificate.not_valid_after_utc.timestamp()
-        return _answer(
+        return json_response(
             Certified(as_text(certificate), self.authority.text, self.masters, self._system.account)
         )
 
@@ -128,7 +125,10 @@ class Members:
         if is_standby and not os.path.exists(self._home.spool_location):
             raise Refused(Refusal.SETTING, "this cluster's spool is SQLite, and a standby needs PostgreSQL")
         on_join(
-            state, Member(asked.name, key=key, addresses=asked.addresses), _digest(asked.secret), time.time()
+            state,
+            Member(asked.name, key=key, addresses=asked.addresses),
+            digest_of(asked.secret),
+            time.time(),
         )
         log.info("host %s has used an invitation", asked.name)
 
@@ -144,18 +144,3 @@ def _read_signing_request(text: str) -> x509.CertificateSigningRequest:
     except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
         pass
     raise web.HTTPBadRequest(text="that is no signed request for an elliptic-curve key")
-
-
-async def _body(request: web.Request, kind: type[T]) -> T:
-    try:
-        return decode(await request.read(), kind)
-    except ValueError as error:
-        raise web.HTTPBadRequest(text=ascii(error)) from None
-
-
-def _answer(value: object) -> web.Response:
-    return web.Response(text=encode(value), content_type="application/json")
-
-
-def _digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()

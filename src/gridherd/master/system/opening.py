@@ -4,6 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
+from gridherd.client import host_link
 from gridherd.core.membership import master_addresses
 from gridherd.master.engine import Engine
 from gridherd.master.hosts import serve_host
@@ -28,7 +29,7 @@ def open_host_port(engine: Engine, home: Home, system: System, app: web.Applicat
             web.delete(MEMBERS + "/{name}", members.remove),
         ]
     )
-    port.app.add_routes([web.get("/internal/host", partial(_serve_member, engine))])
+    port.app.add_routes([web.get(host_link.ROUTE, partial(_serve_member, engine))])
 
     def follow(changes: Changes) -> None:
         changed = [setting for (kind, _), setting in changes.settings.items() if kind is Member]

@@ -7,6 +7,7 @@ from typing import cast
 
 from aiohttp import web
 
+from gridherd.master.access.doorway import hand_on
 from gridherd.master.access.identity import Word
 from gridherd.model.codec import decode
 from gridherd.model.membership import Vouch
@@ -60,6 +61,5 @@ class Sorter(asyncio.Protocol):
 
     def _hand_to(self, handler: web.RequestHandler) -> web.RequestHandler:
         self._deadline.cancel()
-        self._transport.set_protocol(handler)
-        handler.connection_made(self._transport)
+        hand_on(self._transport, handler)
         return handler

@@ -6,9 +6,9 @@ import time
 
 from aiohttp import web
 
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.problems import query_of
-from gridherd.master.reports.jobs import json_response
 from gridherd.master.timeline.chart import Chart, Holder
 from gridherd.master.timeline.plan import Plan, is_exclusive
 from gridherd.master.timeline.rows import Rows

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Sequence
 from aiohttp import web
 
 from gridherd.master.access.identity import Caller, caller_in
+from gridherd.master.bodies import json_lines
 from gridherd.master.engine import Engine
 from gridherd.master.history import pages
 from gridherd.master.remote.problems import query_of
-from gridherd.master.reports.jobs import json_lines
 from gridherd.model.api.usage import RunsWanted, UsageRecord, UsageTotals, UsageWanted, usage_record
 from gridherd.model.jobs import Job, Progress, Submission
 from gridherd.model.tasks import NO_TASKS

@@ -11,9 +11,9 @@ from aiohttp import web
 
 from gridherd.core.condor.proc_attempts import own_account
 from gridherd.core.state import State
+from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.problems import query_of
-from gridherd.master.reports.jobs import json_response
 from gridherd.master.usage.tally import Tally
 from gridherd.model.api.series import SeriesWanted, Span, Spell
 from gridherd.spool.usage import SPELLS_SEARCHED

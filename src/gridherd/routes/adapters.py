@@ -8,8 +8,8 @@ from gridherd.routes import htcondor, slurm
 from gridherd.routes.engine import Commands, Engine
 
 _ADAPTERS: dict[EngineKind, Callable[[Route, Commands], Engine]] = {
-    EngineKind.SLURM: slurm.make,
-    EngineKind.HTCONDOR: htcondor.make,
+    EngineKind.SLURM: slurm.Slurm,
+    EngineKind.HTCONDOR: htcondor.HTCondor,
 }
 
 
