@@ -1,13 +1,13 @@
 """Advance reservations: granting them, admitting jobs to them, and ending them with their jobs."""
 
 import math
-from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
 from gridherd.core import configuring, control
 from gridherd.core.requests import checked_request
 from gridherd.core.state import State
+from gridherd.model.patterns import fits_pattern
 from gridherd.model.quantities import parse_duration
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import GLOBAL, AccessList, AdvanceReservation, Edits, LastReservation, putting
@@ -93,7 +93,7 @@ def check_admitted(state: State, spec: JobSpec, owner: Identity) -> None:
     def names(entry: str) -> bool:
         if entry.startswith("@"):
             return state.settings.is_listed(owner, [entry[1:]])
-        return fnmatchcase(owner.user, entry)
+        return fits_pattern(owner.user, entry)
 
     if any(map(names, reservation.barred)) or not any(map(names, reservation.allowed or ["*"])):
         raise Refused(Refusal.NO_ACCESS, f'advance reservation {number} for user "{owner.user}"')

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from gridherd.core.state import State
 from gridherd.model.layouts import MOST_SLOTS
+from gridherd.model.patterns import MAX_CHARACTERS
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import SLOTS, check_value, number_of
 from gridherd.model.settings import CheckpointEnvironment, Project, Queue, Requestable, Settings, User
@@ -43,6 +44,9 @@ def checked_request(state: State, request: Request, owner: Identity) -> Request:
         raise Refused(
             Refusal.LAYOUT, f"it has more than {MAX_REQUESTS} requests for queues, resources and slots"
         )
+    values = (value for _, value in request.resources + request.soft_resources)
+    if sum(map(len, (*patterns, *values, request.pe or ""))) > MAX_CHARACTERS:
+        raise Refused(Refusal.LAYOUT, f"its requests have more than {MAX_CHARACTERS:,} characters")
     for pattern in patterns:
         _check_queue(state, pattern)
     request = replace(

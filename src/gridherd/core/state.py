@@ -4,7 +4,6 @@ import math
 from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from gridherd.core.alarms import Alarms
 from gridherd.core.condor.lots import Lots
@@ -15,7 +14,7 @@ from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import Health, HostFacts, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.journal import Entry, EventKind
-from gridherd.model.patterns import is_number, is_pattern
+from gridherd.model.patterns import fits_pattern, is_number, is_pattern
 from gridherd.model.settings import Route, Settings
 from gridherd.model.spec import After, Identity
 from gridherd.model.tasks import NO_TASKS, TaskSet
@@ -252,7 +251,7 @@ class State:
         if reference == "*":
             return [job for job in self.jobs.values() if user in (None, job.submission.owner.user)]
         if is_pattern(reference):
-            names = [name for name in self.jobs_by_name if name == reference or fnmatchcase(name, reference)]
+            names = [name for name in self.jobs_by_name if name == reference or fits_pattern(name, reference)]
         else:
             names = [reference]
         ids = sorted(id for name in names for id in self.jobs_by_name.get(name, ()))

@@ -1,18 +1,38 @@
 """Wildcard patterns for the names of jobs, queues and hosts, and for the values of resources."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 
 from gridherd.model.settings import HostGroup, Settings
 
 MAX_NESTING = 20
+# `fnmatch` takes 10 µs for a character, and a time that grows with the square of the brackets left open.
+MAX_PATTERN = 255
+# Of the patterns in one request.
+MAX_CHARACTERS = 65_536
 Matcher = Callable[[str], bool]
 
 
 def is_pattern(text: str) -> bool:
     return "*" in text or "?" in text or "[" in text
+
+
+def fits_pattern(name: str, pattern: str) -> bool:
+    """A pattern that is too long stands for itself."""
+    return (
+        fnmatchcase(name, pattern) if len(pattern) <= MAX_PATTERN and is_pattern(pattern) else name == pattern
+    )
+
+
+def check_patterns(words: Iterable[str]) -> None:
+    """Raises ValueError. Plain names may be many, and long."""
+    lengths = [len(word) for word in words if is_pattern(word)]
+    if max(lengths, default=0) > MAX_PATTERN:
+        raise ValueError(f"a pattern is longer than {MAX_PATTERN} characters")
+    if sum(lengths) > MAX_CHARACTERS:
+        raise ValueError(f"the patterns have more than {MAX_CHARACTERS:,} characters")
 
 
 def is_number(text: str) -> bool:
@@ -25,7 +45,7 @@ def matches_host(pattern: str, host: str, settings: Settings) -> bool:
     if not pattern.startswith("@"):
         return compile_expression(pattern.lower())(host.lower())
     return any(
-        host in settings.members(name) for name in settings.all(HostGroup) if fnmatchcase(name, pattern)
+        host in settings.members(name) for name in settings.all(HostGroup) if fits_pattern(name, pattern)
     )
 
 
@@ -41,6 +61,8 @@ def matches_instance(pattern: str, queue: str, host: str, settings: Settings) ->
 def compile_expression(text: str) -> Matcher:
     """Read wildcard patterns joined by `|`, `&`, `!` and brackets. Raises ValueError."""
     tokens = re.findall(r"(?:\[[^][]*\]|[^|&!()])+|.", text, re.DOTALL)[::-1]
+    # In lower case, in which it may be compiled again, a letter can be two.
+    check_patterns(map(str.lower, tokens))
     matcher = _joined(tokens, "|", 0)
     if tokens:
         raise ValueError(f'unexpected "{tokens[-1]}"')
@@ -67,7 +89,7 @@ def _operand(tokens: list[str], depth: int) -> Matcher:
         negated = _operand(tokens, depth + 1)
         return lambda value: not negated(value)
     if token != "(":
-        return lambda value: fnmatchcase(value, token)
+        return lambda value: fits_pattern(value, token)
     inner = _joined(tokens, "|", depth + 1)
     if not tokens or tokens.pop() != ")":
         raise ValueError('")" is missing')

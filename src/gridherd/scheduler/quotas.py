@@ -1,9 +1,8 @@
 """Resource quota sets as pools: one for each rule, resource and, where a filter says `{}`, match."""
 
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gridherd.model.patterns import matches_host
+from gridherd.model.patterns import fits_pattern, matches_host
 from gridherd.model.resources import (
     DYNAMIC_LIMIT,
     EXCLUSIVE,
@@ -80,7 +79,7 @@ def _passes(settings: Settings, kind: str, wanted: QuotaFilter, value: str | Non
             return matches_host(pattern, value, settings)
         if kind == "users" and pattern.startswith("@"):
             return settings.is_listed(owner, [pattern[1:]])
-        return fnmatchcase(value, pattern)
+        return fits_pattern(value, pattern)
 
     included = [pattern for pattern in wanted.patterns if not pattern.startswith("!")]
     excluded = [pattern[1:] for pattern in wanted.patterns if pattern.startswith("!")]

@@ -46,10 +46,16 @@ class Draft:
     warnings: list[str] = field(default_factory=list)
 
     def edited_context(self, context: dict[str, str]) -> dict[str, str]:
+        edited = dict(context)
         for flag, items in self.context_edits:
-            kept = {name: value for name, value in context.items() if name not in items}
-            context = {"-ac": context | items, "-sc": items, "-dc": kept}[flag]
-        return context
+            if flag == "-sc":
+                edited = dict(items)
+            elif flag == "-ac":
+                edited |= items
+            else:
+                for name in items:
+                    edited.pop(name, None)
+        return edited
 
     def request_fields(self) -> dict[str, Any]:
         return {

@@ -18,7 +18,7 @@ from gridherd.dialects.gridengine.errors import CannotRun, CommandError, cannot_
 from gridherd.dialects.gridengine.options import OPTIONS, UNSUPPORTED, BadValue, Draft, Option
 from gridherd.dialects.gridengine.script import Place, Word
 from gridherd.model.invocation import Invocation
-from gridherd.model.patterns import is_number
+from gridherd.model.patterns import check_patterns, is_number
 from gridherd.model.spec import JobSpec, Origin, Request
 from gridherd.wire.frames import STDIN
 
@@ -224,6 +224,10 @@ def apply_options(
                 raise
             except CommandError as error:
                 raise _error(error, error.code, place) from None
+    try:
+        check_patterns(dependency.reference for dependency in draft.dependencies)
+    except ValueError as error:
+        raise _error(f"among the jobs to wait for, {error}", 7, None) from None
     return draft
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from posixpath import basename, dirname, isabs, join, normpath, relpath
 from typing import Generic, TypeVar
 
@@ -16,6 +15,7 @@ from gridherd.model.condor.columns import Columns, from_columns
 from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.condor.procs import HoldCode
 from gridherd.model.jobs import Job, Progress, Submission
+from gridherd.model.patterns import fits_pattern
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.model.tasks import NO_TASKS
 
@@ -68,7 +68,7 @@ class Tree(Generic[T]):
                     normpath(join(path, name))
                     for path in paths
                     for name in self._directories.get(path, ())
-                    if fnmatchcase(name, part) and (name[0] != "." or part[0] == ".")
+                    if fits_pattern(name, part) and (name[0] != "." or part[0] == ".")
                 ]
             found |= {join(directory, path) + "/" * (path in self._directories) for path in paths}
         return sorted(path for path in found if path.endswith("/") or not pattern.endswith("/"))

@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from itertools import product
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.queues import load_values
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
+from gridherd.model.patterns import fits_pattern
 from gridherd.model.settings import (
     GLOBAL,
     AccessList,
@@ -32,6 +32,9 @@ from gridherd.model.settings import (
     putting,
 )
 from gridherd.wire import frames
+
+# Each line of `-Aattr` builds the whole object anew.
+MAX_CHANGES = 200
 
 
 class Kind(NamedTuple):
@@ -82,7 +85,7 @@ def show(kind: Kind, call: Call, names: str) -> None:
     settings = call.engine.state.settings
     for name in split_list(names):
         pattern, _, host = name.partition("@") if kind.form.kind is Queue else (name, "", "")
-        found = [setting for key, setting in sorted(_shown(kind, call).items()) if fnmatchcase(key, pattern)]
+        found = [setting for key, setting in sorted(_shown(kind, call).items()) if fits_pattern(key, pattern)]
         if host:
             found = [
                 queue
@@ -175,7 +178,7 @@ def show_matching(call: Call, word: str, attribute: str, value: str) -> None:
     form = KINDS[_BY_WORD[word]].form
     for name, setting in sorted(call.engine.state.settings.all(form.kind).items()):
         texts = _texts(form, call, setting).items()
-        if any(fnmatchcase(key, attribute) and fnmatchcase(text, value) for key, text in texts):
+        if any(fits_pattern(key, attribute) and fits_pattern(text, value) for key, text in texts):
             call.out(name)
 
 
@@ -187,6 +190,8 @@ def load_attributes(action: str, call: Call, word: str, path: str, *names: str) 
     lines = [(place, *line.partition(" ")) for place, line in logical_lines(call.read_file(path), path)]
     if not lines:
         raise BadFile(f"there is no attribute in {path}")
+    if len(lines) > MAX_CHANGES:
+        raise BadFile(f"{path} has more than {MAX_CHANGES} lines; one line can hold a whole list")
     changes = [(attribute.lower(), value.strip(), f" ({place})") for place, attribute, _, value in lines]
     _change_attributes(action, call, word, changes, names)
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from gridherd.core.state import State
 from gridherd.dialects.gridengine import rows
@@ -14,7 +13,7 @@ from gridherd.dialects.gridengine.queues import offers_of
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.queue_choice import offering, requested_resources
 from gridherd.master.commands.selection import resource_names
-from gridherd.model.patterns import matches_host
+from gridherd.model.patterns import fits_pattern, matches_host
 from gridherd.model.settings import GLOBAL, HostSetting
 from gridherd.scheduler.catalog import Level
 
@@ -90,7 +89,7 @@ def _sections(state: State, names: list[str], arguments: Arguments) -> Iterator[
 
 
 def _running_rows(state: State, users: list[str]) -> dict[str, list[rows.Row]]:
-    owners = {owner for owner in state.job_counts if any(fnmatchcase(owner, user) for user in users)}
+    owners = {owner for owner in state.job_counts if any(fits_pattern(owner, user) for user in users)}
     ids = sorted(id for host in state.hosts.values() for id in host.running) if owners else []
     return rows.by_instance(
         part

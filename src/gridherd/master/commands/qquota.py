@@ -1,11 +1,10 @@
 """`qquota`."""
 
-from fnmatch import fnmatchcase
-
 from gridherd.dialects.gridengine.arguments import Arguments, Flag, Syntax
 from gridherd.dialects.gridengine.quota_use import QuotaUse, quota_text, quota_xml, quotas_in_use
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.selection import resource_names
+from gridherd.model.patterns import fits_pattern
 from gridherd.model.resources import pool_name
 from gridherd.model.settings import Settings
 
@@ -32,7 +31,7 @@ async def qquota(call: Call) -> int:
     theirs = {
         pool
         for booking in state.bookings.values()
-        if any(fnmatchcase(booking.job.owner.user, user) for user in users)
+        if any(fits_pattern(booking.job.owner.user, user) for user in users)
         for pool in booking.charges
     }
     shown = [
@@ -58,6 +57,6 @@ def _covers(patterns: list[str], asked: str, settings: Settings) -> bool:
     """What is asked about may be a pattern too."""
     included = settings.hosts_in(pattern for pattern in patterns if pattern[0] != "!") or ["*"]
     excluded = settings.hosts_in(pattern[1:] for pattern in patterns if pattern[0] == "!")
-    if any(fnmatchcase(asked, pattern) for pattern in excluded):
+    if any(fits_pattern(asked, pattern) for pattern in excluded):
         return False
-    return any(fnmatchcase(asked, pattern) or fnmatchcase(pattern, asked) for pattern in included)
+    return any(fits_pattern(asked, pattern) or fits_pattern(pattern, asked) for pattern in included)

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from fnmatch import fnmatchcase
 from itertools import chain
 
 from gridherd.core.state import LiveJob, State
@@ -26,6 +25,7 @@ from gridherd.master.commands.queue_choice import (
 )
 from gridherd.master.commands.selection import matching_queues, resource_names
 from gridherd.model.jobs import Job
+from gridherd.model.patterns import fits_pattern
 
 JOBS_A_TURN = 2500
 
@@ -94,7 +94,7 @@ async def _list(call: Call, arguments: Arguments) -> None:
     # Which tasks run and which wait is read at one moment, or one that started would be in neither part.
     state = call.engine.state
     owners = {*state.job_counts, *(job.owner.user for job in recent)}
-    owners = {owner for owner in owners if any(fnmatchcase(owner, user) for user in users)}
+    owners = {owner for owner in owners if any(fits_pattern(owner, user) for user in users)}
     jobs = [job for job in state.jobs.values() if job.submission.owner.user in owners]
     running = _running_rows(state, jobs, wanted, queues, by_queue=by_queue, roles=listing.columns.roles)
     sections = _sections(state, queues, running, arguments) if by_queue else []

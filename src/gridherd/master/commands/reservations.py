@@ -1,7 +1,6 @@
 """`qrsub`, `qrstat` and `qrdel`. As in Grid Engine, they complain on standard output."""
 
 import time
-from fnmatch import fnmatchcase
 
 from gridherd.core import advance
 from gridherd.dialects.gridengine import advance_reports as reports
@@ -10,7 +9,7 @@ from gridherd.dialects.gridengine.arguments import Flag, Syntax
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.rights import cannot_delete, require_operator
-from gridherd.model.patterns import is_number
+from gridherd.model.patterns import fits_pattern, is_number
 from gridherd.model.reasons import say_names
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import AdvanceReservation
@@ -78,7 +77,7 @@ async def qrdel(call: Call) -> int:
     for reference in references or ["*"]:
         owned = _owned(call, users or ["*" if is_number(reference) else call.caller.user])
         if not (
-            found := [kept for kept in owned if reference == kept.name or fnmatchcase(kept.label, reference)]
+            found := [kept for kept in owned if reference == kept.name or fits_pattern(kept.label, reference)]
         ):
             code = 1
             call.out(
@@ -105,4 +104,4 @@ def _owned(call: Call, users: list[str]) -> list[AdvanceReservation]:
     known = sorted(
         call.engine.state.settings.all(AdvanceReservation).values(), key=lambda kept: int(kept.name)
     )
-    return [kept for kept in known if any(fnmatchcase(kept.owner.user, user) for user in users)]
+    return [kept for kept in known if any(fits_pattern(kept.owner.user, user) for user in users)]

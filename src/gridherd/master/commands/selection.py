@@ -1,7 +1,6 @@
 """The jobs, tasks, queues and resources that a command line names."""
 
 from collections.abc import AsyncIterator
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gridherd.core.state import LiveJob, State
@@ -9,7 +8,7 @@ from gridherd.dialects.gridengine.arguments import Arguments, Syntax
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import Selector, parse_selectors
 from gridherd.master.commands.call import Call
-from gridherd.model.patterns import is_number
+from gridherd.model.patterns import fits_pattern, is_number
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
 JOBS_A_TURN = 2500
@@ -41,7 +40,7 @@ async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncI
     for selector in selectors:
         jobs = state.find(selector.reference)
         owners = users or ["*" if is_number(selector.reference) else call.caller.user]
-        chosen = {user for user in state.job_counts if any(fnmatchcase(user, owner) for owner in owners)}
+        chosen = {user for user in state.job_counts if any(fits_pattern(user, owner) for owner in owners)}
         owned = [job for job in jobs if job.submission.owner.user in chosen]
         if call.caller.grid:
             # Those who share a login name do not know of each other.

@@ -7,7 +7,6 @@ import errno
 import os
 import time
 from collections.abc import Collection, Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from gridherd.dialects.gridengine.arguments import HelpWanted
@@ -25,6 +24,7 @@ from gridherd.model.api.problems import Problem
 from gridherd.model.condor.ads import ProcAds
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.invocation import FileContent, InputNeeded, Invocation
+from gridherd.model.patterns import fits_pattern
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import Settings
 from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request
@@ -247,4 +247,4 @@ class SentFiles:
 
 
 def _matches(path: str, pattern: str) -> bool:
-    return path.count("/") == pattern.count("/") and fnmatchcase(path, pattern)
+    return path.count("/") == pattern.count("/") and fits_pattern(path, pattern)

@@ -11,7 +11,8 @@ from gridherd.dialects.gridengine.config.values import BadFile, ValueKind, did_y
 from gridherd.model.checkpoints import COMMAND_INTERFACES
 from gridherd.model.settings import GLOBAL, CheckpointEnvironment, Override, Queue, QueueValues, Setting
 
-_OVERRIDE = re.compile(r",?\s*\[\s*([^\s=\[\]]+)\s*=([^\[\]]*)\]")
+# Only from the first of some blanks, or each of them would start a search.
+_OVERRIDE = re.compile(r",?(?<!\s)\s*+\[\s*([^\s=\[\]]+)\s*=([^\[\]]*)\]")
 
 
 class Attribute(NamedTuple):

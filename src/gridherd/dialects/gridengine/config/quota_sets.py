@@ -51,12 +51,13 @@ def read_placed_quota_sets(text: str, path: str) -> list[tuple[Place, QuotaSet]]
             if fields is None:
                 if line != "{":
                     raise ValueError('a resource quota set starts with "{" on a line of its own')
-                start, fields = place, {"rules": ()}
+                start, fields = place, {"rules": []}
             elif line != "}":
                 _read_field(fields, *(*line.split(None, 1), "")[:2])
             elif "name" not in fields or fields["name"] in found:
                 raise ValueError("each resource quota set needs a name of its own")
             else:
+                fields["rules"] = tuple(fields["rules"])
                 found[fields["name"]], fields = (start, QuotaSet(**fields)), None
         except ValueError as error:
             raise BadFile(f"{error} ({place})") from None
@@ -74,7 +75,7 @@ def _read_field(fields: dict[str, Any], name: str, text: str) -> None:
         case "enabled":
             fields["enabled"] = BOOLEAN.parse(text)
         case "limit":
-            fields["rules"] += (read_rule(text),)
+            fields["rules"].append(read_rule(text))
         case _:
             guess = did_you_mean(name, ("name", *QUOTA_SET.attributes, "limit"))
             raise ValueError(f'unknown attribute name "{name}"{guess}')

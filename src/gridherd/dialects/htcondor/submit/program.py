@@ -2,13 +2,13 @@
 
 import re
 import signal
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from gridherd.classad import quote
 from gridherd.dialects.htcondor import quoting
 from gridherd.dialects.htcondor.submit.commands import Attributes, Commands, Rule
 from gridherd.model.condor.procs import Universe
+from gridherd.model.patterns import check_patterns, fits_pattern
 
 _UNIVERSES = {spelling: kind for kind in Universe for spelling in (kind.name.lower(), str(kind.value))}
 _OTHER_UNIVERSES = "container docker grid java mpi pvm standard vm 1 4 8 9 10 13".split()
@@ -61,7 +61,11 @@ def arguments(commands: Commands) -> Attributes:
 
 def environment(commands: Commands) -> Attributes:
     ours = commands.surroundings.environment
-    taken = _taken(commands.text("getenv", "get_env"), tuple(ours))
+    getenv = commands.text("getenv", "get_env")
+    try:
+        taken = _taken(getenv, tuple(ours))
+    except ValueError as error:
+        raise commands.error(f"in getenv, {error}") from None
     # As in HTCondor, values of several lines stay behind. Most are a shell's functions.
     variables = {name: ours[name] for name in taken if "\n" not in ours[name]}
     text = commands.text("environment", "env")
@@ -78,13 +82,14 @@ def _taken(getenv: str, names: tuple[str, ...]) -> list[str]:
     if (getenv := getenv.lower()) in ("", "false", "no", "0"):
         return []
     patterns = [] if getenv in ("true", "yes", "1") else re.findall(r"[^\s,;]+", getenv)
+    check_patterns(patterns)
     wanted = [pattern for pattern in patterns if pattern[0] != "!"] or ["*"]
     unwanted = [pattern[1:] for pattern in patterns if pattern[0] == "!"]
     return [name for name in names if name and _fits(name, wanted) and not _fits(name, unwanted)]
 
 
 def _fits(name: str, patterns: list[str]) -> bool:
-    return any(fnmatchcase(name.lower(), pattern) for pattern in patterns)
+    return any(fits_pattern(name.lower(), pattern) for pattern in patterns)
 
 
 def signals(commands: Commands) -> Attributes:
