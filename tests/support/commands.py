@@ -1,7 +1,6 @@
 """The master's commands, run on a cluster without processes."""
 
 import asyncio
-import os
 import shlex
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from support.model import ALICE
 
 class FakeEngine:
     job = Engine.job
-    tenancy = Tenancy(os.geteuid())
+    # Not the uid that runs the tests, which could be that of Alice or Bob.
+    tenancy = Tenancy(0)
 
     def __init__(self, cluster, meanwhile):
         self._cluster, self._meanwhile = cluster, meanwhile

@@ -1,4 +1,3 @@
-import os
 import re
 
 import pytest
@@ -13,7 +12,7 @@ from gridherd.model.refusals import Refused
 from gridherd.model.settings import Disabled, Route
 from gridherd.model.spec import Identity
 
-OWNER = Identity(os.geteuid(), "owner", 0, "owners")
+OWNER = Identity(0, "owner", 0, "owners")
 
 
 @pytest.fixture
