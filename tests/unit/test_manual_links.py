@@ -46,3 +46,11 @@ def test_each_page_that_a_source_file_names_exists():
     named = {ROOT / name for text in texts for name in re.findall(r"docs/[\w-]+\.md", text)}
     assert named
     assert named - set(PAGES) == set()
+
+
+def test_each_module_that_the_manual_names_exists():
+    named = {name for page in PAGES for name in re.findall(r"`([\w/]+/\w+\.py)`", prose(page))}
+    assert named
+    assert {
+        name for name in named if not any((ROOT / top / name).exists() for top in ("", "src/gridherd"))
+    } == set()
