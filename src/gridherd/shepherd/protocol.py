@@ -76,8 +76,9 @@ if TYPE_CHECKING:
     # The last three have no command: they are a proc's transfers.
     Step = Literal["prolog", "before", "job", "after", "epilog", "clean", "fetch", "save", "deliver"]
 
-    class Order(TypedDict):
-        attempt: str
+    class Recipe(TypedDict):
+        """The part of an order that is up to the job's dialect."""
+
         # In the order in which they run.
         commands: dict[Step, Command]
         environment: dict[str, str]
@@ -85,21 +86,24 @@ if TYPE_CHECKING:
         checkpointing: Checkpointing | None
         tmp: str
         scratch: str
+        # Seconds from a warning signal to SIGKILL.
+        grace: float
+        warn_before_kill: bool
+        # For each step that follows the job.
+        epilogue_limit: float
+        proc: NotRequired[ProcPlan]
+
+    class Order(Recipe):
+        attempt: str
         # Files to write beside the scratch directory.
         files: dict[str, str]
         soft_limit: float | None
         hard_limit: float | None
         memory_limit: float | None
         memory_name: str
-        # Seconds from a warning signal to SIGKILL.
-        grace: float
-        warn_before_kill: bool
-        # For each step that follows the job.
-        epilogue_limit: float
         # Whether it dies with the host's lease, and when that ends on `CLOCK_BOOTTIME`.
         leased: bool
         lease_ends: float | None
-        proc: NotRequired[ProcPlan]
 
     Cause = Literal[
         "deleted",

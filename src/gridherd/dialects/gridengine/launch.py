@@ -9,21 +9,20 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from gridherd.dialects.gridengine import parallel
 from gridherd.dialects.gridengine.environment import Site, job_environment
 from gridherd.dialects.gridengine.procedures import in_place_of_shell, procedure, signal_number
 from gridherd.dialects.gridengine.script import interpreter
+from gridherd.dialects.launching import STOP_PROCEDURE_SECONDS, confined, to_order
 from gridherd.dialects.site_launch import under_terms
-from gridherd.model.attempts import Attempt, Limits
+from gridherd.model.attempts import Attempt
 from gridherd.model.checkpoints import AT_SHUTDOWN
 from gridherd.model.jobs import Submission
 from gridherd.model.spec import HostPaths
 from gridherd.shepherd.protocol import JOB_PID, scratch_root
 
 if TYPE_CHECKING:
-    from gridherd.shepherd.protocol import Checkpointing, Command, Order, Step, Stream
+    from gridherd.shepherd.protocol import Checkpointing, Command, Order, Recipe, Step, Stream
 
-STOP_PROCEDURE_SECONDS = 300
 _PLACEHOLDER = re.compile(r"^~(?=/|\Z)|\$(HOME|USER|JOB_ID|JOB_NAME|HOSTNAME|TASK_ID)")
 
 
@@ -34,27 +33,20 @@ def make_order(job: Submission, attempt: Attempt, site: Site, brand: int, lease_
     tmp = grant.tmp or site.tmp
     scratch = f"{scratch_root(tmp, brand)}/{job.id}.{attempt.id.task}.{grant.shares[0].queue}"
     commands = _Commands(job, attempt, site, scratch)
-    return {
-        "attempt": str(attempt.id),
+    recipe: Recipe = {
         "commands": commands.steps(),
         "checkpointing": commands.checkpointing(),
         "environment": spec.terms.variables(commands.environment | spec.context_variables),
         "directory": commands.directory,
         "tmp": tmp,
         "scratch": scratch,
-        "files": {parallel.HOST_FILE: parallel.host_file(grant)} if grant.parallel else {},
-        "soft_limit": grant.limits.soft_time,
-        "hard_limit": grant.limits.hard_time,
-        "memory_limit": grant.limits.memory,
-        "memory_name": grant.limits.memory_name,
         "epilogue_limit": grant.checkpointing.timeout
         if attempt.cleanup and grant.checkpointing
         else STOP_PROCEDURE_SECONDS,
         "grace": grant.limits.grace,
         "warn_before_kill": spec.warn_before_kill,
-        "leased": grant.leased,
-        "lease_ends": lease_ends,
     }
+    return to_order(recipe, attempt, lease_ends)
 
 
 def order_with_script(
@@ -66,16 +58,6 @@ def order_with_script(
     if (script := (attempt.part or job).spec.script) is not None:
         order["files"][str(job.id)] = script
     return order
-
-
-def confined(command: Command, limits: Limits) -> Command:
-    if limits.of_processes or limits.niceness:
-        command["niceness"] = limits.niceness
-        command["rlimits"] = {
-            f"RLIMIT_{kind.upper()}": [limits.of_processes.get(f"{side}_{kind}") for side in "sh"]
-            for kind in {name[2:] for name in limits.of_processes}
-        }
-    return command
 
 
 class _Commands:

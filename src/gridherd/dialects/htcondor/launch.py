@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from gridherd.classad import Value, unparse
-from gridherd.dialects.gridengine import parallel, root
+from gridherd.dialects.gridengine import root
 from gridherd.dialects.gridengine.environment import Site, device_variables, job_environment
-from gridherd.dialects.gridengine.launch import STOP_PROCEDURE_SECONDS, confined
 from gridherd.dialects.gridengine.procedures import procedure, signal_number
 from gridherd.dialects.htcondor.files import JOB_AD, MACHINE_AD, SAFE_NAMES, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
+from gridherd.dialects.launching import STOP_PROCEDURE_SECONDS, confined, to_order
 from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt
 from gridherd.model.condor.host_ad import host_ad
@@ -27,7 +27,7 @@ from gridherd.shepherd.protocol import scratch_root
 from gridherd.wire.frames import to_bytes
 
 if TYPE_CHECKING:
-    from gridherd.shepherd.protocol import Command, Order, ProcPlan, Step
+    from gridherd.shepherd.protocol import Command, Order, ProcPlan, Recipe, Step
 
 # HTCondor's default for `MachineMaxVacateTime`.
 VACATE_SECONDS = 600
@@ -80,26 +80,19 @@ class ProcLaunch:
         if vacate and self._job.spec.terms.max_run_time:
             # Otherwise a job could ignore its removal for as long as it liked.
             vacate = min(vacate, VACATE_SECONDS)
-        return {
-            "attempt": str(attempt.id),
+        recipe: Recipe = {
             "commands": self._steps(directory, scratch),
             "checkpointing": None,
             "environment": self._environment(directory, scratch),
             "directory": directory,
             "tmp": tmp,
             "scratch": scratch,
-            "files": {parallel.HOST_FILE: parallel.host_file(grant)} if grant.parallel else {},
-            "soft_limit": grant.limits.soft_time,
-            "hard_limit": grant.limits.hard_time,
-            "memory_limit": grant.limits.memory,
-            "memory_name": grant.limits.memory_name,
             "epilogue_limit": STOP_PROCEDURE_SECONDS,
             "grace": VACATE_SECONDS if vacate is None else max(vacate, 0),
             "warn_before_kill": True,
-            "leased": grant.leased,
-            "lease_ends": lease_ends,
             "proc": self._plan(scratch),
         }
+        return to_order(recipe, attempt, lease_ends)
 
     def _plan(self, scratch: str) -> ProcPlan:
         attempt, code = self._attempt, self._ad.number("SuccessCheckpointExitCode")
