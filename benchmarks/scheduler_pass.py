@@ -5,8 +5,8 @@ import statistics
 import time
 
 from gridherd.core.admission import Submit, on_submit
-from gridherd.core.attempts import on_reports
 from gridherd.core.dispatch import on_tick
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_host_joined
 from gridherd.core.restore import restore
 from gridherd.model.attempts import Cause, Outcome, Result

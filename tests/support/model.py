@@ -9,10 +9,10 @@ from gridherd.classad import parse
 from gridherd.core import control
 from gridherd.core.admission import Submit, on_submit
 from gridherd.core.altering import on_alter
-from gridherd.core.attempts import on_reports
 from gridherd.core.condor.ads import ad_of
 from gridherd.core.configuring import on_configure
 from gridherd.core.dispatch import on_tick
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_host_joined, on_host_left
 from gridherd.core.restore import restore
 from gridherd.core.why import why_waiting

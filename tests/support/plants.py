@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, control, hosts, jobs, leases, links
+from gridherd.core import control, endings, hosts, jobs, leases, links
 from gridherd.host.ledger import Ledger
-from gridherd.model.attempts import Grant
+from gridherd.model.attempts import Cause, Grant, Outcome, Result
 from gridherd.model.checkpoints import Legacy
 from gridherd.model.hosts import Ended, Launch
 from gridherd.spool.sqlite import Sqlite
@@ -96,13 +96,13 @@ def checkpoint_counted_before_it_has_succeeded(patch):
 
 @found_as("overbooked")
 def slots_freed_before_the_job_is_dead(patch):
-    end, delete = attempts.end, control.on_delete
+    end, delete = endings.end, control.on_delete
 
     def hasty(state, job, tasks, by, now, force):
         running = list(job.running.values())
         delete(state, job, tasks, by, now, force=force)
         for attempt in filter(None, (state.attempt(attempt.id) for attempt in running)):
-            end(state, attempt, attempts.Result(attempts.Outcome(attempts.Cause.DELETED)), now)
+            end(state, attempt, Result(Outcome(Cause.DELETED)), now)
         jobs.settle(state, now)
 
     patch(control, "on_delete", hasty)

@@ -1,8 +1,8 @@
 """A cluster without processes that has a route. A fake host stands in for the route's process."""
 
-from gridherd.core.attempts import on_reports
 from gridherd.core.condor.completion import complete
 from gridherd.core.condor.implied import Platform
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_health
 from gridherd.master.reports.views import job_summary
 from gridherd.model.attempts import Cause, Outcome, Process

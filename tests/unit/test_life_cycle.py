@@ -1,6 +1,6 @@
 import pytest
 
-from gridherd.core.attempts import UNFIT_HOST_PAUSE
+from gridherd.core.endings import UNFIT_HOST_PAUSE
 from gridherd.core.fates import FATES
 from gridherd.model.attempts import Cause, Outcome
 from gridherd.model.jobs import Hold

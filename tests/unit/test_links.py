@@ -8,8 +8,8 @@ import pytest
 from msgspec.structs import replace
 
 from gridherd.client.uplink import LONGEST_SPREAD, Uplink
-from gridherd.core.attempts import on_reports
 from gridherd.core.configuring import on_configure
+from gridherd.core.endings import on_reports
 from gridherd.core.leases import on_watch
 from gridherd.core.links import Link, Links
 from gridherd.core.parts import on_start_part

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.model import ALICE
 
 from gridherd.core import moving
-from gridherd.core.attempts import on_reports
+from gridherd.core.endings import on_reports
 from gridherd.core.leases import KILL_MARGIN, on_heartbeat, on_watch
 from gridherd.dialects.gridengine.procedures import procedure
 from gridherd.model.attempts import Cause, Process

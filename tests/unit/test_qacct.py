@@ -6,7 +6,7 @@ import pytest
 from support.commands import answer, output
 from support.model import ALICE, BOB
 
-from gridherd.core.attempts import on_reports
+from gridherd.core.endings import on_reports
 from gridherd.model.attempts import Cause, Outcome, Result, Usage
 from gridherd.model.hosts import Ended
 from gridherd.model.settings import Project

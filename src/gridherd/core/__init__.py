@@ -4,8 +4,8 @@ Each `on_<event>` function takes the state, the event and its time, and either r
 having changed nothing, or leaves the state consistent. What it changed, and what hosts must be
 told, collects in `State.changes`. The caller commits those records and only then acts.
 
-A job's way is `admission`, `jobs`, `dispatch`, `attempts` and `fates`. They share `state`, which `restore`
-rebuilds from the spool.
+A job's way is `admission`, `jobs`, `dispatch`, `attempts`, `endings` and `fates`. They share `state`,
+which `restore` rebuilds from the spool.
 
     at admission      requests, queue_quota, grid_users, transactions
     what people do    control, altering, moving, cleaning

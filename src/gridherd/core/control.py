@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, jobs, parts, routed
+from gridherd.core import endings, jobs, parts, routed
 from gridherd.core.cleaning import start_cleaning
 from gridherd.core.condor import procs
 from gridherd.core.state import LiveJob, State
@@ -49,12 +49,12 @@ def on_delete(
             affected -= job.tasks.only(task)
             continue
         attempt = replace(attempt, deleted_by=by.user)
-        state.changes.instructions.append((attempt.host, Kill(attempt.id, at_once=force)))
+        state.instruct(attempt.host, Kill(attempt.id, at_once=force))
         if force:
-            attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now, forced=True)
+            endings.end(state, attempt, Result(Outcome(Cause.DELETED)), now, forced=True)
             deletion.forced.append(task)
         else:
-            parts.update(state, attempt)
+            state.store(attempt)
             parts.kill_outlasting(state, attempt, by.user)
             deletion.stopping.append(task)
     outcome = Outcome(Cause.DELETED, detail=f"{by.user} asked for it")

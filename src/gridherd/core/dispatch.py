@@ -19,7 +19,7 @@ def on_tick(state: State, now: float) -> float:
         host = state.hosts.get(heappop(state.host_alarms)[1])
         if host and host.retry_at <= now:
             host.trouble = None
-            state.scheduler.set_host(host.facts, host.why_closed)
+            state.note_host(host)
     reservation_ends = advance.on_time_passed(state, now)
     site_limits.enforce(state, now)
     policy.enforce(state, now)

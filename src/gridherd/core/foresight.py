@@ -1,7 +1,6 @@
 """The attempts that a route would be given for tasks that still wait here."""
 
 from gridherd.core import attempts
-from gridherd.core.condor import proc_attempts
 from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob, State
 from gridherd.model.attempts import Attempt
@@ -17,6 +16,5 @@ def foreseen(state: State, job: LiveJob, tasks: TaskSet, now: float) -> list[Att
         grant = state.scheduler.routed_grant(job.submission, Kind.of(job.spec, job.owner, request), now)
         if grant is None or (found and grant != found[0].grant):
             break
-        attempt = attempts.next_attempt(state, job, task, grant, now)
-        found.append(proc_attempts.for_host(state, job, attempt, now) if job.spec.ads else attempt)
+        found.append(attempts.next_attempt(state, job, task, grant, now))
     return found

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from gridherd.core import attempts, configuring, jobs, parts
+from gridherd.core import configuring, endings, jobs
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import NOT_SENT, Attempt, AttemptId, Cause, Outcome, Result
-from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Launch, Steer
+from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Steer
 from gridherd.model.settings import HostGroup, HostSetting, Route, putting
 from gridherd.model.settings.defaults import ALL_HOSTS
 from gridherd.scheduler.catalog import natural_order
@@ -16,7 +16,7 @@ _ROUTE_BOOT = "route"
 
 def enter(state: State, known: KnownHost) -> Host:
     host = state.hosts[known.facts.name] = Host(known.facts, lease=known.lease)
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
     return host
 
 
@@ -36,15 +36,11 @@ def on_host_joined(state: State, hello: Hello, now: float) -> None:
     host.version, host.refusal = hello.version, None
     host.leaving = host.silent = False
     host.joined_at = now
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
 
-    instructions, known = state.changes.instructions, set(hello.attempts)
-    instructions += [(name, Kill(id, at_once=True)) for id in sorted(known - host.running)]
-    attempts.on_reports(state, name, hello.reports, now)
-    for id in sorted(host.running):
-        if attempt := state.attempt(id):
-            _reconcile(state, attempt, id in known, host.boot, now)
-    jobs.settle(state, now)
+    for id in sorted(set(hello.attempts) - host.running):
+        state.instruct(name, Kill(id, at_once=True))
+    _reconcile_all(state, name, host.running, hello, host.boot, now)
 
 
 def on_route_opened(state: State, name: str, now: float) -> None:
@@ -52,7 +48,7 @@ def on_route_opened(state: State, name: str, now: float) -> None:
     host = state.hosts[name]
     host.boot, host.trouble, host.health, host.failure = _ROUTE_BOOT, None, None, None
     host.leaving, host.silent, host.joined_at = False, False, now
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
 
 
 def on_route_failure(state: State, name: str, failure: str | None) -> bool:
@@ -60,18 +56,13 @@ def on_route_failure(state: State, name: str, failure: str | None) -> bool:
     if (host := state.hosts.get(name)) is None or host.failure == failure:
         return False
     host.failure = failure
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
     return True
 
 
 def on_route_user_joined(state: State, name: str, own: set[AttemptId], hello: Hello, now: float) -> None:
     """`own` are the user's attempts on the route, and `hello` speaks of no others."""
-    known = set(hello.attempts)
-    attempts.on_reports(state, name, hello.reports, now)
-    for id in sorted(own):
-        if attempt := state.attempt(id):
-            _reconcile(state, attempt, id in known, _ROUTE_BOOT, now)
-    jobs.settle(state, now)
+    _reconcile_all(state, name, own, hello, _ROUTE_BOOT, now)
 
 
 def _note_machine(state: State, facts: HostFacts) -> Host:
@@ -88,48 +79,59 @@ def _note_machine(state: State, facts: HostFacts) -> Host:
 def on_health(state: State, name: str, health: Health) -> None:
     host = state.hosts[name]
     host.health = health
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
+
+
+def _reconcile_all(
+    state: State, name: str, ours: set[AttemptId], hello: Hello, boot: str, now: float
+) -> None:
+    """The reports come first, so that what has ended is not sent again."""
+    known = set(hello.attempts)
+    endings.on_reports(state, name, hello.reports, now)
+    for id in sorted(ours):
+        if attempt := state.attempt(id):
+            _reconcile(state, attempt, id in known, boot, now)
+    jobs.settle(state, now)
 
 
 def _reconcile(state: State, attempt: Attempt, is_known: bool, boot: str, now: float) -> None:
-    instructions = state.changes.instructions
     if not is_known and attempt.deleted_by:
-        attempts.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
+        endings.end(state, attempt, Result(Outcome(Cause.DELETED)), now)
     elif not is_known and attempt.grant.routing and (attempt.process or attempt.engine_id):
         # Sent again, it would run twice.
         detail = f"its route no longer knows it; the engine's id was {attempt.engine_id}"
-        attempts.end(state, attempt, Result(Outcome(Cause.LOST, detail=detail)), now)
+        endings.end(state, attempt, Result(Outcome(Cause.LOST, detail=detail)), now)
     elif not is_known and attempt.wishes.withdraw:
-        attempts.end(state, attempt, Result(Outcome(Cause.WITHDRAWN)), now)
+        endings.end(state, attempt, Result(Outcome(Cause.WITHDRAWN)), now)
     elif not is_known and attempt.boot not in (boot, NOT_SENT):
         # It may have run, in part or whole, and the host cannot know.
-        attempts.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
+        endings.end(state, attempt, Result(Outcome(Cause.HOST_RESTARTED)), now)
     else:
         if not is_known:
-            parts.update(state, attempt := replace(attempt, boot=boot))
-            instructions.append((attempt.host, Launch(attempt, state.settings.cluster.root_jobs)))
+            state.store(attempt := replace(attempt, boot=boot))
+            state.send_launch(attempt)
         # Also when there is no wish: the host may have missed the end of a suspension.
-        instructions.append(
-            (attempt.host, Kill(attempt.id) if attempt.deleted_by else Steer(attempt.id, attempt.wishes))
+        state.instruct(
+            attempt.host, Kill(attempt.id) if attempt.deleted_by else Steer(attempt.id, attempt.wishes)
         )
 
 
 def on_host_refused(state: State, host: Host, reason: str) -> None:
     host.refusal = reason
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
 
 
 def on_host_leaving(state: State, name: str) -> None:
     host = state.hosts[name]
     host.leaving = True
-    state.scheduler.set_host(host.facts, host.why_closed)
+    state.note_host(host)
 
 
 def on_host_left(state: State, name: str) -> None:
     """Its jobs carry on under their shepherds. It only gets no new ones."""
     if host := state.hosts.get(name):
         host.boot = host.pid = host.load = host.health = None
-        state.scheduler.set_host(host.facts, host.why_closed)
+        state.note_host(host)
 
 
 def _add_to_settings(state: State, name: str) -> None:

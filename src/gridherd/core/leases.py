@@ -10,7 +10,7 @@ it *heard* the heartbeat, which is later, and only then lets those tasks start e
 
 import math
 
-from gridherd.core import attempts, jobs
+from gridherd.core import endings, jobs
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.hosts import Heartbeat, Kill, KnownHost, Terms
@@ -36,7 +36,7 @@ def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> Ter
     host.heard_at = uptime
     if host.silent:
         host.silent = False
-        state.scheduler.set_host(host.facts, host.why_closed)
+        state.note_host(host)
     if host.facts.engine:
         # A route's jobs run on, whatever becomes of the route, so it gets no lease.
         return Terms(beat.sent_at, terms_of(state)[0], 0)
@@ -63,7 +63,7 @@ def on_watch(state: State, now: float, uptime: float) -> float:
         )
         if uptime >= min(heard_at + patience, expiry) and not host.silent:
             host.silent = True
-            state.scheduler.set_host(host.facts, host.why_closed)
+            state.note_host(host)
             _forget_killed_parts(state, host, now)
         if uptime >= expiry:
             _give_up_on(state, host, lease, now)
@@ -76,13 +76,13 @@ def _forget_killed_parts(state: State, host: Host, now: float) -> None:
     """Their jobs would keep the slots of all their other hosts. The host kills them when it is back."""
     for id in sorted(host.running):
         if (attempt := state.attempt(id)) and attempt.part and attempt.deleted_by:
-            state.changes.instructions.append((attempt.host, Kill(id, at_once=True)))
-            attempts.end(state, attempt, Result(Outcome(Cause.LOST)), now)
+            state.instruct(attempt.host, Kill(id, at_once=True))
+            endings.end(state, attempt, Result(Outcome(Cause.LOST)), now)
 
 
 def _give_up_on(state: State, host: Host, lease: float, now: float) -> None:
     outcome = Outcome(Cause.LEASE_EXPIRED, detail=f"{host.facts.name} was silent for {say_duration(lease)}")
     for id in sorted(host.running):
         if (attempt := state.attempt(id)) and attempt.grant.leased:
-            state.changes.instructions.append((attempt.host, Kill(id, at_once=True)))
-            attempts.end(state, attempt, Result(outcome), now)
+            state.instruct(attempt.host, Kill(id, at_once=True))
+            endings.end(state, attempt, Result(outcome), now)

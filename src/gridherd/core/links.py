@@ -11,7 +11,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from gridherd.core.attempts import on_reports
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_health, on_host_joined, on_host_leaving, on_host_left, why_unwelcome
 from gridherd.core.leases import on_heartbeat, terms_of
 from gridherd.core.state import State

@@ -127,8 +127,8 @@ def _wish(
         parts.kill_outlasting(state, attempt, by)
     if changed == attempt or attempt.deleted_by or attempt.cleanup or attempt.result:
         return Verdict.ALREADY
-    parts.update(state, changed)
-    state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
+    state.store(changed)
+    state.instruct(attempt.host, Steer(attempt.id, wishes))
     state.changes.interventions.append(Intervention(job.id, now, act, by, job.tasks.only(attempt.id.task)))
     if wishes.suspended != attempt.wishes.suspended:
         procs.note_suspension(state, job, changed, now)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gridherd.core.state import State
 from gridherd.model.attempts import NOT_SENT, Attempt, Grant, Limits, Part, Result, Share, Wishes
-from gridherd.model.hosts import Kill, Launch, Steer
+from gridherd.model.hosts import Kill, Steer
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.resources import LIMITS_BY_SLOT, MEMORY
 from gridherd.model.spec import JobSpec
@@ -46,7 +46,7 @@ def _start(
     state: State, whole: Attempt, share: Share, part: Part, now: float, machine: dict[str, str] | None = None
 ) -> Attempt:
     """Only a node has a `machine`, and runs what the ad says."""
-    update(state, whole := replace(whole, parts_started=whole.parts_started + 1))
+    state.store(whole := replace(whole, parts_started=whole.parts_started + 1))
     attempt = Attempt(
         whole.id._replace(part=whole.parts_started),
         _grant_on(whole.grant, share),
@@ -61,7 +61,7 @@ def _start(
     )
     enter(state, attempt)
     state.changes.running[attempt.id] = attempt
-    state.changes.instructions.append((share.host, Launch(attempt, state.settings.cluster.root_jobs)))
+    state.send_launch(attempt)
     return attempt
 
 
@@ -75,15 +75,6 @@ def enter(state: State, part: Attempt) -> None:
     state.hosts[part.host].running.add(part.id)
 
 
-def update(state: State, attempt: Attempt) -> None:
-    """Store a new version of an attempt, or of a part."""
-    if attempt.part:
-        state.jobs[attempt.id.job].parts[attempt.id] = attempt
-    else:
-        state.jobs[attempt.id.job].running[attempt.id.task] = attempt
-    state.changes.running[attempt.id] = attempt
-
-
 def leave(state: State, part: Attempt, result: Result) -> Attempt:
     """Return its whole."""
     job = state.jobs[part.id.job]
@@ -93,14 +84,14 @@ def leave(state: State, part: Attempt, result: Result) -> Attempt:
     state.hosts[part.host].running.remove(part.id)
     state.changes.running[part.id] = None
     whole = job.running[part.id.task]
-    update(state, whole := replace(whole, parts_usage=whole.parts_usage.beside(result.usage)))
+    state.store(whole := replace(whole, parts_usage=whole.parts_usage.beside(result.usage)))
     return whole
 
 
 def kill(state: State, part: Attempt, by: str, *, at_once: bool = False) -> None:
     if at_once or not part.deleted_by:
-        update(state, replace(part, deleted_by=by))
-        state.changes.instructions.append((part.host, Kill(part.id, at_once)))
+        state.store(replace(part, deleted_by=by))
+        state.instruct(part.host, Kill(part.id, at_once))
 
 
 def kill_outlasting(state: State, whole: Attempt, by: str) -> None:
@@ -113,8 +104,8 @@ def follow_suspension(state: State, whole: Attempt) -> None:
     wishes = Wishes(suspended=whole.wishes.suspended)
     for part in parts_of(state, whole):
         if part.wishes != wishes:
-            update(state, replace(part, wishes=wishes))
-            state.changes.instructions.append((part.host, Steer(part.id, wishes)))
+            state.store(replace(part, wishes=wishes))
+            state.instruct(part.host, Steer(part.id, wishes))
 
 
 def _share_with_room(whole: Attempt, host: str, running: int) -> Share:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gridherd.core import parts, site_alarms
+from gridherd.core import site_alarms
 from gridherd.core.condor import procs
 from gridherd.core.condor.ads import ad_of
 from gridherd.core.state import LiveJob, State
@@ -25,7 +25,7 @@ from gridherd.model.tasks import TaskSet
 def on_queued(state: State, before: Attempt, standing: Standing, now: float) -> None:
     if standing == before.standing or not (before.standing or standing.held) or not before.grant.routing:
         return
-    parts.update(state, attempt := replace(before, standing=standing))
+    state.store(attempt := replace(before, standing=standing))
     state.changes.usage |= state.scheduler.set_waiting(state.bookings[attempt.id], now, waiting=True)
     _note_hold(state, before, attempt, now)
     site_alarms.watch_task(state, state.jobs[attempt.id.job], attempt.id.task)
@@ -92,8 +92,8 @@ def _waiting(state: State, job: LiveJob, tasks: TaskSet) -> Iterator[Attempt]:
 
 
 def _steer(state: State, attempt: Attempt, wishes: Wishes) -> None:
-    parts.update(state, replace(attempt, wishes=wishes))
-    state.changes.instructions.append((attempt.host, Steer(attempt.id, wishes)))
+    state.store(replace(attempt, wishes=wishes))
+    state.instruct(attempt.host, Steer(attempt.id, wishes))
 
 
 def _note_hold(state: State, before: Attempt, attempt: Attempt, now: float) -> None:

@@ -1,6 +1,5 @@
 """A job's terms in its ads. Each rule reads and writes one attribute, so it serves an edit as well."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import takewhile
@@ -8,6 +7,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from gridherd.classad import Expr, parse, quote, tree
+from gridherd.core.condor.completion import remap_text
 from gridherd.model.condor.ads import ProcAds, readable
 from gridherd.model.condor.columns import Columns
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
@@ -107,10 +107,9 @@ def _without_shared_files(spec: JobSpec) -> Iterator[_Rule]:
             partial(_listing, ",", ",".join(inputs)),
         )
     if scratch and spec.scratch_returns:
-        name, place = (re.sub(r"[\\;=]", r"\\\g<0>", path) for path in (basename(scratch), scratch))
         for attribute, separator, item in (
             ("TransferOutput", ",", basename(scratch)),
-            ("TransferOutputRemaps", ";", f"{name}={place}"),
+            ("TransferOutputRemaps", ";", remap_text(basename(scratch), scratch)),
         ):
             yield _Rule(
                 setting, attribute, "includes its scratch directory", partial(_listing, separator, item)

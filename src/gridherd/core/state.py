@@ -11,7 +11,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Outcome, PastAttempt, Sh
 from gridherd.model.changes import Changes, Notice, Occasion
 from gridherd.model.condor.matching import Wants
 from gridherd.model.condor.procs import Proc
-from gridherd.model.hosts import Health, HostFacts, Launch, Load
+from gridherd.model.hosts import Health, HostFacts, Instruction, Launch, Load
 from gridherd.model.jobs import Job
 from gridherd.model.journal import Entry, EventKind
 from gridherd.model.patterns import fits_pattern, is_number, is_pattern
@@ -54,6 +54,13 @@ class LiveJob(Job, gc=False):
     @property
     def queued(self) -> TaskSet:
         return self.progress.unfinished | self.kept
+
+    def take_ready(self, lot: int) -> int:
+        """The first ready task or, of a cluster, the first proc of that lot."""
+        task = self.ready.first if self.lots is None else self.lots.take_first(lot)
+        self.ready -= self.tasks.only(task)
+        self.ready_count = self.ready_count and self.ready_count - 1
+        return task
 
     @property
     def in_engines(self) -> list[Attempt]:
@@ -190,6 +197,10 @@ class State:
         """Of the machines."""
         return {name: host.facts for name, host in self.hosts.items() if not host.facts.engine}
 
+    def note_host(self, host: Host) -> None:
+        """Tell the scheduler, after a change to what the host has or to whether it takes work."""
+        self.scheduler.set_host(host.facts, host.why_closed)
+
     def follow_routes(self) -> None:
         """Keep a `Host` for each route in the settings, and for no other."""
         routes = self.settings.all(Route)
@@ -202,7 +213,7 @@ class State:
                 self.hosts[name] = Host(facts_of(route))
             host = self.hosts[name]
             host.facts = facts_of(route)
-            self.scheduler.set_host(host.facts, host.why_closed)
+            self.note_host(host)
 
     def max_running(self, job: LiveJob) -> int | None:
         own, site = job.submission.spec.max_running, self.settings.cluster.max_aj_instances
@@ -243,6 +254,21 @@ class State:
         job = self.jobs.get(id.job)
         attempt = (job.parts.get(id) if id.part else job.running.get(id.task)) if job else None
         return attempt if attempt and attempt.id == id else None
+
+    def store(self, attempt: Attempt) -> None:
+        """Keep a new version of an attempt, or of a part."""
+        if attempt.part:
+            self.jobs[attempt.id.job].parts[attempt.id] = attempt
+        else:
+            self.jobs[attempt.id.job].running[attempt.id.task] = attempt
+        self.changes.running[attempt.id] = attempt
+
+    def instruct(self, host: str, instruction: Instruction) -> None:
+        """It leaves after the commit."""
+        self.changes.instructions.append((host, instruction))
+
+    def send_launch(self, attempt: Attempt) -> None:
+        self.instruct(attempt.host, Launch(attempt, self.settings.cluster.root_jobs))
 
     def find(self, reference: str, user: str | None = None) -> list[LiveJob]:
         """Find a job by its number, or jobs by a pattern for their names and by their owner."""

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import cache
 
 from gridherd.core.admission import Submit, on_submit
-from gridherd.core.attempts import on_reports
 from gridherd.core.configuring import on_configure
 from gridherd.core.dispatch import on_tick
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_host_joined
 from gridherd.core.restore import restore
 from gridherd.core.state import State

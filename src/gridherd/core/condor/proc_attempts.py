@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gridherd.classad import Expr, parse
-from gridherd.core import parts
 from gridherd.core.condor import procs
 from gridherd.core.condor.ads import ad_of
 from gridherd.core.condor.verdicts import Action, Verdict, exit_verdict, more_memory
@@ -124,8 +123,8 @@ def note_node_end(state: State, whole: Attempt, node: Attempt, result: Result, n
         procs.log(state, job, only, Happening.TERMINATED, now, node, result)
     elif not whole.failed_node:
         wishes = replace(whole.wishes, evict=Cause.RESCHEDULED)
-        parts.update(state, whole := replace(whole, wishes=wishes, failed_node=result.outcome))
-        state.changes.instructions.append((whole.host, Steer(whole.id, wishes)))
+        state.store(whole := replace(whole, wishes=wishes, failed_node=result.outcome))
+        state.instruct(whole.host, Steer(whole.id, wishes))
     return whole
 
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from gridherd.core.attempts import on_reports
+from gridherd.core.endings import on_reports
 from gridherd.core.hosts import on_route_user_joined
 from gridherd.master.deputies.summoning import Station
 from gridherd.master.engine import Engine
