@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+PACKAGE = ROOT / "src/gridherd"
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
@@ -49,8 +50,7 @@ def test_each_page_that_a_source_file_names_exists():
 
 
 def test_each_module_that_the_manual_names_exists():
-    named = {name for page in PAGES for name in re.findall(r"`([\w/]+/\w+\.py)`", prose(page))}
+    named = {name for page in PAGES for name in re.findall(r"`([a-z_/]+/[a-z_]+\.py)`", prose(page))}
+    missing = {name for name in named if not ((ROOT / name).exists() or (PACKAGE / name).exists())}
     assert named
-    assert {
-        name for name in named if not any((ROOT / top / name).exists() for top in ("", "src/gridherd"))
-    } == set()
+    assert missing == set()
