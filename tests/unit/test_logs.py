@@ -52,7 +52,7 @@ def test_standard_error_that_is_not_the_log_is_left_alone(tmp_path):
 
 def test_no_text_can_pass_for_a_line(tmp_path):
     code = r"""
-logs.log_lines(logging.root, ["job 1: é\nforged\x1b[2J\udcff 100%", "job 2: b"])
+logs.log_lines(["job 1: é\nforged\x1b[2J\udcff 100%", "job 2: b"])
 logging.error("failed", exc_info=ValueError("bad\nforged"))
 """
     log = tmp_path / "d.log"

@@ -5,6 +5,7 @@ All that an execd signals, removes or enforces comes from here, and nothing from
 
 from __future__ import annotations
 
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -81,5 +82,8 @@ def read_charge(path: Path) -> Charge:
 
 def write_charge(path: Path, charge: Charge, *, is_new: bool = False) -> None:
     """Raises OSError. Overwritten in place, so that it needs no new block on a full disk."""
-    with open(path, "xb" if is_new else "r+b", buffering=0) as file:
-        file.write(f"{encode(charge)}\n".ljust(_BYTES * is_new).encode())
+    descriptor = os.open(path, os.O_WRONLY | (os.O_CREAT | os.O_EXCL) * is_new, 0o600)
+    try:
+        os.write(descriptor, f"{encode(charge)}\n".ljust(_BYTES * is_new).encode())
+    finally:
+        os.close(descriptor)

@@ -38,6 +38,7 @@ from gridherd.model.hosts import (
 )
 from gridherd.model.jobs import Submission
 from gridherd.model.reasons import say_outcome
+from gridherd.wire.logs import log_lines
 
 log = logging.getLogger(__name__)
 
@@ -113,4 +114,4 @@ class Execd:
 
 def _log_attempt(id: AttemptId, what: str) -> None:
     part = f", part {id.part}" * bool(id.part)
-    log.info("job %d: task %d, attempt %d%s %s", id.job, id.task, id.number, part, what)
+    log_lines([f"job {id.job}: task {id.task}, attempt {id.number}{part} {what}"])

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -61,7 +62,8 @@ class Launcher:
 
     def forget(self, job: int) -> None:
         self._scripts_written.discard(job)
-        Path(self._site.script_path(job)).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(self._site.script_path(job))
 
     def keep_only(self, jobs: tuple[int, ...]) -> None:
         needed = {self._site.script_path(job) for job in jobs}

@@ -1,5 +1,6 @@
 """A shepherd's record, checked and turned into a report. A user's process may say anything."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
@@ -16,7 +17,8 @@ from gridherd.wire.frames import to_bytes
 
 LONGEST_RECORD = 2 * SLATE_BYTES
 _LONGEST_TEXT = 8192
-_Instant = Annotated[float, msgspec.Meta(ge=0, le=2**37)]
+_LATEST, _LARGEST_COUNT = 2**37, 2**53
+_Instant = Annotated[float, msgspec.Meta(ge=0, le=_LATEST)]
 _Size = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _SHEPHERDS_CAUSES = {
     Cause.FINISHED,
@@ -48,6 +50,29 @@ def _transfer(moved: _Moved | None) -> Transfer | None:
     return Transfer(moved.started_at, moved.ended_at, moved.bytes) if moved else None
 
 
+def _check_range(numbers: Iterable[float], most: int) -> None:
+    for number in numbers:
+        # Written so that NaN fails too.
+        if not 0 <= number <= most:
+            raise ValueError("a number is out of range")
+
+
+def _check_texts(texts: Iterable[str | None]) -> None:
+    for text in filter(None, texts):
+        # JSON can spell text that no bytes stand for, which raises a ValueError here.
+        to_bytes(text)
+        if len(text) > _LONGEST_TEXT:
+            raise ValueError("a text is too long")
+
+
+def _check_log(log: CheckpointLog) -> None:
+    if len(log.events) > 2 * EVENTS_KEPT:
+        raise ValueError("it has too many checkpoints")
+    _check_range([event.at for event in log.events], _LATEST)
+    _check_range((log.succeeded, log.failed, log.served), _LARGEST_COUNT)
+    _check_texts([log.served_error, *(event.error for event in log.events)])
+
+
 class ShepherdRecord(msgspec.Struct, frozen=True):
     attempt: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18}){3}$")] | None = None
     refusal: str = ""
@@ -77,20 +102,12 @@ class ShepherdRecord(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if self.cause not in _SHEPHERDS_CAUSES:
             raise ValueError(f"a shepherd cannot report {self.cause}")
-        log = self.checkpoints
-        if len(log.events) > 2 * EVENTS_KEPT:
-            raise ValueError("it has too many checkpoints")
-        times = [*astuple(self.usage)[:3], *(event.at for event in log.events)]
-        counts = [*astuple(self.usage)[3:], log.succeeded, log.failed, log.served]
-        # Written so that NaN fails too.
-        if not (all(0 <= time <= 2**37 for time in times) and all(0 <= count <= 2**53 for count in counts)):
-            raise ValueError("a number is out of range")
-        texts = [self.refusal, self.detail, self.queue_fault, self.scratch, log.served_error]
-        for text in filter(None, [*texts, *(self.paths or ()), *(event.error for event in log.events)]):
-            # JSON can spell text that no bytes stand for, which raises a ValueError here.
-            to_bytes(text)
-            if len(text) > _LONGEST_TEXT:
-                raise ValueError("a text is too long")
+        usage = astuple(self.usage)
+        _check_range(usage[:3], _LATEST)
+        _check_range(usage[3:], _LARGEST_COUNT)
+        _check_texts((self.refusal, self.detail, self.queue_fault, self.scratch, *(self.paths or ())))
+        if self.checkpoints is not NO_LOG:
+            _check_log(self.checkpoints)
 
     @classmethod
     def parse(cls, raw: bytes | bytearray) -> "ShepherdRecord":

@@ -100,7 +100,8 @@ class Shepherd(asyncio.Protocol):
         write_charge(self._charge, self.charge)
         if self.custody.cgroup:
             self.custody.cgroup.limit(order["memory_limit"], cpus)
-        self.send(order)
+        # `encode` takes several times as long over a value that has a null.
+        self.send({key: value for key, value in order.items() if value is not None})
 
     def dial(self) -> socket.socket:
         """Raises OSError if the shepherd is dead."""

@@ -176,7 +176,7 @@ class Engine:
             self.stores.follow(changes)
             self._post.send(changes.notices, self.state.settings)
             self._announce(changes)
-            log_lines(log, job_lines(changes))
+            log_lines(job_lines(changes))
             for observe in self.observers:
                 observe(changes, self.state)
             await self._woken.wait()

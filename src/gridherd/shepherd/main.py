@@ -20,6 +20,7 @@ from gridherd.shepherd import keeper, processes, scratch
 from gridherd.shepherd.job import RunningJob
 from gridherd.shepherd.limits import NEVER
 from gridherd.shepherd.proc import RunningProc
+from gridherd.shepherd.protocol import UNSENT
 from gridherd.wire.privileges import CANNOT_BECOME, CannotBecome, become
 
 TYPE_CHECKING = False
@@ -30,12 +31,16 @@ IDLE_SECONDS = 60
 # A job that ends sooner than this costs one report, not two.
 QUIET_SECONDS = 0.05
 
+_from_json = json.JSONDecoder().raw_decode
+_to_json = json.JSONEncoder(check_circular=False).encode
+
 
 class Shepherd:
     def __init__(self, listener: socket.socket, slate: int) -> None:
         self._listener = listener
         self._slate = slate
         self._link: socket.socket | None = None
+        self._poll = select.poll()
         self._unread = bytearray()
         # The rest of a line that the link had no room for, and whether a later record is to follow.
         self._unsent = b""
@@ -56,15 +61,16 @@ class Shepherd:
         woken, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+        self._poll.register(woken, select.POLLIN)
+        self._poll.register(self._listener, select.POLLIN)
         while self._job or time.monotonic() < self._retire_at:
-            source = (self._link or self._listener).fileno()
-            ready = self._wait([woken, source])
+            ready = self._wait()
             if woken in ready:
                 os.read(woken, 4096)
             # The job comes first: one that has ended by itself was not killed.
             if self._job:
                 self._mind(self._job)
-            if source in ready:
+            if ready.get((self._link or self._listener).fileno(), 0) & ~select.POLLOUT:
                 self._listen()
             self._send()
         for root in self._scratch_roots:
@@ -72,21 +78,22 @@ class Shepherd:
         self._record["has_swept"] = True
         self._write_slate()
 
-    def _wait(self, descriptors: list[int]) -> list[int]:
+    def _wait(
+        self,
+    ) -> dict[int, int]:
+        """Return the events of each descriptor that has any."""
         announce_at = self._announce_at if "pid" in self._record else NEVER
         deadline = min(announce_at, self._job.next_deadline) if self._job else self._retire_at
-        poll = select.poll()
-        for descriptor in descriptors:
-            poll.register(descriptor, select.POLLIN)
-        if self._link and self._unsent:
-            poll.modify(self._link, select.POLLIN | select.POLLOUT)
+        if self._link:
+            self._poll.register(self._link, select.POLLIN | (select.POLLOUT if self._unsent else 0))
         # `poll` takes no more than 24 days.
         seconds = min(max(deadline - time.monotonic(), 0), 86400)
-        return [descriptor for descriptor, events in poll.poll(seconds * 1000) if events != select.POLLOUT]
+        return dict(self._poll.poll(seconds * 1000))
 
     def _listen(self) -> None:
         if self._link is None:
             self._link = self._listener.accept()[0]
+            self._poll.unregister(self._listener)
             self._patience = IDLE_SECONDS
             self._must_report = True
             return
@@ -95,6 +102,8 @@ class Shepherd:
         except ConnectionError:
             received = b""
         if not received:
+            self._poll.unregister(self._link)
+            self._poll.register(self._listener, select.POLLIN)
             self._link.close()
             self._link = None
             self._unread.clear()
@@ -107,9 +116,9 @@ class Shepherd:
                 self._obey(line)
 
     def _obey(self, line: bytearray) -> None:
-        message = json.loads(line)
+        message = _from_json(line.decode())[0]
         if "commands" in message:
-            self._start(message)
+            self._start(UNSENT | message)
             return
         if "retire" in message:
             self._patience = 0
@@ -158,7 +167,7 @@ class Shepherd:
         self._idle_since = time.monotonic()
 
     def _write_slate(self) -> None:
-        self._line = json.dumps(self._record).encode() + b"\n"
+        self._line = _to_json(self._record).encode() + b"\n"
         # One write into blocks that are already allocated: neither a kill nor a full disk stops it.
         os.pwrite(self._slate, self._line, 0)
 

@@ -9,7 +9,9 @@ from gridherd.wire.files import remove_tree
 
 
 def make_root(path: str) -> None:
-    if not os.path.lexists(path):
+    if _is_own(path):
+        return
+    with suppress(FileExistsError):
         os.mkdir(path, 0o700)
     if not _is_own(path):
         raise PermissionError(f"{path} is not this user's directory")

@@ -45,12 +45,11 @@ def spawn(order: Order, command: Command, job_pid: int) -> tuple[int, list[str]]
         raise CannotStart("directory", order["directory"], error) from None
     descriptors: list[int] = []
     try:
-        paths = [_path_of(stream) for stream in command["streams"]]
+        stdin, stdout, stderr = command["streams"]
+        paths = [_path_of(stdin), path := _path_of(stdout), path if command["merge"] else _path_of(stderr)]
         descriptors.append(_open("input", paths[0], os.O_RDONLY))
-        descriptors.append(_open("output", paths[1], _writing(command["streams"][1])))
-        if command["merge"]:
-            paths[2] = paths[1]
-        descriptors.append(_open("error", paths[2], _writing(command["streams"][2])))
+        descriptors.append(_open("output", paths[1], _writing(stdout)))
+        descriptors.append(_open("error", paths[2], _writing(stderr)))
         environment = command.get("environment", order["environment"])
         for stream, path in zip(command["streams"], paths, strict=True):
             if stream["variable"]:

@@ -11,15 +11,17 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
     with suppress(FileNotFoundError), open(path, "rb") as file:
         if file.read() == content:
             return
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    if not os.path.isdir(directory := os.path.dirname(path)):
+        os.makedirs(directory, 0o700, exist_ok=True)
     try:
         with open(path + ".new", "wb") as file:
             os.fchmod(file.fileno(), mode)
             file.write(content)
         os.replace(path + ".new", path)
-    finally:
+    except BaseException:
         with suppress(FileNotFoundError):
             os.unlink(path + ".new")
+        raise
 
 
 def sync_file(path: str) -> None:

@@ -42,9 +42,13 @@ def open_rotated(path: str) -> int:
 
 def follow_log(path: str) -> None:
     """Keep standard error on the log in use. Where that cannot be done, it stays on the old one."""
-    with suppress(OSError):
-        if is_open_as(path, 2) and os.fstat(2).st_size < LONGEST_BYTES:
+    try:
+        named = os.stat(path)
+        if named.st_size < LONGEST_BYTES and os.path.samestat(named, os.fstat(2)):
             return
+    except OSError:
+        pass
+    with suppress(OSError):
         log = open_rotated(path)
         # Once a daemon is ready, its output goes to its log too.
         if os.path.sameopenfile(1, 2):
