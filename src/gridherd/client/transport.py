@@ -54,8 +54,8 @@ class Transport:
         connection, response = self._reuse() or self.open(), None
         try:
             connection.sock.settimeout(timeout)
-            response = self.send(connection, method, path, body, headers or {})
-            yield response
+            response = self._request(connection, method, path, body, headers or {})
+            yield self._successful(response)
         except (OSError, http.client.HTTPException) as error:
             raise Unreachable(self.silence) from error
         finally:
@@ -73,12 +73,25 @@ class Transport:
         headers: Mapping[str, str],
     ) -> http.client.HTTPResponse:
         """The heart of `exchange`, for a caller that keeps its own connection."""
+        return self._successful(self._request(connection, method, path, body, headers))
+
+    def _request(
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        path: str,
+        body: bytes | Iterable[bytes] | None,
+        headers: Mapping[str, str],
+    ) -> http.client.HTTPResponse:
         # The master may refuse a body that it has not read to the end, and its answer says why.
         with suppress(ConnectionError, ssl.SSLEOFError):
             connection.request(
                 method, path, body, {**headers, **(self.remote.headers if self.remote else {})}
             )
-        if (response := connection.getresponse()).status >= 300:
+        return connection.getresponse()
+
+    def _successful(self, response: http.client.HTTPResponse) -> http.client.HTTPResponse:
+        if response.status >= 300:
             raise self._failure(response)
         return response
 
