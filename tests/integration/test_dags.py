@@ -75,7 +75,7 @@ def test_no_node_runs_twice_however_manager_and_master_are_killed(live):
 def test_journal_that_has_lost_its_end_submits_nothing_again(live):
     start(live, CHAIN, until="b")
     hold_manager(live)
-    live.write("x.dag.lock", live.read("x.dag.lock").splitlines(True)[0] + '["Beg')
+    live.write("x.dag.lock", live.read("x.dag.lock").splitlines(True)[0] + '{"type":"beg')
     live.write("x.dag", "edited meanwhile")
     live.sh("condor_release 1")
 

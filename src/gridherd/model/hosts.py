@@ -44,11 +44,11 @@ class KnownHost(Record, frozen=True):
     lease: float = 0
 
 
-class Message(Record, frozen=True, tag=True):
-    pass
+class Message(Record, frozen=True):
+    """Each kind spells its tag out, as daemons of other versions read it."""
 
 
-class Started(Message, frozen=True):
+class Started(Message, frozen=True, tag="started"):
     """Sent again after each checkpoint, and on each new link until the attempt has ended."""
 
     attempt: AttemptId
@@ -58,14 +58,14 @@ class Started(Message, frozen=True):
     peak_memory: int = 0
 
 
-class Ended(Message, frozen=True):
+class Ended(Message, frozen=True, tag="ended"):
     """Repeated on each new link until it is acknowledged."""
 
     attempt: AttemptId
     result: Result
 
 
-class Queued(Message, frozen=True):
+class Queued(Message, frozen=True, tag="queued"):
     """A routed attempt does not run. It follows `Started` only if the engine has put it on hold."""
 
     attempt: AttemptId
@@ -83,7 +83,7 @@ class Load(Record, frozen=True):
     swap_used: int
 
 
-class Heartbeat(Message, frozen=True):
+class Heartbeat(Message, frozen=True, tag="heartbeat"):
     # By the host's own clock. It comes back in `Terms`.
     sent_at: float
     load: Load
@@ -91,18 +91,18 @@ class Heartbeat(Message, frozen=True):
     lease: float | None = None
 
 
-class Leaving(Message, frozen=True):
+class Leaving(Message, frozen=True, tag="leaving"):
     """The execd is stopping, and wants no more work."""
 
 
-class Health(Message, frozen=True):
+class Health(Message, frozen=True, tag="health"):
     """A route takes no jobs on a link until it has sent this, nor while it names a trouble."""
 
     version: str = ""
     trouble: str | None = None
 
 
-class DeputyFailed(Message, frozen=True):
+class DeputyFailed(Message, frozen=True, tag="deputy_failed"):
     """The deputy with this ticket could not be started."""
 
     ticket: str
@@ -112,7 +112,7 @@ class DeputyFailed(Message, frozen=True):
 FromHost = DeputyFailed | Report | Heartbeat | Leaving | Health
 
 
-class Hello(Message, frozen=True):
+class Hello(Message, frozen=True, tag="hello"):
     facts: HostFacts
     pid: int
     # Changes whenever the host may have forgotten attempts: at a reboot, or if its files are lost.
@@ -142,7 +142,7 @@ class Greeting(Record, frozen=True):
     epoch: int = 0
 
 
-class Welcome(Message, frozen=True):
+class Welcome(Message, frozen=True, tag="welcome"):
     token: str
     epoch: int
     # The jobs whose scripts the host still needs.
@@ -151,7 +151,7 @@ class Welcome(Message, frozen=True):
     hosts: int = 0
 
 
-class Terms(Message, frozen=True):
+class Terms(Message, frozen=True, tag="terms"):
     """The answer to a heartbeat. A lease of 0 is none."""
 
     since: float
@@ -159,56 +159,56 @@ class Terms(Message, frozen=True):
     lease: float
 
 
-class Ping(Message, frozen=True):
+class Ping(Message, frozen=True, tag="ping"):
     """Asks for a heartbeat now, as the terms have changed."""
 
 
-class Refuse(Message, frozen=True):
+class Refuse(Message, frozen=True, tag="refuse"):
     reason: str
     # Whether another master, or this one later, may take the host as it is.
     try_again: bool = False
 
 
-class Masters(Message, frozen=True):
+class Masters(Message, frozen=True, tag="masters"):
     """Where a system cluster's masters are, standbys too. It follows `Welcome`, and each change."""
 
     addresses: tuple[str, ...]
 
 
-class Configure(Message, frozen=True):
+class Configure(Message, frozen=True, tag="configure"):
     """For a route: it follows `Welcome`, and each change."""
 
     route: Route
 
 
-class Describe(Message, frozen=True):
+class Describe(Message, frozen=True, tag="describe"):
     """Precedes a job's first launch on a link, so that an array's script travels once."""
 
     submission: Submission
 
 
-class Forget(Message, frozen=True):
+class Forget(Message, frozen=True, tag="forget"):
     job: int
 
 
-class Launch(Message, frozen=True):
+class Launch(Message, frozen=True, tag="launch"):
     attempt: Attempt
     # The setting, as it is now. It may have been turned off while the job waited.
     root_jobs: bool = False
 
 
-class Kill(Message, frozen=True):
+class Kill(Message, frozen=True, tag="kill"):
     attempt: AttemptId
     # For one that the master has given up. It gets no grace, as its slots are free for others.
     at_once: bool = False
 
 
-class Steer(Message, frozen=True):
+class Steer(Message, frozen=True, tag="steer"):
     attempt: AttemptId
     wishes: Wishes
 
 
-class Acknowledge(Message, frozen=True):
+class Acknowledge(Message, frozen=True, tag="acknowledge"):
     attempt: AttemptId
 
 
@@ -218,7 +218,7 @@ class DeputyKind(StrEnum):
     ROUTE = "route"
 
 
-class Summon(Message, frozen=True):
+class Summon(Message, frozen=True, tag="summon"):
     """Start a process of this user, in place of any with the same kind and label."""
 
     kind: DeputyKind

@@ -123,14 +123,14 @@ class Act(StrEnum):
     DELETED = "deleted"
     CLEARED = "cleared"
     ALTERED = "altered"
-    NOT_CLEANED = "not cleaned up"
+    NOT_CLEANED = "not_cleaned"
     DELAYED = "delayed"
-    NOT_LOGGED = "not logged"
+    NOT_LOGGED = "not_logged"
     SUSPENDED = "suspended"
     RESUMED = "resumed"
-    MIGRATED = "told to migrate"
-    RESCHEDULED = "told to start again"
-    CHECKPOINT_ASKED = "asked for a checkpoint"
+    MIGRATED = "migrated"
+    RESCHEDULED = "rescheduled"
+    CHECKPOINT_ASKED = "checkpoint_asked"
 
 
 class Intervention(Record, frozen=True):

@@ -10,14 +10,14 @@ from gridherd.model.codec import Record, decode, encode
 from gridherd.model.jobs import Submission
 from gridherd.model.settings import Route
 
-_SETUP = """
-PRAGMA locking_mode = EXCLUSIVE;
-PRAGMA synchronous = FULL;
-PRAGMA journal_mode = WAL;
-PRAGMA journal_size_limit = 3000000;
+# It rises with any change that an older route would misread. A new field with a default is none.
+FORMAT = 1
+_OPTIONS = "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 3000000"
+_TABLES = f"""
 CREATE TABLE IF NOT EXISTS memory (only INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS batches (tag TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS progress (attempt TEXT PRIMARY KEY, record TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
 """
 
 
@@ -40,7 +40,15 @@ class Store:
 
     def __init__(self, path: str) -> None:
         self._database = sqlite3.connect(path)
-        self._database.executescript(_SETUP)
+        # Before the first read, or the log would need shared memory, which is unsafe on NFS.
+        self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        ((found,),) = self._database.execute("PRAGMA user_version")
+        if found > FORMAT:
+            self._database.close()
+            raise sqlite3.DatabaseError(f"it has format {found}; install a newer gridherd")
+        self._database.executescript(_OPTIONS)
+        if not found:
+            self._database.executescript(_TABLES)
         if row := self._database.execute("SELECT record FROM memory").fetchone():
             self.memory = decode(row[0], Memory)
         else:

@@ -10,7 +10,7 @@ from gridherd.model.accounts import DEFAULT_ACCOUNT
 from gridherd.model.api.usage import run_number
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes
-from gridherd.model.codec import encode, encode_finite
+from gridherd.model.codec import encode, encode_finite, tag_of
 from gridherd.model.condor.procs import Proc
 from gridherd.model.courses import Leg
 from gridherd.model.jobs import Progress, Submission
@@ -73,12 +73,12 @@ def to_batch(changes: Changes) -> Batch:
         (_USAGE, [(name, encode(used)) for name, used in changes.usage.items()]),
         (
             "DELETE FROM settings WHERE kind = ? AND name = ?",
-            [(kind.__name__, name) for (kind, name), setting in changes.settings.items() if setting is None],
+            [(tag_of(kind), name) for (kind, name), setting in changes.settings.items() if setting is None],
         ),
         (
             _SETTING,
             [
-                (kind.__name__, name, encode(setting))
+                (tag_of(kind), name, encode(setting))
                 for (kind, name), setting in changes.settings.items()
                 if setting
             ],

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from gridherd.spool.database import UnusableSpool
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
+from gridherd.wire.records import parse_record
 
 SQLITE = "sqlite"
 PASSWORD_VARIABLE = "PGPASSWORD"
@@ -44,10 +45,10 @@ def require_driver() -> None:
 def read_location(home: Home) -> Server | None:
     try:
         with open(home.spool_location, "rb") as file:
-            return Server(**json.load(file))
+            return parse_record(Server, file.read())
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError):
+    except ValueError:
         raise UnusableSpool(f"{home.spool_location} is damaged") from None
 
 

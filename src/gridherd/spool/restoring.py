@@ -49,7 +49,8 @@ def restore(home: Home, source: BinaryIO, target: Server | None, *, force: bool)
         with open(path := stack.enter_context(scratch_file(home)), "wb") as file:
             shutil.copyfileobj(source, file)
         copy = stack.enter_context(closing(_open_backup(path)))
-        ((taken_at, is_live),), files = copy.fetch("SELECT * FROM backup"), copy.fetch("SELECT * FROM files")
+        ((taken_at, is_live),) = copy.fetch("SELECT taken_at, is_live FROM backup")
+        files = copy.fetch("SELECT name, content FROM files")
         saved = standing_of(copy)
         assert saved
         former, is_unreadable = _read_former(home)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
+from gridherd.wire.records import parse_record
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,10 @@ class Contact:
 
 def read_contact(home: Home, name: str) -> Contact:
     try:
-        with open(home.contact(name)) as file:
-            found = json.load(file)
+        with open(home.contact(name), "rb") as file:
+            return parse_record(Contact, file.read())
     except (FileNotFoundError, ValueError):
         return Contact()
-    return Contact(found["masters"], found["epoch"], found["linked_pid"], found["trouble"])
 
 
 def write_contact(home: Home, name: str, contact: Contact) -> None:

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
+from gridherd.wire.records import parse_record
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ def is_loopback(host: str) -> bool:
 
 def read_listening(home: Home) -> Listening | None:
     try:
-        with open(home.listening) as file:
-            return Listening(**json.load(file))
+        with open(home.listening, "rb") as file:
+            return parse_record(Listening, file.read())
     except FileNotFoundError:
         return None
+    except ValueError as error:
+        raise OSError(f"{home.listening} is damaged: {error}") from None
 
 
 def write_listening(home: Home, listening: Listening | None) -> None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from gridherd.wire import pidfd
+from gridherd.wire.records import parse_record
 
 _FLOCK = struct.Struct("hhqqi4x")
 _NOTE_BYTES = 512
@@ -126,6 +127,6 @@ _UNNAMED = Holder("unknown", "", 0)
 
 def _recorded(descriptor: int) -> Holder | None:
     try:
-        return Holder(**json.loads(os.pread(descriptor, 256, 0)))
+        return parse_record(Holder, os.pread(descriptor, 256, 0))
     except ValueError:
         return None

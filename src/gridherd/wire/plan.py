@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 from gridherd.wire.locks import host_name, last_holder
+from gridherd.wire.records import parse_record
 
 # Stands for a host's name in the paths of the one process that plays all simulated hosts.
 SIMULATOR = "simulator"
@@ -29,10 +30,10 @@ def write_plan(home: Home, plan: Plan) -> None:
 def read_plan(home: Home) -> Plan:
     try:
         with open(home.plan, "rb") as file:
-            return Plan(**json.load(file))
+            return parse_record(Plan, file.read())
     except FileNotFoundError:
         return Plan([_own_name(home)])
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         raise OSError(f"{home.plan} is damaged: {error}") from None
 
 

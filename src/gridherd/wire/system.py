@@ -1,10 +1,11 @@
 """What makes a directory the home of a system cluster on this machine. Only root writes it."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 
 from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
+from gridherd.wire.records import parse_record
 
 # The unit whose cgroup systemd leaves to the execd.
 JOBS_UNIT = "gridherd-jobs.service"
@@ -32,12 +33,10 @@ class System:
 def read_system(home: Home) -> System | None:
     try:
         with open(home.system, "rb") as file:
-            found = json.load(file)
-        # A later version may have written more.
-        return System(**{each.name: found[each.name] for each in fields(System) if each.name in found})
+            return parse_record(System, file.read())
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
-    except (ValueError, TypeError) as error:
+    except ValueError as error:
         raise OSError(f"{home.system} is damaged: {error}") from None
 
 

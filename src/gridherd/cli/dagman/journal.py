@@ -9,6 +9,8 @@ from gridherd.dialects.htcondor.dag.run import Fact
 from gridherd.model.codec import Record, decode, encode
 from gridherd.model.condor.dags import DagJob
 
+# It rises with any change that an older manager would misread, such as a new kind of fact.
+FORMAT = 1
 # The lock belongs to the open file, so a look at it by its own process neither misses nor drops it.
 _WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
 
@@ -22,7 +24,11 @@ def is_locked(path: str) -> bool:
     return bool(kind != fcntl.F_UNLCK)
 
 
-class Start(Record, frozen=True):
+class _Stamp(Record, frozen=True):
+    format: int
+
+
+class Start(_Stamp, frozen=True):
     """The first line. Facts follow, one a line."""
 
     job: DagJob
@@ -40,16 +46,19 @@ class Journal:
         self._is_synced = True
 
     def read(self) -> tuple[Start, list[Fact]] | None:
+        """Raises OSError if a later version wrote it: to start afresh would run its nodes again."""
         self._file.seek(0)
         try:
-            start = decode(self._whole_line(), Start)
+            if (found := decode(line := self._whole_line(), _Stamp).format) > FORMAT:
+                raise OSError(f"{self._path} has format {found}; install a newer gridherd")
+            start = decode(line, Start)
         except ValueError:
             return None
         return start, list(self._facts())
 
-    def begin(self, start: Start) -> None:
+    def begin(self, job: DagJob, paths: list[str], texts: dict[str, str]) -> None:
         self._file.truncate(0)
-        self.add(start)
+        self.add(Start(FORMAT, job, paths, texts))
         self.sync()
 
     def add(self, record: Start | Fact) -> None:

@@ -115,6 +115,6 @@ def _begin(journal: Journal, job: DagJob, options: Options, report: Report) -> R
     # An old log could tell of clusters with the same numbers.
     with open(f"{options.path}.nodes.log", "wb") as log:
         os.fsync(log.fileno())
-    journal.begin(Start(job, paths, texts))
+    journal.begin(job, paths, texts)
     report.say(f"Dag contains {len(dag.nodes)} total jobs")
     return Run(dag, options.rules)

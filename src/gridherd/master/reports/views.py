@@ -20,7 +20,7 @@ from gridherd.model.api.views import (
 )
 from gridherd.model.attempts import Attempt, Cause, Grant, PastAttempt
 from gridherd.model.codec import tag_of
-from gridherd.model.jobs import Intervention, Job
+from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.quantities import say_duration
 from gridherd.model.reasons import Expected, Reason, Reserved, say_outcome, say_time
 from gridherd.model.resources import MEMORY
@@ -30,6 +30,13 @@ from gridherd.scheduler.needs import total_of
 
 # With more tasks than this, a story tells only of those that went wrong.
 TASKS_IN_STORY = 10
+_ACT_WORDS = {
+    Act.NOT_CLEANED: "not cleaned up",
+    Act.NOT_LOGGED: "not logged",
+    Act.MIGRATED: "told to migrate",
+    Act.RESCHEDULED: "told to start again",
+    Act.CHECKPOINT_ASKED: "asked for a checkpoint",
+}
 # By the cause of a finished job's first failure.
 ENDED_AS: dict[str | None, JobState] = {
     **dict.fromkeys(Cause, JobState.FAILED),
@@ -223,11 +230,12 @@ def _story(
         f"submitted by {job.owner.user} from {place}{held}",
     )
     for act in interventions:
+        words = _ACT_WORDS.get(act.act, act.act)
         some = job.spec.array and act.tasks != job.tasks.everything()
         yield (
             act.at,
             f"tasks {format_tasks(job.tasks, act.tasks)} " * bool(some)
-            + (f"{act.act}: {act.detail}" if act.detail else f"{act.act} by {act.by}"),
+            + (f"{words}: {act.detail}" if act.detail else f"{words} by {act.by}"),
         )
     many = len({attempt.id.task for attempt in attempts}) > TASKS_IN_STORY
     for attempt in attempts:

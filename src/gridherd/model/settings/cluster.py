@@ -13,7 +13,7 @@ class Policy(StrEnum):
     FIFO = "fifo"
 
 
-class SchedulerSetting(Setting, frozen=True):
+class SchedulerSetting(Setting, frozen=True, tag="scheduler"):
     policy: Policy = Policy.FAIR_SHARE
     max_reservation: int = 32
     reserve_after: str = "00:05:00"
@@ -23,7 +23,7 @@ class SchedulerSetting(Setting, frozen=True):
     params: dict[str, str] = {}
 
 
-class ClusterSetting(Setting, frozen=True):
+class ClusterSetting(Setting, frozen=True, tag="cluster"):
     mailer: str = "/usr/bin/mail"
     # It starts the parallel-universe jobs that ask for it.
     mpi_script: str | None = None

@@ -5,7 +5,7 @@ from gridherd.model.routing import EngineKind
 from gridherd.model.settings.base import Setting
 
 
-class Route(Setting, frozen=True, kw_only=True):
+class Route(Setting, frozen=True, kw_only=True, tag="route"):
     """Another engine's pool. It appears as a queue of this name."""
 
     engine: EngineKind
@@ -29,7 +29,7 @@ class Route(Setting, frozen=True, kw_only=True):
     shared_filesystem: bool = True
 
 
-class SitePolicy(Setting, frozen=True):
+class SitePolicy(Setting, frozen=True, tag="site_policy"):
     """It has the last word on each job. `core/site.py` says which part applies to which."""
 
     queue: str | None = None
@@ -60,7 +60,7 @@ class UserRule(Record, frozen=True):
     ban: bool = False
 
 
-class Issuer(Setting, frozen=True):
+class Issuer(Setting, frozen=True, tag="issuer"):
     """Of grid users' tokens. Its name is that of its virtual organisation."""
 
     url: str = ""

@@ -51,7 +51,7 @@ class Override(Record, frozen=True):
     values: QueueValues
 
 
-class Queue(Setting, frozen=True):
+class Queue(Setting, frozen=True, tag="queue"):
     hostlist: tuple[str, ...] = ()
     values: QueueValues = QueueValues()
     # By host, or by `@group`.
@@ -64,7 +64,7 @@ class RuleOverride(StrEnum):
     REQUIRED = "required"
 
 
-class ParallelEnvironment(Setting, frozen=True):
+class ParallelEnvironment(Setting, frozen=True, tag="parallel_environment"):
     slots: int = 0
     user_lists: tuple[str, ...] = ()
     xuser_lists: tuple[str, ...] = ()
@@ -76,7 +76,7 @@ class ParallelEnvironment(Setting, frozen=True):
     job_is_first_task: bool = True
 
 
-class CheckpointEnvironment(Setting, frozen=True):
+class CheckpointEnvironment(Setting, frozen=True, tag="checkpoint_environment"):
     interface: str = "userdefined"
     ckpt_command: str | None = None
     migr_command: str | None = None

@@ -32,7 +32,7 @@ class Requestable(StrEnum):
     FORCED = "FORCED"
 
 
-class Resource(Setting, frozen=True):
+class Resource(Setting, frozen=True, tag="resource"):
     """What Grid Engine calls a complex."""
 
     shortcut: str = ""
@@ -44,7 +44,7 @@ class Resource(Setting, frozen=True):
     default: str = "0"
 
 
-class HostSetting(Setting, frozen=True):
+class HostSetting(Setting, frozen=True, tag="host"):
     """The one named `global` holds what the whole cluster shares."""
 
     complex_values: dict[str, str] = {}
@@ -54,13 +54,13 @@ class HostSetting(Setting, frozen=True):
     xprojects: tuple[str, ...] = ()
 
 
-class MachineAd(Setting, frozen=True):
+class MachineAd(Setting, frozen=True, tag="machine_ad"):
     """ClassAd expressions to add to the ad of a host, of a group's hosts or, as `global`, of all."""
 
     attributes: dict[str, str] = {}
 
 
-class HostGroup(Setting, frozen=True):
+class HostGroup(Setting, frozen=True, tag="host_group"):
     hostlist: tuple[str, ...] = ()
 
 
@@ -78,7 +78,7 @@ class QuotaRule(Record, frozen=True):
     name: str | None = None
 
 
-class QuotaSet(Setting, frozen=True):
+class QuotaSet(Setting, frozen=True, tag="quota_set"):
     description: str | None = None
     enabled: bool = True
     # Only the first that matches counts.

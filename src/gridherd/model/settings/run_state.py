@@ -13,19 +13,19 @@ class InstanceState(RunState, frozen=True):
     """Its name is that of a queue instance that takes no new jobs."""
 
 
-class Disabled(InstanceState, frozen=True):
+class Disabled(InstanceState, frozen=True, tag="disabled"):
     pass
 
 
-class Suspended(InstanceState, frozen=True):
+class Suspended(InstanceState, frozen=True, tag="suspended"):
     """Its running jobs are stopped too."""
 
 
-class Faulty(InstanceState, frozen=True):
+class Faulty(InstanceState, frozen=True, tag="faulty"):
     reason: str = ""
 
 
-class AdvanceReservation(RunState, frozen=True, kw_only=True):
+class AdvanceReservation(RunState, frozen=True, kw_only=True, tag="advance_reservation"):
     """Its name is its number. It is kept until the last of its jobs has gone."""
 
     label: str
@@ -48,5 +48,5 @@ class AdvanceReservation(RunState, frozen=True, kw_only=True):
     closing: bool = False
 
 
-class LastReservation(RunState, frozen=True):
+class LastReservation(RunState, frozen=True, tag="last_reservation"):
     number: int = 0

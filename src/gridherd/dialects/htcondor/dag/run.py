@@ -20,22 +20,22 @@ from gridherd.model.codec import Record
 NOT_STARTED, REMOVED, PRE_FAILED = -1001, -1002, -1004
 
 
-class Began(Record, frozen=True, tag=True, array_like=True):
+class Began(Record, frozen=True, tag="began"):
     node: str
 
 
-class Queued(Record, frozen=True, tag=True, array_like=True):
+class Queued(Record, frozen=True, tag="queued"):
     node: str
     cluster: int
     procs: int
 
 
-class Ended(Record, frozen=True, tag=True, array_like=True):
+class Ended(Record, frozen=True, tag="ended"):
     node: str
     value: int
 
 
-class Removed(Record, frozen=True, tag=True, array_like=True):
+class Removed(Record, frozen=True, tag="removed"):
     """The DAG's own job has been removed."""
 
 
