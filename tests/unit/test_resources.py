@@ -184,6 +184,23 @@ def test_a_quota_counts_jobs_that_ran_before_it_and_can_follow_the_host(cluster)
     assert len(cluster.running(cluster.submit("-t 1-6"))) == 2
 
 
+def test_a_new_host_leaves_what_is_booked_as_a_restart_would_book_it(cluster):
+    def pools():
+        catalog = cluster.state.scheduler.catalog
+        amounts = zip(catalog.timeline.used, catalog.timeline.capacity, strict=True)
+        return {pool: both for pool, both in zip(catalog.pools, amounts, strict=True) if both[0]}
+
+    quotas(cluster, "hosts @allhosts to slots=9")
+    job = cluster.submit("-t 1-20 -l h_rt=60,mem_free=1G")
+    timeline = cluster.state.scheduler.catalog.timeline
+    cluster.add_hosts(2, slots=4)
+    assert cluster.state.scheduler.catalog.timeline is timeline
+    assert len(cluster.running(job)) == 9
+    kept = pools()
+    cluster.restart_master()
+    assert pools() == kept
+
+
 def test_the_sites_limits_on_jobs(cluster):
     cluster.change(ClusterSetting, max_aj_instances=2, max_aj_tasks=10, max_u_jobs=2)
     cluster.change(SchedulerSetting, maxujobs=3)

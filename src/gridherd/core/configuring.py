@@ -1,6 +1,9 @@
 """Changing settings. An edit is checked as a whole, against the other settings and the jobs."""
 
+from bisect import insort
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from gridherd.core import jobs
 from gridherd.core.host_lists import check_host_lists, forget_removed, with_revocations
@@ -17,7 +20,9 @@ from gridherd.model.settings import (
     HostSetting,
     InstanceState,
     Invitation,
+    Manager,
     Member,
+    Operator,
     ParallelEnvironment,
     Project,
     Queue,
@@ -28,13 +33,14 @@ from gridherd.model.settings import (
     SubmitHost,
     putting,
 )
+from gridherd.model.settings.defaults import ALL_HOSTS
 from gridherd.model.settings.validation import NOUNS, check_setting, references_of
 from gridherd.model.spec import JobSpec
 from gridherd.scheduler.advance import without_room
-from gridherd.scheduler.catalog import Catalog, instances_of
+from gridherd.scheduler.catalog import Catalog, instances_of, natural_order
 
 # No placement depends on these, and a new catalog books every running attempt again.
-_ONLY_FOR_ACCESS = (AdminHost, Invitation, Member, SubmitHost)
+_ONLY_FOR_ACCESS = (AdminHost, Invitation, Manager, Member, Operator, SubmitHost)
 
 
 def on_configure(state: State, edits: Edits, now: float) -> None:
@@ -49,6 +55,7 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
                 check_setting(setting, settings)
             except ValueError as error:
                 raise Refused(Refusal.SETTING, error) from None
+    if not (_only_states(edits) or _only_access(edits)):
         _check_routes(state, settings)
         _check_jobs(state, settings, edits)
         _check_reservations(state, settings)
@@ -61,11 +68,15 @@ def on_configure(state: State, edits: Edits, now: float) -> None:
 
 
 def apply(state: State, edits: Edits) -> None:
-    state.settings = state.settings.edited(edits)
-    state.changes.settings |= edits
-    if all(kind in _ONLY_FOR_ACCESS for kind, _ in edits):
+    _store(state, edits)
+    if _only_access(edits):
         return
-    state.scheduler.configure(state.settings, only_states=_only_states(edits))
+    if _only_states(edits):
+        hosts = {instance.partition("@")[2] for _, instance in edits} & state.hosts.keys()
+        state.scheduler.configure_states(state.settings, hosts)
+        state.unsettled_hosts |= hosts
+        return
+    state.scheduler.configure(state.settings)
     if any(kind is Route for kind, _ in edits):
         # What a route found holds only for the setting that it had then.
         for kind, name in edits:
@@ -73,6 +84,26 @@ def apply(state: State, edits: Edits) -> None:
                 state.hosts[name].health = None
         state.follow_routes()
     state.unsettled_hosts.update(state.hosts)
+
+
+def add_host(state: State, name: str) -> None:
+    """One that has joined, and that the settings lack."""
+    edits = putting(HostSetting(name))
+    if (group := state.settings.all(HostGroup).get(ALL_HOSTS)) and name not in group.hostlist:
+        insort(hostlist := list(group.hostlist), name, key=natural_order)
+        edits |= putting(replace(group, hostlist=tuple(hostlist)))
+    _store(state, edits)
+    state.scheduler.configure_new_host(state.settings)
+    state.unsettled_hosts.add(name)
+
+
+def _store(state: State, edits: Edits) -> None:
+    state.settings = state.settings.edited(edits)
+    state.changes.settings |= edits
+
+
+def _only_access(edits: Edits) -> bool:
+    return all(kind in _ONLY_FOR_ACCESS for kind, _ in edits)
 
 
 def _only_states(edits: Edits) -> bool:

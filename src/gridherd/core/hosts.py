@@ -6,9 +6,7 @@ from gridherd.core import configuring, endings, jobs
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import NOT_SENT, Attempt, AttemptId, Cause, Outcome, Result
 from gridherd.model.hosts import Health, Hello, HostFacts, Kill, KnownHost, Steer
-from gridherd.model.settings import HostGroup, HostSetting, Route, putting
-from gridherd.model.settings.defaults import ALL_HOSTS
-from gridherd.scheduler.catalog import natural_order
+from gridherd.model.settings import HostSetting, Route
 
 # A route syncs its ledger before it submits, so what it does not know after a reboot was never sent.
 _ROUTE_BOOT = "route"
@@ -68,7 +66,7 @@ def on_route_user_joined(state: State, name: str, own: set[AttemptId], hello: He
 def _note_machine(state: State, facts: HostFacts) -> Host:
     host = state.hosts.get(facts.name)
     if facts.name not in state.settings.all(HostSetting):
-        _add_to_settings(state, facts.name)
+        configuring.add_host(state, facts.name)
     if host is None or host.facts != facts:
         host = host or enter(state, KnownHost(facts))
         state.changes.hosts.append(KnownHost(facts, host.lease))
@@ -132,10 +130,3 @@ def on_host_left(state: State, name: str) -> None:
     if host := state.hosts.get(name):
         host.boot = host.pid = host.load = host.health = None
         state.note_host(host)
-
-
-def _add_to_settings(state: State, name: str) -> None:
-    edits = putting(HostSetting(name))
-    if (group := state.settings.all(HostGroup).get(ALL_HOSTS)) and name not in group.hostlist:
-        edits |= putting(replace(group, hostlist=tuple(sorted((*group.hostlist, name), key=natural_order))))
-    configuring.apply(state, edits)

@@ -96,7 +96,7 @@ async def _hear_hello(engine: Engine, socket: web.WebSocketResponse, certified: 
     try:
         said = decode(greeting.data, Greeting)
         if said.facts.name not in engine.state.hosts and engine.state.bookings:
-            await engine.newcomers.wait_for_group(len(engine.state.bookings))
+            await engine.newcomers.wait_for_group(len(engine.state.hosts))
         if (reason := _why_not_now(engine, said, certified)) is None:
             return decode(greeting.data, Hello)
     except ValueError as error:

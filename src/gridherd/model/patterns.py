@@ -35,6 +35,11 @@ def check_patterns(words: Iterable[str]) -> None:
         raise ValueError(f"the patterns have more than {MAX_CHARACTERS:,} characters")
 
 
+def is_literal(expression: str) -> bool:
+    """Whether `compile_expression` would match only this text itself."""
+    return set(expression).isdisjoint("*?[|&!()")
+
+
 def is_number(text: str) -> bool:
     """Whether the text is a whole number that the spool can hold."""
     return text.isascii() and text.isdigit() and len(text) <= 18
@@ -44,6 +49,8 @@ def matches_host(pattern: str, host: str, settings: Settings) -> bool:
     """Match a pattern for hosts, or with `@` for their groups."""
     if not pattern.startswith("@"):
         return compile_expression(pattern.lower())(host.lower())
+    if not is_pattern(pattern):
+        return host in settings.members(pattern)
     return any(
         host in settings.members(name) for name in settings.all(HostGroup) if fits_pattern(name, pattern)
     )

@@ -57,6 +57,10 @@ class Bookings:
     def _start_margin(self) -> float:
         return start_margin(self._catalog.settings)
 
+    def move_to(self, catalog: Catalog) -> None:
+        """It must have the same timeline."""
+        self._catalog = catalog
+
     def start(self, job: Submission, layout: Layout, now: float) -> Booking:
         booking = Booking(job, self.grant(job, layout, now), now, now + layout.way.duration, layout.charges)
         booking.waits = layout.way.routed is not None

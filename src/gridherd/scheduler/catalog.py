@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridherd.model.hosts import HostFacts
-from gridherd.model.patterns import matches_instance
+from gridherd.model.patterns import is_literal, matches_instance
 from gridherd.model.resources import (
     EXCLUSIVE,
     GPU,
@@ -106,9 +106,14 @@ def _values_of(route: Route, settings: Settings) -> QueueValues:
 
 
 class Catalog:
-    def __init__(self, settings: Settings, hosts: Mapping[str, HostFacts]) -> None:
+    def __init__(
+        self, settings: Settings, hosts: Mapping[str, HostFacts], smaller: "Catalog | None" = None
+    ) -> None:
+        """`smaller` lacks only some hosts. Its pools are kept, with what is booked on them."""
         self.settings = settings
-        self.timeline = Timeline()
+        self.timeline: Timeline = smaller.timeline if smaller else Timeline()
+        self.pools: list[Pool] = smaller.pools if smaller else [Pool(Level.GLOBAL, "", "")]
+        self._pool_numbers: dict[Pool, int] = smaller._pool_numbers if smaller else {}
         self.instances = instances_of(settings, hosts)
         self.index = {(instance.queue, instance.host): at for at, instance in enumerate(self.instances)}
         # By the numbers of their instances. They are on no host.
@@ -120,8 +125,6 @@ class Catalog:
         for (_, host), number in self.index.items():
             if number not in self.routes:
                 self.on_host.setdefault(host, []).append(number)
-        self.pools = [Pool(Level.GLOBAL, "", "")]
-        self._pool_numbers: dict[Pool, int] = {}
         self._remembered: dict[Hashable, Any] = {}
         self.slots = self.column(
             Level.QUEUE,
@@ -152,12 +155,20 @@ class Catalog:
 
     def matching(self, patterns: tuple[str, ...]) -> Mask:
         """Raises ValueError for a bad pattern."""
-        return self.each(
-            ("queues", patterns),
-            lambda at: any(
-                matches_instance(pattern, at.queue, at.host, self.settings) for pattern in patterns
-            ),
-        )
+        return self.remember(("queues", patterns), lambda: self._matching(patterns))
+
+    def _matching(self, patterns: tuple[str, ...]) -> Mask:
+        matched = np.zeros(len(self.instances), bool)
+        for pattern in patterns:
+            for number in self._candidates(pattern.partition("@")[2]):
+                at = self.instances[number]
+                if not matched[number] and matches_instance(pattern, at.queue, at.host, self.settings):
+                    matched[number] = True
+        return matched
+
+    def _candidates(self, hosts: str) -> Iterable[int]:
+        """So that a list that names each of a thousand hosts does not cost a million comparisons."""
+        return (is_literal(hosts) and self.on_host.get(hosts)) or range(len(self.instances))
 
     def column(self, level: Level, limits: Iterable[tuple[Pool, float] | None]) -> Column:
         """Take each instance's pool with its size, or None if it has no limit."""

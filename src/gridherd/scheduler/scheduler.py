@@ -1,6 +1,7 @@
 """The scheduler as the core sees it: told of each change, and asked for plans and reasons."""
 
 import heapq
+from collections.abc import Iterable
 
 from gridherd.model.attempts import Grant
 from gridherd.model.changes import PastUsage
@@ -30,23 +31,32 @@ class Scheduler:
         self._catalog = Catalog(settings, {})
         self._bookings = Bookings(self._catalog)
         self._outdated = False
+        # New hosts only add pools. Any other change may alter what a running attempt is charged to.
+        self._must_rebook = False
         self._explained: dict[Cohort, list[Reason]] = {}
         self._settings = settings
         self._memory.fair_share.configure(settings)
 
-    def configure(self, settings: Settings, *, only_states: bool = False) -> None:
-        """With `only_states`, queues were just closed or opened, and reservations keep their places."""
+    def configure(self, settings: Settings) -> None:
         self._settings = settings
         self._memory.fair_share.configure(settings)
-        if only_states and not self._outdated:
-            self._open_and_close()
-        else:
-            self._outdated = True
+        self._outdated = self._must_rebook = True
+
+    def configure_new_host(self, settings: Settings) -> None:
+        """The settings differ only in that they have one more host."""
+        self._settings, self._outdated = settings, True
+
+    def configure_states(self, settings: Settings, hosts: Iterable[str]) -> None:
+        """They differ only in that queues on these hosts were closed or opened."""
+        self._settings = settings
+        for host in () if self._outdated else hosts:
+            self._open_and_close(host)
 
     def set_host(self, facts: HostFacts, why_closed: str | None) -> None:
         # The settings say all that there is to know of a route.
-        if not facts.engine:
-            self._outdated |= self._hosts.get(facts.name) != facts
+        if not facts.engine and (former := self._hosts.get(facts.name)) != facts:
+            self._outdated = True
+            self._must_rebook |= former is not None
             self._hosts[facts.name] = facts
         self._closed_hosts.pop(facts.name, None)
         if why_closed or facts.is_login_node:
@@ -58,7 +68,7 @@ class Scheduler:
         self._hosts.pop(name, None)
         self._closed_hosts.pop(name, None)
         self._giving_way.pop(name, None)
-        self._outdated = True
+        self._outdated = self._must_rebook = True
 
     def set_giving_way(self, host: str, queues: dict[str, str]) -> None:
         """Say which of the host's queues are closed as subordinates, and why."""
@@ -71,11 +81,15 @@ class Scheduler:
     def catalog(self) -> Catalog:
         """Made anew only when it is needed, so that a burst of changes costs one."""
         if self._outdated:
-            self._outdated = False
-            outdated, self._catalog = self._catalog, Catalog(self._settings, self._hosts)
-            former, self._bookings = self._bookings, Bookings(self._catalog)
-            for booking in sorted(former, key=lambda booking: booking.started_at):
-                self._bookings.resume(booking)
+            outdated = self._catalog
+            self._catalog = Catalog(self._settings, self._hosts, None if self._must_rebook else outdated)
+            if self._must_rebook:
+                former, self._bookings = self._bookings, Bookings(self._catalog)
+                for booking in sorted(former, key=lambda booking: booking.started_at):
+                    self._bookings.resume(booking)
+            else:
+                self._bookings.move_to(self._catalog)
+            self._outdated = self._must_rebook = False
             self._open_and_close()
             # This makes their pools, which must exist before any outlook does.
             for kept in self._settings.all(AdvanceReservation).values():
