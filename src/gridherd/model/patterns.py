@@ -50,7 +50,7 @@ def matches_host(pattern: str, host: str, settings: Settings) -> bool:
     if not pattern.startswith("@"):
         return compile_expression(pattern.lower())(host.lower())
     if not is_pattern(pattern):
-        return host in settings.members(pattern)
+        return pattern in settings.all(HostGroup) and host in settings.members(pattern)
     return any(
         host in settings.members(name) for name in settings.all(HostGroup) if fits_pattern(name, pattern)
     )

@@ -1,5 +1,6 @@
 """Resource quota sets as pools: one for each rule, resource and, where a filter says `{}`, match."""
 
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gridherd.model.patterns import fits_pattern, matches_host
@@ -26,9 +27,7 @@ class Claimant(NamedTuple):
 def quota_columns(catalog: Catalog, claimant: Claimant, resource: str) -> list[Column]:
     def compute() -> list[Column]:
         columns = [
-            catalog.column(
-                Level.QUOTA, (_limit(catalog, quota, claimant, at, resource) for at in catalog.instances)
-            )
+            catalog.column(Level.QUOTA, _limits(catalog, quota, claimant, resource))
             for quota in catalog.settings.all(QuotaSet).values()
             if quota.enabled
             and any(pool_name(name) == resource for rule in quota.rules for name in rule.limits)
@@ -47,28 +46,43 @@ def say_filter(wanted: QuotaFilter) -> str:
     return f"{{{patterns}}}" if wanted.each else patterns
 
 
-def _limit(
-    catalog: Catalog, quota: QuotaSet, claimant: Claimant, instance: Instance, resource: str
-) -> tuple[Pool, float] | None:
-    values = {
-        "users": claimant.owner.user,
-        "projects": claimant.project,
-        "pes": claimant.pe,
-        "queues": instance.queue,
-        "hosts": None if instance.facts.engine else instance.host,
-    }
-    for number, rule in enumerate(quota.rules, 1):
-        filters = rule.filters.items()
-        if all(
-            _passes(catalog.settings, kind, wanted, values[kind], claimant.owner) for kind, wanted in filters
+def _limits(
+    catalog: Catalog, quota: QuotaSet, claimant: Claimant, resource: str
+) -> Iterator[tuple[Pool, float] | None]:
+    """For each instance. Claimants under the same rules share the search for the first that applies."""
+    who = {"users": claimant.owner.user, "projects": claimant.project, "pes": claimant.pe}
+
+    def applies(number: int, values: Mapping[str, str | None]) -> bool:
+        filters = quota.rules[number].filters
+        return all(
+            _passes(catalog.settings, kind, filters[kind], value, claimant.owner)
+            for kind, value in values.items()
+            if kind in filters
+        )
+
+    def first_on(instance: Instance) -> int | None:
+        where = _place_of(instance)
+        return next((number for number in concerning if applies(number, where)), None)
+
+    concerning = tuple(number for number in range(len(quota.rules)) if applies(number, who))
+    firsts = catalog.each(("rules", quota.name, concerning), first_on, object)
+    for instance, number in zip(catalog.instances, firsts, strict=True):
+        if (
+            number is None
+            or (size := _size(catalog, rule := quota.rules[number], instance, resource)) is None
         ):
-            scope = [
-                f"{kind} {values[kind] if wanted.each else say_filter(wanted)}" for kind, wanted in filters
-            ]
-            place = " ".join([f"{quota.name}/{rule.name or number}", *scope])
-            size = _size(catalog, rule, instance, resource)
-            return None if size is None else (Pool(Level.QUOTA, place, resource), size)
-    return None
+            yield None
+            continue
+        values = who | _place_of(instance)
+        scope = [
+            f"{kind} {values[kind] if wanted.each else say_filter(wanted)}"
+            for kind, wanted in rule.filters.items()
+        ]
+        yield Pool(Level.QUOTA, " ".join([f"{quota.name}/{rule.name or number + 1}", *scope]), resource), size
+
+
+def _place_of(instance: Instance) -> dict[str, str | None]:
+    return {"queues": instance.queue, "hosts": None if instance.facts.engine else instance.host}
 
 
 def _passes(settings: Settings, kind: str, wanted: QuotaFilter, value: str | None, owner: Identity) -> bool:
