@@ -33,6 +33,11 @@ def test_holding_and_releasing_by_id(cluster, run):
     )
 
 
+def test_procs_that_are_named_one_by_one_change_their_cluster_once(cluster, run):
+    assert run("condor_hold 2.1 1.1 2.0") == (0, "Job 2.1 held", "Job 1.1 held", "Job 2.0 held")
+    assert len(cluster.spool.interventions(2)) == 1
+
+
 def test_an_operators_hold_is_named_as_one(cluster, run):
     run("condor_hold 1.1")
     cluster.hold(1, "2", Hold.OPERATOR)

@@ -249,6 +249,17 @@ def test_a_long_deletion_lets_others_in_and_starts_none_of_its_jobs(cluster, mon
     assert [id.job for id in cluster.hosts["node1"].starts] == [1]
 
 
+def test_a_long_list_of_tasks_changes_each_array_once(cluster):
+    cluster.submit("-t 1-300")
+    cluster.submit("-t 1-300")
+    listed = " ".join(f"{job}.{task}" for task in range(299, 0, -2) for job in (1, 2))
+    assert len(output(cluster, f"qhold {listed}").splitlines()) == 300
+    code, out, _ = answer(cluster, f"qdel {listed} 1.301")
+    assert code == 1 and out.splitlines()[2:] == ['job "1" task "301" does not exist']
+    assert list(cluster.state.jobs[2].tasks.each(cluster.progress(2).unfinished)) == list(range(2, 301, 2))
+    assert len(cluster.spool.interventions(1)) == 2
+
+
 def test_a_job_that_ends_while_the_history_is_read_is_listed_as_finished(cluster, monkeypatch):
     cluster.add_hosts()
     job, read = cluster.submit(), cluster.spool.finished_jobs

@@ -34,6 +34,10 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def of_each(cls, tasks: Iterable[int], step: int = 1) -> "TaskSet":
         return cls.of((task, task + step) for task in sorted(tasks))
 
+    @classmethod
+    def union(cls, sets: Iterable["TaskSet"]) -> "TaskSet":
+        return cls.of(sorted(span for tasks in sets for span in tasks.intervals()))
+
     def intervals(self) -> Iterator[tuple[int, int]]:
         return zip(self.bounds[::2], self.bounds[1::2], strict=True)
 

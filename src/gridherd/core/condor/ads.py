@@ -43,7 +43,7 @@ def matching(job: LiveJob, tasks: TaskSet, constraint: Expr, now: float) -> Task
     """Raises `OverLimit`."""
     with strictly():
         found = list(classify(job, tasks, lambda ad: constraint.holds(ad, now=now)))
-    return TaskSet.of(sorted(span for holds, alike in found if holds for span in alike.intervals()))
+    return TaskSet.union(alike for holds, alike in found if holds)
 
 
 def tabulate(

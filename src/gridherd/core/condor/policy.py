@@ -38,7 +38,7 @@ def enforce(state: State, now: float) -> None:
             continue
         id, sets = state.unjudged.popitem(last=False)
         if job := state.queued(id):
-            due = TaskSet.of(sorted(span for changed in sets for span in changed.intervals()))
+            due = TaskSet.union(sets)
             budget -= _judge(state, job, due & job.queued, budget, now)
     jobs.settle(state, now)
 

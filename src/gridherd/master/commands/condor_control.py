@@ -16,7 +16,7 @@ from gridherd.master.commands.condor_selection import selected, task_of
 from gridherd.model.attempts import Attempt
 from gridherd.model.condor.procs import HoldCode, HoldReason
 from gridherd.model.spec import Identity
-from gridherd.model.tasks import TaskSet
+from gridherd.model.tasks import NO_TASKS, TaskSet
 
 _ON_ATTEMPTS: dict[Action, Callable[[State, Attempt, Identity, float], moving.Verdict]] = {
     actions.SUSPEND: moving.on_suspend,
@@ -73,21 +73,38 @@ def _serve(call: Call, action: Action) -> int:
 
 def _serve_procs(call: Call, order: Order) -> bool:
     """Return whether it could be done to any."""
-    state, failures = call.engine.state, []
-    found = [(id, proc, state.queued(id)) for id, proc in order.procs]
-    for id, proc, job in found:
-        if job is None or not (task := task_of(job, proc) & job.queued):
-            failures.append(f"Job {id}.{proc} not found")
-        elif not call.access.sees_all_of(job):
-            failures.append(f"Permission denied to {order.action.verb} job {id}.{proc}")
-        elif _apply(call, order, job, task):
+    failures = []
+    jobs = {id: job for id, _ in order.procs if (job := call.engine.state.queued(id))}
+    changed = _apply_to_named(call, order, jobs)
+    queued = {id: job.queued for id, job in jobs.items()}
+    for id, proc in order.procs:
+        task = task_of(jobs[id], proc) if id in jobs else NO_TASKS
+        if task and (id, task.first) in changed:
             call.out(f"Job {id}.{proc} {order.action.done}")
+        elif not (task and task.first in queued[id]):
+            failures.append(f"Job {id}.{proc} not found")
+        elif not call.access.sees_all_of(jobs[id]):
+            failures.append(f"Permission denied to {order.action.verb} job {id}.{proc}")
         else:
-            failures.append(f"Job {id}.{proc} {_obstacle(order.action, job, task.first)}")
-    succeeded = len(failures) < len(found)
+            failures.append(f"Job {id}.{proc} {_obstacle(order.action, jobs[id], task.first)}")
+    succeeded = len(failures) < len(order.procs)
     for line in failures if succeeded else ("", *failures):
         call.err(line)
     return succeeded
+
+
+def _apply_to_named(call: Call, order: Order, jobs: dict[int, LiveJob]) -> set[tuple[int, int]]:
+    """Once for each job, as a change costs by the gaps between its tasks. Return the jobs and tasks."""
+    named: dict[int, list[TaskSet]] = {}
+    for id, proc in order.procs:
+        if id in jobs and call.access.sees_all_of(jobs[id]):
+            named.setdefault(id, []).append(task_of(jobs[id], proc))
+    return {
+        (id, task)
+        for id, parts in named.items()
+        if (tasks := TaskSet.union(parts) & jobs[id].queued)
+        for task in jobs[id].tasks.each(_apply(call, order, jobs[id], tasks))
+    }
 
 
 def _obstacle(action: Action, job: LiveJob, task: int) -> str:

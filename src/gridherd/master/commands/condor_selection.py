@@ -30,10 +30,7 @@ def selected(
     for job in filter(by.sees_all_of, jobs) if by else jobs:
         tasks = job.queued
         if selection.names_jobs and job.id not in clusters and job.owner.user not in selection.owners:
-            named = (
-                span for proc in sorted(procs.get(job.id, ())) for span in task_of(job, proc).intervals()
-            )
-            tasks &= TaskSet.of(named)
+            tasks &= TaskSet.union(task_of(job, proc) for proc in procs.get(job.id, ()))
         if tasks and constraint:
             tasks = matching(job, tasks, constraint, now)
         if tasks:

@@ -12,6 +12,8 @@ from gridherd.model.patterns import fits_pattern, is_number
 from gridherd.model.tasks import NO_TASKS, TaskSet
 
 JOBS_A_TURN = 2500
+# Each change to an array costs by the gaps between its tasks. So a longer list makes one change to each.
+MOST_APART = 100
 
 
 class Target(NamedTuple):
@@ -36,30 +38,53 @@ async def find_targets(call: Call, words: list[str], users: list[str]) -> AsyncI
     except ValueError as error:
         raise CommandError(str(error), 7) from None
     state = call.engine.state
-    found: list[tuple[Selector, LiveJob | None]] = []
+    found: list[Target] = []
+    matched = {user for user in state.job_counts if any(fits_pattern(user, pattern) for pattern in users)}
     for selector in selectors:
-        jobs = state.find(selector.reference)
-        owners = users or ["*" if is_number(selector.reference) else call.caller.user]
-        chosen = {user for user in state.job_counts if any(fits_pattern(user, owner) for owner in owners)}
-        owned = [job for job in jobs if job.submission.owner.user in chosen]
+        owned = state.find(
+            selector.reference, None if users or is_number(selector.reference) else call.caller.user
+        )
+        if users:
+            owned = [job for job in owned if job.submission.owner.user in matched]
         if call.caller.grid:
             # Those who share a login name do not know of each other.
             if owned and is_number(selector.reference):
                 call.access.require_own(owned[0])
             owned = list(filter(call.access.sees_all_of, owned))
-        found += [(selector, job) for job in owned] or [(selector, None)]
+        found += [_target(call, selector, job) for job in owned] or [Target(selector, None)]
+    if len(selectors) > MOST_APART:
+        found = _joined(found)
     if len(found) > JOBS_A_TURN:
         # Or else, between two turns, a job would start as its predecessor is deleted or its slot is freed.
-        found.sort(key=lambda target: -target[1].id if target[1] else 0)
+        found.sort(key=lambda target: -target.job.id if target.job else 0)
     async for turn in call.in_turns(found, JOBS_A_TURN):
-        for selector, job in turn:
-            if job is None:
-                yield Target(selector, None)
-            elif not call.access.sees_all_of(job):
-                yield Target(selector, None, foreign=job.id)
-            elif job.id in state.jobs:
-                tasks = job.tasks
-                yield Target(selector, job, tasks.select(selector.tasks or tasks))
+        for target in turn:
+            if target.job is None or target.job.id in state.jobs:
+                yield target
+
+
+def _target(call: Call, selector: Selector, job: LiveJob) -> Target:
+    if not call.access.sees_all_of(job):
+        return Target(selector, None, foreign=job.id)
+    tasks = job.tasks
+    return Target(selector, job, tasks.select(selector.tasks or tasks))
+
+
+def _joined(found: list[Target]) -> list[Target]:
+    """Those that name no unfinished task stay apart, for their messages."""
+    places: dict[int, int] = {}
+    groups: list[list[Target]] = []
+    for target in found:
+        place, job = len(groups), target.job
+        if job and target.selector.tasks and job.progress.unfinished & target.tasks:
+            place = places.setdefault(job.id, place)
+        if place == len(groups):
+            groups.append([])
+        groups[place].append(target)
+    return [
+        group[0]._replace(tasks=TaskSet.union(each.tasks for each in group)) if group[1:] else group[0]
+        for group in groups
+    ]
 
 
 def matching_queues(state: State, patterns: list[str]) -> dict[str, None]:
