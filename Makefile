@@ -33,6 +33,7 @@ bench: .venv/installed-bench
 
 bench-features: .venv/installed-test
 	$(BIN)/python benchmarks/scheduler_pass.py
+	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/condor_reports.py
 	$(BIN)/python benchmarks/classads.py

@@ -15,10 +15,10 @@ from gridherd.client.host_link import uptime
 from gridherd.core.admission import Submit, on_submit
 from gridherd.core.links import Link
 from gridherd.dialects.gridengine.submit import parse_qsub
+from gridherd.master.access.connections import CONNECTIONS, Limits
+from gridherd.master.access.identity import identify
 from gridherd.master.app import make_app, make_runner
-from gridherd.master.connections import CONNECTIONS, Limits
 from gridherd.master.engine import Engine
-from gridherd.master.identity import identify
 from gridherd.master.office import Office
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Result
 from gridherd.model.codec import encode

@@ -150,7 +150,7 @@ async def long_history(master: Master, n: int) -> None:
         await often(master, line)
     with timed(f"a job ends, {REPEATS} times", FLAT):
         await master.end_singly(REPEATS)
-    for line in "qacct -o", "qacct -j":
+    for line in "qacct -o", "qacct -j job1*0":
         await once(master, line)
     for path in "jobs?finished=100", "jobs/1", "events?job=1":
         await fetch(master, path, LINEAR if "events" in path else FLAT)
