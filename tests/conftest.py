@@ -68,3 +68,13 @@ def unstarted(tmp_path, forker, server):
 def live(unstarted):
     """Real daemons, with one host of four slots."""
     return unstarted.start()
+
+
+@pytest.fixture(scope="module")
+def over_tls(tmp_path_factory, forker):
+    """Real daemons for a whole module. With the variables in `afar`, a command calls them over TLS."""
+    root = tmp_path_factory.mktemp("remote")
+    with closing(LiveCluster(root, forker=forker)) as live:
+        live.afar = live.start_for_other_machines()
+        yield live
+        assert not (root / "none").exists()

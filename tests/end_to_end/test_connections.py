@@ -13,7 +13,8 @@ from gridherd.master.access.guard import SMALL_REQUEST_BYTES
 from gridherd.master.app import MAX_HEADERS, MAX_REQUEST_BYTES
 from gridherd.master.reports import views
 from gridherd.model.tokens import Scope
-from gridherd.spool.store import CommitFailed, Spool
+from gridherd.spool.database import CommitFailed
+from gridherd.spool.store import Spool
 
 SHORT = 0.5
 HELD = {"format": "command", "command": ["true"], "hold": True}

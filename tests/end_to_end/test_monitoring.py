@@ -15,7 +15,8 @@ from support.served import Served
 from gridherd.master.monitoring import health
 from gridherd.model.tokens import Scope
 from gridherd.spool.ballast import Ballast
-from gridherd.spool.store import CommitFailed, Spool
+from gridherd.spool.database import CommitFailed
+from gridherd.spool.store import Spool
 from gridherd.wire.log_files import LONGEST_BYTES
 
 ROOT = Path(__file__).parents[2]

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.live import UNTIL_GO, USER, LiveCluster, kill, wait_until
+from support.live import UNTIL_GO, USER, kill, wait_until
 
 from gridherd.master.remote.routes import ROUTES
 from gridherd.wire import frames
@@ -19,13 +19,10 @@ SECRET = "s3cret"
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory, forker):
-    root = tmp_path_factory.mktemp("remote")
-    with closing(LiveCluster(root, forker=forker)) as live:
-        live.afar = live.start_for_other_machines()
-        live.stranger = live.afar | {"GRIDHERD_TOKEN": live.client.create_token(user="stranger")["token"]}
-        yield live
-        assert not (root / "none").exists()
+def shared(over_tls):
+    token = over_tls.client.create_token(user="stranger")["token"]
+    over_tls.stranger = over_tls.afar | {"GRIDHERD_TOKEN": token}
+    return over_tls
 
 
 def remote_of(variables):

@@ -2,11 +2,10 @@
 
 import os
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.live import LiveCluster, wait_until
+from support.live import wait_until
 
 from gridherd import ApiError, Client, Error, JobAds, SubmitDescription
 from gridherd.client import fetching, uploading
@@ -15,23 +14,15 @@ LARGE = os.urandom(3 * 2**20)
 COPY = JobAds(attributes={"Cmd": "/bin/cat", "In": "in", "Out": "out"})
 
 
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory, forker):
-    root = tmp_path_factory.mktemp("files")
-    with closing(LiveCluster(root, forker=forker)) as live:
-        live.afar = live.start_for_other_machines()
-        yield live
-
-
 @pytest.fixture
-def client(shared, tmp_path, monkeypatch):
-    for name, value in shared.afar.items():
+def client(over_tls, tmp_path, monkeypatch):
+    for name, value in over_tls.afar.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     with Client() as client:
         yield client
         client.remove(constraint="true")
-    wait_until(lambda: not list(Path(shared.home.proc_files).glob("*")))
+    wait_until(lambda: not list(Path(over_tls.home.proc_files).glob("*")))
 
 
 def write(files):
@@ -86,9 +77,9 @@ def test_only_the_callers_word_puts_a_file_outside_the_directory(client, tmp_pat
     assert contents(".") == {"o": "x", "a/out": "x"}
 
 
-def test_another_user_reads_no_file(shared, client):
+def test_another_user_reads_no_file(over_tls, client):
     job = run(client, COPY, {"in": b"x"})
-    with Client(token=shared.client.create_token(user="stranger")["token"]) as stranger:
+    with Client(token=over_tls.client.create_token(user="stranger")["token"]) as stranger:
         for route, method, name in (
             ("files", "GET", None),
             ("procs/0/file", "GET", "in"),
@@ -130,7 +121,7 @@ def test_a_fetch_goes_on_from_what_is_left_if_that_is_right(client, monkeypatch,
     assert asked == offsets and os.listdir() == ["out"] and Path("out").read_bytes() == LARGE
 
 
-def test_the_commands_move_the_files_themselves(shared, client, tmp_path):
+def test_the_commands_move_the_files_themselves(over_tls, client, tmp_path):
     # By this path, only the command finds the files, and not the master.
     here = "/proc/self/cwd"
     write({"run.sh": "#!/bin/sh\ncat data/a -; echo $1 > r\n", "data/a": "a\n", "in": "in\n"})
@@ -139,21 +130,23 @@ def test_the_commands_move_the_files_themselves(shared, client, tmp_path):
         'output = logs/$(Process)\ntransfer_input_files = data\ntransfer_output_remaps = "r = r$(Process)"\n'
         "queue 2\n"
     )
-    told = shared.sh(f"cd {tmp_path}; condor_submit -spool", text, **shared.afar)
+    told = over_tls.sh(f"cd {tmp_path}; condor_submit -spool", text, **over_tls.afar)
     assert told.startswith("Submitting job(s)..\n2 job(s) submitted to cluster ")
     shutil.rmtree(tmp_path)
     client.wait(job := int(told.split()[-1].rstrip(".")), timeout=60)
     tmp_path.mkdir()
     assert (
-        shared.sh(f"cd {tmp_path}; {shared.home.sge_root}/bin/*/condor_transfer_data {job}", **shared.afar)
+        over_tls.sh(
+            f"cd {tmp_path}; {over_tls.home.sge_root}/bin/*/condor_transfer_data {job}", **over_tls.afar
+        )
         == "Fetching data files...\n"
     )
     assert contents(tmp_path) == {"logs/0": "a\nin\n", "logs/1": "a\nin\n", "r0": "0\n", "r1": "1\n"}
 
 
-def test_a_missing_input_submits_nothing(shared, client):
-    code, _, error = shared.outcome(
-        "condor_submit -spool", "executable = /bin/true\ninput = gone\nqueue", **shared.afar
+def test_a_missing_input_submits_nothing(over_tls, client):
+    code, _, error = over_tls.outcome(
+        "condor_submit -spool", "executable = /bin/true\ninput = gone\nqueue", **over_tls.afar
     )
-    assert code == 1 and f"nothing is submitted: cannot read {shared.work}/gone: No such file" in error
+    assert code == 1 and f"nothing is submitted: cannot read {over_tls.work}/gone: No such file" in error
     assert list(client.query()) == []

@@ -9,7 +9,7 @@ from support.served import Served, read_to_end
 
 from gridherd.master.access import keyring
 from gridherd.model.tokens import Scope
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 
 @pytest.fixture(scope="module")

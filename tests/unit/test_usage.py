@@ -26,7 +26,7 @@ from gridherd.model.grid import Grid, GridIdentity
 from gridherd.model.routing import Allocation
 from gridherd.model.settings import GLOBAL, SitePolicy
 from gridherd.spool import usage
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 GRID = Grid(GridIdentity("https://issuer.example", "a<b>&\x01\udcff", ("/cms/prod",), "cms"))
 
