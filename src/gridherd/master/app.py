@@ -43,7 +43,7 @@ from gridherd.model.condor.dags import ROUTE as DAG_ROUTE
 from gridherd.model.explanation import PATH as EXPLANATION_ROUTE
 from gridherd.model.refusals import Refused
 from gridherd.spool.backup import SNAPSHOT_ROUTE
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire.deputy import ROUTE as DEPUTY_ROUTE
 from gridherd.wire.frames import MAX_FILE_BYTES
 

@@ -22,7 +22,7 @@ from gridherd.model.condor.dags import EXIT_CODE, DagJob, DagReply, DagRequest, 
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire import frames
 
 

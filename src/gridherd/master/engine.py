@@ -34,9 +34,8 @@ from gridherd.model.changes import Changes
 from gridherd.model.jobs import Act, Intervention, Job
 from gridherd.model.tasks import TaskSet
 from gridherd.spool.batch import to_batch
-from gridherd.spool.database import Batch
+from gridherd.spool.database import Batch, CommitFailed
 from gridherd.spool.outbox import outbox_batch
-from gridherd.spool.store import CommitFailed
 from gridherd.wire.clock import uptime
 from gridherd.wire.home import Home
 from gridherd.wire.logs import log_lines

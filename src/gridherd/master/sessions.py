@@ -20,7 +20,7 @@ from gridherd.master.engine import Engine
 from gridherd.model.attempts import AttemptId, Cause, Outcome
 from gridherd.model.reasons import say_outcome
 from gridherd.model.spec import Identity
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire import relay
 from gridherd.wire.frames import HEADER_BYTES, frame, to_bytes
 

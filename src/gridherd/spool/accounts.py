@@ -4,13 +4,13 @@ Commits share the spool's one thread, so a call looks at a bounded number of row
 found and the key to go on after, which is None once no row is left.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from gridherd.model.accounts import Facet, Selection, Totals, Value
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
 from gridherd.model.patterns import is_number, is_pattern
+from gridherd.spool.database import Fetch
 from gridherd.spool.text import glob, storable
 
 ROWS_SEARCHED = 5000
@@ -23,7 +23,7 @@ Conditions = dict[str, Sequence[object]]
 
 
 class Accounts:
-    def __init__(self, fetch: Callable[[str, Sequence[object]], list[Any]]) -> None:
+    def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
 
     def jobs(self, reference: str, selection: Selection, after: int) -> tuple[list[int], int | None]:

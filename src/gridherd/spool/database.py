@@ -4,11 +4,12 @@ Statements are in the SQL that SQLite and PostgreSQL share, with `?` or `?1` for
 translates the two things for which they share none: `= ANY(?)` with a list, and `GLOB ?` with a `Glob`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 Batch = list[tuple[str, Sequence[Sequence[object]]]]
+Fetch = Callable[[str, Sequence[object]], list[Any]]
 
 
 class UnusableSpool(Exception):

@@ -1,10 +1,11 @@
 """The journal's entries, numbered from 1. One row holds a commit's, under the number of its last."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from gridherd.model.codec import decode, encode_finite
 from gridherd.model.journal import ENTRIES_KEPT, Entry
+from gridherd.spool.database import Batch, Fetch
 
 ENTRIES_A_ROW = 250
 _LAST = "(SELECT coalesce(max(position), 0) FROM journal)"
@@ -18,7 +19,7 @@ class Extent(NamedTuple):
     end: int
 
 
-def journal_batch(entries: Sequence[Entry]) -> list[tuple[str, Sequence[Sequence[object]]]]:
+def journal_batch(entries: Sequence[Entry]) -> Batch:
     rows = [entries[at : at + ENTRIES_A_ROW] for at in range(0, len(entries), ENTRIES_A_ROW)]
     return [
         (
@@ -34,7 +35,7 @@ def journal_batch(entries: Sequence[Entry]) -> list[tuple[str, Sequence[Sequence
 
 
 class Journal:
-    def __init__(self, fetch: Callable[[str, Sequence[object]], list[Any]]) -> None:
+    def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
 
     def extent(self) -> Extent:

@@ -26,8 +26,6 @@ from gridherd.spool.sqlite import Sqlite
 from gridherd.spool.text import glob, indexable, storable
 from gridherd.spool.usage import Usage
 
-__all__ = ["PAGE", "CommitFailed", "Spool"]
-
 PAGE = 500
 _JOBS = "SELECT jobs.record, progress.record FROM progress JOIN jobs ON id = job"
 

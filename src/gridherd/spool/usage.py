@@ -3,8 +3,8 @@
 The SQL is standard. Commits share the spool's one thread, so a call looks at a bounded range of positions.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from gridherd.model.api.series import Spell
 from gridherd.model.api.usage import RunsWanted, accounting_group
@@ -12,6 +12,7 @@ from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
 from gridherd.model.jobs import Submission
 from gridherd.model.settings import GLOBAL, Edits, SitePolicy
+from gridherd.spool.database import Batch, Fetch
 from gridherd.spool.text import storable
 
 ROWS_SEARCHED = 5000
@@ -19,7 +20,6 @@ RUNS_READ = 500
 SPELLS_SEARCHED = 2000
 _LAST = "SELECT coalesce(max(position), 0) FROM history"
 
-Statements = list[tuple[str, Sequence[Sequence[object]]]]
 # By user and group: jobs, runs, successful runs, and wall, slot and CPU seconds.
 Sums = list[tuple[str, str, Sequence[float]]]
 
@@ -43,7 +43,7 @@ class Runs(NamedTuple):
         return ((position, jobs[id], decode(record, PastAttempt)) for position, id, record in self.attempts)
 
 
-def marking_batch(edits: Edits) -> Statements:
+def marking_batch(edits: Edits) -> Batch:
     """Records begin and end in the commit that sets or unsets their directory."""
     if (SitePolicy, GLOBAL) not in edits:
         return []
@@ -53,14 +53,14 @@ def marking_batch(edits: Edits) -> Statements:
     return [("DELETE FROM usage_mark", [()])]
 
 
-def moving_batch(old: Mark, new: Mark) -> Statements:
+def moving_batch(old: Mark, new: Mark) -> Batch:
     """It does nothing if the records were turned off meanwhile."""
     update = "UPDATE usage_mark SET written = ?, staged = ?, directory = ? WHERE written = ? AND staged = ?"
     return [(update, [(*new, old.written, old.staged)])]
 
 
 class Usage:
-    def __init__(self, fetch: Callable[[str, Sequence[object]], list[Any]]) -> None:
+    def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
 
     def cluster_id(self) -> str:

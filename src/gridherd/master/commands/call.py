@@ -14,7 +14,7 @@ from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
 from gridherd.model.invocation import InputNeeded, Invocation
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire import frames
 
 T = TypeVar("T")

@@ -42,7 +42,7 @@ from gridherd.model.api.problems import Problem
 from gridherd.model.grid import GRID_JOB_VARIABLE
 from gridherd.model.invocation import AnswersNeeded, FileContent, InputNeeded, Invocation
 from gridherd.model.patterns import is_number
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire import frames
 
 Command = Callable[[Call], Awaitable[int]]

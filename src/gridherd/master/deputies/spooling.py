@@ -18,8 +18,8 @@ from gridherd.master.remote import quota
 from gridherd.model.api.problems import Problem
 from gridherd.model.condor.procs import UNTOUCHED, HoldCode
 from gridherd.model.tasks import TaskSet
+from gridherd.spool.database import CommitFailed
 from gridherd.spool.ended import EndedTasks, Named
-from gridherd.spool.store import CommitFailed
 
 _FAILED = "Failed to spool job files: "
 

@@ -16,7 +16,7 @@ from gridherd.master.deputies.couriers import Couriers
 from gridherd.master.deputies.summoning import OWN, Deputies, Station, Unavailable
 from gridherd.model.changes import Changes
 from gridherd.model.spec import Identity
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 # Of the directories of open transactions, which lie beside the stores. None outlives its master.
 UPLOADS = "uploads-"

@@ -26,7 +26,7 @@ from gridherd.model.courses import Course, Leg
 from gridherd.model.jobs import Hold, Job
 from gridherd.model.spec import Identity
 from gridherd.spool.courses import course_of, unexpired_courses, unlike_procs
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.transfer.channel import Failure
 
 if TYPE_CHECKING:

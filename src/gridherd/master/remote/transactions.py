@@ -36,7 +36,7 @@ from gridherd.model.api.problems import Problem, pointer
 from gridherd.model.changes import Receipt
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import Identity
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 LONGEST_TIMEOUT = 3600.0
 # For each user.

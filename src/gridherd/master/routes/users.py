@@ -35,7 +35,7 @@ from gridherd.model.hosts import (
     Welcome,
 )
 from gridherd.model.settings import Route
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 IDLE_SECONDS = 60.0
 LONGEST_PAUSE = 10.0

@@ -12,7 +12,7 @@ from gridherd.master.engine import Engine
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.soap.plans import Plan
 from gridherd.model.api.problems import Problem
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 # A transaction as the client sends it, with an `id` and a `duration`.
 Handle = Mapping[str, int | None]

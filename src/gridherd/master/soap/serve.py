@@ -21,7 +21,7 @@ from gridherd.master.soap.call import Call
 from gridherd.master.soap.plans import Plan
 from gridherd.model.api.problems import Problem
 from gridherd.model.tokens import Scope
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 
 CHUNK_CHARACTERS = 2**16
 _XML = {"Content-Type": "text/xml; charset=utf-8"}

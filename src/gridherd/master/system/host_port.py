@@ -31,7 +31,7 @@ from gridherd.master.system.members import Members
 from gridherd.master.system.vouched import Sorter
 from gridherd.model.membership import CERTIFICATES, INTRODUCTION
 from gridherd.model.settings import Member
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening
 from gridherd.wire.system import System, split_address

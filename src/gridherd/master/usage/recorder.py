@@ -25,7 +25,7 @@ from gridherd.dialects.gratia import DECLARATION, record_xml
 from gridherd.master.engine import EVERY_JOB, Engine
 from gridherd.master.usage.tray import Tray
 from gridherd.model.api.usage import RunsWanted, usage_record
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.spool.usage import Mark, moving_batch
 
 T = TypeVar("T")
