@@ -59,7 +59,6 @@ class Certified(Record, frozen=True):
     certificate: str
     authority: str
     masters: tuple[str, ...]
-    account: str
 
 
 class MemberStatus(View, frozen=True):

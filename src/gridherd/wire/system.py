@@ -17,7 +17,7 @@ class System:
     name: str
     # Each is HOST:PORT. These were known when it joined; its execd learns of later ones.
     masters: list[str]
-    # The name of the account that masters run as.
+    # The account that this machine's master runs as. Empty if it has none.
     account: str
     # If a master runs here: the HOST:PORT that it binds, and those under which hosts reach it.
     listen: str | None = None

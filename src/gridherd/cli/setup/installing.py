@@ -130,7 +130,7 @@ def enrol(home: Home, system: System, addresses: Sequence[str], ticket: Ticket) 
     credentials.keep(home, certified)
     note.unlink()
     masters = list(dict.fromkeys((*system.masters[: system.runs_master], address, *certified.masters)))
-    return replace(system, masters=masters, account=system.account or certified.account)
+    return replace(system, masters=masters)
 
 
 def enrol_again(home: Home, system: System, addresses: Sequence[str], ticket: Ticket) -> System:

@@ -32,7 +32,7 @@ from gridherd.model.membership import (
 )
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import AdminHost, Member, SubmitHost
-from gridherd.spool.store import CommitFailed
+from gridherd.spool.database import CommitFailed
 from gridherd.wire.home import Home
 from gridherd.wire.system import System
 from gridherd.wire.versions import PROTOCOL
@@ -110,9 +110,7 @@ class Members:
             raise web.HTTPInsufficientStorage(text="the master cannot write to its spool") from None
         certificate = self.authority.certify(asked.name, signing_request)
         self.certified_until[asked.name] = certificate.not_valid_after_utc.timestamp()
-        return json_response(
-            Certified(as_text(certificate), self.authority.text, self.masters, self._system.account)
-        )
+        return json_response(Certified(as_text(certificate), self.authority.text, self.masters))
 
     def _enrol(self, asked: CertificateRequest, key: str) -> None:
         """A certificate for a member's own key is of no use to anyone else, so it takes no secret."""
