@@ -226,7 +226,7 @@ TASKS: dict[str, list[Entry]] = {
     "Try things out": [
         Entry(
             "sandbox",
-            "cluster.sandbox",
+            "sandbox.sandbox",
             "Run a command against a throw-away cluster",
             {
                 "gridherd sandbox --hosts 3 -- ./pipeline.sh": "",

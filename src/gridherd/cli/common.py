@@ -106,6 +106,11 @@ def through_restarts(client: Connection, ask: Callable[[], Iterator[T]]) -> Iter
                 raise
 
 
+def once_through_restarts(client: Connection, ask: Callable[[], T]) -> T:
+    """The same for a call that has one answer."""
+    return next(through_restarts(client, lambda: iter([ask()])))
+
+
 def say_state(job: Json) -> str:
     state, outcome = str(job["state"]), str(job["outcome"] or "")
     return outcome if outcome.startswith(state) else f"{state}: {outcome}".removesuffix(": ")

@@ -11,6 +11,7 @@ from pathlib import Path
 from gridherd.dialects.gridengine.ranges import format_tasks, parse_range
 from gridherd.model.tasks import SINGLE, TaskSet
 from gridherd.routes.engine import Batch, Letter
+from gridherd.wire.files import privately
 from gridherd.wire.frames import to_bytes
 from gridherd.wire.home import Home
 
@@ -57,7 +58,7 @@ def _append(batch: Batch, text: str) -> None:
     path, content = batch.site.cluster.sent(batch.job.id), to_bytes(text)
     try:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "ab", opener=privately) as file:
             if (room := LARGEST_FILE - file.tell()) > 0:
                 file.write(content if len(content) < room else content[:room] + _FULL)
     except OSError as error:

@@ -24,6 +24,11 @@ def replace_file(path: str, content: bytes, mode: int = 0o600) -> None:
         raise
 
 
+def privately(path: str, flags: int) -> int:
+    """An `opener` for a file that only its owner may read."""
+    return os.open(path, flags, 0o600)
+
+
 def sync_file(path: str) -> None:
     """Its bytes, and its name."""
     sync_path(path)

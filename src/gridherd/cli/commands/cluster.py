@@ -1,13 +1,11 @@
-"""`gridherd up`, `down` and `sandbox`."""
+"""`gridherd up` and `down`."""
 
 import os
 import sys
 
 import click
-from click.core import ParameterSource
 
 from gridherd.cli.commands import suggestions
-from gridherd.cli.commands.sandbox import MEMORY_PER_SLOT, run_in_sandbox
 from gridherd.cli.common import CommandFailed, only_here
 from gridherd.cli.setup import daemons, routing
 from gridherd.cli.setup.listen import to_listening
@@ -15,22 +13,17 @@ from gridherd.cli.setup.spools import choosing_spool
 from gridherd.cli.setup.standing import await_link
 from gridherd.client import Connection
 from gridherd.wire.home import CA_VARIABLE, Home, find_home
-from gridherd.wire.listening import Listening
 from gridherd.wire.locks import note_of
-from gridherd.wire.plan import Plan
 from gridherd.wire.system import read_system
 
-# Each is a process of some 40 MB.
-MOST_REAL_HOSTS = 64
 UP_SECONDS = 5.0
-ENGINES = "slurm", "htcondor"
 
 
 @click.command()
 @click.option(
     "--on",
     "engine",
-    type=click.Choice([*ENGINES, routing.LOCAL], case_sensitive=False),
+    type=click.Choice([*routing.ENGINES, routing.LOCAL], case_sensitive=False),
     help="From now on, hand jobs to this engine, and run only DAGs here. `local` is the way back.",
 )
 @click.option(
@@ -75,7 +68,7 @@ def up(
         routing.set_login_node(home, is_login_node=False)
     with choosing_spool(home, spool):
         started = daemons.up(
-            home, listening if listening or no_listen else "as before", execds=engine not in ENGINES
+            home, listening if listening or no_listen else "as before", execds=engine not in routing.ENGINES
         )
     click.echo(
         f"Started {', '.join(started)} in {home.path}" if started else f"Already running in {home.path}"
@@ -139,55 +132,3 @@ def down() -> None:
     only_here("`down` stops daemons on this machine")
     stopped = daemons.down(find_home())
     click.echo(f"Stopped {', '.join(stopped)}" if stopped else "Nothing was running")
-
-
-@click.command(context_settings={"allow_interspersed_args": False})
-@click.option(
-    "--hosts", type=click.IntRange(1, 5000), default=1, show_default=True, help="Hosts node1, node2..."
-)
-@click.option(
-    "--slots", type=click.IntRange(1, 4096), default=4, show_default=True, help="Slots on each host."
-)
-@click.option(
-    "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
-)
-@click.option(
-    "--on",
-    "engine",
-    type=click.Choice(ENGINES, case_sensitive=False),
-    help="Hand jobs to this engine, and run only DAGs here.",
-)
-@click.option(
-    "--config",
-    metavar="FILE",
-    shell_complete=suggestions.files,
-    help="Start with these settings, as `config apply` takes them.",
-)
-@click.option(
-    "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
-)
-@click.argument("command", nargs=-1, required=True, shell_complete=suggestions.files)
-def sandbox(
-    hosts: int,
-    slots: int,
-    simulate: bool,
-    engine: str | None,
-    config: str | None,
-    listen: bool,
-    command: tuple[str, ...],
-) -> None:
-    """Run COMMAND against a throw-away cluster, and exit with its code."""
-    if hosts > MOST_REAL_HOSTS and not simulate:
-        raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
-    source = click.get_current_context().get_parameter_source
-    if engine and any(source(name) is not ParameterSource.DEFAULT for name in ("hosts", "slots", "simulate")):
-        raise click.UsageError(
-            "with --on there are no hosts, so --hosts, --slots and --simulate do not apply"
-        )
-    names = ["login"] if engine else [f"node{number + 1}" for number in range(hosts)]
-    plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
-    sys.exit(
-        run_in_sandbox(
-            plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, engine, command
-        )
-    )

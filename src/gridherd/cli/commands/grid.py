@@ -4,12 +4,19 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import click
+from msgspec.structs import asdict
 
 from gridherd.cli.commands import suggestions
-from gridherd.cli.common import CommandFailed, connect, json_option, print_json, through_restarts
+from gridherd.cli.common import (
+    CommandFailed,
+    connect,
+    json_option,
+    once_through_restarts,
+    print_json,
+)
 from gridherd.client import ApiError
 from gridherd.client.calls import Calls
 from gridherd.client.grid import WAIT_SECONDS, GridClient
@@ -32,7 +39,7 @@ class _PatientCalls(Calls):
     """They wait for the master for as long as it takes. Each call of the gateway can be repeated."""
 
     def retrying(self, call: Callable[[], T], *, repeatable: bool = True) -> T:
-        return next(through_restarts(self.connection, lambda: iter([call()])))
+        return once_through_restarts(self.connection, call)
 
 
 def _rsl_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -74,7 +81,7 @@ def submit(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     if job.failure_code == AWAITS_COMMIT:
         click.echo(f"{job.failure}: gridherd grid commit {job.id}", err=True)
     if as_json:
-        print_json(_fields(job))
+        print_json(asdict(job))
     else:
         click.echo(job.id)
 
@@ -98,7 +105,7 @@ def run(rsl: str | None, file: str | None, as_json: bool, key: str) -> None:
     stdout, stderr = calls.output(job.id, "stdout"), calls.output(job.id, "stderr")
     if as_json:
         out, err = (b"".join(pieces).decode(errors="replace") for pieces in (stdout, stderr))
-        print_json(_fields(job) | {"stdout": out, "stderr": err})
+        print_json(asdict(job) | {"stdout": out, "stderr": err})
     else:
         for pieces, stream in (stdout, sys.stdout), (stderr, sys.stderr):
             stream.buffer.writelines(pieces)
@@ -180,10 +187,6 @@ def _text_of(content: bytes) -> str:
         raise CommandFailed(f"line {line}: the RSL is not UTF-8") from None
 
 
-def _fields(job: GridJob) -> dict[str, Any]:
-    return {name: getattr(job, name) for name in job.__struct_fields__}
-
-
 def _warn(job: GridJob) -> None:
     for warning in job.warnings:
         click.echo(one_line(f"gridherd: warning: {warning}"), err=True)
@@ -191,7 +194,7 @@ def _warn(job: GridJob) -> None:
 
 def _report(job: GridJob, as_json: bool) -> None:
     if as_json:
-        print_json(_fields(job))
+        print_json(asdict(job))
         return
     detail = job.failure or job.hold_reason or (job.exit_code is not None and f"exit code {job.exit_code}")
     click.echo(one_line(f"{job.state} ({job.state_code})" + (f": {detail}" if detail else "")))

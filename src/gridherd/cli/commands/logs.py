@@ -9,7 +9,14 @@ from contextlib import suppress
 import click
 
 from gridherd.cli.commands import suggestions
-from gridherd.cli.common import JobId, JobIdType, connect, only_here, say_state, through_restarts
+from gridherd.cli.common import (
+    JobId,
+    JobIdType,
+    connect,
+    once_through_restarts,
+    only_here,
+    say_state,
+)
 from gridherd.client import Connection, Json
 from gridherd.client.outputs import why_unreadable
 
@@ -27,7 +34,7 @@ def logs(id: JobId, follow: bool) -> None:
     while True:
         began = time.monotonic()
         # The state is read first, so that output written just before the end is not missed.
-        job, attempts = next(through_restarts(client, lambda: iter([_look(client, id)])))
+        job, attempts = once_through_restarts(client, lambda: _look(client, id))
         if refusal := why_unreadable(job, attempts):
             raise click.ClickException(refusal)
         for attempt in attempts:

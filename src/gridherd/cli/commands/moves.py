@@ -5,7 +5,14 @@ import sys
 import click
 
 from gridherd.cli.commands import suggestions
-from gridherd.cli.common import JobId, JobIdType, connect, json_option, print_json, through_restarts
+from gridherd.cli.common import (
+    JobId,
+    JobIdType,
+    connect,
+    json_option,
+    once_through_restarts,
+    print_json,
+)
 from gridherd.dialects.gridengine.text import one_line
 
 
@@ -15,7 +22,7 @@ from gridherd.dialects.gridengine.text import one_line
 def checkpoint(id: JobId, as_json: bool) -> None:
     """Make a checkpoint of a running job now, and wait for it. Exits with 1 if it fails."""
     client = connect()
-    results = next(through_restarts(client, lambda: iter([client.checkpoint(*id)])))
+    results = once_through_restarts(client, lambda: client.checkpoint(*id))
     if as_json:
         print_json(results)
     for result in () if as_json else results:
@@ -36,7 +43,7 @@ def checkpoint(id: JobId, as_json: bool) -> None:
 def drain(host: str, as_json: bool) -> None:
     """Close a host, move the jobs that checkpoint or are rerunnable, and wait until they have left."""
     client = connect()
-    result = next(through_restarts(client, lambda: iter([client.drain(host)])))
+    result = once_through_restarts(client, lambda: client.drain(host))
     if as_json:
         print_json(result)
         return

@@ -1,4 +1,4 @@
-"""A throw-away cluster around one command.
+"""`gridherd sandbox`: a throw-away cluster around one command.
 
 The process that the user started only waits. Its child, the keeper, is a subreaper: every daemon,
 shepherd and job stays below it, and it ends them all when the command is done or its parent dies.
@@ -14,6 +14,10 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+import click
+from click.core import ParameterSource
+
+from gridherd.cli.commands import suggestions
 from gridherd.cli.commands.config import apply_now, print_warnings, read_toml
 from gridherd.cli.common import CommandFailed
 from gridherd.cli.setup import routing
@@ -29,6 +33,8 @@ from gridherd.wire.listening import Listening
 from gridherd.wire.plan import Plan, write_plan
 from gridherd.wire.route_environment import known_routes
 
+# Each is a process of some 40 MB.
+MOST_REAL_HOSTS = 64
 MEMORY_PER_SLOT = 2 * 2**30
 SANDBOX_FAILED, CANNOT_RUN, NOT_FOUND = 125, 126, 127
 
@@ -38,7 +44,59 @@ _PASSED_ON = {signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT}
 _AWAITED = {signal.SIGCHLD, _PARENT_DIED, *_PASSED_ON}
 
 
-def run_in_sandbox(
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--hosts", type=click.IntRange(1, 5000), default=1, show_default=True, help="Hosts node1, node2..."
+)
+@click.option(
+    "--slots", type=click.IntRange(1, 4096), default=4, show_default=True, help="Slots on each host."
+)
+@click.option(
+    "--simulate", is_flag=True, help="Run nothing: a job lasts as many seconds as its first argument."
+)
+@click.option(
+    "--on",
+    "engine",
+    type=click.Choice(routing.ENGINES, case_sensitive=False),
+    help="Hand jobs to this engine, and run only DAGs here.",
+)
+@click.option(
+    "--config",
+    metavar="FILE",
+    shell_complete=suggestions.files,
+    help="Start with these settings, as `config apply` takes them.",
+)
+@click.option(
+    "--listen", is_flag=True, help="Serve plain HTTP on a free loopback port; `status` gives the URL."
+)
+@click.argument("command", nargs=-1, required=True, shell_complete=suggestions.files)
+def sandbox(
+    hosts: int,
+    slots: int,
+    simulate: bool,
+    engine: str | None,
+    config: str | None,
+    listen: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Run COMMAND against a throw-away cluster, and exit with its code."""
+    if hosts > MOST_REAL_HOSTS and not simulate:
+        raise click.UsageError(f"more than {MOST_REAL_HOSTS} hosts need --simulate")
+    source = click.get_current_context().get_parameter_source
+    if engine and any(source(name) is not ParameterSource.DEFAULT for name in ("hosts", "slots", "simulate")):
+        raise click.UsageError(
+            "with --on there are no hosts, so --hosts, --slots and --simulate do not apply"
+        )
+    names = ["login"] if engine else [f"node{number + 1}" for number in range(hosts)]
+    plan = Plan(names, slots, slots * MEMORY_PER_SLOT, simulated=simulate)
+    sys.exit(
+        _run_in_sandbox(
+            plan, Listening("127.0.0.1", 0, plain=True) if listen else None, config, engine, command
+        )
+    )
+
+
+def _run_in_sandbox(
     plan: Plan,
     listening: Listening | None,
     config_path: str | None,

@@ -82,7 +82,7 @@ def init(
                 f'{home.path} is already the home of "{found.name}", a host of another master'
             )
         _refuse_changes(home, found)
-        _found(home, found)
+        _start_first_host(home, found)
         click.echo(f"The cluster in {home.path} is already made, and runs")
         return
     system = with_master(_describe(home, name, no_systemd), bind, addresses, account or ACCOUNT)
@@ -92,7 +92,7 @@ def init(
         installing.lay_out_master(home, system.account, server, undo)
         write_plan(home, Plan([system.name], slots))
         installing.mark(home, system)
-        _found(home, system)
+        _start_first_host(home, system)
     click.echo(f"Made a cluster in {home.path}")
     click.echo(f'Its master runs as "{system.account}", and hosts call it at {", ".join(system.addresses)}')
     click.echo("To add a machine: gridherd invite")
@@ -191,7 +191,7 @@ def _stand_by(home: Home, system: System) -> None:
         raise CommandFailed("the cluster's master does not use that database; give --spool the same one")
 
 
-def _found(home: Home, system: System) -> None:
+def _start_first_host(home: Home, system: System) -> None:
     """The master's own machine joins as any other does."""
     daemons.up_system(home, system, execd=False)
     is_new = not os.path.exists(home.host_certificate)

@@ -12,6 +12,7 @@ from gridherd.cli.common import (
     JobIdType,
     connect,
     json_option,
+    once_through_restarts,
     print_json,
     say_state,
     through_restarts,
@@ -57,7 +58,7 @@ def _look_at(client: Connection, number: int) -> Json:
 
 
 def _wait_for(client: Connection, number: int) -> Json:
-    first_look = next(through_restarts(client, lambda: iter([client.job(number)])))
+    first_look = once_through_restarts(client, lambda: client.job(number))
     if first_look["state"] == "held" or (first_look["state"] == "waiting" and sys.stderr.isatty()):
         click.echo(one_line(f"Job {number} waits: {'; '.join(first_look['waits_because'])}"), err=True)
     with _progress_bar() as update:

@@ -12,17 +12,11 @@ from functools import partial
 from typing import Literal
 
 from gridherd.cli.setup import systemd
-from gridherd.cli.setup.processes import (
-    CannotStart,
-    Daemon,
-    privately,
-    start_daemons,
-    start_unit,
-    stop_daemons,
-)
+from gridherd.cli.setup.processes import CannotStart, Daemon, start_daemons, start_unit, stop_daemons
 from gridherd.cli.setup.sge_root import write_sge_root
 from gridherd.client import ApiError, Connection, Unreachable
 from gridherd.wire.daemon import last_words
+from gridherd.wire.files import privately
 from gridherd.wire.home import Home
 from gridherd.wire.listening import Listening, read_listening, write_listening
 from gridherd.wire.locks import STANDING_BY, holder_of, last_holder, note_of

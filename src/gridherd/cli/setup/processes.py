@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from gridherd.cli.setup import systemd
 from gridherd.wire import pidfd
 from gridherd.wire.daemon import READY, daemon_command, detached, last_words
+from gridherd.wire.files import privately
 from gridherd.wire.locks import open_holder
 from gridherd.wire.route_environment import engine_variables
 
@@ -91,10 +92,6 @@ def as_account(name: str | None) -> dict[str, Any]:
     except KeyError:
         raise CannotStart(f'the account of the master, "{name}", does not exist') from None
     return {"user": found.pw_uid, "group": found.pw_gid, "extra_groups": os.getgrouplist(name, found.pw_gid)}
-
-
-def privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _spawn(daemon: Daemon) -> subprocess.Popen[bytes]:

@@ -11,6 +11,7 @@ from gridherd.wire.files import replace_file
 from gridherd.wire.home import Home
 from gridherd.wire.route_environment import remember
 
+ENGINES = "slurm", "htcondor"
 LOCAL = "local"
 # An engine that is down takes its commands a while to give up on.
 PATIENCE = 20.0
