@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gridherd.core.roles import Role, Tenancy
 from gridherd.dialects.gridengine.errors import CommandError
-from gridherd.master.access.identity import Caller, Known
+from gridherd.master.access.identity import Caller, Recognised
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.serve import COMMANDS
 from gridherd.master.engine import Engine
@@ -55,7 +55,7 @@ def answer(cluster, line, caller=ALICE, meanwhile=lambda: None, key="", files=No
     name, *arguments = shlex.split(line)
     contents = {path: FileContent(text) for path, text in (files or {}).items()}
     invocation = Invocation(tuple(arguments), key=key, environment={"TZ": "UTC", **variables}, files=contents)
-    access = Caller.of(Known(caller, None, "/"), None, cluster.state.settings, FakeEngine.tenancy)
+    access = Caller.of(Recognised(caller, None, "/"), None, cluster.state.settings, FakeEngine.tenancy)
     access = access._replace(role=max(access.role, Role.USER))
     call = RecordedCall(FakeEngine(cluster, meanwhile), None, access, invocation)
     try:

@@ -6,7 +6,7 @@ import pytest
 from support.issuer import LoopbackIssuer
 
 from gridherd.master.doctor import checks, issuers
-from gridherd.master.doctor.patient import Patient
+from gridherd.master.doctor.snapshot import Snapshot
 from gridherd.model.api.views import HostStatus, RouteStatus
 from gridherd.model.routing import EngineKind
 from gridherd.model.settings import (
@@ -26,8 +26,8 @@ UP, DOWN = HostStatus("a", 1, 4, 0, 0, None), HostStatus("b", None, 4, 0, 0, Non
 def troubles(site=None, hosts=(UP,), routes=(), **facts):
     route = Route("pool", engine=EngineKind.HTCONDOR)
     settings = putting(SitePolicy(GLOBAL, **site or {}), ClusterSetting(GLOBAL), Queue("q"), route)
-    patient = Patient(Settings().edited(settings), hosts, routes, **facts)
-    found = [finding for check in checks.CHECKS for finding in check(patient) if finding.status != "ok"]
+    snapshot = Snapshot(Settings().edited(settings), hosts, routes, **facts)
+    found = [finding for check in checks.CHECKS for finding in check(snapshot) if finding.status != "ok"]
     assert all(finding.advice for finding in found)
     return {finding.check: f"{finding.status}: {finding.detail}" for finding in found}
 
@@ -88,7 +88,7 @@ def test_a_check_that_hangs_fails(monkeypatch):
     over = threading.Event()
 
     async def run():
-        found = await checks.run_check(lambda patient: [over.wait()], None)
+        found = await checks.run_check(lambda snapshot: [over.wait()], None)
         over.set()
         return found
 
@@ -104,6 +104,6 @@ def test_each_issuer_must_give_a_usable_key(tmp_path):
             Issuer("empty", url=server.url, keys=str(empty)),
             Issuer("missing", url=server.url, keys=str(tmp_path / "no")),
         )
-        found = issuers.issuers(Patient(Settings().edited(edits), [], []))
+        found = issuers.issuers(Snapshot(Settings().edited(edits), [], []))
     assert [finding.status for finding in found] == ["ok", "failed", "failed", "failed"]
     assert "No such file" in found[-1].detail

@@ -15,7 +15,7 @@ from gridherd.core.links import Link, Links
 from gridherd.core.parts import on_start_part
 from gridherd.host.lease import Lease
 from gridherd.model.attempts import Cause, Outcome, Part, Result
-from gridherd.model.hosts import Ended, Heartbeat, Kill, Launch, Load, Terms, Welcome
+from gridherd.model.hosts import Ended, Heartbeat, Kill, Launch, LeaseTerms, Load, Welcome
 from gridherd.model.settings import ClusterSetting, putting
 from gridherd.model.spec import JobSpec
 from gridherd.wire.home import Home
@@ -63,7 +63,7 @@ def test_a_launch_follows_the_terms_of_its_lease(cluster, links):
     cluster.hosts["node1"].ledger.entries.clear()
     link = join(cluster, links, lease=None)
     kinds = list(map(type, links.address(cluster.state.take_changes(), cluster.state)[link]))
-    assert kinds.index(Terms) < kinds.index(Launch)
+    assert kinds.index(LeaseTerms) < kinds.index(Launch)
 
 
 def test_a_lease_that_was_lifted_and_set_again_counts_only_once_it_is_confirmed_again(cluster, links):
@@ -80,9 +80,9 @@ def test_a_host_has_one_heartbeat_under_way_and_confirms_new_terms_at_once():
     ends = []
     lease = Lease(ends.append)
     assert lease.beat(5, IDLE).lease is None and not lease.may_beat
-    assert lease.on_terms(Terms(5, 25, 100)) == 0 and lease.may_beat
+    assert lease.on_terms(LeaseTerms(5, 25, 100)) == 0 and lease.may_beat
     assert lease.beat(6, IDLE).lease == 100
-    assert (lease.on_terms(Terms(6, 25, 100)), ends) == (25, [105, 106])
+    assert (lease.on_terms(LeaseTerms(6, 25, 100)), ends) == (25, [105, 106])
 
 
 def test_a_hello_that_a_later_connection_has_overtaken_is_outdated(cluster, links):

@@ -7,7 +7,7 @@ from gridherd.cli.setup import systemd
 from gridherd.core.configuring import on_configure
 from gridherd.core.membership import REMEMBERED_FOR, master_addresses, on_invite, on_join, on_remove
 from gridherd.master.doctor import members
-from gridherd.master.doctor.patient import Patient
+from gridherd.master.doctor.snapshot import Snapshot
 from gridherd.model.api.views import HostStatus
 from gridherd.model.membership import MemberStatus, NewInvitation, Ticket
 from gridherd.model.refusals import Refused
@@ -124,8 +124,8 @@ def test_doctor_warns_of_a_certificate_that_was_not_renewed_and_of_other_version
         MemberStatus(n, False, False, True, None, end, None) for n, end in (("a", 1.0), ("b", 4e9))
     )
     hosts = [HostStatus("a", 1, 1, 0, 0, None, "0.0.1")]
-    patient = Patient(Settings(), hosts, [], members=[stale, fresh], authority_until=4e9)
-    found = [*members.certificates(patient), *members.versions(patient)]
+    snapshot = Snapshot(Settings(), hosts, [], members=[stale, fresh], authority_until=4e9)
+    found = [*members.certificates(snapshot), *members.versions(snapshot)]
     assert [finding.check for finding in found if finding.status != "ok"] == ["certificate a", "versions"]
 
 

@@ -10,7 +10,7 @@ from gridherd.core.endings import on_reports
 from gridherd.model.attempts import Cause, Outcome, Result, Usage
 from gridherd.model.hosts import Ended
 from gridherd.model.settings import Project
-from gridherd.spool import accounts
+from gridherd.spool import accounting
 
 SUMS = "    WALLCLOCK         UTIME         STIME           CPU             MEMORY                 IO                IOW"  # noqa: E501
 
@@ -18,8 +18,8 @@ SUMS = "    WALLCLOCK         UTIME         STIME           CPU             MEMO
 @pytest.fixture(params=[2, 5000], ids=["in pages", "at once"])
 def past(cluster, request, monkeypatch):
     """A job a day from 15 January 2027, 08:00. Wall clocks are powers of two, so a sum tells its parts."""
-    monkeypatch.setattr(accounts, "ROWS_SEARCHED", request.param)
-    monkeypatch.setattr(accounts, "RECORDS_READ", request.param - 1)
+    monkeypatch.setattr(accounting, "ROWS_SEARCHED", request.param)
+    monkeypatch.setattr(accounting, "RECORDS_READ", request.param - 1)
     cluster.add_hosts(2, slots=4)
     cluster.configure(Project("prj"))
     jobs = (

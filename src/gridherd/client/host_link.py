@@ -16,11 +16,11 @@ from gridherd.model.hosts import (
     FromHost,
     Heartbeat,
     Hello,
+    LeaseTerms,
     Load,
     Masters,
     Ping,
     Refuse,
-    Terms,
     ToHost,
     Welcome,
 )
@@ -197,7 +197,7 @@ class HostLink:
                 self.uplink.on_masters(message.addresses)
         elif isinstance(message, Ping):
             self._beat()
-        elif isinstance(message, Terms):
+        elif isinstance(message, LeaseTerms):
             pause = self._lease.on_terms(message)
             if self._next_beat:
                 self._next_beat.cancel()

@@ -11,10 +11,10 @@ from gridherd.core.condor.clusters import check_cluster, note_submitted, on_rese
 from gridherd.core.grid_users import signed
 from gridherd.core.requests import check_routable, completed
 from gridherd.core.state import LiveJob, State
+from gridherd.model.interning import share_submission
 from gridherd.model.jobs import Hold, Job, Progress, Submission
 from gridherd.model.journal import EventKind
 from gridherd.model.refusals import Refusal, Refused
-from gridherd.model.sharing import share_submission
 from gridherd.model.spec import After, Identity, JobSpec
 from gridherd.model.tasks import SINGLE
 from gridherd.scheduler.shape import Kind

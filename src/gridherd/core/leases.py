@@ -13,7 +13,7 @@ import math
 from gridherd.core import endings, jobs
 from gridherd.core.state import Host, State
 from gridherd.model.attempts import Cause, Outcome, Result
-from gridherd.model.hosts import Heartbeat, Kill, KnownHost, Terms
+from gridherd.model.hosts import Heartbeat, Kill, KnownHost, LeaseTerms
 from gridherd.model.quantities import parse_duration, say_duration
 
 MAX_CLOCK_DRIFT = 0.01
@@ -31,7 +31,7 @@ def terms_of(state: State) -> tuple[float, float]:
     return min(parse_duration(setting.load_report_time), patience / BEATS), lease
 
 
-def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> Terms:
+def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> LeaseTerms:
     host = state.hosts[name]
     host.heard_at = uptime
     if host.silent:
@@ -39,9 +39,9 @@ def on_heartbeat(state: State, name: str, beat: Heartbeat, uptime: float) -> Ter
         state.note_host(host)
     if host.facts.engine:
         # A route's jobs run on, whatever becomes of the route, so it gets no lease.
-        return Terms(beat.sent_at, terms_of(state)[0], 0)
+        return LeaseTerms(beat.sent_at, terms_of(state)[0], 0)
     host.load = beat.load
-    terms = Terms(beat.sent_at, *terms_of(state))
+    terms = LeaseTerms(beat.sent_at, *terms_of(state))
     # Once other terms are on their way, nobody knows which the host keeps to, even if the old ones return.
     confirmed = terms.lease if terms.lease == (host.lease if beat.lease is None else beat.lease) else 0
     if confirmed != host.lease:

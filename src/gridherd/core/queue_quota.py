@@ -8,7 +8,7 @@ from gridherd.model.quantities import parse_size, say_size
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.spec import JobSpec
 
-QUOTA_AMONG_MANY = "1G"
+QUOTA_IN_SYSTEM_CLUSTER = "1G"
 # For a job's records and its places in the indexes.
 LEAST_WEIGHT = 3000
 FREE_EDIT = 1000
@@ -41,7 +41,7 @@ def weigh(state: State, job: LiveJob, more: int) -> None:
 
 def check_room(state: State, tenancy: Tenancy, user: str, jobs: int, size: int) -> None:
     """Raises `Refused` unless the user has room for so many more jobs, of this size together."""
-    quota = state.settings.cluster.queue_quota or (QUOTA_AMONG_MANY if tenancy.is_system else None)
+    quota = state.settings.cluster.queue_quota or (QUOTA_IN_SYSTEM_CLUSTER if tenancy.is_system else None)
     if quota and state.weights[user] + jobs * LEAST_WEIGHT + size > parse_size(quota):
         held = f"{state.job_counts[user]} jobs take {say_size(state.weights[user])}"
         raise Refused(Refusal.TOO_MANY_JOBS, f"{quota} of jobs are allowed per user by queue_quota ({held})")

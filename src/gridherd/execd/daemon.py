@@ -13,8 +13,8 @@ from gridherd.execd.cgroups import Parent
 from gridherd.execd.deputies import Deputies
 from gridherd.execd.facts import measure_load
 from gridherd.execd.launcher import Launcher
-from gridherd.execd.memory import recall, remember
 from gridherd.execd.pool import Pool
+from gridherd.execd.remembering import recall, remember
 from gridherd.host.ledger import Ledger
 from gridherd.model.attempts import AttemptId
 from gridherd.model.hosts import (

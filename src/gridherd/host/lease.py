@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gridherd.model.hosts import Heartbeat, Load, Terms
+from gridherd.model.hosts import Heartbeat, LeaseTerms, Load
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Lease:
         self._is_answered = False
         return Heartbeat(uptime, load, self._length)
 
-    def on_terms(self, terms: Terms) -> float:
+    def on_terms(self, terms: LeaseTerms) -> float:
         """Return the seconds until the next heartbeat."""
         if terms.lease or self._length != 0:
             self.renew(terms.since + terms.lease if terms.lease else None)

@@ -75,7 +75,7 @@ async def _take(engine: Engine, offer: Offer, access: Caller) -> Receipt:
         if not access.may_submit:
             return Receipt(cluster, refusal=f'"{caller.user}" cannot run jobs, as {access.barred}')
         # The local universe runs there, so the request's word is not enough.
-        origin = replace(offer.origin, host=access.submit_host) if access.among_many else offer.origin
+        origin = replace(offer.origin, host=access.submit_host) if access.in_system_cluster else offer.origin
         try:
             job = await submit_cluster(engine, cluster, offer.ads, caller, origin, offer.key)
         except Refused as refused:

@@ -24,7 +24,7 @@ from gridherd.master.deputies.couriers import Couriers
 from gridherd.master.deputies.event_logs import EventLogs
 from gridherd.master.deputies.stores import Stores
 from gridherd.master.deputies.summoning import Deputies
-from gridherd.master.mail import Post
+from gridherd.master.mail import Mailer
 from gridherd.master.monitoring.job_log import job_lines
 from gridherd.master.monitoring.meters import Meters
 from gridherd.master.newcomers import Newcomers
@@ -60,7 +60,7 @@ class Engine:
         office.confirm_at_start()
         self.links = Links()
         self.newcomers = Newcomers()
-        self._post = Post()
+        self._mailer = Mailer()
         self.home = home
         self.tenancy = Tenancy(os.geteuid(), system.name if (system := read_system(home)) else None)
         self._schedule_file = home.schedule
@@ -173,7 +173,7 @@ class Engine:
                 link.send(messages)
             self.logs.send(turn)
             self.stores.follow(changes)
-            self._post.send(changes.notices, self.state.settings)
+            self._mailer.send(changes.notices, self.state.settings)
             self._announce(changes)
             log_lines(job_lines(changes))
             for observe in self.observers:

@@ -22,7 +22,7 @@ class News(NamedTuple):
 async def pages(
     engine: Engine, query: Callable[..., tuple[T, int | None]], *arguments: object
 ) -> AsyncIterator[T]:
-    """Repeat a query of the spool's accounts until it is through. Commits get in between the pages."""
+    """Repeat a query of the spool's accounting until it is through. Commits get in between the pages."""
     after: int | None = 0
     while after is not None:
         page, after = await engine.read(query, *arguments, after)

@@ -21,7 +21,7 @@ def find_mailer(settings: Settings) -> str | None:
     return shutil.which(settings.cluster.mailer)
 
 
-class Post:
+class Mailer:
     """One mailer runs at a time, so an array's mail keeps its order and cannot swamp the machine."""
 
     def __init__(self) -> None:

@@ -84,7 +84,7 @@ class Load(Record, frozen=True):
 
 
 class Heartbeat(Message, frozen=True, tag="heartbeat"):
-    # By the host's own clock. It comes back in `Terms`.
+    # By the host's own clock. It comes back in `LeaseTerms`.
     sent_at: float
     load: Load
     # The length of the lease that its shepherds keep to. None until this execd has had terms.
@@ -151,7 +151,7 @@ class Welcome(Message, frozen=True, tag="welcome"):
     hosts: int = 0
 
 
-class Terms(Message, frozen=True, tag="terms"):
+class LeaseTerms(Message, frozen=True, tag="terms"):
     """The answer to a heartbeat. A lease of 0 is none."""
 
     since: float
@@ -240,4 +240,4 @@ class Briefing(Record, frozen=True):
 
 
 Instruction = Launch | Kill | Steer | Acknowledge
-ToHost = Summon | Welcome | Refuse | Masters | Terms | Ping | Configure | Describe | Forget | Instruction
+ToHost = Summon | Welcome | Refuse | Masters | LeaseTerms | Ping | Configure | Describe | Forget | Instruction

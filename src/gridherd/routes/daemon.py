@@ -36,7 +36,7 @@ from gridherd.model.routing import EngineKind
 from gridherd.model.settings import Route
 from gridherd.routes import sent
 from gridherd.routes.books import Books, site_of
-from gridherd.routes.liaison import Liaison
+from gridherd.routes.errand_runner import ErrandRunner
 from gridherd.routes.watcher import Watcher
 from gridherd.wire.files import remove_tree
 from gridherd.wire.home import Home
@@ -66,7 +66,7 @@ class RouteDaemon:
         # What the master last said. Until it does, the stored setting serves the jobs in flight.
         self._wanted: Route | None = None
         self._told: Health | None = None
-        self._liaison: Liaison | None = None
+        self._runner: ErrandRunner | None = None
         self._to_commit, self._to_ask, self._to_watch, self._to_tidy = (asyncio.Event() for _ in range(4))
         self._to_renew = asyncio.Event()
 
@@ -125,13 +125,13 @@ class RouteDaemon:
             self._to_tidy.set()
 
     def _health(self) -> Health | None:
-        if not (self._wanted and self._liaison):
+        if not (self._wanted and self._runner):
             return None
-        if self._liaison.route == self._wanted:
-            return self._liaison.health
+        if self._runner.route == self._wanted:
+            return self._runner.health
         if self._next_route() != self._wanted:
             return Health(
-                trouble=f"it changes its engine once its jobs in {self._liaison.route.engine} have ended"
+                trouble=f"it changes its engine once its jobs in {self._runner.route.engine} have ended"
             )
         return None
 
@@ -154,24 +154,24 @@ class RouteDaemon:
             # No errand goes ahead of the record of why it was needed.
             self._commit()
             now = time.monotonic()
-            if self._liaison is None:
+            if self._runner is None:
                 await _wait(self._to_ask, None)
-            elif isinstance(step := self._liaison.planner.next(now), Errand):
-                await self._liaison.run(step)
+            elif isinstance(step := self._runner.planner.next(now), Errand):
+                await self._runner.run(step)
                 self._to_commit.set()
                 await asyncio.sleep(0)
             else:
                 await _wait(self._to_ask, step - now)
 
     async def _follow_setting(self) -> None:
-        route, former = self._next_route(), self._liaison
+        route, former = self._next_route(), self._runner
         if route is None or (former and former.route == route):
             return
         self._store.remember(replace(self._store.memory, route=route))
         lock = Path(self._home.route(self._name), "submitting.lock")
-        self._liaison = Liaison(route, self._books, lock, self._commit)
+        self._runner = ErrandRunner(route, self._books, lock, self._commit)
         if former is None:
-            await self._liaison.commands.outlast_stray()
+            await self._runner.commands.outlast_stray()
             await asyncio.to_thread(_remove, self._books.strays(route))
 
     async def _watch(self) -> None:

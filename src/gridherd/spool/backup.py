@@ -17,7 +17,7 @@ from gridherd.wire.home import Home
 SNAPSHOT_ROUTE = "/internal/snapshot"
 
 
-class Standing(NamedTuple):
+class Generation(NamedTuple):
     """Which cluster a spool holds, and how far that has got."""
 
     id: str
@@ -25,8 +25,8 @@ class Standing(NamedTuple):
     last_job_id: int
 
 
-def standing_of(database: Database) -> Standing | None:
-    return next(map(Standing._make, database.fetch("SELECT id, epoch, last_job_id FROM cluster")), None)
+def generation_of(database: Database) -> Generation | None:
+    return next(map(Generation._make, database.fetch("SELECT id, epoch, last_job_id FROM cluster")), None)
 
 
 def open_database(home: Home, server: Server | None) -> Database:
@@ -45,11 +45,13 @@ def scratch_file(home: Home) -> Iterator[str]:
         yield f"{directory}/spool.db"
 
 
-def write_backup(home: Home, snapshot: Callable[[str], None], output: BinaryIO, *, is_live: bool) -> Standing:
+def write_backup(
+    home: Home, snapshot: Callable[[str], None], output: BinaryIO, *, is_live: bool
+) -> Generation:
     with scratch_file(home) as path:
         snapshot(path)
         with closing(Sqlite(path)) as copy, copy.transaction():
-            if (standing := standing_of(copy)) is None:
+            if (generation := generation_of(copy)) is None:
                 raise UnusableSpool("no master has used it yet")
             copy.fetch("CREATE TABLE backup AS SELECT ? AS taken_at, ? AS is_live", [time.time(), is_live])
             copy.fetch("CREATE TABLE files (name TEXT, content BLOB)")
@@ -58,7 +60,7 @@ def write_backup(home: Home, snapshot: Callable[[str], None], output: BinaryIO, 
         with open(path, "rb") as copied:
             shutil.copyfileobj(copied, output)
         output.flush()
-    return standing
+    return generation
 
 
 def files_of(home: Home) -> dict[str, Path]:

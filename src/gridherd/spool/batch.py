@@ -6,7 +6,7 @@ another thread writes.
 
 from collections.abc import Sequence
 
-from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.api.usage import run_number
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.changes import Changes

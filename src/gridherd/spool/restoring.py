@@ -18,7 +18,7 @@ from gridherd.model.attempts import Attempt
 from gridherd.model.codec import decode, encode, encode_finite
 from gridherd.model.jobs import Progress
 from gridherd.model.tasks import Tally
-from gridherd.spool.backup import Standing, files_of, open_database, scratch_file, standing_of
+from gridherd.spool.backup import Generation, files_of, generation_of, open_database, scratch_file
 from gridherd.spool.database import Database, UnusableSpool
 from gridherd.spool.location import Server, read_location, write_location
 from gridherd.spool.schema import MIGRATIONS, TABLES
@@ -51,11 +51,11 @@ def restore(home: Home, source: BinaryIO, target: Server | None, *, force: bool)
         copy = stack.enter_context(closing(_open_backup(path)))
         ((taken_at, is_live),) = copy.fetch("SELECT taken_at, is_live FROM backup")
         files = copy.fetch("SELECT name, content FROM files")
-        saved = standing_of(copy)
+        saved = generation_of(copy)
         assert saved
         former, is_unreadable = _read_former(home)
         database = stack.enter_context(closing(_open_idle(home, target))) if target else None
-        held = [found for found in (former, database and standing_of(database)) if found]
+        held = [found for found in (former, database and generation_of(database)) if found]
         own = [found for found in held if found.id == saved.id]
         is_move = not is_live and former == saved and all(found.epoch <= saved.epoch for found in own)
         if not force and (is_unreadable or own != held or (held and not is_move)):
@@ -105,19 +105,19 @@ def _open_idle(home: Home, server: Server | None) -> Database:
     return database
 
 
-def _read_former(home: Home) -> tuple[Standing | None, bool]:
+def _read_former(home: Home) -> tuple[Generation | None, bool]:
     """What the home's spool holds, and whether it cannot be read."""
     try:
         if (server := read_location(home)) is None and not os.path.exists(home.spool):
             return None, False
         with closing(_open_idle(home, server)) as database:
-            return standing_of(database), False
+            return generation_of(database), False
     except (sqlite3.DatabaseError, UnusableSpool):
         return None, True
 
 
-def _far_ahead_of(saved: Standing) -> Standing:
-    return Standing(saved.id, saved.epoch + EPOCHS_SKIPPED, saved.last_job_id + JOBS_SKIPPED)
+def _far_ahead_of(saved: Generation) -> Generation:
+    return Generation(saved.id, saved.epoch + EPOCHS_SKIPPED, saved.last_job_id + JOBS_SKIPPED)
 
 
 def _step_past(copy: Sqlite, epoch: int, last_job: int) -> None:

@@ -13,11 +13,11 @@ from gridherd.model.codec import decode
 from gridherd.model.condor.events import Parcel
 from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import KnownHost
+from gridherd.model.interning import share_attempt, share_job
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
 from gridherd.model.patterns import is_number
 from gridherd.model.settings import AnySetting
-from gridherd.model.sharing import share_attempt, share_job
-from gridherd.spool.accounts import Accounts
+from gridherd.spool.accounting import Accounting
 from gridherd.spool.ballast import Ballast
 from gridherd.spool.database import Batch, CommitFailed, Database, Deposed, UnusableSpool
 from gridherd.spool.journal import Journal
@@ -50,7 +50,7 @@ class Spool:
         except BaseException:
             self.close()
             raise
-        self.accounts = Accounts(self.fetch)
+        self.accounting = Accounting(self.fetch)
         self.journal = Journal(self.fetch)
         self.usage = Usage(self.fetch)
 

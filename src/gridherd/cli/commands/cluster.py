@@ -9,8 +9,8 @@ from gridherd.cli.commands import suggestions
 from gridherd.cli.common import CommandFailed, only_here
 from gridherd.cli.setup import daemons, routing
 from gridherd.cli.setup.listen import to_listening
+from gridherd.cli.setup.master_link import await_link
 from gridherd.cli.setup.spools import choosing_spool
-from gridherd.cli.setup.standing import await_link
 from gridherd.client import Connection
 from gridherd.wire.home import CA_VARIABLE, Home, find_home
 from gridherd.wire.locks import note_of

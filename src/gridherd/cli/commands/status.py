@@ -7,7 +7,7 @@ import click
 
 from gridherd import __version__
 from gridherd.cli.common import chosen_cluster, json_option, print_json, print_table
-from gridherd.cli.setup.standing import why_no_master
+from gridherd.cli.setup.master_link import why_no_master
 from gridherd.client import Json, Unreachable
 from gridherd.model.quantities import say_size
 from gridherd.wire.home import Home

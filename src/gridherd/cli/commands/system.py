@@ -13,8 +13,8 @@ import click
 from gridherd.cli.common import CommandFailed, Duration, connect_to_system, json_option, only_here, print_json
 from gridherd.cli.setup import daemons, installing, systemd
 from gridherd.cli.setup.addresses import PORT, parse_address, with_master
+from gridherd.cli.setup.master_link import await_link
 from gridherd.cli.setup.spools import confirm_spool, to_server
-from gridherd.cli.setup.standing import await_link
 from gridherd.client import Connection, Error, Unreachable, enrolment
 from gridherd.model.membership import (
     LONGEST_INVITATION,

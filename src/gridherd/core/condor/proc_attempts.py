@@ -10,7 +10,7 @@ from gridherd.core.condor import procs
 from gridherd.core.condor.ads import ad_of
 from gridherd.core.condor.verdicts import Action, Verdict, exit_verdict, more_memory
 from gridherd.core.state import LiveJob, State
-from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.attempts import Attempt, Cause, Grant, Outcome, Result, Share
 from gridherd.model.condor.events import Happening
 from gridherd.model.condor.host_ad import host_ad

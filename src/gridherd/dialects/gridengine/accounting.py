@@ -5,7 +5,7 @@ import signal
 from gridherd.dialects.gridengine.columns import DEPARTMENT
 from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
-from gridherd.model.accounts import BLOCK_BYTES, DEFAULT_ACCOUNT
+from gridherd.model.accounting import BLOCK_BYTES, DEFAULT_ACCOUNT
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Share
 from gridherd.model.jobs import Drop, Job
 from gridherd.model.reasons import say_outcome, signal_name

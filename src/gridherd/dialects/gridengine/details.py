@@ -8,7 +8,7 @@ from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.dialects.gridengine.text import RULE, Clock, one_line
-from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.attempts import Cause, Outcome, PastAttempt
 from gridherd.model.reasons import Reason, say_outcome
 from gridherd.model.settings import CheckpointEnvironment

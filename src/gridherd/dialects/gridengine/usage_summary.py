@@ -8,7 +8,7 @@ from gridherd.dialects.gridengine.columns import DEPARTMENT
 from gridherd.dialects.gridengine.dates import parse_date
 from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.text import Clock, one_line
-from gridherd.model.accounts import BLOCK_BYTES, Facet, Selection, Totals, Value
+from gridherd.model.accounting import BLOCK_BYTES, Facet, Selection, Totals, Value
 from gridherd.model.patterns import is_number
 from gridherd.model.settings import Settings
 

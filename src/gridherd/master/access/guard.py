@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler, Middleware
 from gridherd import __version__
 from gridherd.core.roles import Role
 from gridherd.master.access.connections import CONNECTIONS
-from gridherd.master.access.identity import KNOWN, TOKEN, WORD, Caller, caller_in, is_remote, recognise
+from gridherd.master.access.identity import RECOGNISED, TOKEN, WORD, Caller, caller_in, is_remote, recognise
 from gridherd.master.engine import Engine
 from gridherd.master.monitoring import health
 from gridherd.master.remote.routes import ADMIN, ROUTES
@@ -52,11 +52,11 @@ def guard(engine: Engine) -> Middleware:
             request[TOKEN] = token = await request.app[KEYRING].find(_bearer(request))
             request.app[CONNECTIONS].begin(request, token)
         _check_version(request)
-        request[KNOWN] = await recognise(request, engine.tenancy)
+        request[RECOGNISED] = await recognise(request, engine.tenancy)
         request = _let_in(caller := caller_in(engine, request), request)
         if request.headers.get(hdrs.EXPECT, "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        if not caller.among_many or _is_local_administrator(caller):
+        if not caller.in_system_cluster or _is_local_administrator(caller):
             return await handler(request)
         uid = caller.identity.uid
         with request.app[CONNECTIONS].allowances.holding(uid, _bytes_held_by(request)):
@@ -89,7 +89,7 @@ def _bearer(request: web.Request) -> str:
 
 def _let_in(caller: Caller, request: web.Request) -> web.Request:
     user, resource = caller.identity.user, request.match_info.route.resource
-    if caller.role is Role.NOBODY and caller.among_many:
+    if caller.role is Role.NOBODY and caller.in_system_cluster:
         raise web.HTTPForbidden(text=f'denied: no host can speak for "{user}", the account of the master')
     if caller.role is Role.NOBODY:
         raise web.HTTPForbidden(text=f"this is another user's personal cluster, and you are {user}")
@@ -118,7 +118,7 @@ def _role_for_internal(caller: Caller, path: str) -> Role:
     if path.startswith((INVITATIONS, MEMBERS)):
         return Role.USER
     if path in OF_JOBS:
-        return Role.USER if caller.may_submit or caller.among_many else Role.OWNER
+        return Role.USER if caller.may_submit or caller.in_system_cluster else Role.OWNER
     # The rest are between daemons. A host is known by its certificate, and never by a word for a user.
     return Role.USER if _is_local_administrator(caller) else Role.OWNER
 
@@ -136,7 +136,7 @@ def _bytes_held_by(request: web.Request) -> int:
 
 
 def _with_limit(caller: Caller, request: web.Request) -> web.Request:
-    submits = caller.among_many and caller.may_submit and caller.has(Scope.SUBMIT)
+    submits = caller.in_system_cluster and caller.may_submit and caller.has(Scope.SUBMIT)
     manages = caller.role >= Role.MANAGER and (caller.has(Scope.SUBMIT) or caller.has(Scope.ADMIN))
     brings_files = submits or manages
     most = request.client_max_size if brings_files else SMALL_REQUEST_BYTES

@@ -33,7 +33,7 @@ class Word(NamedTuple):
     gid: int
 
 
-class Known(NamedTuple):
+class Recognised(NamedTuple):
     identity: Identity
     # The one that vouches for them, or that did when their token was made.
     host: str | None
@@ -42,7 +42,7 @@ class Known(NamedTuple):
 
 TOKEN = web.RequestKey("token", Token)
 WORD = web.RequestKey("word", Word)
-KNOWN = web.RequestKey("known", Known)
+RECOGNISED = web.RequestKey("known", Recognised)
 
 
 class Caller(NamedTuple):
@@ -59,7 +59,7 @@ class Caller(NamedTuple):
     master_host: str | None = None
 
     @classmethod
-    def of(cls, known: Known, token: Token | None, settings: Settings, tenancy: Tenancy) -> "Caller":
+    def of(cls, known: Recognised, token: Token | None, settings: Settings, tenancy: Tenancy) -> "Caller":
         who, host, home = known
         role = role_of(settings, who, tenancy, host)
         role = max(role, Role.USER) if token else role
@@ -69,8 +69,7 @@ class Caller(NamedTuple):
         return cls(who, role, token, host, barred, home, tenancy.host)
 
     @property
-    def among_many(self) -> bool:
-        """Whether the cluster is a system cluster."""
+    def in_system_cluster(self) -> bool:
         return self.master_host is not None
 
     @property
@@ -85,7 +84,7 @@ class Caller(NamedTuple):
     @property
     def may_be_anyone(self) -> bool:
         """Those who could take any user's place without the cluster's help."""
-        is_root = self.among_many and self.identity.uid == ROOT and self.role is Role.MANAGER
+        is_root = self.in_system_cluster and self.identity.uid == ROOT and self.role is Role.MANAGER
         return is_root or self.role is Role.OWNER
 
     @property
@@ -162,11 +161,11 @@ class Caller(NamedTuple):
 
 
 def caller_in(engine: Engine, request: web.Request) -> Caller:
-    return Caller.of(request[KNOWN], request.get(TOKEN), engine.state.settings, engine.tenancy)
+    return Caller.of(request[RECOGNISED], request.get(TOKEN), engine.state.settings, engine.tenancy)
 
 
 def caller_of(request: web.Request) -> Identity:
-    return request[KNOWN].identity
+    return request[RECOGNISED].identity
 
 
 def is_remote(request: web.Request) -> bool:
@@ -174,7 +173,7 @@ def is_remote(request: web.Request) -> bool:
     return WORD not in request and _socket_of(request).family != socket.AF_UNIX
 
 
-async def recognise(request: web.Request, tenancy: Tenancy) -> Known:
+async def recognise(request: web.Request, tenancy: Tenancy) -> Recognised:
     """Raises `Problem`."""
     accounts, is_system = request.app[ACCOUNTS], tenancy.is_system
     if token := request.get(TOKEN):
@@ -183,15 +182,15 @@ async def recognise(request: web.Request, tenancy: Tenancy) -> Known:
         # The uid may be someone else's by now.
         if is_system and who.uid >= 0:
             _agreeing(account, who.uid, f'the token is for "{who.user}"')
-        return Known(who, token.host, account.home if account else "/")
+        return Recognised(who, token.host, account.home if account else "/")
     if word := request.get(WORD):
         account = _agreeing(await accounts.find(word.user), word.uid, f'on {word.host} you are "{word.user}"')
-        return Known(account.in_group(word.gid), word.host, account.home)
+        return Recognised(account.in_group(word.gid), word.host, account.home)
     uid, gid = peer_of(_socket_of(request))
     if not is_system:
-        return Known(identify(uid, gid), None, home_of(uid))
+        return Recognised(identify(uid, gid), None, home_of(uid))
     account = _agreeing(await accounts.find(uid), uid, "you are a user")
-    return Known(account.in_group(gid), None, account.home)
+    return Recognised(account.in_group(gid), None, account.home)
 
 
 def _agreeing(account: Account | None, uid: int, claim: str) -> Account:

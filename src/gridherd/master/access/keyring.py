@@ -126,7 +126,7 @@ async def _holder_for(caller: Caller, user: str | None) -> Identity:
     if user is None or user == caller.identity.user:
         return caller.identity
     if not caller.may_be_anyone:
-        who = "root" if caller.among_many else "the cluster's owner"
+        who = "root" if caller.in_system_cluster else "the cluster's owner"
         raise Problem(403, "forbidden", f"only {who} makes tokens for others", "/user")
     holder = await asyncio.to_thread(identify_name, user)
     if holder.uid == os.geteuid():

@@ -13,11 +13,11 @@ from gridherd.dialects.gridengine.ranges import format_range
 from gridherd.dialects.gridengine.usage_summary import Summary, selection_of
 from gridherd.master.commands.call import Call
 from gridherd.master.history import pages
-from gridherd.model.accounts import Selection, Totals, Value
+from gridherd.model.accounting import Selection, Totals, Value
 from gridherd.model.attempts import Cause
 from gridherd.model.jobs import Job
 from gridherd.model.patterns import is_number
-from gridherd.spool.accounts import needs_an_attempt
+from gridherd.spool.accounting import needs_an_attempt
 
 SYNTAX = Syntax(
     "qacct [options]",
@@ -78,7 +78,7 @@ async def _parse(call: Call) -> Arguments:
 
 async def _sum_up(call: Call, summary: Summary, selection: Selection) -> None:
     totals: dict[tuple[Value, ...], Totals] = {}
-    async for page in pages(call.engine, call.engine.spool.accounts.totals, summary.facets, selection):
+    async for page in pages(call.engine, call.engine.spool.accounting.totals, summary.facets, selection):
         for key, sums in page.items():
             totals[key] = totals.get(key, Totals()).plus(sums)
     await call.out_all(summary.lines(totals))
@@ -87,7 +87,7 @@ async def _sum_up(call: Call, summary: Summary, selection: Selection) -> None:
 async def _show_jobs(call: Call, reference: str, selection: Selection) -> bool:
     """Return whether there was anything to show."""
     engine, shown = call.engine, False
-    async for ids in pages(engine, engine.spool.accounts.jobs, reference, selection):
+    async for ids in pages(engine, engine.spool.accounting.jobs, reference, selection):
         for id in ids:
             if job := await engine.job(id):
                 shown |= await _show_job(call, call.access.view_of(job), selection)
@@ -96,7 +96,7 @@ async def _show_jobs(call: Call, reference: str, selection: Selection) -> bool:
 
 async def _show_job(call: Call, job: Job, selection: Selection) -> bool:
     engine, settings, shown = call.engine, call.engine.state.settings, False
-    async for attempts in pages(engine, engine.spool.accounts.attempts, job.id, selection):
+    async for attempts in pages(engine, engine.spool.accounting.attempts, job.id, selection):
         await call.out_all(
             accounting_record(job, seen_with(job, past), settings, call.clock) for past in attempts
         )

@@ -23,7 +23,7 @@ from gridherd.scheduler.shape import Kind
 
 async def qalter(call: Call) -> int:
     change = parse_qalter(call.invocation, call.engine.state.hosts, time.time())
-    if change.fields - {"priority"} and not (call.access.may_submit or call.access.among_many):
+    if change.fields - {"priority"} and not (call.access.may_submit or call.access.in_system_cluster):
         require_manager(call)
     added, removed = _holds_of(change)
     if denial := why_no_holds(call, removed, "remove") or why_no_holds(call, added, "set"):

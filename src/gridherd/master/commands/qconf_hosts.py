@@ -11,7 +11,7 @@ _NOUNS = {AdminHost: "administrative host", SubmitHost: "submit host"}
 
 
 def show(right: Right, call: Call) -> None:
-    if not call.access.among_many:
+    if not call.access.in_system_cluster:
         objects.show_names(objects.KINDS["e"], call)
     elif hosts := call.engine.state.settings.all(right):
         call.out("\n".join(sorted(hosts)))
@@ -37,6 +37,6 @@ def delete(right: Right, call: Call, names: str) -> None:
 
 
 def _hosts(call: Call, names: str) -> list[str]:
-    if not call.access.among_many:
+    if not call.access.in_system_cluster:
         raise CommandError("denied: only a system cluster has lists of admin and submit hosts")
     return list(dict.fromkeys(split_list(names) or [names]))

@@ -51,7 +51,7 @@ def _holders(role: Role, call: Call) -> set[str]:
 
 
 def _born_managers(call: Call) -> list[str]:
-    return [cluster_owner(), "root"] if call.access.among_many else [cluster_owner()]
+    return [cluster_owner(), "root"] if call.access.in_system_cluster else [cluster_owner()]
 
 
 def _users(names: str) -> list[str]:

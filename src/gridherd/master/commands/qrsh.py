@@ -33,7 +33,7 @@ async def _start(name: str, call: Call) -> int:
         call.err(f"warning: {warning}")
     if parsed.host is not None:
         return await _inherit(call, spec, parsed.host, verbose="verbose" in draft.switches)
-    if call.access.among_many:
+    if call.access.in_system_cluster:
         require_may_submit(call)
     if check_only(call, spec, draft.validation, show="verify" in draft.switches):
         return 0

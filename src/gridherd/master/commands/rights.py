@@ -38,14 +38,14 @@ def check_rights(command: str, call: Call) -> None:
     """Whose job it is, is for each command to ask."""
     access, user = call.access, call.caller.user
     # `qrsh -inherit` must work wherever a job runs, so `qrsh` asks for itself.
-    if command in _SUBMITTING and not (command == "qrsh" and access.among_many):
+    if command in _SUBMITTING and not (command == "qrsh" and access.in_system_cluster):
         require_may_submit(call)
-    if command == "condor_transfer_data" and not (access.may_submit or access.among_many):
+    if command == "condor_transfer_data" and not (access.may_submit or access.in_system_cluster):
         raise CommandError(f'denied: "{user}" cannot write the files of the cluster\'s owner')
     if (scope := scope_of(command, call.invocation.arguments)) is Scope.ADMIN:
         require_manager(call)
     # Those who cannot submit have no jobs of their own to control.
-    if scope is not Scope.READ and not (access.may_submit or access.among_many):
+    if scope is not Scope.READ and not (access.may_submit or access.in_system_cluster):
         require_operator(call)
     if command in ("qrsub", "qrdel") and call.caller.grid:
         require_operator(call)

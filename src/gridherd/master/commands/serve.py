@@ -68,7 +68,7 @@ async def serve_command(engine: Engine, request: web.Request) -> web.StreamRespo
     caller = caller_in(engine, request)
     require_scope(caller, name, invocation.arguments)
     caller = caller if caller.token else _inside_job(engine, caller, invocation)
-    if caller.token or caller.among_many:
+    if caller.token or caller.in_system_cluster:
         invocation = replace(invocation, host=caller.submit_host)
     call = Call(engine, request, caller, _from_afar(engine, invocation) if caller.token else invocation)
     try:

@@ -10,7 +10,7 @@ from aiohttp import web
 from gridherd.core.state import State
 from gridherd.master.bodies import json_response
 from gridherd.master.doctor import daemons, issuers, members, site, spool
-from gridherd.master.doctor.patient import Check, Patient, failed
+from gridherd.master.doctor.snapshot import Check, Snapshot, failed
 from gridherd.master.engine import Engine
 from gridherd.master.reports import views
 from gridherd.master.usage.recorder import RECORDER
@@ -45,7 +45,7 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
         await engine.read(engine.office.standbys),
     )
     state = engine.state
-    patient = Patient(
+    snapshot = Snapshot(
         state.settings,
         [views.host_status(host) for host in state.hosts.values() if not host.facts.engine],
         [views.route_status(state, route) for route in state.settings.all(Route).values()],
@@ -67,14 +67,14 @@ async def examine(engine: Engine, request: web.Request) -> web.Response:
 
         membership = request.app[MEMBERSHIP]
         until = membership.authority.expires_at.timestamp()
-        patient = replace(patient, members=membership.statuses(), authority_until=until)
-    found = await asyncio.gather(*(run_check(check, patient) for check in CHECKS))
+        snapshot = replace(snapshot, members=membership.statuses(), authority_until=until)
+    found = await asyncio.gather(*(run_check(check, snapshot) for check in CHECKS))
     return json_response(Diagnosis([finding for findings in found for finding in findings]))
 
 
-async def run_check(check: Check, patient: Patient) -> list[Finding]:
+async def run_check(check: Check, snapshot: Snapshot) -> list[Finding]:
     try:
-        return await asyncio.wait_for(asyncio.to_thread(lambda: list(check(patient))), PATIENCE)
+        return await asyncio.wait_for(asyncio.to_thread(lambda: list(check(snapshot))), PATIENCE)
     except TimeoutError:
         return [failed(check.__name__, f"no answer in {PATIENCE:g} s", "see whether its file system hangs")]
     except OSError as error:

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from gridherd.master.doctor.patient import Patient, failed, ok
+from gridherd.master.doctor.snapshot import Snapshot, failed, ok
 from gridherd.model.api.findings import Finding
 from gridherd.model.settings import Issuer
 
 
-def issuers(patient: Patient) -> list[Finding]:
+def issuers(snapshot: Snapshot) -> list[Finding]:
     """The keys are fetched anew, as a copy would hide an outage until it is too old."""
 
     async def ask_all() -> list[Finding]:
-        return await asyncio.gather(*map(_keys_of, patient.settings.all(Issuer).values()))
+        return await asyncio.gather(*map(_keys_of, snapshot.settings.all(Issuer).values()))
 
     return asyncio.run(ask_all())
 

@@ -4,18 +4,18 @@ import time
 from collections.abc import Iterator
 
 from gridherd import __version__
-from gridherd.master.doctor.patient import Patient, ok, warning
+from gridherd.master.doctor.snapshot import Snapshot, ok, warning
 from gridherd.model.api.findings import Finding
 
 # A certificate is renewed with 30 days left, so by now that has failed many times.
 SOON = 14 * 86400
 
 
-def certificates(patient: Patient) -> Iterator[Finding]:
-    if patient.authority_until is None:
+def certificates(snapshot: Snapshot) -> Iterator[Finding]:
+    if snapshot.authority_until is None:
         return
-    yield ok("certificates", f"the authority's is good until {_date(patient.authority_until)}")
-    for member in patient.members:
+    yield ok("certificates", f"the authority's is good until {_date(snapshot.authority_until)}")
+    for member in snapshot.members:
         if member.certified_until and member.certified_until < time.time() + SOON:
             yield warning(
                 f"certificate {member.name}",
@@ -24,10 +24,10 @@ def certificates(patient: Patient) -> Iterator[Finding]:
             )
 
 
-def versions(patient: Patient) -> Iterator[Finding]:
+def versions(snapshot: Snapshot) -> Iterator[Finding]:
     """A host that is refused for its version is closed, and reported with the hosts."""
     others: dict[str, list[str]] = {}
-    for host in patient.hosts:
+    for host in snapshot.hosts:
         if host.version not in (None, __version__):
             others.setdefault(str(host.version), []).append(host.name)
     for version, names in sorted(others.items()):
@@ -37,7 +37,7 @@ def versions(patient: Patient) -> Iterator[Finding]:
             f"gridherd {version} on {listed} works with the master's {__version__}",
             "upgrade the older, then run `gridherd down` and `gridherd up` there; jobs carry on",
         )
-    if patient.members and not others:
+    if snapshot.members and not others:
         yield ok("versions", f"all linked hosts run {__version__}")
 
 

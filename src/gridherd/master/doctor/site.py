@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 
-from gridherd.master.doctor.patient import Patient, failed, ok, warning
+from gridherd.master.doctor.snapshot import Snapshot, failed, ok, warning
 from gridherd.model.api.findings import Finding
 from gridherd.model.quantities import say_duration, say_size
 from gridherd.model.settings import Queue, Route
@@ -14,58 +14,58 @@ from gridherd.model.settings import Queue, Route
 OVERDUE_SECONDS = 60
 
 
-def queue(patient: Patient) -> Iterator[Finding]:
-    settings = patient.settings
+def queue(snapshot: Snapshot) -> Iterator[Finding]:
+    settings = snapshot.settings
     if not (name := settings.site.queue):
         return
     if name not in settings.all(Route) and name not in settings.all(Queue):
         yield failed("queue", f"there is no queue or route {name}", "add it, or change `queue` in [site]")
-    elif name in patient.closed_queues or any(r.name == name and r.why_closed for r in patient.routes):
+    elif name in snapshot.closed_queues or any(r.name == name and r.why_closed for r in snapshot.routes):
         advice = f"`qstat -f -q {name}` shows its hosts and their states"
         yield failed("queue", f"{name} takes no jobs, so grid jobs wait", advice)
     else:
         yield ok("queue", f"grid jobs go to {name}")
 
 
-def scratch(patient: Patient) -> Iterator[Finding]:
-    if path := patient.settings.site.scratch:
+def scratch(snapshot: Snapshot) -> Iterator[Finding]:
+    if path := snapshot.settings.site.scratch:
         yield _writable("scratch", path)
 
 
-def wrapper(patient: Patient) -> Iterator[Finding]:
-    if command := patient.settings.site.wrapper:
+def wrapper(snapshot: Snapshot) -> Iterator[Finding]:
+    if command := snapshot.settings.site.wrapper:
         yield _runnable("wrapper", command[0])
 
 
-def mpi_script(patient: Patient) -> Iterator[Finding]:
-    for path in dict.fromkeys((patient.settings.site.mpi_script, patient.settings.cluster.mpi_script)):
+def mpi_script(snapshot: Snapshot) -> Iterator[Finding]:
+    for path in dict.fromkeys((snapshot.settings.site.mpi_script, snapshot.settings.cluster.mpi_script)):
         if path:
             yield _runnable("mpi_script", path)
 
 
-def worker_software(patient: Patient) -> Iterator[Finding]:
-    check, path = "worker_software", patient.settings.site.worker_software
+def worker_software(snapshot: Snapshot) -> Iterator[Finding]:
+    check, path = "worker_software", snapshot.settings.site.worker_software
     if path and os.path.isdir(path):
         yield ok(check, f"{path} is there")
-    elif path and patient.routes:
+    elif path and snapshot.routes:
         advice = "make sure that the routes' workers have it; each is checked before a job starts"
         yield warning(check, f"{path} is not a directory on the master's host", advice)
     elif path:
         yield failed(check, f"{path} is not a directory", f"install it, or change `{check}` in [site]")
 
 
-def usage_records(patient: Patient) -> Iterator[Finding]:
-    if not (path := patient.settings.site.usage_records):
+def usage_records(snapshot: Snapshot) -> Iterator[Finding]:
+    if not (path := snapshot.settings.site.usage_records):
         return
     yield _writable("usage_records", path)
-    behind = f"{patient.backlog} wait, the oldest for {say_duration(patient.backlog_age)}"
-    if patient.backlog and patient.recording_trouble:
+    behind = f"{snapshot.backlog} wait, the oldest for {say_duration(snapshot.backlog_age)}"
+    if snapshot.backlog and snapshot.recording_trouble:
         advice = "mend that; none is lost, and they are then written without a restart"
-        yield failed("usage backlog", f"{behind}: {patient.recording_trouble}", advice)
-    elif patient.backlog_age > OVERDUE_SECONDS:
+        yield failed("usage backlog", f"{behind}: {snapshot.recording_trouble}", advice)
+    elif snapshot.backlog_age > OVERDUE_SECONDS:
         yield warning("usage backlog", behind, f"if that does not shrink, see whether {path} hangs")
     else:
-        yield ok("usage backlog", behind if patient.backlog else "none")
+        yield ok("usage backlog", behind if snapshot.backlog else "none")
 
 
 def _writable(setting: str, path: str) -> Finding:

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from gridherd.master.doctor.patient import Patient, ok, warning
+from gridherd.master.doctor.snapshot import Snapshot, ok, warning
 from gridherd.model.api.findings import Finding
 
 
-def database(patient: Patient) -> Iterator[Finding]:
-    if patient.database is None:
+def database(snapshot: Snapshot) -> Iterator[Finding]:
+    if snapshot.database is None:
         return
-    if patient.is_durable:
-        yield ok("spool", patient.database)
+    if snapshot.is_durable:
+        yield ok("spool", snapshot.database)
     else:
         yield warning(
-            "spool", f"a power cut can destroy {patient.database}", "set `fsync = on` on its server"
+            "spool", f"a power cut can destroy {snapshot.database}", "set `fsync = on` on its server"
         )
-    for standby in patient.standbys:
+    for standby in snapshot.standbys:
         yield ok("standby", f"on {standby.host}, pid {standby.pid}")
-    if not patient.standbys:
+    if not snapshot.standbys:
         yield ok("standby", "there is none")

@@ -52,7 +52,7 @@ _VERBS = {HoldJobs: Verb.HOLD, ReleaseJobs: Verb.RELEASE, RemoveJobs: Verb.REMOV
 def check_may_submit(caller: Caller) -> None:
     if not caller.may_submit:
         user = caller.identity.user
-        why = f"as {caller.barred}" if caller.among_many else "only as its own user"
+        why = f"as {caller.barred}" if caller.in_system_cluster else "only as its own user"
         raise Problem(403, "cannot_run_as_owner", f"this cluster cannot run jobs as {user}, {why}")
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from gridherd.model.accounts import DEFAULT_ACCOUNT
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.api.queries import Parameters
 from gridherd.model.api.views import View
 from gridherd.model.attempts import Cause, PastAttempt

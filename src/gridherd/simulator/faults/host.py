@@ -19,13 +19,13 @@ from gridherd.model.hosts import (
     HostFacts,
     Kill,
     Launch,
+    LeaseTerms,
     Load,
     Ping,
     Refuse,
     Report,
     Started,
     Steer,
-    Terms,
     ToHost,
     Welcome,
 )
@@ -214,7 +214,7 @@ class Execd:
     def _obey(self, message: ToHost) -> None:
         host = self._host
         match message:
-            case Terms():
+            case LeaseTerms():
                 self._beats += 1
                 host.clock.after(self._lease.on_terms(message), partial(self._beat, self._beats))
             case Ping():

@@ -6,8 +6,8 @@ import pytest
 
 from gridherd.model.attempts import Limits
 from gridherd.model.codec import decode, encode
+from gridherd.model.interning import MOST_BYTES, share_submission
 from gridherd.model.jobs import Submission
-from gridherd.model.sharing import MOST_BYTES, share_submission
 from gridherd.model.spec import Identity, JobSpec
 
 

@@ -10,7 +10,7 @@ from gridherd.model.settings import Settings
 
 
 @dataclass(frozen=True)
-class Patient:
+class Snapshot:
     """The cluster at one moment. Checks run off the loop, and so must not read the live state."""
 
     settings: Settings
@@ -34,7 +34,7 @@ class Patient:
 
 
 # It may block, and finds nothing if what it looks at is not set.
-Check = Callable[[Patient], Iterable[Finding]]
+Check = Callable[[Snapshot], Iterable[Finding]]
 
 
 def ok(check: str, detail: str) -> Finding:

@@ -29,7 +29,7 @@ _LONGEST_BETWEEN_LOOKS = {EngineKind.SLURM: 30, EngineKind.HTCONDOR: 3}
 log = logging.getLogger(__name__)
 
 
-class Liaison:
+class ErrandRunner:
     """There is a new one for each change of the setting."""
 
     def __init__(self, route: Route, books: Books, lock: Path, commit: Callable[[], None]) -> None:

@@ -6,7 +6,7 @@ found and the key to go on after, which is None once no row is left.
 
 from collections.abc import Sequence
 
-from gridherd.model.accounts import Facet, Selection, Totals, Value
+from gridherd.model.accounting import Facet, Selection, Totals, Value
 from gridherd.model.attempts import PastAttempt
 from gridherd.model.codec import decode
 from gridherd.model.patterns import is_number, is_pattern
@@ -22,7 +22,7 @@ _OF_JOBS = (Facet.OWNER, Facet.GROUP, Facet.ACCOUNT)
 Conditions = dict[str, Sequence[object]]
 
 
-class Accounts:
+class Accounting:
     def __init__(self, fetch: Fetch) -> None:
         self._fetch = fetch
 
