@@ -44,7 +44,7 @@ bench-features: .venv/installed-test
 	$(BIN)/python benchmarks/api.py
 	$(BIN)/python benchmarks/uploads.py
 	$(BIN)/python benchmarks/dashboard.py
-	$(BIN)/gridherd sandbox --simulate --hosts 1000 --slots 8 -- $(BIN)/python benchmarks/monitoring.py
+	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/overview.py
 	$(BIN)/python benchmarks/failover.py
 	$(BIN)/python benchmarks/scale.py

@@ -5,30 +5,26 @@ The jobs wait for a queue that is disabled, so none runs.
 
 import asyncio
 import json
-import os
 import secrets
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from urllib.parse import urlsplit
 
-import psutil
+from harness import masters_seconds, run, sandbox, say, status
 
-from gridherd import Client, Command, JobAds, QsubScript, SubmitDescription
+from gridherd import Client, Command, JobAds, NewJob, QsubScript, SubmitDescription
 
-BIN = Path(sys.executable).parent
 IN_TRANSACTION, CONNECTIONS, EACH, PAGED = 10_000, 50, 200, 100_000
-FORMATS = {
-    "json": lambda n: Command(command=["/bin/echo", str(n)]),
+FORMATS: dict[str, Callable[[int], NewJob]] = {
+    "command": lambda n: Command(command=["/bin/echo", str(n)]),
     "qsub": lambda n: QsubScript(script=f"#$ -N job{n}\necho {n}\n"),
     "ads": lambda n: JobAds(attributes={"Cmd": "/bin/echo", "Args": str(n)}),
     "htcondor": lambda n: SubmitDescription(text=f"executable = /bin/echo\narguments = {n}\nqueue"),
 }
 
 
-def in_one_transaction(url: str, token: str, format: str) -> None:
+def in_one_transaction(format: str, url: str, token: str) -> None:
     with Client(url, token=token, timeout=600) as client, client.transaction():
         client.submit_many(map(FORMATS[format], range(IN_TRANSACTION)))
 
@@ -52,46 +48,38 @@ async def from_many_connections(url: str, token: str) -> None:
     await asyncio.gather(*(one_by_one(url, token) for _ in range(CONNECTIONS)))
 
 
-def output(*command: str) -> str:
-    return subprocess.check_output([BIN / command[0], *command[1:]], text=True).strip()
-
-
 def measure(name: str, count: int, submit: Callable[[str, str], object]) -> None:
-    status, token = json.loads(output("gridherd", "status", "--json")), output("gridherd", "token", "create")
-    output("qmod", "-d", "*")
-    master = psutil.Process(status["master"]["pid"])
-    began, used = time.monotonic(), sum(master.cpu_times()[:2])
-    submit(status["url"], token)
-    took, used = time.monotonic() - began, sum(master.cpu_times()[:2]) - used
-    assert json.loads(output("gridherd", "status", "--json"))["unfinished_jobs"] == count
-    print(f"{name:44} {took:5.2f} s, {count / took:6,.0f} a second, master's CPU {used:5.2f} s")
+    with sandbox("--listen"):
+        url, token = status()["url"], run("gridherd", "token", "create")
+        run("qmod", "-d", "*")
+        began = time.monotonic()
+        used = masters_seconds(submit, url, token)
+        took = time.monotonic() - began
+        assert status()["unfinished_jobs"] == count
+    say(name, f"{took:5.2f} s, {count / took:6,.0f} a second, master's CPU {used:5.2f} s")
+
+
+def page(client: Client, history: bool) -> None:
+    assert len(list(client.query(None, ["ProcId", "Args"], history=history))) == PAGED
 
 
 def measure_pages() -> None:
-    master = psutil.Process(json.loads(output("gridherd", "status", "--json"))["master"]["pid"])
-    with Client() as client:
+    with sandbox(), Client() as client:
         attributes = {"Cmd": "/bin/echo", "Args": "$(Process)", "Requirements": "Nowhere"}
         job = client.submit(JobAds(attributes=attributes, procs=PAGED)).id
-        for source in "queue", "history":
-            used = sum(master.cpu_times()[:2])
-            assert len(list(client.query(None, ["ProcId", "Args"], history=source == "history"))) == PAGED
-            print(f"{PAGED:,} procs of the {source}: master's CPU {sum(master.cpu_times()[:2]) - used:.2f} s")
-            client.remove(job)
+        say(f"{PAGED:,} procs of the queue", f"master's CPU {masters_seconds(page, client, False):.2f} s")
+        client.remove(job)
+        say(f"{PAGED:,} procs of the history", f"master's CPU {masters_seconds(page, client, True):.2f} s")
+
+
+def main() -> None:
+    for format in FORMATS:
+        name = f"{IN_TRANSACTION:,} jobs in one transaction, as {format}"
+        measure(name, IN_TRANSACTION, partial(in_one_transaction, format))
+    name = f"{CONNECTIONS * EACH:,} single jobs from {CONNECTIONS} connections"
+    measure(name, CONNECTIONS * EACH, lambda *access: asyncio.run(from_many_connections(*access)))
+    measure_pages()
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case []:
-            for case in *FORMATS, "single", "pages":
-                sandbox = [BIN / "gridherd", "sandbox", "--listen", "--", sys.executable, __file__, case]
-                subprocess.run(sandbox, check=True)
-        case _ if "GRIDHERD_URL" in os.environ or "-sandbox-" not in os.environ.get("GRIDHERD_HOME", ""):
-            sys.exit("a single case disables every queue, so run it in `gridherd sandbox --listen`")
-        case ["single"]:
-            name = f"{CONNECTIONS * EACH:,} single jobs from {CONNECTIONS} connections"
-            measure(name, CONNECTIONS * EACH, lambda *access: asyncio.run(from_many_connections(*access)))
-        case ["pages"]:
-            measure_pages()
-        case [format]:
-            name = f"{IN_TRANSACTION:,} jobs in one transaction, as {format}"
-            measure(name, IN_TRANSACTION, lambda *access: in_one_transaction(*access, format))
+    main()

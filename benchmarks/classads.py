@@ -1,12 +1,13 @@
 """The figures of `docs/performance.md` for ClassAds, in processor time. Each is the best of five runs."""
 
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from itertools import count
 
-from gridherd.classad import next_check, parse
+from harness import run, say, seconds
+
+from gridherd.classad import Value, next_check, parse
 
 NOW = 1_700_000_000
 REQUIREMENTS = (
@@ -14,30 +15,35 @@ REQUIREMENTS = (
     " && (TARGET.Memory >= RequestMemory)"
     " && ((TARGET.FileSystemDomain == MY.FileSystemDomain) || (TARGET.HasFileTransfer))"
 )
-JOB = {
+JOB: dict[str, Value] = {
     "requestdisk": 1024,
     "requestmemory": 2048,
     "filesystemdomain": "a.example",
     "jobstatus": 1,
     "qdate": NOW,
 }
-HOST = {"arch": "X86_64", "opsys": "LINUX", "disk": 10**8, "memory": 65536, "filesystemdomain": "a.example"}
+HOST: dict[str, Value] = {
+    "arch": "X86_64",
+    "opsys": "LINUX",
+    "disk": 10**8,
+    "memory": 65536,
+    "filesystemdomain": "a.example",
+}
 
 
 def report(name: str, action: Callable[[], object], repeats: int) -> None:
-    def seconds() -> float:
-        began = time.process_time()
+    def repeat() -> None:
         for _ in range(repeats):
             action()
-        return (time.process_time() - began) / repeats
 
-    print(f"{min(seconds() for _ in range(5)) * 1e6:12,.1f} µs  {name}")
+    best = min(seconds(repeat, clock=time.process_time) for _ in range(5))
+    say(name, f"{best / repeats * 1e6:10,.1f} µs")
 
 
 def report_import() -> None:
     program = "import time; t = time.process_time(); import gridherd.classad; print(time.process_time() - t)"
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(5))
-    print(f"{seconds * 1e6:12,.1f} µs  importing the package")
+    best = min(float(run(sys.executable, "-c", program)) for _ in range(5))
+    say("importing the package", f"{best * 1e6:10,.1f} µs")
 
 
 def main() -> None:

@@ -58,7 +58,7 @@ CONTENDERS = {
         },
     ),
     "xargs": Contender(2000, {(): "array"}),
-    "hyperqueue": Contender(1000, {(*LOOPBACK_ONLY, "sh"): "array separate start backlog"}),
+    "hyperqueue": Contender(800, {(*LOOPBACK_ONLY, "sh"): "array separate start backlog"}),
     "gridengine": Contender(32, {tuned("gridengine"): PEERS_CASES, tuned("gridengine", *SIMULATED): "fill"}),
     "slurm": Contender(160, {tuned("slurm"): PEERS_CASES}),
     "htcondor": Contender(80, {tuned("htcondor"): PEERS_CASES}),

@@ -3,11 +3,10 @@
 condor_reports.py [short] [long] [history]
 """
 
-import subprocess
 import sys
-import tempfile
 
-from reports import BIN, ME, NOW, ORIGIN, master_with, report, seconds
+from harness import BIN, run
+from reports import ME, NOW, ORIGIN, master_with, report
 
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.model.changes import Changes
@@ -28,11 +27,7 @@ PROCS_A_CLUSTER = 100
 
 
 def queue(count: int) -> None:
-    with tempfile.TemporaryDirectory() as directory:
-        description = DESCRIPTION.format(count).encode()
-        subprocess.run(
-            [BIN / "condor_submit"], input=description, cwd=directory, capture_output=True, check=True
-        )
+    run(BIN / "condor_submit", stdin=DESCRIPTION.format(count))
 
 
 def add_ended(changes: Changes, id: int) -> None:
@@ -63,7 +58,7 @@ def long() -> None:
         for options in *FORMATS, "-long":
             report(master, f"condor_q {options}", rounds=3, probe=True)
         print("and an array of a million tasks")
-        seconds("qsub -h -t 1-1000000 -b y true")
+        run(BIN / "qsub", "-h", "-t", "1-1000000", "-b", "y", "true")
         report(master, "condor_q")
 
 

@@ -14,6 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from harness import say, seconds, wait_until
+
 ROUNDS, SUBMISSIONS = 3, 50
 SUBMIT = "qsub -h -b y true > /dev/null"
 
@@ -25,19 +27,17 @@ def outage(drill: Any, fault: Callable[[int], None]) -> float:
     began = time.monotonic()
     fault(pid)
     drill.machines["node2"].sh(SUBMIT, "bob")
-    seconds = time.monotonic() - began
+    took = time.monotonic() - began
     if os.path.exists(f"/proc/{pid}"):
         os.kill(pid, signal.SIGCONT)
     old.sh("gridherd up")
-    while not drill.is_whole():
-        time.sleep(0.1)
-    return seconds
+    wait_until(drill.is_whole, "the cluster is whole", step=0.1)
+    return took
 
 
 def milliseconds_of(drill: Any, command: str) -> float:
-    began = time.monotonic()
-    drill.machines["node2"].sh(f"for _ in $(seq {SUBMISSIONS}); do {command}; done", "bob")
-    return (time.monotonic() - began) * 1000 / SUBMISSIONS
+    loop = f"for _ in $(seq {SUBMISSIONS}); do {command}; done"
+    return seconds(drill.machines["node2"].sh, loop, "bob") * 1000 / SUBMISSIONS
 
 
 def main() -> None:
@@ -45,18 +45,16 @@ def main() -> None:
     with closing(
         import_module("support.drill").Drill({"head": 0, "spare": 4, "node1": 4, "node2": 4})
     ) as drill:
-        print(f"qsub through an execd: {milliseconds_of(drill, SUBMIT):.0f} ms")
-        print(f"python -c pass: {milliseconds_of(drill, 'python -c pass'):.0f} ms")
+        say("qsub through an execd", f"{milliseconds_of(drill, SUBMIT):.0f} ms")
+        say("python -c pass", f"{milliseconds_of(drill, 'python -c pass'):.0f} ms")
         faults: dict[str, Callable[[int], None]] = {
             "master killed": lambda pid: os.kill(pid, signal.SIGKILL),
             "master frozen": lambda pid: os.kill(pid, signal.SIGSTOP),
             "PostgreSQL restarted": lambda _: drill.postgres.restart(crash=True),
         }
         for name, fault in faults.items():
-            seconds = [outage(drill, fault) for _ in range(ROUNDS)]
-            print(
-                f"{name}: median {statistics.median(seconds):.1f} s, longest {max(seconds):.1f} s (aim: 10 s)"
-            )
+            times = [outage(drill, fault) for _ in range(ROUNDS)]
+            say(name, f"median {statistics.median(times):.1f} s, longest {max(times):.1f} s (aim: 10 s)")
 
 
 if __name__ == "__main__":

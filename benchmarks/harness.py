@@ -5,17 +5,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from gridherd import Client, NewJob
 from gridherd.client import Connection
 from gridherd.wire.home import CA_VARIABLE, TOKEN_VARIABLE, URL_VARIABLE, Home, find_home
 
 BIN = Path(sys.executable).parent
+PATIENCE, IN_TRANSACTION = 600, 10_000
 
 
 def use_installed_commands() -> None:
@@ -54,15 +57,8 @@ def daemons(*options: object) -> Iterator[None]:
 @contextmanager
 def sandbox(*options: object) -> Iterator[psutil.Process]:
     """Yield the ancestor of its daemons. It ends when its input closes, and so with this process."""
-    command = [
-        BIN / "gridherd",
-        "sandbox",
-        *map(str, options),
-        "--",
-        "sh",
-        "-c",
-        'echo "$GRIDHERD_HOME"; cat',
-    ]
+    holding = "sh", "-c", 'echo "$GRIDHERD_HOME"; cat'
+    command = [str(word) for word in (BIN / "gridherd", "sandbox", *options, "--", *holding)]
     with (
         fresh_home(),
         psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as keeper,
@@ -70,6 +66,7 @@ def sandbox(*options: object) -> Iterator[psutil.Process]:
         if not (home := keeper.stdout.readline().strip()):
             sys.exit("the sandbox did not start")
         os.environ["GRIDHERD_HOME"] = home
+        use_installed_commands()
         yield keeper
 
 
@@ -93,6 +90,12 @@ def seconds(
     return clock() - began
 
 
+def masters_seconds(action: Callable[..., object], *arguments: object) -> float:
+    """The processor time that the master spends meanwhile."""
+    master = master_pid()
+    return seconds(action, *arguments, clock=lambda: processor_seconds(master))
+
+
 def processor_seconds(*pids: int) -> float:
     # Linux's id of a process's own clock, which counts nanoseconds. /proc counts in steps of 10 ms.
     return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
@@ -106,7 +109,28 @@ def peak_megabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def wait_until(done: Callable[[], object], what: str, *, limit: float = 600, step: float = 0.01) -> None:
+def write_script(name: str, line: str) -> Path:
+    path = Path(f"{name}.sh").resolve()
+    path.write_text(f"#!/bin/sh\n{line}\n")
+    path.chmod(0o755)
+    return path
+
+
+def write_random(name: str, size: int) -> None:
+    block = os.urandom(10**6)
+    with open(name, "wb") as file:
+        file.writelines(block for _ in range(size // len(block)))
+
+
+def submit_many(jobs: Iterable[NewJob]) -> None:
+    remaining = iter(jobs)
+    with Client(timeout=PATIENCE) as client:
+        while batch := list(islice(remaining, IN_TRANSACTION)):
+            with client.transaction():
+                client.submit_many(batch)
+
+
+def wait_until(done: Callable[[], object], what: str, *, limit: float = PATIENCE, step: float = 0.01) -> None:
     deadline = time.monotonic() + limit
     while not done():
         if time.monotonic() > deadline:

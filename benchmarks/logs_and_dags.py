@@ -1,22 +1,14 @@
 """What event logs and DAGs cost, each time in a fresh cluster of 8 slots. Arguments choose the cases."""
 
-import os
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from harness import peak_megabytes, processor_seconds, run, sandbox, say, status, wait_until
 
-from gridherd.client import Connection
-from gridherd.wire.home import Home
-from gridherd.wire.locks import host_name
-from gridherd.wire.plan import Plan, write_plan
-
-BIN = Path(sys.executable).parent
 SHORT = "executable = /bin/true\nshould_transfer_files = NO\nrequest_memory = 1\n"
 UNMATCHED = "executable = /bin/true\nrequirements = TARGET.Absent\n"
 SUBMIT, DAG = "condor_submit job.sub", "condor_submit_dag x.dag && condor_wait x.dag.dagman.log"
@@ -45,53 +37,43 @@ def role_of(process: psutil.Process) -> str | None:
     )
 
 
-def watch(
-    client: Connection, done: threading.Event, costs: dict[str, tuple[float, int]], waits: list[float]
-) -> None:
+def watch(done: threading.Event, costs: dict[str, tuple[float, float]], waits: list[float]) -> None:
     while not done.wait(0.2):
         asked = time.monotonic()
-        status = client.status()
+        told = status()
         waits.append(time.monotonic() - asked)
-        for pid in status["master"]["pid"], status["hosts"][0]["pid"]:
+        for pid in told["master"]["pid"], told["hosts"][0]["pid"]:
             for process in (daemon := psutil.Process(pid)), *daemon.children(recursive=True):
                 with suppress(psutil.Error, OSError, IndexError):
                     if role := role_of(process):
-                        peak = (
-                            Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-                        )
-                        costs[role] = sum(process.cpu_times()[:2]), int(peak) >> 10
+                        costs[role] = processor_seconds(process.pid), peak_megabytes(process.pid)
 
 
-def measure(name: str, directory: str) -> None:
+def measure(name: str) -> None:
     description, dag, command = CASES[name]
-    home = Home(f"{directory}/home")
-    environment = os.environ | {"GRIDHERD_HOME": home.path, "PATH": f"{BIN}:{os.environ['PATH']}"}
-    how = {"env": environment, "cwd": directory, "stdout": subprocess.DEVNULL, "shell": True}
-    Path(directory, "job.sub").write_text(description)
-    Path(directory, "x.dag").write_text(dag)
-    write_plan(home, Plan([host_name()], slots=8))
-    subprocess.run("gridherd up", check=True, **how)
-    costs, waits, done = {}, [], threading.Event()
-    watcher = threading.Thread(target=watch, args=(Connection(home), done, costs, waits))
+    Path("job.sub").write_text(description)
+    Path("x.dag").write_text(dag)
+    costs, waits, done = dict[str, tuple[float, float]](), list[float](), threading.Event()
+    watcher = threading.Thread(target=watch, args=(done, costs, waits))
     try:
         watcher.start()
         began = time.monotonic()
-        subprocess.run(command, check=True, **how)
-        print(f"{name}: {time.monotonic() - began:.1f} s")
-        while "$(Process)" in description and not Path(directory, "log.99999").exists():
-            time.sleep(0.1)
+        run("sh", "-c", command)
+        say(name, f"{time.monotonic() - began:5.1f} s")
+        if "$(Process)" in description:
+            wait_until(Path("log.99999").exists, "the last log exists", step=0.1)
+            say("  until the last log exists", f"{time.monotonic() - began:5.1f} s")
         time.sleep(0.5)
-        print(f"  written after {time.monotonic() - began - 0.5:.1f} s; longest wait {max(waits):.2f} s")
     finally:
         done.set()
         watcher.join()
-        subprocess.run("gridherd down", check=True, **how)
-    for role, (seconds, peak) in costs.items():
-        print(f"  {role:16} {seconds:5.1f} s of processor time, peak {peak} MB")
+    say("  another client's longest wait", f"{max(waits):5.2f} s")
+    for role, (used, peak) in costs.items():
+        say(f"  {role}", f"{used:5.1f} s of processor time, peak {peak:.0f} MB")
 
 
 if __name__ == "__main__":
     for name in CASES:
         if any(word in name for word in sys.argv[1:] or [""]):
-            with tempfile.TemporaryDirectory() as directory:
-                measure(name, directory)
+            with sandbox("--slots", 8):
+                measure(name)

@@ -1,37 +1,33 @@
-"""What a scrape of `/metrics` costs the master. Run it in a sandbox of simulated hosts."""
+"""What a scrape of `/metrics` costs the master, with 1,000 busy simulated hosts."""
 
 import psutil
+from harness import connection, master_pid, masters_seconds, sandbox, say, submit_many, wait_until
 
-from gridherd import Client, Command
-from gridherd.client import Connection
-from gridherd.wire.home import find_home
+from gridherd import Command
 
-JOBS, SCRAPES = 100_000, 20
-
-
-def get(cluster: Connection, path: str) -> bytes:
-    with cluster.exchange("GET", path) as response:
-        return response.read()
+HOSTS, SLOTS, JOBS, SCRAPES = 1000, 8, 100_000, 20
 
 
-def measure(name: str, cluster: Connection, scrapes: int) -> None:
-    master = psutil.Process(cluster.status()["master"]["pid"])
-    used = sum(master.cpu_times()[:2])
-    for _ in range(scrapes):
-        text = get(cluster, "/metrics")
-    used = (sum(master.cpu_times()[:2]) - used) / scrapes
-    print(f"{name}: {used * 1000:.0f} ms of the master's processor, {len(text) // 1000} kB")
+def measure(name: str, scrapes: int) -> None:
+    cluster, sizes = connection(), []
+
+    def scrape() -> None:
+        for _ in range(scrapes):
+            with cluster.exchange("GET", "/metrics") as response:
+                sizes.append(len(response.read()))
+
+    used = masters_seconds(scrape) / scrapes
+    say(name, f"{used * 1000:.0f} ms of the master's processor, {sizes[-1] // 1000} kB")
 
 
 def main() -> None:
-    with Client(timeout=600) as client, client.transaction():
-        client.submit_many(Command(command=["sleep", "3600"]) for _ in range(JOBS))
-    cluster = Connection(find_home())
-    master = psutil.Process(cluster.status()["master"]["pid"])
-    while master.cpu_percent(1) > 20:
-        pass
-    measure("The first scrape", cluster, 1)
-    measure("Each later one", cluster, SCRAPES)
+    with sandbox("--simulate", "--hosts", HOSTS, "--slots", SLOTS):
+        submit_many([Command(command=["sleep", "3600"])] * JOBS)
+        master = psutil.Process(master_pid())
+        wait_until(lambda: master.cpu_percent(1) <= 20, "the master rests")
+        measure("The first scrape", 1)
+        measure("Each later one", SCRAPES)
 
 
-main()
+if __name__ == "__main__":
+    main()

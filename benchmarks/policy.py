@@ -1,7 +1,8 @@
 """What 100,000 waiting procs with a policy cost the master's core, in processor time on a fake clock."""
 
 import time
-from collections.abc import Callable
+
+from harness import say, seconds
 
 from gridherd.classad import parse
 from gridherd.core.admission import Submit, on_submit
@@ -36,12 +37,6 @@ POLICIES = {
 }
 
 
-def timed(work: Callable[[], object]) -> float:
-    began = time.process_time()
-    work()
-    return time.process_time() - began
-
-
 def run_until(state: State, now: float, end: float) -> float:
     """Return the longest turn."""
     longest = 0.0
@@ -72,13 +67,14 @@ def measure(name: str, policy: str, clusters: int) -> None:
             )
         to_batch(state.take_changes())
 
-    admitted, began = timed(submit), time.process_time()
+    admitted, began = seconds(submit, clock=time.process_time), time.process_time()
     longest = run_until(state, START, START + WATCHED)
     share = (time.process_time() - began) / WATCHED
-    print(
-        f"{name:26} in {clusters:6} clusters: admitted in {admitted:5.2f} s, then {share:6.2%} of a core,"
-        f" longest turn {longest * 1e3:4.0f} ms; all held in {timed(hold):4.2f} s",
-        flush=True,
+    held = seconds(hold, clock=time.process_time)
+    say(
+        f"{name}, in {clusters:,} clusters",
+        f"admitted in {admitted:5.2f} s, then {share:6.2%} of a core,"
+        f" longest turn {longest * 1e3:4.0f} ms; all held in {held:4.2f} s",
     )
 
 

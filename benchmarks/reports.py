@@ -12,15 +12,12 @@ import pwd
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
-import psutil
+from harness import BIN, daemons, fresh_home, master_pid, processor_seconds, say
 
-from gridherd.client import Connection
 from gridherd.model.attempts import AttemptId, Cause, Grant, Outcome, PastAttempt, Process, Share, Usage
 from gridherd.model.changes import Changes
 from gridherd.model.jobs import Hold, Job, Progress, Submission
@@ -28,10 +25,8 @@ from gridherd.model.spec import Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import NO_TASKS, SINGLE
 from gridherd.spool.batch import to_batch
 from gridherd.spool.store import Spool
-from gridherd.wire.home import Home
 from gridherd.wire.plan import Plan, write_plan
 
-BIN = Path(sys.executable).parent
 ME = Identity(os.getuid(), pwd.getpwuid(os.getuid()).pw_name, os.getgid(), grp.getgrgid(os.getgid()).gr_name)
 ORIGIN = Origin("login", "/home/user/work", {"HOME": "/home/user", "PATH": "/usr/local/bin:/usr/bin:/bin"})
 NOW = time.time()
@@ -64,11 +59,11 @@ def add_finished(changes: Changes, id: int) -> None:
 
 
 @contextmanager
-def master_with(count: int, add: Callable[[Changes, int], None]) -> Iterator[psutil.Process]:
-    with tempfile.TemporaryDirectory() as directory:
-        os.environ["GRIDHERD_HOME"] = directory
-        home = Home(directory)
-        write_plan(home, Plan(["node1"], 8, 2**34, directory))
+def master_with(count: int, add: Callable[[Changes, int], None]) -> Iterator[int]:
+    """Yield its pid."""
+    with fresh_home() as home:
+        os.mkdir(home.path, 0o700)
+        write_plan(home, Plan(["node1"], 8, 2**34, os.getcwd()))
         with closing(Spool(home.spool)) as spool:
             spool.take_over()
             for first in range(1, count + 1, JOBS_A_COMMIT):
@@ -76,21 +71,14 @@ def master_with(count: int, add: Callable[[Changes, int], None]) -> Iterator[psu
                 for id in range(first, min(first + JOBS_A_COMMIT, count + 1)):
                     add(changes, id)
                 spool.commit(to_batch(changes))
-        seconds("gridherd up")
-        try:
-            yield psutil.Process(Connection(home).status()["master"]["pid"])
-        finally:
-            seconds("gridherd down")
+        with daemons():
+            yield master_pid()
 
 
-def start(command: str) -> subprocess.Popen[bytes]:
-    name, *arguments = command.split()
-    return subprocess.Popen([BIN / name, *arguments], stdout=subprocess.DEVNULL)
-
-
-def seconds(command: str, meanwhile: Callable[[], object] | None = None) -> float:
+def time_command(command: str, meanwhile: Callable[[], object] | None = None) -> float:
     began = time.perf_counter()
-    with start(command) as process:
+    name, *arguments = command.split()
+    with subprocess.Popen([BIN / name, *arguments], stdout=subprocess.DEVNULL) as process:
         while meanwhile and process.poll() is None:
             meanwhile()
     if process.returncode:
@@ -98,21 +86,19 @@ def seconds(command: str, meanwhile: Callable[[], object] | None = None) -> floa
     return time.perf_counter() - began
 
 
-def report(master: psutil.Process, command: str, *, rounds: int = 5, probe: bool = False) -> None:
+def report(master: int, command: str, *, rounds: int = 5, probe: bool = False) -> None:
     """With `probe`, jobs are submitted one after another while it runs, and the slowest is reported."""
     waits: list[float] = []
 
     def submit() -> None:
-        waits.append(seconds("qsub -h -b y true"))
+        waits.append(time_command("qsub -h -b y true"))
         time.sleep(0.05)
 
-    before = sum(master.cpu_times()[:2])
-    wall = statistics.median(seconds(command, submit if probe else None) for _ in range(rounds))
-    busy = (sum(master.cpu_times()[:2]) - before) / rounds
+    before = processor_seconds(master)
+    wall = statistics.median(time_command(command, submit if probe else None) for _ in range(rounds))
+    busy = (processor_seconds(master) - before) / rounds
     slowest = f"   slowest qsub meanwhile {max(waits) * 1e3:4.0f} ms" if waits else ""
-    print(
-        f"  {command:32} {wall * 1e3:6.0f} ms   master's processor {busy * 1e3:6.0f} ms{slowest}", flush=True
-    )
+    say(f"  {command}", f"{wall * 1e3:6.0f} ms   master's processor {busy * 1e3:6.0f} ms{slowest}")
 
 
 def short() -> None:

@@ -4,18 +4,14 @@ Run it inside a pool: `tests/peers/ENGINE --tuned -- python benchmarks/routes.py
 Each time runs from the submitting command until the submitter knows that all tasks have ended.
 """
 
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
 
-BIN = Path(sys.executable).parent
+from harness import BIN, daemons, fresh_home, run, seconds, write_script
+
 ROUNDS = 3
 GOAL = 1.2
-JOB = "#!/bin/sh\necho >> runs\n"
 DESCRIPTION = "executable = job.sh\nshould_transfer_files = NO\nlog = log\nqueue {tasks}\n"
 DIRECT = {
     # `sbatch --wait` polls ever more slowly, which would flatter the route.
@@ -29,17 +25,14 @@ ROUTED = f"{BIN}/qsub -sync y -cwd -t 1-{{tasks}} -j y -o /dev/null job.sh"
 def seconds_for(command: str, tasks: int) -> float:
     for name in "runs", "log":
         Path(name).unlink(missing_ok=True)
-    began = time.monotonic()
-    subprocess.run(command.format(tasks=tasks), shell=True, check=True, stdout=subprocess.DEVNULL)
-    seconds = time.monotonic() - began
+    took = seconds(run, "sh", "-c", command.format(tasks=tasks))
     if (ran := Path("runs").stat().st_size) != tasks:
         sys.exit(f"{ran} tasks ran, not {tasks}")
-    return seconds
+    return took
 
 
 def compare(engine: str, tasks: int) -> None:
-    Path("job.sh").write_text(JOB)
-    Path("job.sh").chmod(0o755)
+    write_script("job", "echo >> runs")
     Path("job.sub").write_text(DESCRIPTION.format(tasks=tasks))
     # The route has then met its engine.
     seconds_for(ROUTED, 1)
@@ -51,14 +44,8 @@ def compare(engine: str, tasks: int) -> None:
 
 
 def main(engine: str, tasks: str = "500") -> None:
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
-        os.environ["GRIDHERD_HOME"] = f"{directory}/cluster"
-        subprocess.run([BIN / "gridherd", "up", "--on", engine], check=True, stdout=subprocess.DEVNULL)
-        try:
-            compare(engine, int(tasks))
-        finally:
-            subprocess.run([BIN / "gridherd", "down"], check=True, stdout=subprocess.DEVNULL)
+    with fresh_home(), daemons("--on", engine):
+        compare(engine, int(tasks))
 
 
 if __name__ == "__main__":

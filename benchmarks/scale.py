@@ -16,7 +16,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache
@@ -26,13 +26,24 @@ from typing import Any
 
 import psutil
 import stand_ins
+from harness import (
+    BIN,
+    PATIENCE,
+    forget_remote_cluster,
+    megabytes,
+    peak_megabytes,
+    processor_seconds,
+    run,
+    say,
+    seconds,
+    wait_until,
+)
 from stand_ins import SLOTS
 
 from gridherd import Client, QsubScript
 from gridherd.client import Connection
 from gridherd.wire.home import Home
 
-BIN = Path(sys.executable).parent
 WAITING_A_HOST = 100
 USERS = [account for account in pwd.getpwall() if account.pw_uid][:10]
 REQUESTS = [f"h_rt={hours}:0:0,h_vmem={size}G" for hours in (1, 4, 12, 24, 72) for size in (1, 2, 3, 4)]
@@ -48,7 +59,6 @@ AT_ONCE = 2000
 # Longer than the time between a host's heartbeats.
 PROBE_SECONDS = 42
 ENDS_A_SECOND = 50
-PATIENCE = 600
 PROCESSES = multiprocessing.get_context("spawn")
 
 
@@ -70,24 +80,6 @@ def submit(user: int, count: int) -> list[int]:
         return [job.id for job in (client.submit_many(jobs) if count > 1 else [client.submit(jobs[0])])]
     finally:
         os.seteuid(0)
-
-
-def seconds(*command: object) -> float:
-    began = time.perf_counter()
-    subprocess.run([BIN / str(command[0]), *map(str, command[1:])], stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit(f"the cluster is stuck after {PATIENCE} s")
-        time.sleep(0.02)
-
-
-def say(what: str, figure: str) -> None:
-    print(f"{what:52} {figure}", flush=True)
 
 
 class Cluster:
@@ -121,29 +113,22 @@ class Cluster:
         self.submit(count)
 
     def await_hosts(self) -> None:
-        wait_until(lambda: self.ask("count_linked") == self.hosts)
+        wait_until(lambda: self.ask("count_linked") == self.hosts, "all hosts are linked", step=0.02)
 
     def await_full(self) -> None:
-        wait_until(lambda: self.ask("count_running") == self.slots)
+        wait_until(lambda: self.ask("count_running") == self.slots, "all slots are in use", step=0.02)
 
     def check(self) -> None:
         self.await_full()
         assert Connection(self._home).status()["unfinished_jobs"] == len(self.unfinished)
         assert "Traceback" not in Path(self._home.master_log).read_text()
 
-    def megabytes(self, field: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.master.pid}/status").read_text()
-        return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
-
-    def busy_seconds(self) -> float:
-        return sum(self.master.cpu_times()[:2])
-
     @contextmanager
     def timing(self, what: str) -> Iterator[None]:
-        began, busy = time.monotonic(), self.busy_seconds()
+        began, busy = time.monotonic(), processor_seconds(self.master.pid)
         yield
-        took, busy = time.monotonic() - began, self.busy_seconds() - busy
-        memory = f"{self.megabytes():.0f} MB, at most {self.megabytes('VmHWM'):.0f}"
+        took, busy = time.monotonic() - began, processor_seconds(self.master.pid) - busy
+        memory = f"{megabytes(self.master.pid):.0f} MB, at most {peak_megabytes(self.master.pid):.0f}"
         say(what, f"{took:5.1f} s; the master: {busy:5.1f} s of a core, {memory}")
 
     def close(self) -> None:
@@ -185,7 +170,7 @@ def probe(cluster: Cluster) -> None:
         churning = threads.submit(churn)
         while not churning.done():
             for kind, jobs in kinds.items():
-                waits[kind].append(seconds("qstat", "-j", random.choice(jobs)) * 1e3)
+                waits[kind].append(seconds(run, BIN / "qstat", "-j", random.choice(jobs)) * 1e3)
     say(
         "  meanwhile",
         f"{churning.result():,} jobs ended; {cluster.ask('count_heartbeats') - beats:,} heartbeats",
@@ -202,26 +187,31 @@ def probe(cluster: Cluster) -> None:
 def restart(cluster: Cluster) -> None:
     began = time.monotonic()
     cluster.master.kill()
-    wait_until(lambda: not cluster.master.is_running() or cluster.master.status() == psutil.STATUS_ZOMBIE)
+    wait_until(
+        lambda: not cluster.master.is_running() or cluster.master.status() == psutil.STATUS_ZOMBIE,
+        "it is dead",
+    )
     with subprocess.Popen([BIN / "gridherd", "up"], stdout=subprocess.DEVNULL):
-        ask = [BIN / "qstat", "-j", str(max(cluster.unfinished))]
-        wait_until(lambda: subprocess.run(ask, capture_output=True, check=False).returncode == 0)
+        ask = [f"{BIN}/qstat", "-j", str(max(cluster.unfinished))]
+        wait_until(
+            lambda: subprocess.run(ask, capture_output=True, check=False).returncode == 0, "a master answers"
+        )
         say("From killing the master to qstat -j's answer", f"{time.monotonic() - began:5.1f} s")
     cluster.find_master()
     cluster.await_hosts()
-    took, busy = time.monotonic() - began, cluster.busy_seconds()
+    took, busy = time.monotonic() - began, processor_seconds(cluster.master.pid)
     say("  until all hosts are back", f"{took:5.1f} s; the master: {busy:5.1f} s of a core")
     cluster.check()
 
 
 def wear(cluster: Cluster, finished: int) -> None:
-    step, sizes = min(AT_ONCE, cluster.hosts * 2), [cluster.megabytes()]
+    step, sizes = min(AT_ONCE, cluster.hosts * 2), [megabytes(cluster.master.pid)]
     with cluster.timing(f"{finished:,} jobs finish, and as many come"):
         for _ in range(10):
             for _ in range(finished // 10 // step):
                 cluster.turn_over(step)
                 cluster.await_full()
-            sizes.append(cluster.megabytes())
+            sizes.append(megabytes(cluster.master.pid))
     say("  the master before, and after each tenth", " ".join(f"{size:.0f}" for size in sizes) + " MB")
     cluster.check()
 
@@ -237,10 +227,14 @@ def main(hosts: int = 1000, finished: int = 200_000) -> None:
     if os.geteuid() != 0:
         print("Skipped: a system cluster needs root")
         return
+    forget_remote_cluster()
     with tempfile.TemporaryDirectory() as directory:
         os.chmod(directory, 0o755)
         os.environ.update(GRIDHERD_HOME=f"{directory}/head", GRIDHERD_CGROUP="none")
-        seconds(*"gridherd init --name head --slots 0 --bind 127.0.0.1:0 --account root --no-systemd".split())
+        run(
+            BIN / "gridherd",
+            *"init --name head --slots 0 --bind 127.0.0.1:0 --account root --no-systemd".split(),
+        )
         try:
             with closing(Cluster(directory, hosts)) as cluster:
                 fill(cluster)

@@ -4,6 +4,8 @@ import random
 import statistics
 import time
 
+from harness import say
+
 from gridherd.core.admission import Submit, on_submit
 from gridherd.core.dispatch import on_tick
 from gridherd.core.endings import on_reports
@@ -53,20 +55,22 @@ def main() -> None:
         submit(*classes[number % CLASSES])
     began = time.perf_counter()
     on_tick(state, now)
-    print(f"first pass, which makes the reservations: {(time.perf_counter() - began) * 1e3:.0f} ms")
+    say("first pass, which makes the reservations", f"{(time.perf_counter() - began) * 1e3:.0f} ms")
     assert len(state.bookings) == HOSTS * SLOTS and len(state.scheduler.claims()) == RESERVATIONS
 
     times = []
     for _ in range(PASSES):
         now += 1
         attempt = state.attempt(chance.choice(list(state.bookings)))
+        assert attempt
         state.take_changes()
         began = time.perf_counter()
         on_reports(state, attempt.host, [Ended(attempt.id, Result(Outcome(Cause.FINISHED, 0)))], now)
         on_tick(state, now)
         times.append((time.perf_counter() - began) * 1e3)
     median, high = statistics.median(times), statistics.quantiles(times, n=100)[94]
-    print(f"pass after one job ends: median {median:.1f} ms, p95 {high:.1f} ms, most {max(times):.1f} ms")
+    say("pass after one job ends", f"median {median:.1f} ms, p95 {high:.1f} ms, most {max(times):.1f} ms")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -110,8 +110,8 @@ def verdict(results: Results, target: Target) -> list[str] | None:
     wanted = f"At {'least' if is_rate else 'most'} {number(target.amount)}"
     return [
         TITLES[target.figure],
-        f"{wanted} times {target.wording}, so {number(target.amount * unit)}" if target.times else wanted,
-        f"{number(reached)} times" if target.times else number(reached),
+        f"{wanted} x {target.wording}, so {number(target.amount * unit)}" if target.times else wanted,
+        f"{number(ours)}, or {number(reached)} x" if target.times else number(ours),
         "Met" if is_met else "**Missed**",
     ]
 

@@ -1,16 +1,11 @@
 """What `condor_submit` of many procs costs, each time in a fresh cluster whose host suits none of them."""
 
-import os
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
-from gridherd.client import Connection
-from gridherd.wire.home import Home
+from harness import master_pid, peak_megabytes, sandbox, say, seconds, status
 
-BIN = Path(sys.executable).parent
 OWN = "arguments = -n $(Process)\noutput = out.$(Process)\nerror = err.$(Process)\n"
 CASES = {
     "100,000 alike": "queue 100000",
@@ -21,28 +16,19 @@ CASES = {
 }
 
 
-def measure(name: str, lines: str, directory: str) -> None:
-    home = Home(f"{directory}/home")
-    how = {"env": os.environ | {"GRIDHERD_HOME": home.path}, "cwd": directory, "stdout": subprocess.DEVNULL}
-    Path(directory, "job.sub").write_text(f"executable = /bin/true\nrequirements = TARGET.Absent\n{lines}")
-    subprocess.run([BIN / "gridherd", "up"], check=True, **how)
-    try:
-        client, longest, began = Connection(home), 0.0, time.monotonic()
-        command = subprocess.Popen([BIN / "condor_submit", "job.sub"], **how)
-        while command.poll() is None:
-            asked = time.monotonic()
-            master = client.status()["master"]["pid"]
-            longest = max(longest, time.monotonic() - asked)
-            time.sleep(0.02)
-        took = time.monotonic() - began
-        assert command.returncode == 0
-        peak = int(Path(f"/proc/{master}/status").read_text().partition("VmHWM:")[2].split()[0]) >> 10
-        print(f"{name:38} {took:5.2f} s, master's peak {peak:3} MB, longest wait of others {longest:.2f} s")
-    finally:
-        subprocess.run([BIN / "gridherd", "down"], check=True, **how)
+def measure(name: str, lines: str) -> None:
+    Path("job.sub").write_text(f"executable = /bin/true\nrequirements = TARGET.Absent\n{lines}")
+    longest, began = 0.0, time.monotonic()
+    command = subprocess.Popen(["condor_submit", "job.sub"], stdout=subprocess.DEVNULL)
+    while command.poll() is None:
+        longest = max(longest, seconds(status))
+        time.sleep(0.02)
+    took, peak = time.monotonic() - began, peak_megabytes(master_pid())
+    assert command.returncode == 0
+    say(name, f"{took:5.2f} s, master's peak {peak:3.0f} MB, longest wait of others {longest:.2f} s")
 
 
 if __name__ == "__main__":
     for name, lines in CASES.items():
-        with tempfile.TemporaryDirectory() as directory:
-            measure(name, lines, directory)
+        with sandbox():
+            measure(name, lines)

@@ -6,12 +6,11 @@ from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import run, status
+from harness import run, status, submit_many
 
-from gridherd import Client, QsubScript
+from gridherd import QsubScript
 
 SLOTS, SIMULATED_HOSTS = 8, 1000
-IN_TRANSACTION = 10_000
 
 
 def version_from(*command: str) -> str:
@@ -109,21 +108,13 @@ class Gridherd(GridEngine):
     backlog = 0
 
     def submit_separately(self, script: Path, count: int) -> None:
-        self._submit_many([f"{script.read_text()}#$ {' '.join(self.OPTIONS)}\n"] * count)
+        submit_many([QsubScript(script=script.read_text(), options=list(self.OPTIONS))] * count)
 
     def add_backlog(self, script: Path, count: int) -> None:
         """Separate jobs with 100 different requests, in line for a host that is not there."""
-        text = script.read_text()
-        self._submit_many([f"{text}#$ -l hostname=absent,h_rt={60 + n % 100}\n" for n in range(count)])
+        text, requests = script.read_text(), (f"hostname=absent,h_rt={60 + n % 100}" for n in range(count))
+        submit_many(QsubScript(script=text, options=["-l", request]) for request in requests)
         self.backlog += count
-
-    def _submit_many(self, scripts: list[str]) -> None:
-        with Client(timeout=600) as client:
-            for first in range(0, len(scripts), IN_TRANSACTION):
-                with client.transaction():
-                    client.submit_many(
-                        QsubScript(script=text) for text in scripts[first : first + IN_TRANSACTION]
-                    )
 
     def is_empty(self) -> bool:
         return bool(status()["unfinished_jobs"] == self.backlog)
