@@ -7,7 +7,7 @@ from scoreboard import NAMES, RATES, TITLES, US, Results, medians, number
 
 PANELS = "array", "separate", "start", "submit", "fill", "memory"
 COLUMNS, PANEL_WIDTH, HEADING, ROW, MARGIN = 2, 420, 50, 22, 20
-NAME_WIDTH, LONGEST_BAR = 84, 260
+NAME_WIDTH, LONGEST_BAR = 94, 250
 # It has a background of its own, as a page's theme need not be the one that the browser tells an image.
 STYLE = """
 svg { --paper: #ffffff; --ink: #1f2328; --faint: #59636e; --peer: #9aa4af; --ours: #0969da }

@@ -7,26 +7,27 @@ import os
 import secrets
 import time
 from collections.abc import Iterable
+from typing import Any
 
 import aiohttp
 from msgspec.structs import replace
 
-from gridherd.client.host_link import uptime
 from gridherd.core.admission import Submit, on_submit
 from gridherd.core.links import Link
 from gridherd.dialects.gridengine.submit import parse_qsub
+from gridherd.master.access.accounts import identify
 from gridherd.master.access.connections import CONNECTIONS, Limits
-from gridherd.master.access.identity import identify
 from gridherd.master.app import make_app, make_runner
 from gridherd.master.engine import Engine
 from gridherd.master.office import Office
 from gridherd.model.attempts import AttemptId, Cause, Outcome, Result
 from gridherd.model.codec import encode
-from gridherd.model.hosts import Ended, Hello, HostFacts, Welcome
+from gridherd.model.hosts import Ended, Hello, HostFacts, Report, Welcome
 from gridherd.model.invocation import FileContent, Invocation
 from gridherd.model.spec import Identity, JobSpec
 from gridherd.spool.store import Spool
 from gridherd.wire import frames, questions
+from gridherd.wire.clock import uptime
 from gridherd.wire.home import Home
 from gridherd.wire.sockets import bind_for_all
 
@@ -52,6 +53,7 @@ class Master:
         self.engine = Engine(Office(Spool(self.home.spool)), self.home)
         self._runner = make_runner(app := make_app(self.engine, Limits()))
         await self._runner.setup()
+        assert self._runner.server
         self._server = await app[CONNECTIONS].serve_socket(
             bind_for_all(self.home.socket), self._runner.server
         )
@@ -103,11 +105,13 @@ class Master:
     async def end(self, attempts: Iterable[AttemptId], code: int = 0) -> None:
         """In one turn."""
         state, result = self.engine.state, Result(Outcome(Cause.FINISHED, code))
-        by_host: dict[str, list[Ended]] = {}
+        by_host: dict[str, list[Report]] = {}
         for id in attempts:
-            by_host.setdefault(state.attempt(id).host, []).append(Ended(id, result))
+            attempt = state.attempt(id)
+            assert attempt
+            by_host.setdefault(attempt.host, []).append(Ended(id, result))
         for host, reports in by_host.items():
-            self.engine.links.hear(state, host, reports, time.time(), uptime())
+            self.engine.links.hear(state, host, [*reports], time.time(), uptime())
         await self.turn()
 
     async def end_singly(self, count: int) -> None:
@@ -135,7 +139,7 @@ class Master:
     async def get(self, path: str) -> bytes:
         return await self._send("GET", f"/v1/{path}", None)
 
-    async def post(self, path: str, body: object = None) -> dict:
+    async def post(self, path: str, body: object = None) -> Any:
         return json.loads(await self._send("POST", f"/v1/{path}", None if body is None else json.dumps(body)))
 
     async def _send(self, method: str, path: str, body: str | None) -> bytes:

@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import uvloop
 from embedded import Master, spec_of
@@ -34,7 +35,7 @@ from gridherd.model.attempts import Attempt, AttemptId, Cause, Grant, Outcome, S
 from gridherd.model.hosts import Acknowledge, Launch
 from gridherd.model.routing import Allocation
 from gridherd.model.settings import SitePolicy
-from gridherd.model.spec import Identity
+from gridherd.model.spec import Identity, JobSpec
 from gridherd.spool import backup, restoring, retention
 from gridherd.wire.home import Home
 
@@ -62,7 +63,7 @@ def timed(operation: str, growth: int) -> Iterator[None]:
     _timings.append((operation, growth, time.process_time() - began))
 
 
-async def once(master: Master, line: str, growth: int = LINEAR, **how: object) -> None:
+async def once(master: Master, line: str, growth: int = LINEAR, **how: Any) -> None:
     with timed(line if len(line) < 50 else f"{line[:44]} ...", growth):
         await master.run(line, **how)
 
@@ -102,7 +103,7 @@ async def restart(master: Master) -> None:
         await master.start()
 
 
-def named(count: int, options: str = "") -> Iterator:
+def named(count: int, options: str = "") -> Iterator[JobSpec]:
     spec = spec_of(options)
     return (replace(spec, name=f"job{number}") for number in range(count))
 
@@ -164,7 +165,8 @@ async def long_history(master: Master, n: int) -> None:
     with timed("restore", LINEAR):
         restoring.restore(Home(elsewhere), io.BytesIO(copy.getvalue()), None, force=True)
     with timed("retention", LINEAR):
-        after, is_needed = 0, needed_by(master.engine.state)
+        after: int | None = 0
+        is_needed = needed_by(master.engine.state)
         while after is not None:
             _, after = retention.prune(spool, after, time.time() + 1, is_needed)
 
@@ -201,7 +203,10 @@ async def scattered_tasks(master: Master, n: int) -> None:
 @scene(500)
 async def dependencies(master: Master, n: int) -> None:
     plain = spec_of("")
-    after = lambda jobs, flag="-hold_jid": spec_of(f"{flag} {jobs}").dependencies  # noqa: E731
+
+    def after(jobs: object, flag: str = "-hold_jid") -> Any:
+        return spec_of(f"{flag} {jobs}").dependencies
+
     chain = [plain, *(replace(plain, dependencies=after(id, "-hold_jid_ok")) for id in range(1, n))]
     with timed("admitting a chain", LINEAR):
         await master.fill(chain)
@@ -422,7 +427,8 @@ async def dags(master: Master, n: int) -> None:
         "wide": f"PARENT n0 CHILD {inner}\nPARENT {inner} CHILD n{n - 1}\nCATEGORY ALL_NODES c\nMAXJOBS c 9",
     }.items():
         with timed(f"reading and running a {shape} DAG", LINEAR):
-            run = dag.Run(parse_dag(["dag"], lambda _, links=links: nodes + links), dag.Rules())
+            files = {"dag": nodes + links}
+            run = dag.Run(parse_dag(["dag"], files.__getitem__), dag.Rules())
             while node := run.next_node():
                 run.apply(dag.Began(node.name))
                 run.apply(dag.Ended(node.name, 0))
