@@ -63,7 +63,7 @@ class Drill:
 
     def _open_api(self, name):
         if self.postgres and name in self.masters:
-            self.machines[name].sh(f"gridherd down; gridherd up --bind 0.0.0.0:{API_PORT}")
+            self.machines[name].sh(f"gridherd down; gridherd up --listen 0.0.0.0:{API_PORT}")
 
     def afar(self, user):
         """The variables of a client that is no host of the cluster."""
