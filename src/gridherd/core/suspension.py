@@ -13,6 +13,8 @@ from gridherd.model.subordination import Subordination, parse_subordination
 
 
 def settle_suspensions(state: State, now: float) -> None:
+    if not state.unsettled_hosts:
+        return
     hosts = [state.hosts[name] for name in state.unsettled_hosts]
     state.unsettled_hosts.clear()
     affected: set[AttemptId] = set()

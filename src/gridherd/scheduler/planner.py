@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
 from msgspec.structs import replace
 
 from gridherd.model.jobs import Submission
@@ -63,7 +64,7 @@ class Pass:
         # EASY is defined by one reservation, made at once, and `responsive` is EASY in another order.
         self._one_at_once = self._setting.policy in (Policy.EASY, Policy.RESPONSIVE)
         self._reserver = Reserver(catalog, bookings, now)
-        free = catalog.timeline.free_now()[catalog.slots.array].clip(0)
+        free = np.maximum(catalog.timeline.free_now()[catalog.slots.array], 0)
         self._free_in_routes = sum(free.item(number) for number in catalog.routes)
         self._free_slots = free.sum().item() - self._free_in_routes
         # Those asked for and the others have an allowance each, so that `-R y` is not crowded out.
