@@ -169,6 +169,14 @@ def test_scripts_that_cannot_be_read(live):
     assert "no longer exists" in live.run("mkdir d; cd d; rmdir ../d; qsub -cwd -b y true").stderr
 
 
+def test_qsub_sends_no_file_unasked_but_a_likely_script(live):
+    live.sh("echo '#!/bin/sh' > job.sh; echo 1,2 > data; yes '#' | head -99999 > long; mkfifo pipe")
+    spy = "import gridherd.cli.thin as t; t.Exchange.post = lambda *a: exit(print(*list(a[2]['files'])[3:]))"
+    qsub = f'''{sys.executable} -c "{spy}; t.main('qsub')" job.sh'''
+    assert live.sh(qsub) == "job.sh\n"
+    assert [live.sh(f"{qsub} {last} < job.sh") for last in ("data", "long", "pipe", "-", ".")] == ["\n"] * 5
+
+
 def test_a_long_listing_streams_and_may_be_cut_short(live):
     live.sh("qsub -h -t 1-20000 -b y true")
     assert live.sh("qstat -g d | wc -l") == "20002\n"

@@ -32,6 +32,7 @@ MAX_FILES = 100
 MAX_BROKEN_TRIES = 10
 # Output is held back up to this size, so that a command can start again without repeating it.
 HELD_BYTES = 2**18
+GUESS_BYTES = 2**16
 
 
 class Failure(Exception):
@@ -73,6 +74,8 @@ class Conversation:
             ]
             self._request["defaults"] = defaults
             self._files.update((path, _read(path)) for path in defaults)
+        if name == "qsub" and sys.argv[1:] and not remote:
+            self._files.update(_likely_script(sys.argv[-1]))
 
     def run(self) -> int:
         try:
@@ -263,6 +266,16 @@ def _read(path: str) -> dict[str, object]:
     if len(content) > frames.MAX_FILE_BYTES:
         return {"error": f"it is too large: the limit is {frames.MAX_FILE_BYTES // 2**20} MiB"}
     return {"text": frames.to_text(content)}
+
+
+def _likely_script(word: str) -> dict[str, dict[str, object]]:
+    """Sending it unasked saves a round trip. The master passes over a file that it does not need."""
+    try:
+        is_short_file = word != frames.STDIN and os.path.isfile(word) and os.path.getsize(word) <= GUESS_BYTES
+    except OSError:
+        return {}
+    content = _read(path := _exact(word)) if is_short_file else {}
+    return {path: content} if str(content.get("text")).startswith("#") else {}
 
 
 def _exact(text: str) -> str:
