@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -103,9 +103,9 @@ async def restart(master: Master) -> None:
         await master.start()
 
 
-def named(count: int, options: str = "") -> Iterator[JobSpec]:
+def named(how_many: int, options: str = "") -> Iterator[JobSpec]:
     spec = spec_of(options)
-    return (replace(spec, name=f"job{number}") for number in range(count))
+    return (replace(spec, name=f"job{number}") for number in range(how_many))
 
 
 def words(template: str, numbers: range, between: str = " ") -> str:
@@ -271,11 +271,13 @@ async def many_running(master: Master, n: int) -> None:
 @scene(500)
 async def running_array(master: Master, n: int) -> None:
     await master.join(10, n // 10)
-    await master.fill([spec_of(f"-t 1-{n}")])
+    await master.fill([spec_of(f"-t 1-{n}"), spec_of(f"-hold_jid_ad 1 -l arch=none -t 1-{n}")])
     running = list(master.engine.state.bookings)
     with timed("every other task ends", LINEAR):
         await master.end(running[::2])
-    await once(master, "qdel " + words("1.{}", range(2, n // 2, 2)))
+    with timed(f"one between them ends, {REPEATS} times", FLAT):
+        await master.end_singly(REPEATS)
+    await once(master, "qdel " + words("1.{}", range(n // 2, n, 2)))
     await once(master, "qdel -f 1")
 
 
@@ -449,23 +451,28 @@ async def route_batches(master: Master, n: int) -> None:
     planner, grant = Planner(state := RouteState()), Grant((Share("pool", "pool", 1),))
     planner.largest_batch, planner.is_down = 100, False
     ids = [AttemptId(job, 1, 1) for job in range(1, n + 1)]
+    clock = (tick / 100 for tick in count())
+
+    def run_errands() -> None:
+        while isinstance(errand := planner.next(now := next(clock)), Errand):
+            if errand.chore is Chore.SUBMIT:
+                state.on_sending(tag := str(errand.attempts[0]), errand.attempts, traced=False)
+                state.on_found(tag, dict.fromkeys(errand.attempts, tag), now)
+            planner.on_answer(errand, now)
+            state.settle(now)
+
     with timed("sending a batch for each job", LINEAR):
         for id in ids:
             state.on_instruction(Launch(Attempt(id, grant, "", 0)))
-        while isinstance(errand := planner.next(0), Errand):
-            if errand.chore is Chore.SUBMIT:
-                state.on_sending(tag := str(errand.attempts[0]), errand.attempts, traced=False)
-                state.on_found(tag, dict.fromkeys(errand.attempts, tag), 0)
-            planner.on_answer(errand, 0)
-            state.settle(0)
+        run_errands()
     with timed("each ends by itself", LINEAR):
         for id in ids:
-            state.on_sighting(id, Over(Outcome(Cause.FINISHED, 0), Allocation("", 1)), None, 1)
-            state.on_traces(str(id), {}, 2)
-            state.settle(2)
+            state.on_sighting(id, Over(Outcome(Cause.FINISHED, 0), Allocation("", 1)), None, next(clock))
+            state.on_traces(str(id), {}, now := next(clock))
+            state.settle(now)
             state.on_instruction(Acknowledge(id))
-            planner.next(2)
-        state.settle(2)
+            state.settle(now)
+            run_errands()
     assert not state.flights
 
 

@@ -27,6 +27,8 @@ from gridherd.model.tasks import TaskSet
 
 PAGE_S = 0.03
 FIRST_SLICE = 16
+# Mostly these fill a page, which then need not sort the whole queue.
+IDS_TRIED = 10_000
 
 
 class _Filling:
@@ -79,10 +81,16 @@ async def get_procs(engine: Engine, request: web.Request) -> web.Response:
 def _queued_after(
     state: State, after: tuple[int, int], only: int | None, caller: Caller
 ) -> Iterator[tuple[LiveJob, TaskSet]]:
-    ids = (*state.jobs, *state.lingering) if only is None else (only,)
-    for job in filter(None, map(state.queued, sorted(id for id in ids if id >= after[0]))):
+    ids = _ids_from(state, after[0]) if only is None else [only] * (only >= after[0])
+    for job in filter(None, map(state.queued, ids)):
         passed = job.tasks.overlapping(TaskSet.of([(0, after[1] + 1)] if job.id == after[0] else []))
         yield caller.view_of(job), job.queued - passed
+
+
+def _ids_from(state: State, first: int) -> Iterator[int]:
+    """Those of all queued jobs, among others."""
+    yield from (near := range(first, first + IDS_TRIED))
+    yield from sorted(id for id in (*state.jobs, *state.lingering) if id >= near.stop)
 
 
 def _fill_from_queue(page: _Filling, queued: Iterator[tuple[LiveJob, TaskSet]]) -> tuple[int, int] | None:
