@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from support.model import BOB
 
@@ -52,6 +54,22 @@ def test_each_task_waits_for_the_tasks_that_it_overlaps(cluster):
     cluster.restart_master()
     cluster.delete(first, "4")
     assert (cluster.running(same), cluster.running(coarser)) == ([2, 3, 4], [3])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tasks_that_end_in_any_order_free_just_those_behind_them(cluster, seed):
+    steps = {cluster.submit(f"-h -N a -t 1-13:{step}"): step for step in (1, 3)}
+    job = cluster.submit("-t 1-13:2 -hold_jid_ad a -l arch=none")
+    cluster.hold(job, "5")
+    left = [(id, task) for id, step in steps.items() for task in range(1, 14, step)]
+    random.Random(seed).shuffle(left)
+    while left:
+        id, task = left.pop()
+        cluster.delete(id, str(task))
+        awaited = {index for id, task in left for index in range(task, task + steps[id])}
+        live = cluster.state.jobs[job]
+        expected = [task for task in range(1, 14, 2) if task != 5 and awaited.isdisjoint((task, task + 1))]
+        assert list(live.tasks.each(live.ready)) == expected
 
 
 def test_task_wise_dependencies_need_the_same_range(cluster):

@@ -91,10 +91,19 @@ def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         progress.attempts = progress.runs = NO_COUNTS
     state.changes.progress[id := job.submission.id] = job
     state.unsettled.add(id)
-    if job.successors:
-        state.unsettle(job.successors.get(After.SAME_TASK, ()))
+    for successor in job.successors.get(After.SAME_TASK, ()):
+        _free_tasks(state, state.jobs[successor], tasks, now)
     if not outcome.succeeded and progress.first_failure is None:
         progress.first_failure = TaskOutcome(tasks.first, outcome)
+
+
+def _free_tasks(state: State, job: LiveJob, ended: TaskSet, now: float) -> None:
+    """Those behind a predecessor's tasks. To look at all would cost by the gaps that other ends have left."""
+    state.unsettled.add(job.id)
+    if job.ready_count is not None:
+        freed = _ready(state, job, job.waiting & job.tasks.overlapping(ended), now) - job.ready
+        job.ready |= freed
+        job.ready_count += job.tasks.count(freed)
 
 
 def drop_waiting(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, now: float) -> None:
@@ -124,14 +133,14 @@ def cancel_after_failure(state: State, job: LiveJob, predecessor: Job, now: floa
         drop_waiting(state, job, job.waiting, outcome, now)
 
 
-def awaiting_predecessors(state: State, job: LiveJob) -> TaskSet:
-    """The waiting tasks that a dependency keeps from starting."""
+def awaiting_predecessors(state: State, job: LiveJob, tasks: TaskSet) -> TaskSet:
+    """Those of them that a dependency keeps from starting."""
     if After.END in job.awaited or After.SUCCESS in job.awaited:
-        return job.waiting
+        return tasks
     blocked = NO_TASKS
     for id in job.awaited.get(After.SAME_TASK, ()):
-        blocked |= job.tasks.overlapping(state.jobs[id].progress.unfinished)
-    return job.waiting & blocked
+        blocked |= job.tasks.overlapping(state.jobs[id].progress.unfinished & tasks)
+    return tasks & blocked
 
 
 def settle(state: State, now: float) -> None:
@@ -166,7 +175,7 @@ def settling_once(state: State, now: float) -> Iterator[None]:
 
 def _offer(state: State, job: LiveJob, now: float) -> None:
     if job.ready_count is None:
-        job.ready = _ready(state, job, now)
+        job.ready = _ready(state, job, job.waiting, now)
         job.ready_count = job.tasks.count(job.ready)
     count = job.ready_count
     if count and (limit := state.max_running(job)):
@@ -174,12 +183,12 @@ def _offer(state: State, job: LiveJob, now: float) -> None:
     _offer_count(state, job, count, now)
 
 
-def _ready(state: State, job: LiveJob, now: float) -> TaskSet:
-    if not job.waiting or now < state.not_before(job):
+def _ready(state: State, job: LiveJob, waiting: TaskSet, now: float) -> TaskSet:
+    if not waiting or now < state.not_before(job):
         return NO_TASKS
     if not (job.progress.in_error or job.progress.holds or job.awaited):
-        return job.waiting
-    return job.waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job)
+        return waiting
+    return waiting - job.progress.in_error - job.held - awaiting_predecessors(state, job, waiting)
 
 
 def _offer_count(state: State, job: LiveJob, count: int, now: float) -> None:

@@ -44,7 +44,7 @@ def why_waiting(state: State, job: LiveJob, now: float) -> list[Reason]:
     holds = (hold for hold, tasks in progress.holds.items() if tasks & job.waiting)
     if named := tuple(hold.value for hold in holds if not (job.spec.ads and hold is Hold.USER)):
         reasons.append(Held(named))
-    if jobs.awaiting_predecessors(state, job):
+    if jobs.awaiting_predecessors(state, job, job.waiting):
         reasons += [Depends(after, tuple(sorted(ids))) for after, ids in job.awaited.items()]
     if now < (not_before := state.not_before(job)):
         reasons.append(NotBefore(not_before))

@@ -145,7 +145,7 @@ def waiting_groups(
 ) -> list[Group]:
     """Sort tasks by state. They waited when the listing began, and may have started since."""
     progress = job.progress
-    depending = awaiting_predecessors(state, job) if job.awaited else NO_TASKS
+    depending = awaiting_predecessors(state, job, job.waiting) if job.awaited else NO_TASKS
     if not wanted.pending:
         waiting &= _with_holds(job, depending, wanted, now)
     elif not (job.submission.spec.array or progress.in_error.bounds or progress.runs.groups or job.running):
