@@ -45,6 +45,12 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def first(self) -> int:
         return self.bounds[0]
 
+    @property
+    def span(self) -> int:
+        """The number of its tasks, times their step."""
+        bounds = self.bounds
+        return bounds[1] - bounds[0] if len(bounds) == 2 else sum(bounds[1::2]) - sum(bounds[::2])
+
     def __bool__(self) -> bool:
         return bool(self.bounds)
 
@@ -115,9 +121,7 @@ class TaskRange(Record, frozen=True):
         return TaskSet((task, task + self.step))
 
     def count(self, tasks: TaskSet) -> int:
-        if len(bounds := tasks.bounds) == 2:
-            return (bounds[1] - bounds[0]) // self.step
-        return (sum(bounds[1::2]) - sum(bounds[::2])) // self.step
+        return tasks.span // self.step
 
     def each(self, tasks: TaskSet) -> Iterator[int]:
         for start, end in tasks.intervals():

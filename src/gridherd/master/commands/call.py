@@ -35,6 +35,8 @@ class Call:
         self._request = request
         self._stream: web.StreamResponse | None = None
         self._unsent = bytearray()
+        # Output that follows it. It becomes one frame, as the command writes each by itself.
+        self._printed = bytearray()
         self._next_pause = 0.0
 
     @property
@@ -70,10 +72,15 @@ class Call:
         self.put(frames.STDERR, line + "\n")
 
     def put(self, kind: bytes, text: str) -> None:
-        self._unsent += frames.frame(kind, frames.to_bytes(text))
+        if kind == frames.STDOUT:
+            self._printed += frames.to_bytes(text)
+        else:
+            self._frame_printed()
+            self._unsent += frames.frame(kind, frames.to_bytes(text))
 
     def discard(self) -> None:
         self._unsent.clear()
+        self._printed.clear()
 
     async def out_all(self, pieces: Iterable[str]) -> None:
         """Send a listing of any length, and let other commands in as it goes."""
@@ -106,7 +113,7 @@ class Call:
             raise CommitFailed(f"cannot write to {self.engine.spool.path}")
 
     async def flush_if_full(self) -> None:
-        if len(self._unsent) >= CHUNK_BYTES:
+        if len(self._unsent) + len(self._printed) >= CHUNK_BYTES:
             await self.engine.commit()
             await self.flush()
             await self._let_others_in()
@@ -121,11 +128,18 @@ class Call:
         if self._stream is None:
             self._stream = web.StreamResponse()
             await self._stream.prepare(self._request)
+        self._frame_printed()
         chunk, self._unsent = self._unsent, bytearray()
         await self._stream.write(chunk)
 
     async def finish(self) -> web.StreamResponse:
         if self._stream is None:
+            self._frame_printed()
             return web.Response(body=self._unsent)
         await self.flush()
         return self._stream
+
+    def _frame_printed(self) -> None:
+        if self._printed:
+            self._unsent += frames.frame(frames.STDOUT, bytes(self._printed))
+            self._printed.clear()

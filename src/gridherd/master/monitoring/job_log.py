@@ -37,11 +37,12 @@ def _line(entry: Entry, submission: Submission | None) -> str:
 
 def _name_tasks(entry: Entry) -> str:
     step, ranges = entry.numbering[1], list[str]()
+    if entry.tasks.span == step:
+        return f"task {entry.tasks.first}"
     for first, end in entry.tasks.intervals():
         if len(ranges) == _MOST_RANGES:
             ranges.append("...")
             break
         last = end - step
         ranges.append(str(first) if first == last else f"{first}-{last}" + f":{step}" * (step > 1))
-    named = ",".join(ranges)
-    return f"task {named}" if named.isdigit() else f"tasks {named}"
+    return f"tasks {','.join(ranges)}"

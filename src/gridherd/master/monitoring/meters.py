@@ -49,13 +49,20 @@ class Meters:
         """Count what has been committed."""
         for attempt in changes.history:
             self._ends[attempt.outcome.cause].inc()
+        # Summed first, as each increase takes a lock.
+        counts = dict.fromkeys(self._events, 0)
         for entry in changes.journal:
-            if counter := self._events.get(_event_of(entry)):
-                counter.inc(sum(end - first for first, end in entry.tasks.intervals()) // entry.numbering[1])
+            if entry.kind is EventKind.FINISHED:
+                continue
+            if (event := _event_of(entry)) in counts:
+                counts[event] += entry.tasks.span // entry.numbering[1]
             if entry.kind is EventKind.STARTED:
                 job = changes.progress.get(entry.job) or state.jobs.get(entry.job)
                 if job and not job.progress.runs[entry.tasks.first]:
                     self._waits.observe(max(entry.at - job.submission.submitted_at, 0))
+        for event, count in counts.items():
+            if count:
+                self._events[event].inc(count)
 
 
 def _event_of(entry: Entry) -> str:
