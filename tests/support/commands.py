@@ -22,7 +22,7 @@ class FakeEngine:
 
     def __init__(self, cluster, meanwhile):
         self._cluster, self._meanwhile = cluster, meanwhile
-        self.spool = cluster.spool
+        self.spool, self.proc_census = cluster.spool, cluster.proc_census
 
     @property
     def state(self):

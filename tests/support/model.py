@@ -22,6 +22,7 @@ from gridherd.dialects.gridengine.ranges import parse_range
 from gridherd.dialects.gridengine.submit import parse_qsub
 from gridherd.dialects.htcondor.cluster import spec_of
 from gridherd.host.ledger import Ledger
+from gridherd.master.monitoring.proc_census import ProcCensus
 from gridherd.model.attempts import Cause, Outcome, Result
 from gridherd.model.codec import decode
 from gridherd.model.condor.ads import ProcAds
@@ -87,7 +88,8 @@ class Cluster:
         self.hosts = {}
         self.mail, self.events = [], []
         # As the engine's.
-        self.observers = []
+        self.proc_census = ProcCensus()
+        self.observers = [self.proc_census.follow]
         self._keys = count()
         # With no margin, dates are round numbers.
         self.change(SchedulerSetting, params={"DURATION_OFFSET": "0"})

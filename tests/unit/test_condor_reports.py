@@ -337,6 +337,25 @@ def test_slots_show_what_each_attempt_has_and_what_is_left(cluster):
     assert lines(cluster, "condor_status -avail -af Machine Cpus") == ["node1 1", "node2 4"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_totals_follow_every_change_without_counting_all_again(cluster, seed):
+    cluster.add_hosts(slots=3)
+    choose = random.Random(seed).choice
+    commands = "hold", "release", "rm", "rm -forcex", "suspend", "continue", "vacate_job"
+    for step in range(60):
+        if step % 10 == 0:
+            cluster.queue(3, LeaveJobInQueue=choose(["true", "false"]))
+        job, proc = choose(cluster.state.queue() or [None]), choose(range(3))
+        if job and step % 4:
+            answer(cluster, f"condor_{choose(commands)} {job.id}.{proc}")
+        elif job:
+            cluster.finish(job.id, proc + 1)
+        if step == 30:
+            cluster.restart_master()
+        *_, query, _, everyone = lines(cluster, "condor_q -totals")
+        assert query.partition(":")[2] == everyone.partition(":")[2]
+
+
 def test_the_schedd_and_the_submitters_count_jobs(cluster):
     cluster.add_hosts()
     cluster.hold(cluster.queue(4, owner=ALICE), "4")

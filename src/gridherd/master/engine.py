@@ -27,6 +27,7 @@ from gridherd.master.deputies.summoning import Deputies
 from gridherd.master.mail import Mailer
 from gridherd.master.monitoring.job_log import job_lines
 from gridherd.master.monitoring.meters import Meters
+from gridherd.master.monitoring.proc_census import ProcCensus
 from gridherd.master.newcomers import Newcomers
 from gridherd.master.office import Office
 from gridherd.master.turns import FairThreads
@@ -87,8 +88,9 @@ class Engine:
         # Each is called with what a commit has carried, if that changed settings.
         self.followers: list[Callable[[Changes], None]] = []
         self.meters = Meters()
+        self.proc_census = ProcCensus()
         # Each is called after every commit.
-        self.observers: list[Callable[[Changes, State], None]] = [self.meters.follow]
+        self.observers: list[Callable[[Changes, State], None]] = [self.meters.follow, self.proc_census.follow]
         # By the monotonic clock, and only until a commit succeeds.
         self.commit_failed_at = -math.inf
 

@@ -1,14 +1,13 @@
 """Long HTCondor listings, which are sent as they are made and let other commands in."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from typing import Generic, Protocol
 
 from gridherd.classad import Expr
-from gridherd.core.condor.ads import count_by_status, matching
+from gridherd.core.condor.ads import matching
 from gridherd.core.state import LiveJob, State
-from gridherd.dialects.htcondor.reports.dags import runs_beside_the_queue
 from gridherd.dialects.htcondor.reports.printers import A, Printer, Row
 from gridherd.master.access.identity import Caller
 from gridherd.master.commands.call import Call
@@ -98,11 +97,6 @@ async def in_slices(
 
 async def count_jobs(call: Call) -> dict[str, Counter[Status]]:
     """The whole queue's, by owner."""
-    counts: defaultdict[str, Counter[Status]] = defaultdict(Counter)
-    async for turn in call.in_turns(call.engine.state.queue(), JOBS_A_TURN):
-        for job in turn:
-            if (tasks := job.queued) and not runs_beside_the_queue(job):
-                own = counts[job.submission.owner.user]
-                for status, count in count_by_status(job, tasks).items():
-                    own[status] += count
-    return counts
+    await call.engine.commit()
+    await call.engine.proc_census.update(call.engine.state)
+    return call.engine.proc_census.by_owner
