@@ -171,6 +171,15 @@ async def long_history(master: Master, n: int) -> None:
             _, after = retention.prune(spool, after, time.time() + 1, is_needed)
 
 
+@scene(2000)
+async def history_of_namesakes(master: Master, n: int) -> None:
+    await master.join(4, 50)
+    await master.fill([spec_of("-N step")] * n)
+    await master.drain()
+    await often(master, "qsub -hold_jid_ok step -b y job")
+    await often(master, "condor_history -limit 1")
+
+
 @scene(1000)
 async def arrays(master: Master, n: int) -> None:
     await master.join(1, 100)
@@ -251,6 +260,35 @@ async def many_hosts(master: Master, n: int) -> None:
     for path in "hosts", "status", "timeline":
         await fetch(master, path, LINEAR)
     await restart(master)
+
+
+@scene(50)
+async def wide_jobs(master: Master, n: int) -> None:
+    await master.join(n, 2)
+    with timed("starting one on all hosts", LINEAR):
+        await master.fill([spec_of(f"-pe mpi {2 * n} -l h_rt=3600")])
+    with timed("reserving for the next", LINEAR):
+        await master.fill([spec_of(f"-pe mpi {2 * n} -R y")])
+    for line in "qstat -g t", "qstat -f", "qstat -j 1,2", "qhost -j", "qdel -f 1 2":
+        await once(master, line)
+    with timed("starting one of the parallel universe", LINEAR):
+        await condor_submit(master, f"universe = parallel\nmachine_count = {2 * n}\nqueue")
+    with timed("its nodes end", LINEAR):
+        await master.end([*master.engine.state.bookings, *master.engine.state.jobs[3].parts])
+
+
+@scene(15)
+async def advance_reservations(master: Master, n: int) -> None:
+    await master.join(20, 8)
+    for day in range(n):
+        await master.run(
+            f"qrsub -a {time.strftime('%Y%m%d%H%M', time.gmtime(time.time() + 86400 * (day + 1)))} -d 600"
+        )
+    with timed("one more", LINEAR):
+        await master.run("qrsub -d 600")
+    await often(master, "qsub -b y job", LINEAR)
+    await once(master, "qrstat")
+    await once(master, "qrdel " + words("{}", range(1, n)))
 
 
 @scene(2000)
