@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration test-judges fuzz lint bench bench-features
+.PHONY: demo test test-integration test-judges fuzz lint bench bench-features snapshots spool-fixture
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
@@ -12,7 +12,7 @@ test: .venv/installed-test
 test-integration: .venv/installed-test test-judges
 	$(BIN)/pytest -q -rs tests/integration/differential
 	$(BIN)/pytest -q -rs -n 3 --dist loadfile tests/integration $(addprefix --ignore tests/integration/,judges differential)
-	$(BIN)/pytest -q --postgres $(addprefix tests/unit/test_,spool.py journal.py qacct.py retention.py)
+	$(BIN)/pytest -q --postgres $(addprefix tests/unit/test_,spool.py journal.py qacct.py retention.py stored_formats.py)
 
 # More workers than cores, as the clients mostly sleep between their polls.
 test-judges: .venv/installed-test .venv/judges/installed
@@ -20,6 +20,12 @@ test-judges: .venv/installed-test .venv/judges/installed
 
 fuzz: .venv/installed-fuzz
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
+
+snapshots: .venv/installed-test
+	PYTHONPATH=tests $(BIN)/python -m promises snapshots
+
+spool-fixture: .venv/installed-test
+	PYTHONPATH=tests $(BIN)/python -m promises spool
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

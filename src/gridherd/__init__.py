@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from gridherd.client.errors import ApiError, Error, Unreachable
     from gridherd.client.grid import GridClient
     from gridherd.client.transaction import Transaction
+    from gridherd.client.uploading import Inputs
     from gridherd.model.api.files import FileRole, SpooledFile, SpooledProc
     from gridherd.model.api.grid import GridJob, Translation
     from gridherd.model.api.operations import (
+        AttributeValue,
         Changed,
         Command,
         Committed,
@@ -61,6 +63,7 @@ else:
 __all__ = [
     "ApiError",
     "AttemptView",
+    "AttributeValue",
     "Cause",
     "Changed",
     "Client",
@@ -75,6 +78,7 @@ __all__ = [
     "GridClient",
     "GridJob",
     "GridTrace",
+    "Inputs",
     "JobAds",
     "JobDetail",
     "JobState",

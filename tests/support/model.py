@@ -81,6 +81,8 @@ class FakeHost:
 
 
 class Cluster:
+    directory = "/work"
+
     def __init__(self, spool=None):
         self.now = START
         self.spool = spool or Spool(":memory:")
@@ -177,7 +179,7 @@ class Cluster:
         """Take a job with these options of `qsub`, and commit nothing."""
         arguments = (*options.split(), "-b", "y", "job")
         invocation = Invocation(
-            arguments, directory="/work", environment={"TZ": "UTC", **(environment or {})}
+            arguments, directory=self.directory, environment={"TZ": "UTC", **(environment or {})}
         )
         spec = parse_qsub(invocation, self.hosts, self.now).spec
         stored = {d.reference: self.spool.latest_jobs(d.reference, owner.user) for d in spec.dependencies}
@@ -186,7 +188,7 @@ class Cluster:
 
     def queue(self, count=1, owner=ALICE, **attributes):
         """Submit a cluster. Each attribute is an expression, or a list of them with one for each proc."""
-        texts = {"Cmd": '"/bin/job"', "UserLog": '"/work/log"'} | attributes
+        texts = {"Cmd": '"/bin/job"', "UserLog": f'"{self.directory}/log"'} | attributes
         common = {name: parse(str(text)).text for name, text in texts.items() if not isinstance(text, list)}
         varying = {
             name: tuple(map(str, column)) for name, column in texts.items() if isinstance(column, list)
