@@ -16,7 +16,7 @@ from support.model import ALICE
 
 
 class FakeEngine:
-    job = Engine.job
+    job, require_current = Engine.job, Engine.require_current
     # Not the uid that runs the tests, which could be that of Alice or Bob.
     tenancy = Tenancy(0)
 

@@ -12,11 +12,11 @@ from gridherd.core.roles import Role
 from gridherd.master.access.accounts import identify
 from gridherd.master.access.connections import CONNECTIONS, Limits
 from gridherd.master.access.identity import Caller
+from gridherd.master.access.keyring import KEYRING
 from gridherd.master.access.listener import Listener
 from gridherd.master.app import make_app, make_runner
 from gridherd.master.engine import Engine
 from gridherd.master.office import Office
-from gridherd.master.remote.tokens import KEYRING
 from gridherd.model.tokens import NewToken, Scope
 from gridherd.spool.store import Spool
 from gridherd.wire.home import Home

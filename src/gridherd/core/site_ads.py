@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gridherd.classad import Expr, parse, quote, tree
 from gridherd.core.condor.completion import remap_text
-from gridherd.model.condor.ads import ProcAds, readable
+from gridherd.model.condor.ads import ProcAds, readable, string_in
 from gridherd.model.condor.columns import Columns
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.grid import Ruling
@@ -156,8 +156,7 @@ def _operands(text: str, operator: str) -> list[str]:
 
 
 def _listing(separator: str, item: str, text: str | None) -> str:
-    own = parse(text).constant if text else None
-    own = own if isinstance(own, str) else ""
+    own = string_in(text)
     return quote(
         own if f"{own}{separator}".startswith(item + separator) else separator.join(filter(None, (item, own)))
     )

@@ -14,7 +14,7 @@ from gridherd.master.access.accounts import ACCOUNTS, Accounts
 from gridherd.master.access.connections import CONNECTIONS, Connections, Limits
 from gridherd.master.access.guard import guard, put_off_continue
 from gridherd.master.access.identity import caller_of
-from gridherd.master.access.keyring import Keyring
+from gridherd.master.access.keyring import KEYRING, Keyring
 from gridherd.master.commands.serve import command_routes
 from gridherd.master.deputies import transfers
 from gridherd.master.deputies.summoning import Unavailable
@@ -28,7 +28,6 @@ from gridherd.master.remote.problems import body_of, problem_of, problem_respons
 from gridherd.master.remote.route import Route
 from gridherd.master.remote.routes import ROUTES
 from gridherd.master.remote.scans import SCANS, Scans
-from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.remote.transactions import Transactions
 from gridherd.master.routes import explaining
 from gridherd.master.snapshots import serve_snapshot

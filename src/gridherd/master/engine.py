@@ -113,6 +113,11 @@ class Engine:
         waiters.append(done := self._loop.create_future())
         await done
 
+    def require_current(self, state: State) -> None:
+        """For whoever has held the state across an `await`. Raises `CommitFailed` if it was rolled back."""
+        if self.state is not state:
+            raise CommitFailed(f"cannot write to {self.spool.path}")
+
     async def read(self, query: Callable[..., T], *arguments: object) -> T:
         """Call a method of the spool, off the loop."""
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gridherd.classad import BadExpression, parse, quote
 from gridherd.core.condor.implied import Platform, imply_requirements
 from gridherd.core.condor.nt_domain import nt_domain
-from gridherd.model.condor.ads import ProcAds, readable
+from gridherd.model.condor.ads import ProcAds, readable, string_in
 from gridherd.model.condor.columns import Columns
 from gridherd.model.condor.job_attributes import DEFAULT_MEMORY
 from gridherd.model.condor.procs import NODE, HoldCode
@@ -226,10 +226,6 @@ def _remaps(given: str | None, hosts: str, *texts: Any) -> str | None:
             dict.fromkeys(remap.replace(NODE, str(n)) for remap in remaps for n in range(int(hosts)))
         )
     return quote(";".join(filter(None, [*remaps, string_in(given)]))) if remaps else given
-
-
-def string_in(text: str | None) -> str:
-    return value if text and isinstance(value := parse(text).constant, str) else ""
 
 
 def remap_text(name: str, path: str) -> str:

@@ -2,14 +2,14 @@
 
 from posixpath import basename
 
-from gridherd.classad import parse, quote
+from gridherd.classad import quote
 from gridherd.dialects.htcondor.quoting import (
     join_arguments,
     join_environment,
     split_arguments,
     split_environment,
 )
-from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds, string_in
 from gridherd.model.condor.columns import Columns
 from gridherd.model.spec import JobSpec
 
@@ -21,14 +21,16 @@ def as_started(spec: JobSpec) -> ProcAds:
     is_sent = not terms.shared_filesystem and "false" not in columns.texts("TransferExecutable")
 
     def environment(text: str | None) -> str:
-        return quote(join_environment(terms.variables(split_environment(_string(text), new=True))))
+        return quote(join_environment(terms.variables(split_environment(string_in(text), new=True))))
 
     def arguments(command: str | None, text: str | None) -> str:
-        program = f"./{basename(_string(command))}" if is_sent else _string(command)
-        return quote(join_arguments([*terms.wrapper[1:], program, *split_arguments(_string(text), new=True)]))
+        program = f"./{basename(string_in(command))}" if is_sent else string_in(command)
+        return quote(
+            join_arguments([*terms.wrapper[1:], program, *split_arguments(string_in(text), new=True)])
+        )
 
     def inputs(text: str | None, command: str | None) -> str:
-        return quote(",".join(filter(None, map(_string, (text, command)))))
+        return quote(",".join(filter(None, map(string_in, (text, command)))))
 
     columns.derive("Environment", ["Environment"], environment)
     if terms.wrapper:
@@ -38,7 +40,3 @@ def as_started(spec: JobSpec) -> ProcAds:
         columns.derive("Cmd", [], lambda: quote(terms.wrapper[0]))
         columns.derive("TransferExecutable", [], lambda: "false")
     return columns.ads()
-
-
-def _string(text: str | None) -> str:
-    return value if text and isinstance(value := parse(text).constant, str) else ""

@@ -6,11 +6,11 @@ from posixpath import basename, dirname, isabs, join, normpath, relpath
 from typing import Generic, TypeVar
 
 from gridherd.classad import quote
-from gridherd.core.condor.completion import remap_text, string_in
+from gridherd.core.condor.completion import remap_text
 from gridherd.dialects.htcondor.files import SAFE_NAMES, ProcFiles, parse_remaps, spool_in
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.submit.policy import UNTIL_FETCHED
-from gridherd.model.condor.ads import ProcAds
+from gridherd.model.condor.ads import ProcAds, string_in
 from gridherd.model.condor.columns import Columns, from_columns
 from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.condor.procs import HoldCode

@@ -107,6 +107,11 @@ def home_of(uid: int) -> str:
         return "/"
 
 
+def cluster_owner() -> str:
+    """Always a manager, with no record that says so."""
+    return identify(os.geteuid(), os.getegid()).user
+
+
 def _group_name(gid: int) -> str:
     with suppress(KeyError):
         return grp.getgrgid(gid).gr_name

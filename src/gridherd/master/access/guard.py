@@ -12,10 +12,10 @@ from gridherd import __version__
 from gridherd.core.roles import Role
 from gridherd.master.access.connections import CONNECTIONS
 from gridherd.master.access.identity import RECOGNISED, TOKEN, WORD, Caller, caller_in, is_remote, recognise
+from gridherd.master.access.keyring import KEYRING
 from gridherd.master.engine import Engine
 from gridherd.master.monitoring import health
 from gridherd.master.remote.routes import ADMIN, ROUTES
-from gridherd.master.remote.tokens import KEYRING
 from gridherd.master.turns import Turns
 from gridherd.model import explanation
 from gridherd.model.api.problems import Problem

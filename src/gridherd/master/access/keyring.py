@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from aiohttp import web
 from msgspec.structs import replace
 
 from gridherd.core.roles import Role, role_of
@@ -153,3 +154,6 @@ def _minted(caller: Caller, holder: Identity, wanted: NewToken, digest: str, now
 
 def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+KEYRING = web.AppKey("keyring", Keyring)

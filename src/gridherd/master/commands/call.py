@@ -14,7 +14,6 @@ from gridherd.dialects.gridengine.text import Clock
 from gridherd.master.access.identity import Caller
 from gridherd.master.engine import Engine
 from gridherd.model.invocation import InputNeeded, Invocation
-from gridherd.spool.database import CommitFailed
 from gridherd.wire import frames
 
 T = TypeVar("T")
@@ -108,9 +107,7 @@ class Call:
         """`state` is the one that the caller goes on with."""
         await self.engine.commit()
         await self._let_others_in()
-        if self.engine.state is not state:
-            # It has been rolled back.
-            raise CommitFailed(f"cannot write to {self.engine.spool.path}")
+        self.engine.require_current(state)
 
     async def flush_if_full(self) -> None:
         if len(self._unsent) + len(self._printed) >= CHUNK_BYTES:

@@ -12,7 +12,7 @@ from gridherd.dialects.htcondor.reports import output
 from gridherd.dialects.htcondor.reports.jobs import JobColumns
 from gridherd.dialects.htcondor.reports.printers import Table
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.condor_listing import Listing, Turns
+from gridherd.master.commands.condor_listing import Listing, TurnClock
 from gridherd.model.condor.job_ad import JobAd
 from gridherd.model.jobs import Job
 from gridherd.spool.ended import EndedTasks, Named
@@ -89,7 +89,7 @@ async def condor_history(call: Call) -> int:
 
 
 async def _found(call: Call, search: Search, now: float) -> AsyncIterator[JobAd]:
-    engine, selection, turns = call.engine, search.selection, Turns(call)
+    engine, selection, turns = call.engine, search.selection, TurnClock(call)
     constraint, is_named = selection.constraint(_BAD_CONSTRAINT), _naming(selection)
     if search.stop or search.most_read:
         tasks = EndedTasks(engine.spool, None, lambda job, task: True, forwards=search.forwards)

@@ -32,7 +32,7 @@ class Reader(Protocol):
     async def let_others_in(self, state: State) -> None: ...
 
 
-class Turns:
+class TurnClock:
     def __init__(self, call: Reader) -> None:
         self._call = call
         self._state = call.engine.state
@@ -71,7 +71,7 @@ async def in_slices(
     limit: int | None,
 ) -> AsyncIterator[tuple[LiveJob, TaskSet]]:
     """Those that meet the constraint, as the caller sees them, a part at a time. A part is still queued."""
-    turns = Turns(call)
+    turns = TurnClock(call)
     for job, tasks in chosen:
         rest, size = tasks, SMALLEST_SLICE
         while rest:

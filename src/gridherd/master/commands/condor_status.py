@@ -14,7 +14,7 @@ from gridherd.dialects.htcondor.reports.printers import Table
 from gridherd.dialects.htcondor.reports.slot_ads import ValueAd, hosts_up, slots_of
 from gridherd.dialects.htcondor.reports.version import versions
 from gridherd.master.commands.call import Call
-from gridherd.master.commands.condor_listing import Listing, Turns, count_jobs
+from gridherd.master.commands.condor_listing import Listing, TurnClock, count_jobs
 from gridherd.model.condor.host_ad import CONDOR_VERSION
 from gridherd.model.condor.procs import Status
 from gridherd.wire.locks import host_name
@@ -111,7 +111,7 @@ async def _print(
 
 
 async def _slots(call: Call, names: set[str], now: float) -> AsyncIterator[ValueAd]:
-    state, turns = call.engine.state, Turns(call)
+    state, turns = call.engine.state, TurnClock(call)
     hosts = {name.rpartition("@")[2] for name in names}
     if unknown := hosts - state.hosts.keys():
         raise CommandError(f"condor_status: unknown host {min(unknown)}")

@@ -8,7 +8,7 @@ from gridherd.dialects.htcondor.files import ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.condor_selection import selected
-from gridherd.master.remote import quota
+from gridherd.master.deputies.couriers import couriers_problems
 from gridherd.wire import frames
 
 SYNTAX = Syntax(
@@ -31,7 +31,7 @@ async def condor_transfer_data(call: Call) -> int:
     chosen = list(selected(engine.state, selection, now := time.time(), call.access))
     call.out("Fetching data files...")
     for owner in {job.owner for job, _ in chosen}:
-        with quota.couriers_problems():
+        with couriers_problems():
             await engine.stores.know_of(owner)
     spooled = (
         (job, task, files)
@@ -46,7 +46,7 @@ async def condor_transfer_data(call: Call) -> int:
     for job, task, files in spooled:
         errand = files.unspooling(engine.stores.path(job.owner, job.id, task))
         ends = engine.deputies.at_master(job.owner), engine.deputies.at_origin(job)
-        with quota.couriers_problems():
+        with couriers_problems():
             failure = await engine.courier.copy(*ends, errand)
         if failure:
             call.err(f"ERROR: Failed to fetch the files of job {job.id}.{task - 1}: {failure.text}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gridherd.dialects.gridengine.arguments import Flag, HelpWanted, usage
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
+from gridherd.master.commands import qconf_attributes as attributes
 from gridherd.master.commands import qconf_hosts as hosts
 from gridherd.master.commands import qconf_objects as objects
 from gridherd.master.commands import qconf_queues as queues
@@ -50,10 +51,12 @@ def _actions_for(letters: str, kind: objects.Kind) -> dict[str, Action]:
 def _attribute_actions(letter: str, purpose: str) -> dict[str, Action]:
     return {
         f"-{letter}attr": Action(
-            "KIND ATTRIBUTE VALUE NAME...", purpose, partial(objects.change_attribute, letter)
+            "KIND ATTRIBUTE VALUE NAME...", purpose, partial(attributes.change_attribute, letter)
         ),
         f"-{letter.upper()}attr": Action(
-            "KIND FILE NAME...", "the same for each line of a file", partial(objects.load_attributes, letter)
+            "KIND FILE NAME...",
+            "the same for each line of a file",
+            partial(attributes.load_attributes, letter),
         ),
     }
 
@@ -106,7 +109,9 @@ ACTIONS = {
     **_attribute_actions("m", "set a value, or one item of a list"),
     **_attribute_actions("d", "remove from a list"),
     **_attribute_actions("r", "replace a whole list"),
-    "-purge": Action("queue ATTRIBUTE,... QUEUE@HOST", "remove a host's own values", objects.purge_overrides),
+    "-purge": Action(
+        "queue ATTRIBUTE,... QUEUE@HOST", "remove a host's own values", attributes.purge_overrides
+    ),
     "-sc": Action("", "show the complexes", tables.show_complexes),
     "-Mc": Action("FILE", "replace the complexes from a file", tables.load_complexes),
     "-mc": Action("", "change the complexes in $EDITOR", tables.load_complexes),

@@ -1,19 +1,16 @@
 """`qconf` on the objects that have names: queues, hosts, groups, parallel environments and the like."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gridherd.core.configuring import on_configure
 from gridherd.dialects.gridengine.config import objects
-from gridherd.dialects.gridengine.config.attributes import edit_attribute, purge
 from gridherd.dialects.gridengine.config.forms import Form
-from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET, edit_quota_attribute
-from gridherd.dialects.gridengine.config.values import BadFile, logical_lines
+from gridherd.dialects.gridengine.config.quota_sets import QUOTA_SET
+from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.queues import load_values
 from gridherd.dialects.gridengine.ranges import split_list
@@ -26,15 +23,11 @@ from gridherd.model.settings import (
     HostGroup,
     HostSetting,
     Queue,
-    QuotaSet,
     Route,
     Setting,
     putting,
 )
 from gridherd.wire import frames
-
-# Each line of `-Aattr` builds the whole object anew.
-MAX_CHANGES = 200
 
 
 class Kind(NamedTuple):
@@ -58,7 +51,7 @@ KINDS = {
 }
 # Quota sets have a text of their own, and share only listing and deleting.
 QUOTAS = Kind(QUOTA_SET, "resource quota set", "No resource quota set found")
-_BY_WORD = {
+BY_WORD = {
     "queue": "q",
     "exechost": "e",
     "hostgroup": "hgrp",
@@ -95,7 +88,7 @@ def show(kind: Kind, call: Call, names: str) -> None:
         if not found:
             raise CommandError(kind.unknown.format(name))
         for setting in found:
-            call.put(frames.STDOUT, kind.form.show(_texts(kind.form, call, setting, host)))
+            call.put(frames.STDOUT, kind.form.show(texts_of(kind.form, call, setting, host)))
 
 
 def show_names(kind: Kind, call: Call) -> None:
@@ -107,12 +100,12 @@ def show_names(kind: Kind, call: Call) -> None:
 
 
 def show_resolved(call: Call, name: str) -> None:
-    call.out(" ".join(call.engine.state.settings.members(_existing(KINDS["hgrp"], call, name).name)))
+    call.out(" ".join(call.engine.state.settings.members(existing(KINDS["hgrp"], call, name).name)))
 
 
 def show_tree(call: Call, name: str) -> None:
     groups, expanded = call.engine.state.settings.all(HostGroup), set()
-    pending = [(_existing(KINDS["hgrp"], call, name).name, 0)]
+    pending = [(existing(KINDS["hgrp"], call, name).name, 0)]
     while pending:
         item, depth = pending.pop()
         call.out("   " * depth + item)
@@ -131,8 +124,8 @@ def edit(kind: Kind, call: Call, name: str = "template", *, is_new: bool) -> Non
         is_new = name not in call.engine.state.settings.all(AccessList)
     if is_new and name in call.engine.state.settings.all(kind.form.kind):
         raise CommandError(f'{kind.noun} "{name}" already exists')
-    start = kind.form.kind(name) if is_new else _existing(kind, call, name)
-    setting = kind.form.read(call.edited(kind.form.show(_texts(kind.form, call, start))), "the edited text")
+    start = kind.form.kind(name) if is_new else existing(kind, call, name)
+    setting = kind.form.read(call.edited(kind.form.show(texts_of(kind.form, call, start))), "the edited text")
     if setting.name == "template" or not (is_new or setting.name == name):
         raise BadFile(
             f"a new {kind.noun} needs a name of its own" if is_new else "the name cannot be changed"
@@ -141,7 +134,7 @@ def edit(kind: Kind, call: Call, name: str = "template", *, is_new: bool) -> Non
 
 
 def delete(kind: Kind, call: Call, names: str) -> None:
-    found = [_existing(kind, call, name).name for name in split_list(names)]
+    found = [existing(kind, call, name).name for name in split_list(names)]
     if kind.form.kind is HostSetting and GLOBAL in found:
         raise CommandError(f'denied: the host "{GLOBAL}" cannot be deleted')
     configure(call, {(kind.form.kind, name): None for name in found})
@@ -154,9 +147,7 @@ def change_members(call: Call, users: str, lists: str, *, adding: bool) -> None:
     changed, lines = [], []
     for name in split_list(lists):
         known = call.engine.state.settings.all(AccessList)
-        former = (
-            known.get(name, AccessList(name)) if adding else known[_existing(KINDS["u"], call, name).name]
-        )
+        former = known.get(name, AccessList(name)) if adding else known[existing(KINDS["u"], call, name).name]
         entries = dict.fromkeys(former.entries)
         for user in split_list(users):
             if adding:
@@ -173,68 +164,13 @@ def change_members(call: Call, users: str, lists: str, *, adding: bool) -> None:
 
 def show_matching(call: Call, word: str, attribute: str, value: str) -> None:
     """The names of the objects in which an attribute and its value match these patterns."""
-    if word not in _BY_WORD:
-        raise CommandError(f'error: objects of the kind "{word}" cannot be listed; use {", ".join(_BY_WORD)}')
-    form = KINDS[_BY_WORD[word]].form
+    if word not in BY_WORD:
+        raise CommandError(f'error: objects of the kind "{word}" cannot be listed; use {", ".join(BY_WORD)}')
+    form = KINDS[BY_WORD[word]].form
     for name, setting in sorted(call.engine.state.settings.all(form.kind).items()):
-        texts = _texts(form, call, setting).items()
+        texts = texts_of(form, call, setting).items()
         if any(fits_pattern(key, attribute) and fits_pattern(text, value) for key, text in texts):
             call.out(name)
-
-
-def change_attribute(action: str, call: Call, word: str, attribute: str, value: str, *names: str) -> None:
-    _change_attributes(action, call, word, [(attribute, value, "")], names)
-
-
-def load_attributes(action: str, call: Call, word: str, path: str, *names: str) -> None:
-    lines = [(place, *line.partition(" ")) for place, line in logical_lines(call.read_file(path), path)]
-    if not lines:
-        raise BadFile(f"there is no attribute in {path}")
-    if len(lines) > MAX_CHANGES:
-        raise BadFile(f"{path} has more than {MAX_CHANGES} lines; one line can hold a whole list")
-    changes = [(attribute.lower(), value.strip(), f" ({place})") for place, attribute, _, value in lines]
-    _change_attributes(action, call, word, changes, names)
-
-
-def _change_attributes(
-    action: str, call: Call, word: str, changes: list[tuple[str, str, str]], names: tuple[str, ...]
-) -> None:
-    """Each change is an attribute, its value, and the end of a message about it."""
-    if word != "resource_quota" and word not in _BY_WORD:
-        raise CommandError(f'Modification of object "{word}" not supported')
-    kind = KINDS[_BY_WORD[word]] if word in _BY_WORD else QUOTAS
-    changed: dict[str, Setting] = {}
-    notes: dict[str, list[str]] = defaultdict(list)
-    targets = [name for listed in names for name in split_list(listed)]
-    for target, (attribute, value, source) in product(targets, changes):
-        name, _, place = target.partition({"queue": "@", "resource_quota": "/"}.get(word, " "))
-        former = changed.get(name) or _existing(kind, call, name)
-        try:
-            if isinstance(former, QuotaSet):
-                changed[name] = edit_quota_attribute(former, action, attribute, value, place)
-                continue
-            texts = _texts(kind.form, call, former)
-            called = name if word == "queue" else word
-            notes[name] += edit_attribute(kind.form, texts, action, attribute, value, place, called)
-            changed[name] = _keep_automatic(call, kind.form.build(texts), former, unless=attribute)
-        except ValueError as error:
-            raise CommandError(
-                f'The attribute name ("{attribute}") and/or value ("{value}") is invalid: {error}{source}'
-            ) from None
-    _confirm_changes(kind, call, list(changed.values()), notes)
-
-
-def purge_overrides(call: Call, word: str, attributes: str, instance: str) -> None:
-    name, _, place = instance.partition("@")
-    if word != "queue" or not place:
-        raise CommandError("error: usage: qconf -purge queue ATTRIBUTE,... QUEUE@HOST")
-    former = _existing(KINDS["q"], call, name)
-    texts = _texts(objects.QUEUE, call, former)
-    try:
-        purge(texts, split_list(attributes), place)
-    except ValueError as error:
-        raise CommandError(f"error: {error}") from None
-    _confirm_changes(KINDS["q"], call, [_keep_automatic(call, objects.QUEUE.build(texts), former)], {})
 
 
 def configure(call: Call, edits: Edits, form: Form | None = None) -> None:
@@ -246,17 +182,9 @@ def configure(call: Call, edits: Edits, form: Form | None = None) -> None:
             call.err(f"warning: stored, but without effect in gridherd: {', '.join(ignored)}")
 
 
-def _confirm_changes(kind: Kind, call: Call, settings: list[Setting], notes: Mapping[str, list[str]]) -> None:
-    configure(call, putting(*settings), kind.form)
-    for setting in settings:
-        for note in notes.get(setting.name, ()):
-            call.out(note)
-        call.out(f'{call.who} modified "{setting.name}" in {kind.noun} list')
-
-
 def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:
     if not is_new:
-        setting = _keep_automatic(call, setting, _existing(kind, call, setting.name))
+        setting = keep_automatic(call, setting, existing(kind, call, setting.name))
     elif setting.name in call.engine.state.settings.all(kind.form.kind):
         raise CommandError(f'{kind.noun} "{setting.name}" already exists')
     configure(call, putting(setting), kind.form)
@@ -266,7 +194,7 @@ def _store(kind: Kind, call: Call, setting: Setting, *, is_new: bool) -> None:
     say(f'{call.who} {verb} "{setting.name}" {preposition} {kind.noun} list')
 
 
-def _existing(kind: Kind, call: Call, name: str) -> Setting:
+def existing(kind: Kind, call: Call, name: str) -> Setting:
     if kind.form.kind is Queue and name in call.engine.state.settings.all(Route):
         raise CommandError(f'denied: "{name}" is a route, which only `gridherd config apply` changes')
     if (setting := call.engine.state.settings.all(kind.form.kind).get(name)) is None:
@@ -274,7 +202,7 @@ def _existing(kind: Kind, call: Call, name: str) -> Setting:
     return setting
 
 
-def _texts(form: Form, call: Call, setting: Setting, host: str = "") -> dict[str, str]:
+def texts_of(form: Form, call: Call, setting: Setting, host: str = "") -> dict[str, str]:
     state = call.engine.state
     if isinstance(setting, Queue):
         values = state.settings.values_on(setting, host) if host else setting.values
@@ -300,7 +228,7 @@ def _automatic(call: Call) -> Iterator[tuple[str, object]]:
     yield "tmpdir", next((facts.tmp for facts in hosts), "/tmp")
 
 
-def _keep_automatic(call: Call, setting: Setting, former: Setting, unless: str = "") -> Setting:
+def keep_automatic(call: Call, setting: Setting, former: Setting, unless: str = "") -> Setting:
     """An attribute that came back as it was printed goes on following each host."""
     if not (isinstance(setting, Queue) and isinstance(former, Queue)):
         return setting

@@ -1,21 +1,14 @@
 """`qconf` on managers and operators."""
 
-import os
-
 from gridherd.dialects.gridengine.config.values import user_name
 from gridherd.dialects.gridengine.errors import CommandError
 from gridherd.dialects.gridengine.ranges import split_list
-from gridherd.master.access.accounts import identify
+from gridherd.master.access.accounts import cluster_owner
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.qconf_objects import configure
 from gridherd.model.settings import Manager, Operator, putting
 
 Role = type[Manager] | type[Operator]
-
-
-def cluster_owner() -> str:
-    """Always a manager, with no record that says so."""
-    return identify(os.geteuid(), os.getegid()).user
 
 
 def show(role: Role, call: Call) -> None:

@@ -9,6 +9,7 @@ from gridherd.dialects.gridengine.arguments import Flag, Syntax
 from gridherd.dialects.gridengine.ranges import split_list
 from gridherd.master.commands.call import Call
 from gridherd.master.commands.rights import cannot_delete, require_operator
+from gridherd.master.commands.verifying import FITS
 from gridherd.model.patterns import fits_pattern, is_number
 from gridherd.model.reasons import say_names
 from gridherd.model.refusals import Refusal, Refused
@@ -45,7 +46,7 @@ async def qrsub(call: Call) -> int:
     if jobs := advance.jobs_in_the_way(state, granted) if granted.maintenance else []:
         call.err(f"warning: these jobs may still run there when it starts: {say_names(tuple(jobs), 20)}")
     if parsed.only_check:
-        call.out("verification: found suitable queue(s)")
+        call.out(FITS)
     else:
         call.out(
             granted.name if parsed.terse else f"Your advance reservation {granted.name} has been granted"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING
 
 from gridherd.master.deputies.summoning import OWN, Deputies, Station, Unavailable
+from gridherd.model.api.problems import Problem
 from gridherd.model.codec import decode
 from gridherd.model.hosts import DeputyKind
 from gridherd.transfer import channel
@@ -153,6 +154,17 @@ class Couriers:
             if isinstance(error, Died):
                 return Failure(str(error), 0)
             return Failure.of("starting a process to copy the files", error)
+
+
+@contextmanager
+def couriers_problems() -> Iterator[None]:
+    """A caller cannot wait for a courier as a job can, and is told to try again."""
+    try:
+        yield
+    except ConnectionError:
+        raise
+    except OSError as error:
+        raise Problem(503, "files_unavailable", str(error)) from None
 
 
 async def next_frame(reader: asyncio.StreamReader) -> tuple[bytes, bytes]:

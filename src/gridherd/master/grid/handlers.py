@@ -11,12 +11,11 @@ from gridherd.master.engine import Engine
 from gridherd.master.grid import chores
 from gridherd.master.grid.gateway import Gateway
 from gridherd.master.grid.requests import translation
-from gridherd.master.remote.problems import body_of, query_of
+from gridherd.master.remote.problems import body_of, job_id_in, query_of
 from gridherd.master.remote.route import Route
 from gridherd.model.api.grid import GridJob, GridJobWanted, NewGridJob, Rsl, StreamWanted, Translation
 from gridherd.model.api.problems import Problem
 from gridherd.model.courses import Leg
-from gridherd.model.patterns import is_number
 from gridherd.model.tokens import Scope
 
 GATEWAY = web.AppKey("gateway", Gateway)
@@ -33,15 +32,15 @@ async def submit(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def commit(engine: Engine, request: web.Request) -> web.Response:
-    return json_response(await request.app[GATEWAY].commit(caller_in(engine, request), _id_in(request)))
+    return json_response(await request.app[GATEWAY].commit(caller_in(engine, request), job_id_in(request)))
 
 
 async def cancel(engine: Engine, request: web.Request) -> web.Response:
-    return json_response(await request.app[GATEWAY].cancel(caller_in(engine, request), _id_in(request)))
+    return json_response(await request.app[GATEWAY].cancel(caller_in(engine, request), job_id_in(request)))
 
 
 async def status(engine: Engine, request: web.Request) -> web.Response:
-    gateway, caller, id = request.app[GATEWAY], caller_in(engine, request), _id_in(request)
+    gateway, caller, id = request.app[GATEWAY], caller_in(engine, request), job_id_in(request)
     with suppress(TimeoutError):
         async with asyncio.timeout(query_of(request, GridJobWanted).wait):
             await gateway.await_end(caller, id)
@@ -49,7 +48,7 @@ async def status(engine: Engine, request: web.Request) -> web.Response:
 
 
 async def stream(engine: Engine, request: web.Request) -> web.StreamResponse:
-    course, job = await request.app[GATEWAY].find(caller_in(engine, request), _id_in(request))
+    course, job = await request.app[GATEWAY].find(caller_in(engine, request), job_id_in(request))
     if course.leg not in (Leg.OVER, Leg.EXPIRED):
         raise Problem(409, "not_ended", f"job {course.job} has not ended, so its output is still to come")
     if not course.captures or (job and course.leg is Leg.EXPIRED):
@@ -61,12 +60,6 @@ async def stream(engine: Engine, request: web.Request) -> web.StreamResponse:
     if request.method != "HEAD":
         await chores.read(engine, course.owner, path, query_of(request, StreamWanted).offset, response.write)
     return response
-
-
-def _id_in(request: web.Request) -> int:
-    if not is_number(text := request.match_info["id"]):
-        raise Problem(422, "bad_id", "a job's id must be a whole number of at most 18 digits", "id")
-    return int(text)
 
 
 _JOB = "/v1/grid/jobs/{id}"

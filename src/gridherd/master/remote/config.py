@@ -14,8 +14,8 @@ from gridherd.dialects.gridengine.config.proposal import Proposal
 from gridherd.dialects.gridengine.config.values import BadFile
 from gridherd.dialects.toml.reading import read_settings
 from gridherd.dialects.toml.tables import differences, show_settings
+from gridherd.master.access.accounts import cluster_owner
 from gridherd.master.bodies import bad_request, json_response, record_in
-from gridherd.master.commands.qconf_roles import cluster_owner
 from gridherd.master.engine import Engine
 from gridherd.master.mail import find_mailer
 from gridherd.model.api.config import ConfigReport, ConfigText, GridEngineDump, NotHonoured, TomlFile

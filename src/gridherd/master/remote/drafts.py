@@ -3,10 +3,9 @@
 Only the request is read: never the master's files or environment, and no command is run.
 """
 
-import errno
 import os
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from typing import NamedTuple
 
 from gridherd.dialects.gridengine.arguments import HelpWanted
@@ -18,18 +17,17 @@ from gridherd.dialects.htcondor.submit import Description, SubmitError, Surround
 from gridherd.dialects.htcondor.uploaded import Tree, left_until_fetched, submitted_from
 from gridherd.master.access.identity import Caller
 from gridherd.master.clusters import completed_spec
+from gridherd.master.remote.sent_files import SentFiles
 from gridherd.master.remote.uploads import Upload, Uploads
 from gridherd.model.api.operations import AnyNewJob, Command, JobAds, QsubScript, SubmitDescription
 from gridherd.model.api.problems import Problem
 from gridherd.model.condor.ads import ProcAds
 from gridherd.model.condor.implied_clauses import ARCHITECTURE
 from gridherd.model.invocation import FileContent, InputNeeded, Invocation
-from gridherd.model.patterns import fits_pattern
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import Settings
 from gridherd.model.spec import After, Dependency, Identity, JobSpec, Origin, Request
 from gridherd.model.tasks import TaskRange
-from gridherd.wire import questions
 
 _NEED_A_TERMINAL = ("sync", "verify")
 
@@ -200,51 +198,3 @@ def _expanded(
     if not ads.count:
         raise Problem(422, "no_procs", "the description queues no job", "/text")
     return ads, warnings
-
-
-class SentFiles:
-    """Answers a description's questions from the files that came with it and its uploads alone."""
-
-    def __init__(self, files: Mapping[str, str], directory: str, uploads: Tree[Upload] | None = None) -> None:
-        self._directory, self._uploads = directory, uploads
-        self._files = {self._full(path): text for path, text in files.items()}
-        self.hint = ""
-
-    def ask(self, asked: Sequence[str]) -> list[str]:
-        return [self._answer(question[0], question[1:]) for question in asked]
-
-    def _full(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self._directory, path))
-
-    def _answer(self, kind: str, subject: str) -> str:
-        text = self._files.get(self._full(subject))
-        if kind == questions.OUTPUT:
-            self.hint = " (the server runs no command for a description)"
-            return f"{errno.EPERM}:"
-        if self._uploads and kind in (questions.MATCHES, questions.SIZE):
-            return self._of_uploads(self._uploads, kind, subject)
-        if kind == questions.MATCHES:
-            found = [path for path in sorted(self._files) if _matches(path, self._full(subject))]
-            return "0:" + "\0".join(
-                p if os.path.isabs(subject) else os.path.relpath(p, self._directory) for p in found
-            )
-        if kind == questions.CONTENT and text is None:
-            self.hint = " (the server reads only the files that are sent with a description)"
-            return f"{errno.ENOENT}:"
-        if kind == questions.SIZE:
-            return f"0:{-(-len(text or '') // 1024)}"
-        return f"0:{text}" if kind == questions.CONTENT else "0:"
-
-    def _of_uploads(self, uploads: Tree[Upload], kind: str, subject: str) -> str:
-        if kind == questions.MATCHES:
-            paths = uploads.matching(subject, self._directory)
-            if not os.path.isabs(subject):
-                paths = [os.path.relpath(p, self._directory) + "/" * p.endswith("/") for p in paths]
-            return "0:" + "\0".join(paths)
-        if found := [upload for _, upload in uploads.find(subject, self._directory)]:
-            return f"0:{sum(-(-upload.declared.size // 1024) for upload in found if upload)}"
-        return f"{errno.ENOENT}:"
-
-
-def _matches(path: str, pattern: str) -> bool:
-    return path.count("/") == pattern.count("/") and fits_pattern(path, pattern)

@@ -22,10 +22,9 @@ from gridherd.dialects.htcondor.files import ProcFiles, manifest_in, parse_remap
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.uploaded import LOGS, Tree
 from gridherd.master.access.identity import Caller
-from gridherd.master.deputies.couriers import Died, Line, outcome_on, size_on
+from gridherd.master.deputies.couriers import Died, Line, couriers_problems, outcome_on, size_on
 from gridherd.master.engine import Engine
 from gridherd.master.remote.operations import check_may_submit
-from gridherd.master.remote.quota import couriers_problems
 from gridherd.master.remote.transactions import Transaction, Transactions
 from gridherd.master.remote.uploads import Checksum, Declaration, Upload, disk_problems, off_loop
 from gridherd.model.api.files import MOST_FILES, FileRole, SpooledFile, SpooledProc

@@ -9,6 +9,7 @@ from aiohttp import web
 from gridherd.model.api.problems import Problem, pointer
 from gridherd.model.api.queries import Parameters
 from gridherd.model.codec import encode
+from gridherd.model.patterns import is_number
 
 P = TypeVar("P", bound=Parameters)
 
@@ -37,6 +38,12 @@ def query_of(request: web.Request, kind: type[P]) -> P:
     if nulls := [name for name in request.query if getattr(wanted, name) is None]:
         raise Problem(422, "bad_value", f"the parameter {nulls[0]} must be a number", nulls[0])
     return wanted
+
+
+def job_id_in(request: web.Request) -> int:
+    if not is_number(text := request.match_info["id"]):
+        raise Problem(422, "bad_id", "a job's id must be a whole number of at most 18 digits", "id")
+    return int(text)
 
 
 def _keys_at_fault(error: msgspec.ValidationError) -> list[str]:

@@ -1,25 +1,12 @@
 """Each user's share of the spool. What is used is read from the disk, so a restart loses nothing."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from gridherd.master.deputies.couriers import size_on
+from gridherd.master.deputies.couriers import couriers_problems, size_on
 from gridherd.master.engine import Engine
 from gridherd.model.api.problems import Problem
 from gridherd.model.quantities import parse_size, say_size
 from gridherd.model.spec import Identity
-
-
-@contextmanager
-def couriers_problems() -> Iterator[None]:
-    """A caller cannot wait for a courier as a job can, and is told to try again."""
-    try:
-        yield
-    except ConnectionError:
-        raise
-    except OSError as error:
-        raise Problem(503, "files_unavailable", str(error)) from None
 
 
 async def _measure(engine: Engine, owner: Identity) -> None:

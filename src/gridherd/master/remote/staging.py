@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gridherd.core.admission import Submit
 from gridherd.core.transactions import Operation
+from gridherd.master.deputies.couriers import couriers_problems
 from gridherd.master.deputies.stores import UPLOADS
 from gridherd.master.deputies.summoning import OWN
 from gridherd.master.engine import Engine
@@ -80,7 +81,7 @@ class Staging:
                     await off_loop(place, share)
             return
         try:
-            with quota.couriers_problems():
+            with couriers_problems():
                 if procs and uploads.all:
                     # The master's files cannot be given away, so the owner's courier is sent copies.
                     copy = f"{self._stores.directory_of(owner)}/{UPLOADS}{secrets.token_hex(8)}"

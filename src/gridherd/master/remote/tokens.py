@@ -4,14 +4,12 @@ from aiohttp import web
 from msgspec.structs import asdict
 
 from gridherd.master.access.identity import caller_in
-from gridherd.master.access.keyring import Keyring
+from gridherd.master.access.keyring import KEYRING
 from gridherd.master.bodies import json_response
 from gridherd.master.engine import Engine
 from gridherd.master.remote.problems import body_of
 from gridherd.model.reasons import say_time
 from gridherd.model.tokens import CreatedToken, NewToken, Token, TokenView
-
-KEYRING = web.AppKey("keyring", Keyring)
 
 
 async def create(engine: Engine, request: web.Request) -> web.Response:

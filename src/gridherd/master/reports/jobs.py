@@ -16,14 +16,13 @@ from gridherd.master.bodies import json_lines, json_response, start_lines
 from gridherd.master.engine import Engine
 from gridherd.master.grid.trace import trace_of
 from gridherd.master.history import past_attempts
-from gridherd.master.remote.problems import query_of
+from gridherd.master.remote.problems import job_id_in, query_of
 from gridherd.master.reports import views
 from gridherd.model.api.problems import Problem
 from gridherd.model.api.queries import JobsWanted, TaskWanted
 from gridherd.model.attempts import Attempt, PastAttempt
 from gridherd.model.codec import encode
 from gridherd.model.jobs import Job
-from gridherd.model.patterns import is_number
 from gridherd.model.privacy import public_intervention
 from gridherd.model.reasons import Reason
 from gridherd.spool.store import PAGE
@@ -111,9 +110,7 @@ async def watch_job(engine: Engine, request: web.Request) -> web.StreamResponse:
 
 async def requested_job(engine: Engine, request: web.Request) -> Job:
     """As the caller may see it."""
-    if not is_number(text := request.match_info["id"]):
-        raise Problem(422, "bad_id", "a job's id must be a whole number of at most 18 digits", "id")
-    if (job := await engine.job(id := int(text))) is None:
+    if (job := await engine.job(id := job_id_in(request))) is None:
         raise Problem(404, "not_found", f"there is no job {id}", "id")
     if (task := requested_task(request)) is not None and task not in job.tasks:
         hint = f"; procs count from 0 and tasks from 1, so proc {id}.0 is task {id}.1" * bool(job.spec.ads)

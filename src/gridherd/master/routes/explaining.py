@@ -10,9 +10,9 @@ from gridherd.core.foresight import foreseen
 from gridherd.core.state import LiveJob, State
 from gridherd.master.access.identity import caller_in
 from gridherd.master.bodies import json_response
+from gridherd.master.deputies.couriers import couriers_problems
 from gridherd.master.engine import Engine
 from gridherd.master.grid import chores
-from gridherd.master.remote.quota import couriers_problems
 from gridherd.master.reports.jobs import requested_job, requested_task
 from gridherd.model.api.problems import Problem
 from gridherd.model.explanation import Draft, Explanation

@@ -12,7 +12,6 @@ from gridherd.master.engine import Engine
 from gridherd.master.remote.transactions import LONGEST_TIMEOUT, Transactions
 from gridherd.master.soap.plans import Plan
 from gridherd.model.api.problems import Problem
-from gridherd.spool.database import CommitFailed
 
 # A transaction as the client sends it, with an `id` and a `duration`.
 Handle = Mapping[str, int | None]
@@ -46,8 +45,7 @@ class Call:
         """`state` is the one that the caller goes on with. Raises `CommitFailed` if it was rolled back."""
         await self.engine.commit()
         await asyncio.sleep(0)
-        if self.engine.state is not state:
-            raise CommitFailed(f"cannot write to {self.engine.spool.path}")
+        self.engine.require_current(state)
 
     def queued_cluster(self, id: int) -> LiveJob:
         if (job := self.engine.state.queued(id)) is None:

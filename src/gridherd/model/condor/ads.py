@@ -75,3 +75,8 @@ class TextAd:
 
     def items(self) -> Iterator[tuple[str, Expr]]:
         return ((name, parse(text)) for name, text in self.texts.items())
+
+
+def string_in(text: str | None) -> str:
+    """The string that an attribute's text is. For any other expression, and for none, it is empty."""
+    return value if text and isinstance(value := parse(text).constant, str) else ""

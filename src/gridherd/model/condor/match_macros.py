@@ -7,7 +7,7 @@ from gridherd.classad import ERROR, UNDEFINED, Attributes, BadExpression, Expr, 
 MAX_CHARACTERS = 2**22
 
 # An attribute's name in single quotes may hold a double quote.
-_LITERAL = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""", re.DOTALL)
+LITERAL = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""", re.DOTALL)
 _MACRO = re.compile(r"\$\$\((?:\[((?:(?!\$\$\().)*?)\]|([\w.]++)(?::([^()]*+))?)\)", re.DOTALL | re.ASCII)
 
 
@@ -34,7 +34,7 @@ def expand(text: str, job: Attributes, machine: Attributes, now: float) -> str:
             return quote(_MACRO.sub(value_of, string))
         return literal[0]
 
-    return _LITERAL.sub(filled_in, text)
+    return LITERAL.sub(filled_in, text)
 
 
 def _of_machine(name: str, default: str | None, machine: Attributes) -> str | None:

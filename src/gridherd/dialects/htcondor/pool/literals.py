@@ -8,9 +8,8 @@ import re
 
 from gridherd.classad import parse
 from gridherd.classad.text import to_bytes
+from gridherd.model.condor.match_macros import LITERAL
 
-# An attribute's name in single quotes may hold a double quote.
-_LITERAL = re.compile(r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'""", re.DOTALL)
 _UNWRITABLE = re.compile(r'[\x00-\x1f\x7f\udc80-\udcff]|\\"|\\\Z|\$\$\$|\$\$\w+\(')
 _MACRO = re.compile(r"(?<!\$)\$(?=\w*\()")
 _IN_OCTAL = re.compile(r'(\$\$\([\w.:]++\))|[\x00-\x1f\x7f\udc80-\udcff"\\$]', re.ASCII)
@@ -24,7 +23,7 @@ def expression(text: str) -> str:
             return _MACRO.sub("$(DOLLAR)", literal[0])
         return _string(str(parse(literal[0]).constant))
 
-    return _LITERAL.sub(rewritten, text)
+    return LITERAL.sub(rewritten, text)
 
 
 def exact(text: str) -> str:
