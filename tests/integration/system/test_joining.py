@@ -256,7 +256,7 @@ def test_systemd_accepts_the_units(head):
 def test_a_removed_host_is_cut_off_until_it_joins_again(head, node):
     assert "must be manager" in refusal(head, "gridherd host remove node1", "alice")
     url = f"127.0.0.1:{free_port()}"
-    head.sh(f"gridherd down; gridherd up --bind {url} --plain-http")
+    head.sh(f"gridherd down; gridherd up --listen {url} --plain-http")
     afar = {
         "GRIDHERD_URL": f"http://{url}",
         "GRIDHERD_TOKEN": node.sh("gridherd token create", "bob").strip(),
