@@ -121,3 +121,22 @@ def test_idle_slots_on_exclusively_held_hosts_are_explained(cluster):
         "it needs slots=9, and the most that is free by the rule $fill_up is 8",
         "it needs hosts that exclusive jobs do not hold, and they hold 2 of 3",
     ]
+
+
+def test_what_an_exclusive_job_leaves_idle_is_not_called_free(cluster):
+    cluster.submit("-pe mpi 17 -l excl")
+    reason = cluster.why(cluster.submit("-pe mpi 20"))[0]
+    assert str(reason) == "it needs slots=20, and the most that is free by the rule $fill_up is 0"
+
+
+@pytest.mark.parametrize(
+    ("options", "need"),
+    [
+        ("-pe mpi 12 -pe_alloc 4", "slots=4 on each of 3 hosts"),
+        ("-pe mpi 4 -pe_alloc 4", "slots=4"),
+        ("-pe mpi 12", "slots=12"),
+    ],
+)
+def test_a_reason_never_gives_one_hosts_part_for_the_whole_job(cluster, options, need):
+    cluster.submit("-pe mpi 24")
+    assert str(cluster.why(cluster.submit(options))[0]).startswith(f"it needs {need}, and")

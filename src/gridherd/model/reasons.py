@@ -191,17 +191,17 @@ class Shortage(Reason, frozen=True):
     found: float
     # In words, such as "on any host".
     where: str
+    # Set if `wanted` is only a part of what a parallel job needs, such as "on each of 4 hosts".
+    each: str = ""
 
     def amount(self, number: float) -> str:
         return say_size(number) if self.resource == MEMORY else f"{number:g}"
 
     @property
     def need(self) -> str:
-        return (
-            f"{self.amount(self.wanted)} of memory"
-            if self.resource == MEMORY
-            else f"{self.resource}={self.wanted:g}"
-        )
+        wanted = self.amount(self.wanted)
+        named = f"{wanted} of memory" if self.resource == MEMORY else f"{self.resource}={wanted}"
+        return f"{named} {self.each}".rstrip()
 
 
 class TooLarge(Shortage, frozen=True, tag="too_large"):

@@ -12,7 +12,7 @@ from gridherd.scheduler.catalog import Catalog, Level
 from gridherd.scheduler.fit import place, place_shape
 from gridherd.scheduler.needs import Need, total_of
 from gridherd.scheduler.shape import Shape, Way, named_environments, objection
-from gridherd.scheduler.timeline import Amounts
+from gridherd.scheduler.timeline import UNLIMITED_POOL, Amounts
 
 _PLACES = {
     Level.GLOBAL: "in the cluster",
@@ -145,6 +145,8 @@ def _shortage(
     kind: type[Shortage],
 ) -> Reason:
     amount, distinct = need.amount, np.unique(pools)
+    if kind is Busy and amount.resource != EXCLUSIVE and need.column.level in (Level.HOST, Level.QUEUE):
+        free = _less_exclusive_hosts(way, pools, free)
     amounts = free[distinct].clip(0, 2.0**62)
     if amount.resource == EXCLUSIVE and kind is Busy:
         idle = int((amounts == catalog.timeline.size[distinct]).sum())
@@ -167,8 +169,12 @@ def _shortage(
     if len(distinct) == 1:
         return kind(amount.resource, total_of(amount, way.least), amounts.item(), where)
     share = way.least if way.rule == ONE_HOST else way.step
-    if way.rule == ONE_HOST or amounts.max() < total_of(amount, share):
-        return kind(amount.resource, total_of(amount, share), amounts.max().item(), f"in one place, {where},")
+    # "It needs one slot" would say nothing of a job that takes them wherever they are.
+    takes_any_slot = amount.resource == SLOTS and share == 1 < way.least and not way.rule.isdigit()
+    if way.rule == ONE_HOST or (amounts.max() < total_of(amount, share) and not takes_any_slot):
+        spread = f"on each of {way.least // share} hosts" if way.rule.isdigit() else "on each of its hosts"
+        found, each = amounts.max().item(), spread * (share < way.least)
+        return kind(amount.resource, total_of(amount, share), found, f"in one place, {where},", each)
     if not amount.per_slot:
         hosts = int((amounts >= amount.per_host).sum())
         return kind(SLOTS, way.least, hosts * way.step, f"on the {hosts} hosts with enough {amount.resource}")
@@ -178,3 +184,12 @@ def _shortage(
     return kind(
         amount.resource, amount.per_slot * way.least, usable.sum().item(), f"by the rule {way.rule}{quota}"
     )
+
+
+def _less_exclusive_hosts(way: Way, pools: np.typing.NDArray[np.intp], free: Amounts) -> Amounts:
+    """What an exclusive job leaves idle on its hosts is not free."""
+    left = free.copy()
+    for need, wholes in zip(way.needs, way.pools, strict=True):
+        if need.amount.resource == EXCLUSIVE and need.column.level is Level.HOST:
+            left[pools[(free[wholes] <= 0) & (pools != UNLIMITED_POOL)]] = 0
+    return left
