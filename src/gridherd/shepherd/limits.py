@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     Breach = Literal["soft_time", "hard_time", "memory", "lease"]
 
 NEVER = float("inf")
-SAMPLE_SECONDS = 0.2
-# A proc with no limit is watched only for its policy's sake, and less often as it ages.
-SLOWEST_SAMPLE_SECONDS = 5.0
+# The least and the most seconds between samples of memory, which slow as the job ages. With no limit, a proc
+# is watched for its policy's sake, and any other job only to be shown, at no cost to a short one.
+PAUSES_WITH_LIMIT, PAUSES_OF_PROC, PAUSES_OF_OTHERS = (0.2, 0.2), (0.2, 5.0), (3.0, 60.0)
 # Timers stand still while the machine sleeps, and a lease does not.
 LEASE_CHECK_SECONDS = 1.0
 
@@ -30,9 +30,9 @@ class Limits:
         self._started = time.monotonic()
         self._soft_at = self._started + (order["soft_limit"] or NEVER)
         self._hard_at = self._started + (order["hard_limit"] or NEVER)
-        self._sample_at = (
-            self._started + SAMPLE_SECONDS if order["memory_limit"] or "proc" in order else NEVER
-        )
+        unlimited = PAUSES_OF_PROC if "proc" in order else PAUSES_OF_OTHERS
+        self._least_pause, self._most_pause = PAUSES_WITH_LIMIT if order["memory_limit"] else unlimited
+        self._sample_at = self._started + self._least_pause
         self._lease_ends: float | None = None
         self.peak_memory = 0
         # A process of the shepherd's own, whose memory is not the job's.
@@ -83,9 +83,9 @@ class Limits:
         began, limit = time.monotonic(), self._order["memory_limit"] or NEVER
         used = memory.resident([pid for pid in processes.descendants() if pid != self.unwatched], limit)
         self.peak_memory = max(self.peak_memory, used)
-        pause = 0 if self._order["memory_limit"] else min(self.elapsed / 4, SLOWEST_SAMPLE_SECONDS)
+        pause = min(self.elapsed / 4, self._most_pause)
         # On a host with very many processes, looking takes no more than a twentieth of the time.
-        self._sample_at = began + max(SAMPLE_SECONDS, pause, 20 * (time.monotonic() - began))
+        self._sample_at = began + max(self._least_pause, pause, 20 * (time.monotonic() - began))
         if used <= limit:
             return None
         name = self._order["memory_name"]
