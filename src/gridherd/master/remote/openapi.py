@@ -18,6 +18,8 @@ _REFERENCE = "#/components/schemas/{name}"
 _PATH_PARAMETER = re.compile(r"\{(\w+)(?::[^}]*)?\}")
 _NUMBERS = ("id", "proc", "file")
 _BYTES: Json = {"application/octet-stream": {}}
+# A request whose URL or headers are too long is refused before any route sees it.
+_UNREAD: Json = {"text/plain": {}}
 _FAILURES = {
     400: "The request is malformed",
     401: "The token is missing, unknown or expired",
@@ -48,7 +50,7 @@ def document(routes: Sequence[Route]) -> Json:
             "responses": {
                 f"Problem{status}": {
                     "description": _FAILURES.get(status, HTTPStatus(status).phrase),
-                    "content": problem,
+                    "content": problem | _UNREAD if status == 400 else problem,
                 }
                 for status in sorted({status for route in routes for status in _failures(route)})
             },
