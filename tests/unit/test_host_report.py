@@ -1,5 +1,6 @@
 """What `/v1/hosts` says of hosts, on the real core."""
 
+from msgspec.structs import replace
 from support.model import GIB
 from support.reserving import reserve
 from support.routed import Routed
@@ -43,6 +44,14 @@ def test_queues_that_share_a_host_have_no_more_slots_than_its_limit(cluster):
         ("all.q", 0, True),
         ("short.q", 3, False),
     ]
+
+
+def test_a_login_node_is_not_called_closed(cluster):
+    cluster.add_hosts()
+    cluster.cut("node1")
+    cluster.hosts["node1"].facts = replace(cluster.hosts["node1"].facts, is_login_node=True)
+    cluster.link("node1")
+    assert (hosts(cluster)["node1"].state, hosts(cluster)["node1"].free_slots) == ("login", 0)
 
 
 def test_an_exclusive_job_leaves_no_slot_free(cluster):

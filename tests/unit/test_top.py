@@ -117,3 +117,9 @@ def test_q_is_a_letter_in_a_search_and_leaves_the_details_before_it_quits():
     assert press("enter", shown).job == 7
     assert press("enter,q", shown) == Choices()
     assert press("enter,q,q", shown) is None
+
+
+def test_a_login_node_has_no_part_in_the_total_of_slots():
+    seen = sight()
+    seen.hosts["hosts"][1] = seen.hosts["hosts"][0] | {"state": "login"}
+    assert any("3 of 4 in use" in line for line in texts(seen, Choices(), 100))

@@ -146,6 +146,16 @@ def test_a_job_s_page_tells_why_it_waits_what_it_uses_and_what_it_writes(sandbox
     expect(card(page, "Story")).to_contain_text(re.compile("submitted.*released.*started.*deleted"))
 
 
+def test_an_array_opens_on_its_failure_and_a_task_with_no_limit_shows_its_memory(sandbox, page):
+    grow = "import time; x = b'x' * 2**27; time.sleep(600)"
+    job = sandbox.submit(f'[ $SGE_TASK_ID = 2 ] && echo broken && exit 1; python3 -c "{grow}"', "-t 1-2")
+    wait_until(lambda: sandbox.client.job(job)["tasks"]["failed"])
+    page.goto(f"/#/jobs/{job}")
+    expect(page.get_by_role("log")).to_have_text("broken")
+    button(page, "Show task 1").click()
+    expect(page.locator(".stat", has_text="Peak memory")).to_contain_text(re.compile(r"1[3-6]\d MiB"))
+
+
 def test_attempts_and_their_checkpoints_are_listed(sandbox, page):
     sandbox.write("ckpt", "ckpt_name saving\ninterface application-level\nckpt_command /bin/true\nwhen xs\n")
     sandbox.sh("qconf -Ackpt ckpt && qconf -aattr queue ckpt_list saving all.q")

@@ -40,6 +40,30 @@ def test_the_page_says_when_the_master_or_the_dashboard_has_gone(sandbox, dashbo
     expect(banner).to_contain_text("The dashboard has stopped.")
 
 
+def test_a_hidden_tab_makes_no_calls_and_catches_up_when_it_is_seen(sandbox, page):
+    hide = """hidden => {
+        Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    page.clock.install()
+    page.goto("/#/jobs")
+    expect(page.get_by_text("No jobs yet")).to_be_visible()
+    page.evaluate(hide, True)
+    page.evaluate("() => { const send = fetch; calls = 0; fetch = (...how) => (calls++, send(...how)); }")
+    sandbox.submit("true", "-h")
+    page.clock.run_for(60_000)
+    assert page.evaluate("calls") == 0
+    page.evaluate(hide, False)
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_the_first_screen_waits_for_no_chain_of_imports(page):
+    expect(page.locator(".tl-row").first).to_be_visible()
+    named = page.evaluate("[...document.querySelectorAll('script, link')].map((tag) => tag.src ?? tag.href)")
+    fetched = page.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
+    assert {url for url in fetched if "/static/" in url} == set(named)
+
+
 def test_the_theme_is_the_system_s_until_one_is_chosen(dashboard, visit):
     page = visit(dashboard, color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 23)")

@@ -116,6 +116,19 @@ def test_a_job_without_a_reservation_is_explained_when_it_is_picked(planned, new
     expect(page.locator(".tl-line.date")).to_have_text("4 slow fits")
 
 
+def test_the_widest_reservation_is_explained_and_its_flag_fits_a_narrow_screen(cluster, new_page):
+    cluster.add_hosts(2, slots=4)
+    cluster.submit("-pe mpi 8 -l h_rt=3600")
+    cluster.submit("-N thin -l h_rt=60 -R y")
+    cluster.submit("-N wide_with_a_long_name -pe mpi 6 -l h_rt=60 -R y")
+    page = stage(new_page(viewport={"width": 390, "height": 800}), cluster)
+    expect(page.locator(".tl-why")).to_contain_text("it needs slots=6")
+    flag = edges(page.locator(".tl-line.date span"))
+    assert (
+        edges(page.locator(".tl-line.now"))[0] - 2 <= flag[0] < flag[2] <= edges(page.locator(".tl-chart"))[2]
+    )
+
+
 def test_a_job_without_a_limit_runs_off_the_edge_and_its_waiter_has_no_date(cluster, new_page):
     cluster.add_hosts(2, slots=2)
     cluster.submit("-N server")
@@ -152,6 +165,7 @@ def test_a_route_has_a_row_for_what_has_begun_in_its_engine(new_page):
     expect(page.locator(".tl-chart .tl-bar")).to_have_accessible_name(
         re.compile(r"1 slot through .*\(in 10m\)")
     )
+    expect(page.get_by_role("region", name="Waiting for room")).to_contain_text("1 task queued in pool")
 
 
 def test_no_two_bars_of_a_busy_host_overlap(cluster, new_page):

@@ -13,6 +13,11 @@ export const number = (value) => NUMBER.format(value);
 /** "1 job", "1,200 jobs" */
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+
+/** For a length in CSS. */
+export const share = (fraction) => `${(100 * fraction).toFixed(3)}%`;
+
 export const percent = (fraction) => `${Math.round(100 * fraction)}%`;
 
 /** "512 MiB", "1.5 GiB" */

@@ -52,9 +52,11 @@ export function live(refresh, { every = 10_000 } = {}) {
     clearTimeout(timer);
     running?.abort();
     changes.removeEventListener("change", changed);
+    document.removeEventListener("visibilitychange", plan);
   }
 
   changes.addEventListener("change", changed);
+  document.addEventListener("visibilitychange", plan);
   now();
   return { now, stop };
 }

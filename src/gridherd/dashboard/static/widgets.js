@@ -1,6 +1,7 @@
 // The parts that views are built from. A `tone` is a job's state, or good, warning, danger, accent or muted.
 
 import { h, svg } from "./dom.js";
+import { count, number } from "./format.js";
 
 const TOAST_MS = 6000;
 const ICONS = {
@@ -79,6 +80,18 @@ export function searchField(label, value, search) {
 /** A column's heading. The direction is "ascending", "descending", or null if the table is sorted by another. */
 export function sortHeading(text, direction, sort, classes) {
   return h("th", { scope: "col", class: classes, "aria-sort": direction }, h("button", { onclick: sort }, text));
+}
+
+/** A table's footer. Pages count from 1. */
+export function pager({ page, size, total, noun, note }, turnTo) {
+  const [first, last] = [(page - 1) * size + 1, Math.min(page * size, total)];
+  const turn = (label, glyph, to, isPossible) =>
+    h("button.button.quiet", { "aria-label": label, title: label, "aria-disabled": !isPossible, onclick: () => isPossible && turnTo(to) }, icon(glyph));
+  return h(
+    "footer",
+    h("span.spacer", total > size && `${number(first)}–${number(last)} of `, count(total, noun), note),
+    total > size && [turn("Previous page", "left", page - 1, page > 1), turn("Next page", "right", page + 1, last < total)],
+  );
 }
 
 /** Good news leaves by itself. */

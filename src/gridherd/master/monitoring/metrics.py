@@ -19,13 +19,12 @@ from gridherd.master.engine import Engine
 from gridherd.master.monitoring import health
 from gridherd.master.monitoring.census import Census
 from gridherd.master.reports.views import route_status
-from gridherd.model.api.views import JobState
+from gridherd.model.api.views import UNFINISHED
 from gridherd.model.settings import Route
 from gridherd.model.tokens import Scope
 from gridherd.wire.logs import printable
 
 PATH = "/metrics"
-_UNFINISHED = JobState.WAITING, JobState.HELD, JobState.ERROR, JobState.RUNNING, JobState.SUSPENDED
 
 
 def monitoring_routes(engine: Engine) -> list[web.RouteDef]:
@@ -70,7 +69,7 @@ def _of_master(engine: Engine, status: health.Status) -> Iterator[Metric]:
 
 def _of_jobs(census: Census) -> Iterator[Metric]:
     now = time.time()
-    yield _gauge("jobs", "Unfinished jobs.", "state", ([state, census.jobs[state]] for state in _UNFINISHED))
+    yield _gauge("jobs", "Unfinished jobs.", "state", ([state, census.jobs[state]] for state in UNFINISHED))
     tasks = ([state, census.tasks[state]] for state in ("waiting", "running", "error"))
     yield _gauge("tasks", "Unfinished tasks. Those that are held count as waiting.", "state", tasks)
     age = max(now - min(census.waiting_since.values(), default=now), 0)

@@ -19,6 +19,7 @@ from gridherd.model.api.views import ClusterStatus, MasterStatus
 from gridherd.model.resources import EXCLUSIVE, SLOTS, is_consumable, pool_name
 from gridherd.model.settings import GLOBAL, AdvanceReservation, Resource, Route, ValueType
 from gridherd.scheduler.catalog import WHOLE_HOST, Level, natural_order
+from gridherd.scheduler.explain import LOGIN_NODE
 from gridherd.scheduler.needs import set_aside
 from gridherd.wire.listening import public_address
 from gridherd.wire.locks import host_name
@@ -139,6 +140,8 @@ class Survey:
     def _condition(self, host: Host, queues: list[QueueUse]) -> tuple[HostState, str | None]:
         if host.refusal or host.silent or host.leaving or not host.boot:
             return HostState.DOWN, host.why_closed
+        if host.facts.is_login_node:
+            return HostState.LOGIN, LOGIN_NODE
         if window := self._maintenance.get(host.facts.name):
             return HostState.MAINTENANCE, f"it is in the maintenance window {window.name} (qrstat shows it)"
         if all(queue.why_closed for queue in queues):

@@ -35,7 +35,7 @@ async def get_timeline(engine: Engine, request: web.Request) -> web.Response:
 
 async def timeline_of(engine: Engine, wanted: TimelineWanted, now: float) -> Timeline:
     await engine.commit()
-    rows, plan = Rows(engine.state.scheduler, wanted), Plan(engine.state, now)
+    rows, plan = Rows(engine.state, wanted), Plan(engine.state, now)
     running = await _running(engine, plan)
     since, until = await _window(engine, wanted, plan, running, now)
     waiting = plan.waiting()

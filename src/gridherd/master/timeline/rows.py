@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from gridherd.core.state import State
+from gridherd.master.reports.views import route_status
 from gridherd.model.api.timeline import Row, TimelineWanted
 from gridherd.scheduler.catalog import natural_order
 from gridherd.scheduler.scheduler import Scheduler
@@ -12,13 +14,15 @@ class _Host(NamedTuple):
     name: str
     slots: int
     why_closed: str | None
+    queued: int = 0
 
 
 class Rows:
-    def __init__(self, scheduler: Scheduler, wanted: TimelineWanted) -> None:
+    def __init__(self, state: State, wanted: TimelineWanted) -> None:
+        scheduler = state.scheduler
         catalog, part = scheduler.catalog, wanted.hosts.casefold()
         machines = [name for name, numbers in catalog.on_host.items() if catalog.is_machine[numbers[0]]]
-        routes = {route.name for route in catalog.routes.values()}
+        routes = {route.name: route for route in catalog.routes.values()}
         names = [*sorted(machines, key=natural_order), *sorted(routes)]
         names = [name for name in names if part in name.casefold()]
         self.matching = len(names)
@@ -35,7 +39,8 @@ class Rows:
             self._add([_machine(scheduler, name) for name in group], wanted.first, route=False)
         # A route's slots cannot be added to those of hosts, so each has a row of its own.
         for name in chosen[len(machines) :]:
-            self._add([_Host(name, 0, scheduler.why_closed(name, name))], wanted.first, route=True)
+            status = route_status(state, routes[name])
+            self._add([_Host(name, 0, status.why_closed, status.waiting)], wanted.first, route=True)
 
     def _add(self, hosts: list[_Host], skipped: int, *, route: bool) -> None:
         closed = [host.why_closed for host in hosts if host.why_closed]
@@ -47,6 +52,7 @@ class Rows:
             route=route,
             slots=sum(host.slots for host in hosts),
             used_slots=0,
+            queued=sum(host.queued for host in hosts),
             closed=len(closed),
             why_closed=closed[0] if closed else None,
             bars=[],

@@ -9,6 +9,8 @@ JOBS_LISTED = 20
 
 class HostState(StrEnum):
     OPEN = "open"
+    # It is meant to take no jobs, as it has no slots or hands them to routes.
+    LOGIN = "login"
     MAINTENANCE = "maintenance"
     # Its execd is there, but no queue on it takes jobs.
     CLOSED = "closed"

@@ -63,6 +63,7 @@ class Row(Answer, frozen=True):
     route: bool
     slots: Annotated[int, Meta(description="0 for a route, whose size is not known.")]
     used_slots: Annotated[int, Meta(description="The slots that jobs hold now, whatever time was asked for.")]
+    queued: Annotated[int, Meta(description="Of a route, the tasks that wait in its engine.")]
     closed: Annotated[int, Meta(description="How many of its hosts take no jobs now.")]
     why_closed: Annotated[str | None, Meta(description="For the first of those.")]
     bars: list[Bar]

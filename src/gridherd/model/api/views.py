@@ -81,6 +81,9 @@ class JobState(Vocabulary):
     CANCELLED = "cancelled"
 
 
+UNFINISHED = JobState.RUNNING, JobState.WAITING, JobState.HELD, JobState.SUSPENDED, JobState.ERROR
+
+
 class TaskCounts(View, frozen=True):
     total: int
     waiting: int

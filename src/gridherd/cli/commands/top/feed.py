@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from gridherd.cli.commands.top.choices import Choices, Screen
 from gridherd.client import Connection, Error, Json
-from gridherd.model.api.views import JobState
+from gridherd.model.api.views import UNFINISHED
 
-UNFINISHED = (JobState.RUNNING, JobState.WAITING, JobState.HELD, JobState.SUSPENDED, JobState.ERROR)
 # Jobs are fetched from a margin above the screen to one below, so that scrolling does not wait.
 MARGIN, MOST_ROWS = 50, 100
 # However busy the cluster, this keeps the master at work for no more than a fifth of the time.

@@ -13,8 +13,9 @@ from click.core import ParameterSource
 from gridherd.cli.commands.top.choices import SORTS, Choices, Screen, after_key
 from gridherd.cli.commands.top.feed import Feed, Sight, look, question_of
 from gridherd.cli.commands.top.screens import Frame, frame
-from gridherd.cli.commands.top.text import Style, inert, writable
+from gridherd.cli.commands.top.text import Style, writable
 from gridherd.cli.common import CommandFailed, connect
+from gridherd.wire.logs import printable
 
 # How soon a new answer is drawn, and how long an Esc may be the start of another key.
 TICK_MS, ESCAPE_MS = 50, 25
@@ -56,7 +57,7 @@ _COLOURS = {
 def top(user: str, everything: bool, sort: str, hosts: bool, interval: int) -> None:
     """Watch jobs and hosts live. The last line lists the keys. Into a pipe, it prints one screen."""
     screen = Screen.HOSTS if hosts else Screen.JOBS
-    choices = Choices(screen, owner=inert(user), with_finished=everything, sort=sort)
+    choices = Choices(screen, owner=printable(user), with_finished=everything, sort=sort)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         if click.get_current_context().get_parameter_source("interval") is not ParameterSource.DEFAULT:
             raise click.UsageError("without a terminal it prints one screen, so --interval does not apply")

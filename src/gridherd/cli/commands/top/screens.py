@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from gridherd.cli.commands.jobs import job_facts
 from gridherd.cli.commands.top.choices import Choices, Screen, Shown
-from gridherd.cli.commands.top.feed import MOST_ROWS, UNFINISHED, Sight
-from gridherd.cli.commands.top.text import Column, Line, Span, Style, bar, fit, inert, restyled, table
+from gridherd.cli.commands.top.feed import MOST_ROWS, Sight
+from gridherd.cli.commands.top.text import Column, Line, Span, Style, bar, fit, restyled, table
 from gridherd.client import Json
+from gridherd.model.api.views import UNFINISHED
 from gridherd.model.quantities import say_size
+from gridherd.wire.logs import printable
 
 _STYLES = {
     **dict.fromkeys(("open", "succeeded"), Style.GOOD),
     **dict.fromkeys(("running", "exclusive"), Style.BUSY),
     **dict.fromkeys(("waiting", "held", "suspended", "closed", "maintenance"), Style.WARNING),
     **dict.fromkeys(("error", "failed", "down"), Style.BAD),
+    "login": Style.DIM,
 }
 _JOB_COLUMNS = (
     Column("ID", is_number=True),
@@ -72,9 +75,9 @@ def _summary(sight: Sight) -> list[Line]:
     lines.append([_label("Jobs"), *_tally({state: counts[state] for state in UNFINISHED}, "none unfinished")])
     if hosts or not routes:
         lines.append([_label("Hosts"), *_tally(Counter(host["state"] for host in hosts), "none")])
-    if hosts:
+    if workers := [host for host in hosts if host["state"] != "login"]:
         slots, used, free, load = (
-            sum(host[key] or 0 for host in hosts) for key in ("slots", "used_slots", "free_slots", "load")
+            sum(host[key] or 0 for host in workers) for key in ("slots", "used_slots", "free_slots", "load")
         )
         said = f" {used:,} of {slots:,} in use, {free:,} free; load {load:,.1f}"
         lines.append([_label("Slots"), Span(bar(used, slots, 20), Style.BUSY), Span(said)])
@@ -185,7 +188,7 @@ def _details(sight: Sight, choices: Choices, width: int, room: int) -> tuple[lis
     lines = [
         [Span(f"{label * (not count):{_LABEL_WIDTH}}", Style.BOLD), Span(part)]
         for label, text in (*facts, ("", ""), *story)
-        for count, part in enumerate(textwrap.wrap(inert(text), max(width - _LABEL_WIDTH, 10)) or [""])
+        for count, part in enumerate(textwrap.wrap(printable(text), max(width - _LABEL_WIDTH, 10)) or [""])
     ]
     # There is no heading, so they have its line too.
     return lines[choices.line : choices.line + room + 1], Shown(len(lines), room + 1)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
+from gridherd.wire.logs import printable
+
 GAP = "  "
 
 
@@ -37,11 +39,6 @@ class Column(NamedTuple):
     least: int | None = None
 
 
-def inert(text: str) -> str:
-    """Besides controls, this shows marks that turn the line's direction, and bytes that are not UTF-8."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def writable(text: str, encoding: str) -> str:
     """What the terminal lacks keeps its width, so that the columns stay straight."""
     return "".join(c if c.encode(encoding, "ignore") else "?" * cell_len(c) for c in text)
@@ -50,7 +47,7 @@ def writable(text: str, encoding: str) -> str:
 def fit(line: Line, width: int) -> Line:
     fitted = []
     for whole, style in line:
-        text = _cut(inert(whole), width)
+        text = _cut(printable(whole), width)
         fitted.append(Span(text, style))
         if (width := width - cell_len(text)) <= 0:
             break
@@ -62,7 +59,7 @@ def _cut(text: str, width: int) -> str:
 
 
 def padded(text: str, width: int, *, right: bool = False) -> str:
-    text = _cut(inert(text), width)
+    text = _cut(printable(text), width)
     spaces = " " * (width - cell_len(text))
     return spaces + text if right else text + spaces
 
@@ -75,7 +72,7 @@ def bar(part: float, whole: float, width: int) -> str:
 def table(columns: Sequence[Column], rows: Sequence[Line], width: int) -> list[Line]:
     """The heading and the rows."""
     cells = [[Span(column.title) for column in columns], *rows]
-    widths = {at: max(cell_len(inert(row[at].text)) for row in cells) for at in range(len(columns))}
+    widths = {at: max(cell_len(printable(row[at].text)) for row in cells) for at in range(len(columns))}
 
     def excess(*, squeezed: bool) -> int:
         wanted = (min(own, columns[at].least or own) if squeezed else own for at, own in widths.items())

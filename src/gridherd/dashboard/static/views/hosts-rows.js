@@ -6,7 +6,8 @@ import { href } from "../router.js";
 import { badge, facts, icon, meter } from "../widgets.js";
 
 export const MEMORY = "mem_free";
-// From well to ill.
+export const isWorker = (host) => host.state !== "login";
+// Of workers, from well to ill.
 export const STATE_TONES = { open: "good", maintenance: "held", closed: "warning", down: "danger" };
 const JOBS_IN_ROW = 3;
 // More load than this for each processor means that jobs use more than they asked for.
@@ -47,7 +48,7 @@ export function hostRows(host, isOpen, toggle) {
     "tr",
     { "data-key": host.name },
     h("th", { scope: "row" }, h("button.disclosure", { "aria-expanded": isOpen, title: host.name, onclick: () => toggle(host.name) }, icon("right"), h("span.clip", host.name))),
-    h("td", { title: host.why_closed }, host.exclusive && host.state === "open" ? badge("running", "exclusive") : badge(STATE_TONES[host.state], host.state)),
+    h("td", { title: host.why_closed }, host.exclusive && host.state === "open" ? badge("running", "exclusive") : badge(STATE_TONES[host.state] ?? "muted", host.state)),
     h("td", gauge(slotsMeter(host), `${number(host.used_slots)} / ${number(host.slots)}`)),
     h("td.number", { class: host.free_slots ? null : "muted" }, number(host.free_slots)),
     h("td.wide-only", measure(load, processors, loadTone(load, processors), load?.toFixed(2), `Load on ${count(processors, "processor")}`)),

@@ -1,22 +1,22 @@
 // The cluster as a whole: its totals, a square for each host, and its routes.
 
 import { h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count, number, sum } from "../format.js";
 import { badge, card, meter, stat } from "../widgets.js";
 import { MEMORY, STATE_TONES, amountOf, loadTone, memoryFirst, slotsMeter } from "./hosts-rows.js";
 
 const ENGINES = { slurm: "Slurm", htcondor: "HTCondor" };
-const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
+const sumOf = (items, key) => sum(items.map((item) => item[key]));
 
-export function totals({ hosts, resources }) {
+export function totals(hosts, resources) {
   const shared = resources.map((resource) => resourceStat(`${resource.name} in use`, resource));
   if (!hosts.length) return shared.length > 0 && h("div.stats", shared);
   const byState = Object.groupBy(hosts, (host) => host.state);
   const states = Object.entries(STATE_TONES).map(([state, tone]) => ({ state, tone, hosts: byState[state]?.length ?? 0 }));
   const trouble = states.slice(1).filter((each) => each.hosts).map((each) => `${number(each.hosts)} ${each.state === "maintenance" ? "in " : ""}${each.state}`).join(", ");
-  const slots = Object.fromEntries(["slots", "used_slots", "free_slots"].map((key) => [key, sum(hosts, key)]));
+  const slots = Object.fromEntries(["slots", "used_slots", "free_slots"].map((key) => [key, sumOf(hosts, key)]));
   const measured = hosts.filter((host) => host.load != null);
-  const [load, processors] = [sum(measured, "load"), sum(measured, "processors")];
+  const [load, processors] = [sumOf(measured, "load"), sumOf(measured, "processors")];
   return h(
     "div.stats",
     stat("Hosts open", `${number(states[0].hosts)} of ${number(hosts.length)}`, trouble || "All take jobs", meter(states.map((each) => [each.tone, each.hosts]), hosts.length, trouble || "All open")),
@@ -32,7 +32,7 @@ function ownResources(hosts) {
   const all = hosts.flatMap((host) => host.resources.map((each) => ({ ...each, usable: host.state === "open" && !host.exclusive ? each.free : 0 })));
   return [...Map.groupBy(all, (resource) => resource.name).values()].map((same) => ({
     ...same[0],
-    ...Object.fromEntries(["total", "free", "usable"].map((key) => [key, sum(same, key)])),
+    ...Object.fromEntries(["total", "free", "usable"].map((key) => [key, sumOf(same, key)])),
   }));
 }
 

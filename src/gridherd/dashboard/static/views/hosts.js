@@ -2,11 +2,11 @@
 
 import { get } from "../api.js";
 import { h, render } from "../dom.js";
-import { count, number } from "../format.js";
+import { number } from "../format.js";
 import { live } from "../live.js";
 import { remember } from "../router.js";
-import { card, empty, icon, searchField, segmented, sortHeading } from "../widgets.js";
-import { COLUMNS, hostRows } from "./hosts-rows.js";
+import { card, empty, pager, searchField, segmented, sortHeading } from "../widgets.js";
+import { COLUMNS, hostRows, isWorker } from "./hosts-rows.js";
 import { hostMap, routes, totals } from "./hosts-summary.js";
 
 const PAGE = 50;
@@ -17,7 +17,7 @@ const REFRESH_MS = 5000;
 const FILTERS = {
   all: ["All", () => true],
   free: ["With room", (host) => host.free_slots > 0],
-  out: ["Not open", (host) => host.state !== "open"],
+  out: ["Not open", (host) => isWorker(host) && host.state !== "open"],
 };
 
 export function mount(root, params) {
@@ -27,12 +27,12 @@ export function mount(root, params) {
     show: Object.hasOwn(FILTERS, params.show) ? params.show : "all",
     sort: COLUMNS.find((column) => column.name === params.sort)?.name ?? "name",
     descending: params.order === "descending",
-    page: 0,
+    page: 1,
   };
   const opened = new Set();
 
   function want(changes) {
-    wanted = { ...wanted, page: 0, ...changes };
+    wanted = { ...wanted, page: 1, ...changes };
     const { search, show, sort, descending } = wanted;
     remember({ search, show: show === "all" ? null : show, sort: sort === "name" ? null : sort, order: descending ? "descending" : null });
     draw();
@@ -46,7 +46,7 @@ export function mount(root, params) {
   function reveal(name) {
     opened.add(name);
     want({ search: "", show: "all" });
-    want({ page: Math.floor(chosen().findIndex((host) => host.name === name) / PAGE) });
+    want({ page: Math.floor(chosen().findIndex((host) => host.name === name) / PAGE) + 1 });
     const button = root.querySelector(`tr[data-key="${CSS.escape(name)}"] button`);
     button.focus({ preventScroll: true });
     button.scrollIntoView({ block: "center" });
@@ -71,18 +71,9 @@ export function mount(root, params) {
     return sortHeading(title, own ? (wanted.descending ? "descending" : "ascending") : null, sort, classes);
   }
 
-  function pager(total, page) {
-    const turn = (label, side, to) => {
-      const possible = to >= 0 && to * PAGE < total;
-      return h("button.button", { "aria-label": label, "aria-disabled": !possible, onclick: () => possible && want({ page: to }) }, icon(side));
-    };
-    const range = `${number(page * PAGE + 1)}–${number(Math.min((page + 1) * PAGE, total))} of ${count(total, "host")}`;
-    return h("footer", h("span.spacer", range), turn("Previous page", "left", page - 1), turn("Next page", "right", page + 1));
-  }
-
   function table() {
     const hosts = chosen();
-    const page = Math.min(wanted.page, Math.ceil(hosts.length / PAGE) - 1);
+    const page = Math.min(wanted.page, Math.ceil(hosts.length / PAGE));
     const choices = Object.entries(FILTERS).map(([name, [text, passes]]) => [name, `${text} ${number(report.hosts.filter(passes).length)}`]);
     const controls = [
       searchField("Search hosts, queues, resources", wanted.search, (search) => want({ search })),
@@ -92,22 +83,23 @@ export function mount(root, params) {
       const reset = h("button.button", { onclick: () => want({ search: "", show: "all" }) }, "Show all hosts");
       return card(["Machines", ...controls], empty("No host matches", "Try other words, or another filter.", reset));
     }
-    const rows = hosts.slice(page * PAGE, (page + 1) * PAGE).map((host) => hostRows(host, opened.has(host.name), toggle));
+    const rows = hosts.slice((page - 1) * PAGE, page * PAGE).map((host) => hostRows(host, opened.has(host.name), toggle));
     return card(
       ["Machines", ...controls],
       h("div.scrolls", h("table.hosts", h("thead", h("tr", COLUMNS.map(heading))), h("tbody", rows))),
-      hosts.length > PAGE && pager(hosts.length, page),
+      hosts.length > PAGE && pager({ page, size: PAGE, total: hosts.length, noun: "host" }, (page) => want({ page })),
     );
   }
 
   function draw() {
     const { hosts } = report;
+    const workers = hosts.filter(isWorker);
     const advice = [h("code", "gridherd up"), " makes a machine a host of a personal cluster, and ", h("code", "gridherd invite"), " adds one to a system cluster."];
     render(
       root,
       h("h1", "Hosts"),
-      totals(report),
-      hosts.length >= LEAST_FOR_MAP && hostMap(hosts, reveal),
+      totals(workers, report.resources),
+      workers.length >= LEAST_FOR_MAP && hostMap(workers, reveal),
       report.routes.length > 0 && routes(report.routes),
       hosts.length ? table() : h("div.card", empty("No hosts yet", advice)),
     );

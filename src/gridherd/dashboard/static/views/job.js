@@ -12,6 +12,10 @@ import { ACTIONS, actionButtons, ago, control, localised, sentence, taskBar, tas
 const ATTEMPTS_SHOWN = 20;
 const NEAR_LIMIT = 0.9;
 
+// Of an array's attempts, those that went wrong matter most, then those that run.
+const rank = (attempt) => (!attempt.ended_at ? 1 : attempt.cause === "finished" && attempt.exit_code === 0 ? 2 : 0);
+const byRank = (one, other) => rank(one) - rank(other);
+
 export function mount(root, { id, task: asked }) {
   let task = /^\d{1,15}$/.test(asked) ? Number(asked) : null;
   let job, isFinal;
@@ -29,7 +33,7 @@ export function mount(root, { id, task: asked }) {
         return render(root, missing(error.message, task === null ? null : id));
       }
       // Without a choice, an array's page stays with one task, or its output would never stand still.
-      const followed = task ?? output.task ?? (job.attempts.find((each) => !each.ended_at) ?? job.attempts[0])?.task ?? null;
+      const followed = task ?? output.task ?? job.attempts.toSorted(byRank)[0]?.task ?? null;
       draw(followed);
       const isRead = await output.update(job, followed, signal);
       isFinal = Boolean(job.ended_at) && isRead;
@@ -126,7 +130,7 @@ function usage(attempt) {
   const { time_limit_s: limit, peak_memory: memory, memory_asked: asked, cpu_s: cpu, slots } = attempt;
   const seconds = secondsOf(attempt);
   const against = (used, allowed) => allowed > 0 && meter([[used >= NEAR_LIMIT * allowed ? "danger" : "accent", used]], allowed, percent(used / allowed));
-  const unknown = attempt.ended_at ? "not measured" : "known when it ends";
+  const unknown = attempt.ended_at ? "not measured" : attempt.engine_id ? "known when it ends" : "not measured yet";
   const memoryNote = [memory ? asked && `${percent(memory / asked)} of` : `${unknown};`, asked ? `${bytes(asked)} asked for` : "none asked for"];
   const checkpoints = attempt.task_checkpoints + attempt.failed_checkpoints > 0;
   return h(
@@ -141,21 +145,19 @@ function usage(attempt) {
 
 function attempts(job, showTask) {
   if (!job.attempts.length) return null;
-  // Of a large array, those that went wrong matter most, then those that run.
-  const rank = (each) => (!each.ended_at ? 1 : each.cause === "finished" && each.exit_code === 0 ? 2 : 0);
-  const shown = (job.array ? job.attempts.toReversed().sort((a, b) => rank(a) - rank(b)) : job.attempts.toReversed()).slice(0, ATTEMPTS_SHOWN);
+  const shown = (job.array ? job.attempts.toReversed().sort(byRank) : job.attempts.toReversed()).slice(0, ATTEMPTS_SHOWN);
   const others = job.attempts.length - shown.length + job.attempts_left_out;
   const hasCheckpoints = shown.some((each) => each.checkpoints || each.failed_checkpoints);
   const result = (each) => each.outcome ?? (each.engine_reason ? `waits in its engine: ${each.engine_reason}` : job.state === "suspended" ? "suspended" : "running");
   const tone = (each) => [each.final || job.state === "error" ? "failed" : "warning", "running", "succeeded"][rank(each)];
   const columns = [
     job.array && ["th", "Task", (each) => h("button.plain.linked", { "aria-label": `Show task ${each.task}`, onclick: () => showTask(each.task) }, each.task)],
-    ["th", "Attempt", (each) => each.number],
+    [job.array ? "th.wide-only" : "th", "Attempt", (each) => each.number],
     ["th", "Host", (each) => each.host + (each.engine_id ? ` (${each.engine_id})` : "")],
-    ["th", "Started", (each) => moment(each.started_at)],
+    ["th.wide-only", "Started", (each) => moment(each.started_at)],
     ["th.number", "Time", (each) => hasRun(each) && duration(secondsOf(each))],
-    ["th.number", "Memory", (each) => (each.peak_memory ? bytes(each.peak_memory) : "")],
-    hasCheckpoints && ["th.number", "Checkpoints", (each) => each.checkpoints + (each.failed_checkpoints ? `, and ${each.failed_checkpoints} failed` : "")],
+    ["th.number.wide-only", "Memory", (each) => (each.peak_memory ? bytes(each.peak_memory) : "")],
+    hasCheckpoints && ["th.number.wide-only", "Checkpoints", (each) => each.checkpoints + (each.failed_checkpoints ? `, and ${each.failed_checkpoints} failed` : "")],
     ["th.result", "Result", (each) => h("span", { "data-tone": tone(each) }, result(each))],
   ].filter(Boolean);
   const row = (each) => h("tr", { "data-key": `${each.task}.${each.number}` }, columns.map(([cell, , value]) => h(cell.replace("th", "td"), value(each))));

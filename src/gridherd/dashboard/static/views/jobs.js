@@ -2,10 +2,10 @@
 
 import { get } from "../api.js";
 import { h, render } from "../dom.js";
-import { count, duration, number, secondsBetween } from "../format.js";
+import { count, duration, number, secondsBetween, sum } from "../format.js";
 import { live } from "../live.js";
 import { href, remember } from "../router.js";
-import { badge, confirmed, empty, icon, searchField, segmented, sortHeading, toast } from "../widgets.js";
+import { badge, confirmed, empty, pager, searchField, segmented, sortHeading, toast } from "../widgets.js";
 import { ACTIONS, actionButtons, ago, control, taskBar, tasksEnded, wordsFor } from "./job-parts.js";
 
 const PAGE = 50;
@@ -17,7 +17,6 @@ const STATES = [...UNFINISHED, "succeeded", "failed", "deleted", "cancelled"];
 const USUAL_STATES = ["running", "waiting", "held", "succeeded", "failed"];
 const SORTS = ["id", "name", "owner", "state"];
 
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 const firstOrder = (sort) => (sort === "id" ? "descending" : "ascending");
 
 export function mount(root, params) {
@@ -85,7 +84,7 @@ export function mount(root, params) {
       found && segmented("Whose jobs", owners.map((owner) => [owner, ownerName(owner)]), query.owner, (owner) => change({ owner })),
       found && actions(),
     );
-    const list = found && [stateTabs(found.counts, query.state, change), found.jobs.length ? [table(), pager(found, query.page, change)] : nothing()];
+    const list = found && [stateTabs(found.counts, query.state, change), found.jobs.length ? [table(), footer()] : nothing()];
     render(root, toolbar, h("section.card", { "aria-label": "Jobs", "aria-busy": !found }, list ?? h("p.empty.muted", "Loading…")));
   }
 
@@ -138,6 +137,11 @@ export function mount(root, params) {
       h("td.clip.muted.widest-only", { title: hosts }, job.hosts[0], job.host_count > 1 && ` +${number(job.host_count - 1)}`),
       h("td.number.muted.widest-only", ago(job.submitted_at)),
     );
+  }
+
+  function footer() {
+    const note = found.has_older && ". Older finished jobs are not listed.";
+    return pager({ page: query.page, size: PAGE, total: found.total, noun: "job", note }, (page) => change({ page }));
   }
 
   function nothing() {
@@ -194,15 +198,4 @@ function progress(job) {
   if (job.array) return h("div.task-bar", taskBar(job), h("span", tasksEnded(job)));
   if (job.running_since) return `started ${duration(Math.max(secondsBetween(job.running_since, Date.now()), 1))} ago`;
   return job.outcome;
-}
-
-function pager({ jobs, total, has_older }, page, change) {
-  const [first, last] = [(page - 1) * PAGE + 1, Math.min((page - 1) * PAGE + jobs.length, total)];
-  const turn = (label, glyph, to, isPossible) =>
-    h("button.button.quiet", { "aria-label": label, title: label, "aria-disabled": !isPossible, onclick: () => isPossible && change({ page: to }) }, icon(glyph));
-  return h(
-    "footer",
-    h("span.spacer", total > PAGE ? `${number(first)}–${number(last)} of ${count(total, "job")}` : count(total, "job"), has_older && ". Older finished jobs are not listed."),
-    total > PAGE && [turn("Previous page", "left", page - 1, page > 1), turn("Next page", "right", page + 1, last < total)],
-  );
 }

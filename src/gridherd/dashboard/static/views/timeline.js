@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h, render } from "../dom.js";
-import { count, moment, number } from "../format.js";
+import { count, moment, number, sum } from "../format.js";
 import { live } from "../live.js";
 import { remember } from "../router.js";
 import { empty, icon, searchField } from "../widgets.js";
@@ -16,6 +16,9 @@ const REFRESH_MS = 3000;
 const PAUSE_MS = 120;
 const [LEAST_SPAN, MOST_SPAN] = [10, 400 * 86400];
 const KEYS = "Arrow keys move between bars, and Enter opens one. + and − zoom, Shift with ← or → moves in time, and 0 fits the plan.";
+
+/** Of those with a reservation, if any has one. */
+const widest = (waiting) => waiting.toSorted((one, other) => other.reserved - one.reserved || other.slots - one.slots)[0];
 
 export function mount(root, params) {
   const whole = (text) => (/^\d{1,12}$/.test(text) ? Number(text) : null);
@@ -34,7 +37,7 @@ export function mount(root, params) {
   const [hostsCard, panel] = [h("section.card", { "aria-label": "Hosts over time" }), h("div.stack")];
   const page = h("div.tl-page", { "data-key": "page" }, hostsCard, panel);
   const shown = () => range ?? { since: data.since, until: data.until };
-  const focus = () => data.waiting.find(({ job }) => job === chosen) ?? data.waiting[0];
+  const focus = () => data.waiting.find(({ job }) => job === chosen) ?? widest(data.waiting);
 
   const actions = {
     show(since, until) {
@@ -102,11 +105,13 @@ export function mount(root, params) {
     // A range with the present in it moves on with the clock.
     if (range?.since < data?.now && data.now < range.until) range = { since: range.since + elapsed, until: range.until + elapsed };
     const answer = await get("/v1/timeline", { ...hosts, ...range }, { signal });
-    const explained = answer.waiting.find(({ job }) => job === chosen) ?? answer.waiting[0];
-    why = explained && (await get(`/v1/jobs/${explained.job}/why`, {}, { signal }));
     const names = new Map(answer.jobs.map((job) => [job.id, job]));
     data = { ...answer, names, rows: answer.rows.map((row) => layOut(row, answer)) };
     draw();
+    // The chart does not wait for the reasons, which can take longer than all the rest.
+    const told = JSON.stringify(why);
+    why = focus() && (await get(`/v1/jobs/${focus().job}/why`, {}, { signal }));
+    if (JSON.stringify(why) !== told) draw();
   }
 
   function toolbar() {
@@ -130,7 +135,7 @@ export function mount(root, params) {
 
   function heading() {
     const machines = data.rows.filter((row) => !row.route);
-    const total = machines.reduce((sum, row) => sum + row.count, 0);
+    const total = sum(machines.map((row) => row.count));
     const routes = data.rows.length - machines.length;
     const title = [total && count(total, "host"), routes && count(routes, "route")].filter(Boolean).join(", ") || "No hosts";
     const isPart = hosts.first != null || hosts.count != null;

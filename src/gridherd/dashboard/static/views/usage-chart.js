@@ -1,7 +1,7 @@
 // A chart over equal steps of time. The drawing stretches to any width, and its labels are HTML, so that they do not.
 
 import { h, svg } from "../dom.js";
-import { clock, day } from "../format.js";
+import { clock, day, share } from "../format.js";
 
 const HEIGHT = 100;
 const HOUR_MS = 3_600_000;
@@ -99,8 +99,4 @@ export function chart({ label, since, stepMs, steps, scale, say, shapes, readout
       h("div", { "data-key": "readout", "aria-live": "polite" }, pointed != null && cursor()),
     ),
   );
-}
-
-function share(fraction) {
-  return `${(100 * fraction).toFixed(2)}%`;
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h, render } from "../dom.js";
-import { count, duration, number, percent } from "../format.js";
+import { count, duration, number, percent, sum } from "../format.js";
 import { live } from "../live.js";
 import { href, remember } from "../router.js";
 import { card, empty, meter, segmented, stat } from "../widgets.js";
@@ -19,7 +19,6 @@ const CHOICES = {
 const DEFAULTS = { span: "day", by: "user", show: "slots" };
 const [MEDIAN, TAIL] = ["var(--text)", "color-mix(in srgb, var(--accent) 30%, transparent)"];
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 const rounded = (value) => number(Number(value < 100 ? value.toPrecision(value < 10 ? 2 : 3) : Math.round(value)));
 const sayWait = (seconds) => (seconds == null ? "–" : duration(seconds));
 const sayShare = (fraction) => (fraction > 0 && fraction < 0.005 ? "<1%" : percent(fraction));

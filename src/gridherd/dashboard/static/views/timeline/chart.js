@@ -1,7 +1,7 @@
 // Draws the rows. The master bounds the number of bars, so each can be an element: a link that takes the focus and the theme.
 
 import { h, render, svg } from "../../dom.js";
-import { moment, percent } from "../../format.js";
+import { moment, percent, share, sum } from "../../format.js";
 import { href } from "../../router.js";
 import { ticks } from "./axis.js";
 import { fillGaps, isOver, isRunning, totals } from "./lanes.js";
@@ -14,7 +14,6 @@ const [LABEL_HEIGHT_PX, CHARACTER_PX] = [12, 7];
 const FLAG_PX = 190;
 const TOGETHER_S = 2;
 
-const share = (fraction) => `${(100 * fraction).toFixed(3)}%`;
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
 /** `focus` has the `waiter` whose wait is pointed out, when it is `expected`, and whether to show it `alone`. Returns the items by key. */
@@ -50,9 +49,9 @@ function overview(scene) {
   const { data } = scene;
   const rows = data.rows.filter((row) => !row.route);
   if (rows.length < 2) return null;
-  const slots = rows.reduce((sum, row) => sum + row.slots, 0) || 1;
+  const slots = sum(rows.map((row) => row.slots)) || 1;
   const areas = fillGaps(totals(rows, data), [], data);
-  const used = rows.reduce((sum, row) => sum + row.used_slots, 0);
+  const used = sum(rows.map((row) => row.used_slots));
   const name = h("div.tl-name", h("span", "In use now"), h("strong", percent(used / slots)));
   return h("div.tl-row.tl-total", { "data-key": "total" }, name, h("div.tl-track", drawAreas(scene, areas, slots)));
 }
@@ -161,10 +160,12 @@ function continues({ data, height }, number, bar) {
 }
 
 function lines({ data, at, width, focus: { waiter, expected } }) {
-  const line = (kind, time, text, side) => at(time) >= 0 && at(time) <= 1 && h("div.tl-line", { class: `${kind} ${side}`, style: { left: share(at(time)) } }, h("span.clip", text));
+  const line = (kind, time, text, side, room = FLAG_PX) =>
+    at(time) >= 0 && at(time) <= 1 && h("div.tl-line", { class: `${kind} ${side}`, style: { left: share(at(time)), "--room": `${Math.min(room, FLAG_PX)}px` } }, h("span.clip", text));
   const date = waiter?.reserved ? waiter.start : expected;
-  const side = (1 - at(date)) * width < FLAG_PX && (at(date) - at(data.now)) * width > FLAG_PX ? "before" : "after";
-  return [line("now", data.now, "now", "before"), date > data.now && line("date", date, `${jobName(data, waiter.job)} ${waiter.reserved ? "starts" : "fits"}`, side)];
+  const [before, after] = [(at(date) - Math.max(at(data.now), 0)) * width, (1 - at(date)) * width];
+  const place = after < Math.min(FLAG_PX, before) ? ["before", before] : ["after", after];
+  return [line("now", data.now, "now", "before"), date > data.now && line("date", date, `${jobName(data, waiter.job)} ${waiter.reserved ? "starts" : "fits"}`, ...place)];
 }
 
 function unread({ data, at }) {

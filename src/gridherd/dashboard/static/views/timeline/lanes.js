@@ -1,6 +1,8 @@
 // Where in its row each bar goes. A row has a lane for each slot, so a bar's height is its share of the row, and a gap is idle.
 // The scheduler counts slots and does not number them, so the lanes are only for the picture.
 
+import { sum } from "../../format.js";
+
 // In the order that they are stacked.
 const LAYERS = ["ended", "running", "endless", "backfilled", "reserved"];
 // These may promise slots that are in use.
@@ -31,8 +33,6 @@ export function layOut(row, { now, since, until }) {
   }
   return { ...row, bars, lanes, areas: fillGaps(row.rest, bars, { now, since, until }) };
 }
-
-const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 
 /** Subordinate queues can put more on a host than it has slots, and a route has no size. */
 function peak(bars) {

@@ -11,7 +11,8 @@ const DATED_REASONS = new Set(["reserved", "expected"]);
 
 export function waitingCard(data, focus, chosen, why, actions) {
   const all = h("a", { href: href("/jobs", { state: "waiting" }) }, "All");
-  if (!data.waiting.length) return card("Waiting for room", h("p.padded.muted", "No job waits for room."));
+  const queued = data.rows.filter((row) => row.queued).map(inEngine);
+  if (!data.waiting.length && !queued.length) return card("Waiting for room", h("p.padded.muted", "No job waits for room."));
   const entry = (waiter) => {
     const isFocus = waiter === focus;
     const name = h("button", { "aria-pressed": waiter.job === chosen, title: "Pick it out in the chart", onclick: () => actions.choose(waiter.job) }, h("span.clip", jobName(data, waiter.job)), status(waiter, data.now));
@@ -25,7 +26,11 @@ export function waitingCard(data, focus, chosen, why, actions) {
       isFocus && explanation(data, waiter, why?.id === waiter.job ? why : null),
     );
   };
-  return card(["Waiting for room", all], h("ul.tl-list", data.waiting.map(entry)));
+  return card(["Waiting for room", all], h("ul.tl-list", data.waiting.map(entry), queued));
+}
+
+function inEngine({ name, queued }) {
+  return h("li", { "data-key": `route ${name}` }, h("p", h("strong", count(queued, "task")), ` queued in ${name}`), h("p.muted", "Its engine plans their starts."));
 }
 
 function status({ reserved, start }, now) {
