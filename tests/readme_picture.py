@@ -56,6 +56,7 @@ def main():
             cluster := morning(),
             f"#/?since={cluster.now - 85 * 60:.0f}&until={cluster.now + 110 * 60:.0f}",
         )
+        page.get_by_label("Why it cannot start now").wait_for()
         page.screenshot(path=PICTURE)
 
 
