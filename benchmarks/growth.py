@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
@@ -207,6 +208,21 @@ async def scattered_tasks(master: Master, n: int) -> None:
     await master.join(1, 100)
     with timed("running those between the gaps", LINEAR):
         await master.drain()
+
+
+@scene(1000)
+async def scattered_failures(master: Master, n: int) -> None:
+    await master.join(1, 20)
+    running = master.engine.state.bookings
+    for what, submit in {
+        "tasks go into error": partial(master.fill, [spec_of(f"-t 1-{n}")]),
+        "procs are held": partial(condor_submit, master, f"on_exit_hold = ExitCode != 0\nqueue {n}"),
+    }.items():
+        await submit()
+        with timed(f"a tenth of the {what}", LINEAR):
+            while running:
+                await master.end([id for id in running if id.task % 10 == 0], code=100)
+                await master.end([id for id in running if id.task % 10])
 
 
 @scene(500)
