@@ -15,7 +15,7 @@ from gridherd.model.condor.procs import Proc
 from gridherd.model.hosts import KnownHost
 from gridherd.model.interning import share_attempt, share_job
 from gridherd.model.jobs import Intervention, Job, Progress, Submission
-from gridherd.model.patterns import is_number
+from gridherd.model.patterns import is_number, is_pattern
 from gridherd.model.settings import AnySetting
 from gridherd.spool.accounting import Accounting
 from gridherd.spool.ballast import Ballast
@@ -131,6 +131,10 @@ class Spool:
         """The job with that number, or the owner's latest job of each name that matches."""
         if is_number(reference):
             return self._jobs("id = ?", int(reference))
+        if not is_pattern(reference):
+            # It stops at the first, however many share the name.
+            latest = "SELECT id FROM jobs WHERE name = ? AND owner = ? ORDER BY id DESC LIMIT 1"
+            return self._jobs(f"id = ({latest})", storable(reference), owner)
         latest = "SELECT max(id) FROM jobs WHERE (name GLOB ? OR name = ?) AND owner = ? GROUP BY name"
         return self._jobs(f"id IN ({latest})", glob(reference), storable(reference), owner)
 
