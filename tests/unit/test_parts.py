@@ -3,6 +3,7 @@
 import pytest
 from support.model import ALICE, GIB
 
+from gridherd.core import parts
 from gridherd.core.leases import on_watch
 from gridherd.core.moving import on_reschedule, on_suspend
 from gridherd.core.parts import on_start_part
@@ -99,6 +100,15 @@ def test_a_silent_host_does_not_keep_a_finished_job(cluster, job):
     cluster.link("node2")
     cluster.run()
     assert part.id not in cluster.hosts["node2"].processes
+
+
+def test_each_end_of_a_killed_part_does_not_go_over_the_others(cluster, job, monkeypatch):
+    start_part(cluster, job, "node1", "first")
+    start_part(cluster, job, "node2", "second")
+    killed, kill = [], parts.kill
+    monkeypatch.setattr(parts, "kill", lambda *given, **how: (killed.append(given[1].id), kill(*given, **how)))
+    cluster.finish(job)
+    assert len(killed) == 2 and cluster.progress(job).succeeded == 1
 
 
 @pytest.mark.parametrize("force", [False, True])

@@ -73,6 +73,7 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
         state.store(attempt)
         announce_start(state, replace(attempt, process=result.process))
     result = site_software.understood(state.jobs[attempt.id.job].spec, attempt, result)
+    is_killed_part = attempt.part and attempt.deleted_by
     if attempt.part:
         part, attempt = attempt, parts.leave(state, attempt, result)
         if part.proc and not part.deleted_by:
@@ -82,14 +83,17 @@ def end(state: State, attempt: Attempt, result: Result, now: float, *, forced: b
     state.hosts[attempt.host].running.discard(attempt.id)
     result = attempt.result or result
     if attempt.parts_started:
-        for part in (
-            () if proc_attempts.awaits_nodes(state, attempt, result, now) else parts.parts_of(state, attempt)
-        ):
+        # They were all killed together, and to go over them again at the end of each would be quadratic.
+        more_will_end = is_killed_part and any(
+            not state.hosts[part.host].silent for part in parts.each_part(state, attempt)
+        )
+        is_left_alone = more_will_end or proc_attempts.awaits_nodes(state, attempt, result, now)
+        for part in () if is_left_alone else parts.parts_of(state, attempt):
             is_given_up = forced or state.hosts[part.host].silent
             parts.kill(state, part, "the end of its job", at_once=is_given_up)
             if is_given_up:
                 parts.leave(state, part, Result(Outcome(Cause.LOST)))
-        if parts.parts_of(state, attempt):
+        if any(parts.each_part(state, attempt)):
             state.store(replace(attempt, result=result))
             return
         result = replace(result, usage=result.usage.beside(attempt.parts_usage))

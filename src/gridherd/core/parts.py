@@ -4,6 +4,8 @@ To a host a part is an attempt like any other, so it runs once and outlives the 
 of its own: its whole keeps the slots until the last part is dead, and takes over what the parts used.
 """
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from gridherd.core.state import State
@@ -20,16 +22,18 @@ def on_start_part(state: State, job: int, task: int, host: str, part: Part, now:
         raise Refused(Refusal.PART, "the job is not running")
     if whole.grant.routing:
         raise Refused(Refusal.PART, f"the job runs in route {whole.host}, whose hosts have no execd")
-    siblings = parts_of(state, whole)
+    there = state.hosts[host].running if host in state.hosts else ()
+    siblings = [state.jobs[job].parts[id] for id in there if id.part and id.whole == whole.id]
     if known := next((s for s in siblings if s.part and s.part.request_key == part.request_key), None):
         return known
     # The nodes of the parallel universe only keep their slots for what the first one starts.
-    share = _share_with_room(whole, host, sum(each.host == host and not each.proc for each in siblings))
+    share = _share_with_room(whole, host, sum(not each.proc for each in siblings))
     # An execd that only restarts gets the launch when it is back.
     if (target := state.hosts[host]).silent:
         raise Refused(Refusal.PART, f'host "{host}" cannot be reached, as {target.why_closed}')
     attempt = _start(state, whole, share, part, now)
-    follow_suspension(state, whole)
+    if whole.wishes.suspended:
+        follow_suspension(state, whole)
     return attempt
 
 
@@ -66,8 +70,13 @@ def _start(
 
 
 def parts_of(state: State, whole: Attempt) -> list[Attempt]:
+    return list(each_part(state, whole))
+
+
+def each_part(state: State, whole: Attempt) -> Iterator[Attempt]:
+    """A task's parts are all of its running attempt. None may come or go meanwhile."""
     parts = state.jobs[whole.id.job].parts.values() if whole.parts_started else ()
-    return [part for part in parts if part.id.whole == whole.id]
+    return (part for part in parts if part.id.task == whole.id.task)
 
 
 def enter(state: State, part: Attempt) -> None:
