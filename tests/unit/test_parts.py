@@ -106,7 +106,9 @@ def test_each_end_of_a_killed_part_does_not_go_over_the_others(cluster, job, mon
     start_part(cluster, job, "node1", "first")
     start_part(cluster, job, "node2", "second")
     killed, kill = [], parts.kill
-    monkeypatch.setattr(parts, "kill", lambda *given, **how: (killed.append(given[1].id), kill(*given, **how)))
+    monkeypatch.setattr(
+        parts, "kill", lambda *given, **how: (killed.append(given[1].id), kill(*given, **how))
+    )
     cluster.finish(job)
     assert len(killed) == 2 and cluster.progress(job).succeeded == 1
 

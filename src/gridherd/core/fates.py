@@ -117,7 +117,8 @@ def requeue(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, fate
     if legacy != NO_LEGACY:
         progress.legacies[task] = legacy
     site_alarms.watch_task(state, job, task)
-    state.touch(job)
+    state.changes.progress[job.id] = job
+    jobs.free_if_ready(state, job, only, now)
 
 
 def take_back(state: State, job: LiveJob, attempt: Attempt, outcome: Outcome, now: float) -> None:

@@ -91,17 +91,17 @@ def finish_tasks(state: State, job: LiveJob, tasks: TaskSet, outcome: Outcome, n
         progress.attempts = progress.runs = NO_COUNTS
     state.changes.progress[id := job.submission.id] = job
     state.unsettled.add(id)
-    for successor in job.successors.get(After.SAME_TASK, ()):
-        _free_tasks(state, state.jobs[successor], tasks, now)
+    for successor in map(state.jobs.__getitem__, job.successors.get(After.SAME_TASK, ())):
+        free_if_ready(state, successor, successor.tasks.overlapping(tasks), now)
     if not outcome.succeeded and progress.first_failure is None:
         progress.first_failure = TaskOutcome(tasks.first, outcome)
 
 
-def _free_tasks(state: State, job: LiveJob, ended: TaskSet, now: float) -> None:
-    """Those behind a predecessor's tasks. To look at all would cost by the gaps that other ends have left."""
+def free_if_ready(state: State, job: LiveJob, tasks: TaskSet, now: float) -> None:
+    """Nothing has changed for its other tasks, and to look at them would cost by the gaps in between."""
     state.unsettled.add(job.id)
     if job.ready_count is not None:
-        freed = _ready(state, job, job.waiting & job.tasks.overlapping(ended), now) - job.ready
+        freed = _ready(state, job, job.waiting & tasks, now) - job.ready
         job.ready |= freed
         job.ready_count += job.tasks.count(freed)
 
@@ -231,6 +231,7 @@ def pause(state: State, job: LiveJob, until: float) -> None:
     if until > job.paused_until:
         job.paused_until = until
         heappush(state.job_alarms, (until, job.id))
+        state.unsettle([job.id])
 
 
 def back_off(failures: int) -> int:

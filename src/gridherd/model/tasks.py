@@ -63,13 +63,20 @@ class TaskSet(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def __sub__(self, other: "TaskSet") -> "TaskSet":
         if self.bounds == other.bounds:
             return NO_TASKS
-        return self._painted(other._near(self), inside=False) if self.bounds and other.bounds else self
+        if not (self.bounds and other.bounds) or self._lacks(other.bounds[0], other.bounds[-1]):
+            return self
+        return self._painted(other._near(self), inside=False)
 
     def __and__(self, other: "TaskSet") -> "TaskSet":
         if not other.bounds or other.bounds == self.bounds:
             return other
         near = self._near(other)
         return near - (near - other)
+
+    def _lacks(self, start: int, end: int) -> bool:
+        """Whether all of that interval lies in one gap."""
+        place = bisect_right(self.bounds, start)
+        return place % 2 == 0 and (place == len(self.bounds) or self.bounds[place] >= end)
 
     def _near(self, other: "TaskSet") -> "TaskSet":
         """The intervals that reach between the other's ends, so that a few tasks cost little against many."""
