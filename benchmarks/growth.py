@@ -433,7 +433,7 @@ async def submit_files(master: Master, n: int) -> None:
 async def transactions(master: Master, n: int) -> None:
     description = "executable = /bin/true\narguments = {}\nperiodic_remove = time() - QDate > 86400\nqueue"
     for name, job in {
-        "commands": lambda at: {"format": "json", "command": ["job", str(at)]},
+        "commands": lambda at: {"format": "command", "command": ["job", str(at)]},
         "descriptions with a policy": lambda at: {"format": "htcondor", "text": description.format(at)},
     }.items():
         with timed(f"{name} in one transaction", LINEAR):
