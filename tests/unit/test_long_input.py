@@ -73,3 +73,18 @@ def test_blanks_in_a_queues_value():
 def test_a_file_of_attributes_has_few_lines(cluster, lines, code):
     found = answer(cluster, "qconf -Aattr queue more all.q", files={"more": many("hostlist h{}\n", lines)})
     assert (found.code, "more than 200 lines" in found.error) == (code, bool(code))
+
+
+def test_many_clauses_may_not_each_read_much_of_their_job(cluster):
+    cluster.add_hosts()
+    large = {"Text": f'"{"a" * 600_000}"'}
+    once, often = (
+        "size(Text) > 0" + many(' && Machine != "n{}"', 200),
+        many("size(Text) > {} && ", 9) + "true",
+    )
+    assert cluster.running(cluster.queue(Requirements=once, **large)) == [1]
+    with pytest.raises(Refused, match="more work than one evaluation may"):
+        cluster.queue(Requirements=often, **large)
+    edited = cluster.queue(**large)
+    assert answer(cluster, f"condor_qedit {edited} Requirements '{often}'").code == 0
+    assert "more work than one evaluation may" in str(cluster.why(edited))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gridherd.classad import Expr, next_check, parse, reach, unparse
+from gridherd.classad import Expr, OverLimit, next_check, parse, reach, unparse
+from gridherd.classad.limits import IS_STRICT
 from gridherd.model.condor.job_ad import JobAd, Watched
 from gridherd.model.condor.procs import Universe
 from gridherd.model.layouts import MOST_SLOTS
@@ -17,6 +18,7 @@ from gridherd.model.spec import Clause, Match, Request
 PARALLEL_ENVIRONMENT = "mpi"
 # How often an expression is looked at whose next change cannot be worked out.
 RECHECK = 60
+MAX_READ_BY_CLAUSES = 500_000
 _MOST_REMEMBERED = 1000
 _AMOUNT = re.compile(r"[0-9]{1,15}(\.[0-9]*)?|\.[0-9]+")
 _NOT_CUSTOM = ("requestcpus", "requestmemory", "requestdisk", "requestedchroot")
@@ -56,8 +58,7 @@ def wanted_by(ad: JobAd, now: float) -> Wanted:
     cpus, nodes = (_count(ad, name, now, unmet) or 1 for name in ("RequestCpus", "MinHosts"))
     memory, universe = ad.get("requestmemory"), ad.value("JobUniverse", now)
     clauses, until = [], math.inf
-    for expression in _conditions(ad, now):
-        clause = _closed(expression, ad, now)
+    for expression, clause in _closed_conditions(ad, now, unmet):
         if reach(expression, ad).target or expression.opaque:
             clauses.append(clause)
             until = min(until, now + RECHECK if clause.at else math.inf)
@@ -85,6 +86,21 @@ def wanted_by(ad: JobAd, now: float) -> Wanted:
     resources = tuple(pair for pair in request.resources if pair[0] != SLOTS)
     slots = ((cpus * nodes, cpus * nodes),) if universe == Universe.PARALLEL else ((cpus, cpus),)
     return Wanted(replace(request, resources=resources, slots=slots, match=match), until)
+
+
+def _closed_conditions(ad: JobAd, now: float, unmet: list[str]) -> Iterator[tuple[Expr, Clause]]:
+    """Each clause has its own copy of what it reads, so many that read much would cost their product."""
+    total = largest = 0
+    for expression in _conditions(ad, now):
+        clause = _closed(expression, ad, now)
+        size = sum(len(name) + len(text) for name, text in clause.attributes)
+        total, largest = total + size, max(largest, size)
+        if total - largest > MAX_READ_BY_CLAUSES:
+            if IS_STRICT.get():
+                raise OverLimit
+            unmet.append(f"in its Requirements, {OverLimit()}")
+            return
+        yield expression, clause
 
 
 def _conditions(ad: JobAd, now: float) -> Iterator[Expr]:
