@@ -21,7 +21,7 @@ from gridherd.execd.records import LONGEST_RECORD, ShepherdRecord
 from gridherd.model.attempts import AttemptId
 from gridherd.model.codec import encode
 from gridherd.shepherd import processes
-from gridherd.shepherd.protocol import SLATE_BYTES
+from gridherd.shepherd.protocol import SLATE_BYTES, UNSENT
 from gridherd.wire.home import ShortPath
 from gridherd.wire.locks import boot_id
 from gridherd.wire.privileges import python_command
@@ -101,7 +101,7 @@ class Shepherd(asyncio.Protocol):
         if self.custody.cgroup:
             self.custody.cgroup.limit(order["memory_limit"], cpus)
         # `encode` takes several times as long over a value that has a null.
-        self.send({key: value for key, value in order.items() if value is not None})
+        self.send({key: value for key, value in order.items() if value is not None or key not in UNSENT})
 
     def dial(self) -> socket.socket:
         """Raises OSError if the shepherd is dead."""

@@ -17,7 +17,7 @@ TYPE_CHECKING = False  # Spares each shepherd the import of `typing`.
 SLATE_BYTES = 81920
 # An argument that stands for the pid of the job. No real one can hold a NUL.
 JOB_PID = "\0pid"
-# An order is sent without those of its fields that are None.
+# An order is sent without these fields where they are None.
 UNSENT = dict.fromkeys(("checkpointing", "soft_limit", "hard_limit", "memory_limit", "lease_ends"))
 
 
