@@ -2,6 +2,11 @@
 
 Text becomes a tree (`parser`), and the tree becomes closures (`compiler`) when it is first evaluated.
 Nothing here reads the clock: `now` is passed in.
+
+    for callers   expr, values, export, deadline, survey
+    reading       parser, tree, text
+    evaluating    compiler, operators, lookup, scope, limits, draws, trends, functions/
+    writing       writing
 """
 
 from gridherd.classad.deadline import next_check

@@ -4,6 +4,6 @@
 `editor`, `session` and `spooling`. `condor_wait` and `dagman/` parse their own arguments,
 and read logs through `following`.
 
-`main` is `gridherd`. Its `menu` lists the `catalogue`, and imports one of `commands/`. Those share `common`,
-and start daemons through `setup/`.
+`main` is `gridherd`, which `shells` completes. Its `menu` lists the `catalogue`, and imports one of
+`commands/`. Those share `common`, and start daemons through `setup/`.
 """

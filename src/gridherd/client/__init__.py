@@ -1,6 +1,11 @@
 """Calling `/v1`. This module gives plain JSON, and `api` builds the public, typed client on it.
 
 Only the standard library is imported here, as the commands and the starting of a cluster need it.
+
+    for all callers    transport, errors, outputs
+    the typed client   api, calls, transaction, uploading, fetching, waiting, grid
+    a host's side      host_link, uplink, enrolment, credentials
+    taking calls       accepting
 """
 
 import json

@@ -13,5 +13,6 @@ which `restore` rebuilds from the spool.
     hosts             links, hosts, leases, suspension, membership, host_lists
     the site's rules  site, site_ads, site_alarms, site_limits, site_software
     settings          configuring, roles
+    timing            alarms
     for reports       why, foresight, privacy
 """

@@ -8,4 +8,5 @@
     errand_runner  what it asks of the engine          wrapper       the script that runs on a worker
     watcher        reading the workers' `traces`       wrapper_text  quoting and shortening that
     sent, drafts   for `gridherd route explain`        contact       how a job calls the master
+    htcondor_logs  following a pool's event log
 """

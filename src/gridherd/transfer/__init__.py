@@ -6,4 +6,7 @@
 
 A transfer is a stream of frames that `sending` makes and `receiving` takes, at whichever ends. Nothing
 is put in place before the whole stream has come, so a transfer that is cut off simply starts again.
+
+    both ends    channel, errands, sending, receiving, streams, manifest, urls
+    the courier  chores (of grid jobs), placing (uploads), spools (fetching)
 """

@@ -1,4 +1,9 @@
-"""What an administrator sets. Sizes and durations stay as they were written."""
+"""What an administrator sets. Sizes and durations stay as they were written.
+
+the kinds        base, cluster, queues, resources, access, gateway, run_state
+all together     collection, defaults
+what is valid    validation, route_rules, site_rules
+"""
 
 from gridherd.model.settings.access import (
     AccessList,
