@@ -122,8 +122,16 @@ class Settings:
 
     def resource(self, name: str) -> Resource | None:
         """Find it by its name or its shortcut."""
-        resources = self.all(Resource)
-        return resources.get(name) or next((r for r in resources.values() if r.shortcut == name), None)
+        return self.all(Resource).get(name) or next(iter(self.resources_by_spelling.get(name, ())), None)
+
+    @cached_property
+    def resources_by_spelling(self) -> dict[str, list[Resource]]:
+        """By name and by shortcut. Only settings that are yet to be refused have several for one."""
+        found: dict[str, list[Resource]] = {}
+        for resource in self.all(Resource).values():
+            for spelling in {resource.name, resource.shortcut}:
+                found.setdefault(spelling, []).append(resource)
+        return found
 
     def hosts_in(self, names: Iterable[str]) -> list[str]:
         return list({host: None for name in names for host in self.members(name)})

@@ -150,10 +150,10 @@ def fault_in(setting: Setting, settings: Settings) -> str | None:
 
 def _shared_spelling(setting: Setting, settings: Settings) -> str | None:
     if isinstance(setting, Resource):
-        for other in settings.all(Resource).values():
-            shared = {setting.name, setting.shortcut} & {other.name, other.shortcut}
-            if shared and other.name != setting.name:
-                return f'"{min(shared)}" is the name or shortcut of "{other.name}" too'
+        for spelling in sorted({setting.name, setting.shortcut}):
+            for other in settings.resources_by_spelling.get(spelling, ()):
+                if other.name != setting.name:
+                    return f'"{spelling}" is the name or shortcut of "{other.name}" too'
     return None
 
 
