@@ -119,6 +119,7 @@ async def long_queue(master: Master, n: int) -> None:
         await master.fill(named(n))
     for line in "qsub -b y job", "qsub -hold_jid job{} -b y job", "qstat -j 10{}", "qstat -j job10{}":
         await often(master, line)
+    await once(master, "condor_q 1")
     for line in "qhold 10{}", "qrls 10{}", "qalter -p -1 10{}", "qdel 10{}", "condor_q 11{}", "qconf -ao u{}":
         await often(master, line)
     with timed(f"a job ends, {REPEATS} times", FLAT):
@@ -317,6 +318,7 @@ async def many_running(master: Master, n: int) -> None:
             await master.join(1, 1)
     await often(master, "qconf -ao u{}")
     await often(master, "qconf -au u{} staff", LINEAR)
+    await once(master, "qconf -mattr queue seq_no 1 all.q")
     with timed(f"a job ends, {REPEATS} times", FLAT):
         await master.end_singly(REPEATS)
     await restart(master)

@@ -201,6 +201,17 @@ def test_a_new_host_leaves_what_is_booked_as_a_restart_would_book_it(cluster):
     assert pools() == kept
 
 
+def test_an_access_list_books_running_jobs_again_only_if_a_quota_names_it(cluster):
+    quotas(cluster, "users @staff to slots=2")
+    job = cluster.submit("-t 1-2")
+    timeline = cluster.state.scheduler.catalog.timeline
+    cluster.configure(AccessList("guests", entries=("alice",)))
+    assert cluster.state.scheduler.catalog.timeline is timeline
+    cluster.configure(AccessList("staff", entries=("alice",)))
+    cluster.submit()
+    assert cluster.running() == [job]
+
+
 def test_the_sites_limits_on_jobs(cluster):
     cluster.change(ClusterSetting, max_aj_instances=2, max_aj_tasks=10, max_u_jobs=2)
     cluster.change(SchedulerSetting, maxujobs=3)

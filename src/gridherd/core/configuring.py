@@ -11,6 +11,7 @@ from gridherd.core.requests import checked_resources
 from gridherd.core.state import State
 from gridherd.model.refusals import Refusal, Refused
 from gridherd.model.settings import (
+    AccessList,
     AdminHost,
     AdvanceReservation,
     CheckpointEnvironment,
@@ -26,11 +27,13 @@ from gridherd.model.settings import (
     ParallelEnvironment,
     Project,
     Queue,
+    QuotaSet,
     Resource,
     Route,
     Setting,
     Settings,
     SubmitHost,
+    User,
     putting,
 )
 from gridherd.model.settings.defaults import ALL_HOSTS
@@ -76,6 +79,9 @@ def apply(state: State, edits: Edits) -> None:
         state.scheduler.configure_states(state.settings, hosts)
         state.unsettled_hosts |= hosts
         return
+    if _only_people(state.settings, edits):
+        state.scheduler.configure(state.settings, keep_bookings=True)
+        return
     state.scheduler.configure(state.settings)
     if any(kind is Route for kind, _ in edits):
         # What a route found holds only for the setting that it had then.
@@ -93,7 +99,7 @@ def add_host(state: State, name: str) -> None:
         insort(hostlist := list(group.hostlist), name, key=natural_order)
         edits |= putting(replace(group, hostlist=tuple(hostlist)))
     _store(state, edits)
-    state.scheduler.configure_new_host(state.settings)
+    state.scheduler.configure(state.settings, keep_bookings=True)
     state.unsettled_hosts.add(name)
 
 
@@ -104,6 +110,15 @@ def _store(state: State, edits: Edits) -> None:
 
 def _only_access(edits: Edits) -> bool:
     return all(kind in _ONLY_FOR_ACCESS for kind, _ in edits)
+
+
+def _only_people(settings: Settings, edits: Edits) -> bool:
+    """They decide where a job may start. Only through a quota do they decide what one that runs takes."""
+    filters = (rule.filters.get("users") for quota in settings.all(QuotaSet).values() for rule in quota.rules)
+    counted = {word.removeprefix("!") for users in filters if users for word in users.patterns}
+    return all(
+        kind in (Project, User) or (kind is AccessList and f"@{name}" not in counted) for kind, name in edits
+    )
 
 
 def _only_states(edits: Edits) -> bool:
@@ -137,9 +152,9 @@ def _check_routes(state: State, settings: Settings) -> None:
 
 
 def _check_jobs(state: State, settings: Settings, edits: Edits) -> None:
-    instances = {instance.name for instance in instances_of(settings, state.host_facts())}
+    instances = {(at.queue, at.host) for at in instances_of(settings, state.host_facts())}
     for booking in state.bookings.values():
-        if any(share.instance not in instances for share in booking.grant.shares):
+        if any((share.queue, share.host) not in instances for share in booking.grant.shares):
             raise Refused(Refusal.SETTING, "There are still running jobs in the queue. Deletion denied.")
     removed = {key for key, setting in edits.items() if setting is None}
     retyped = any(kind is Resource for kind, _ in edits)

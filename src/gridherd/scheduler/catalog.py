@@ -107,13 +107,13 @@ def _values_of(route: Route, settings: Settings) -> QueueValues:
 
 class Catalog:
     def __init__(
-        self, settings: Settings, hosts: Mapping[str, HostFacts], smaller: "Catalog | None" = None
+        self, settings: Settings, hosts: Mapping[str, HostFacts], former: "Catalog | None" = None
     ) -> None:
-        """`smaller` lacks only some hosts. Its pools are kept, with what is booked on them."""
+        """The pools of `former` are kept, with what is booked on them, so they must all still hold."""
         self.settings = settings
-        self.timeline: Timeline = smaller.timeline if smaller else Timeline()
-        self.pools: list[Pool] = smaller.pools if smaller else [Pool(Level.GLOBAL, "", "")]
-        self._pool_numbers: dict[Pool, int] = smaller._pool_numbers if smaller else {}
+        self.timeline: Timeline = former.timeline if former else Timeline()
+        self.pools: list[Pool] = former.pools if former else [Pool(Level.GLOBAL, "", "")]
+        self._pool_numbers: dict[Pool, int] = former._pool_numbers if former else {}
         self.instances = instances_of(settings, hosts)
         self.index = {(instance.queue, instance.host): at for at, instance in enumerate(self.instances)}
         # By the numbers of their instances. They are on no host.

@@ -31,20 +31,18 @@ class Scheduler:
         self._catalog = Catalog(settings, {})
         self._bookings = Bookings(self._catalog)
         self._outdated = False
-        # New hosts only add pools. Any other change may alter what a running attempt is charged to.
+        # Whether the next catalog may charge a running attempt to other pools. A new host only adds some.
         self._must_rebook = False
         self._explained: dict[Cohort, list[Reason]] = {}
         self._settings = settings
         self._memory.fair_share.configure(settings)
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, *, keep_bookings: bool = False) -> None:
+        """With `keep_bookings`, all that runs is charged to the same pools as before, of the same sizes."""
         self._settings = settings
         self._memory.fair_share.configure(settings)
-        self._outdated = self._must_rebook = True
-
-    def configure_new_host(self, settings: Settings) -> None:
-        """The settings differ only in that they have one more host."""
-        self._settings, self._outdated = settings, True
+        self._outdated = True
+        self._must_rebook |= not keep_bookings
 
     def configure_states(self, settings: Settings, hosts: Iterable[str]) -> None:
         """They differ only in that queues on these hosts were closed or opened."""
