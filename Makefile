@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-integration test-judges fuzz lint bench bench-features snapshots spool-fixture
+.PHONY: bytecode demo test test-integration test-judges fuzz lint bench bench-features snapshots spool-fixture
 
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
 
-test: .venv/installed-test
+test: .venv/installed-test bytecode
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal tests/unit tests/end_to_end
 
 test-integration: .venv/installed-test test-judges
@@ -15,7 +15,7 @@ test-integration: .venv/installed-test test-judges
 	$(BIN)/pytest -q --postgres $(addprefix tests/unit/test_,spool.py journal.py qacct.py retention.py stored_formats.py)
 
 # More workers than cores, as the clients mostly sleep between their polls.
-test-judges: .venv/installed-test .venv/judges/installed
+test-judges: .venv/installed-test bytecode .venv/judges/installed
 	$(BIN)/pytest -q -rs -n 4 --dist worksteal tests/integration/judges
 
 fuzz: .venv/installed-fuzz
@@ -34,10 +34,10 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 
 # For example: make bench BENCH="gridherd xargs hyperqueue --rounds 1"
-bench: .venv/installed-bench
+bench: .venv/installed-bench bytecode
 	$(BIN)/python benchmarks/compare.py $(BENCH)
 
-bench-features: .venv/installed-test
+bench-features: .venv/installed-test bytecode
 	$(BIN)/python benchmarks/scheduler_pass.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/reports.py
@@ -57,6 +57,10 @@ bench-features: .venv/installed-test
 	tests/peers/slurm --hosts 2 --slots 4 --tuned -- $(BIN)/python benchmarks/routes.py slurm
 	tests/peers/htcondor --slots 8 --tuned -- $(BIN)/python benchmarks/routes.py htcondor
 	$(if $(TRACE),$(BIN)/python benchmarks/replay.py "$(TRACE)",@echo "To replay a workload too, give TRACE=FILE")
+
+# As pip does for a wheel. With PYTHONDONTWRITEBYTECODE, each command would compile the sources anew.
+bytecode: .venv/installed
+	$(BIN)/python -m compileall -q src
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
