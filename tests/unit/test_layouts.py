@@ -123,6 +123,13 @@ def test_idle_slots_on_exclusively_held_hosts_are_explained(cluster):
     ]
 
 
+def test_a_number_of_slots_for_each_host_is_put_in_words(cluster):
+    cluster.submit("-pe mpi 9 -pe_alloc 3")
+    cluster.submit("-pe mpi 4 -pe_alloc 4")
+    reason = cluster.why(cluster.submit("-pe mpi 9 -pe_alloc 3"))[0]
+    assert str(reason) == "it needs slots=9, and the most that is free in shares of 3 slots a host is 6"
+
+
 def test_what_an_exclusive_job_leaves_idle_is_not_called_free(cluster):
     cluster.submit("-pe mpi 17 -l excl")
     reason = cluster.why(cluster.submit("-pe mpi 20"))[0]

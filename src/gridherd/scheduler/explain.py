@@ -123,7 +123,7 @@ def _shortages(catalog: Catalog, way: Way, free: Amounts, kind: type[Shortage]) 
             blocking.append(_shortage(catalog, way, need, pools, free, kind))
     if not blocking and not way.routed:
         widest = place(way.with_sizes(((1, MOST_SLOTS),)), free)
-        where = "on any one host" if way.rule == ONE_HOST else f"by the rule {way.rule}"
+        where = "on any one host" if way.rule == ONE_HOST else _by_rule(way)
         others = ", ".join(a.resource for a in way.demand.amounts if a.resource not in (SLOTS, EXCLUSIVE))
         blocking.append(
             kind(
@@ -181,9 +181,11 @@ def _shortage(
     unit = amount.per_slot * way.step
     usable = (amounts >= unit) * unit if way.rule.isdigit() else amounts // unit * unit
     quota = f" (as {where})" if best.level is Level.QUOTA else ""
-    return kind(
-        amount.resource, amount.per_slot * way.least, usable.sum().item(), f"by the rule {way.rule}{quota}"
-    )
+    return kind(amount.resource, amount.per_slot * way.least, usable.sum().item(), _by_rule(way) + quota)
+
+
+def _by_rule(way: Way) -> str:
+    return f"in shares of {way.rule} slots a host" if way.rule.isdigit() else f"by the rule {way.rule}"
 
 
 def _less_exclusive_hosts(way: Way, pools: np.typing.NDArray[np.intp], free: Amounts) -> Amounts:
