@@ -37,7 +37,7 @@ def on_stall(*_):
 
 def kind_of(error):
     frames = traceback.extract_tb(error.__traceback__)
-    ours = [frame for frame in frames if "/gridherd/" in frame.filename] or frames
+    ours = [frame for frame in frames if "/src/gridherd/" in frame.filename] or frames
     # A stall is stopped at any line of its loop.
     place = ours[-1].name.strip("<>") if isinstance(error, Stall) else ours[-1].lineno
     return f"{type(error).__name__}-{Path(ours[-1].filename).stem}-{place}"
