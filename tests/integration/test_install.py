@@ -16,8 +16,9 @@ pytestmark = pytest.mark.timeout(600)
 def install(live, python_prefix):
     """Follow the README in a copy of the project, with that Python and none of the checkout's commands."""
     shutil.copytree(ROOT, live.work, ignore=shutil.ignore_patterns(".*", "__pycache__"), dirs_exist_ok=True)
-    # pip needs the caller's own settings.
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("GRIDHERD_", "SGE_"))}
+    # pip needs the caller's own settings. Other tests import htcondor2, which sets CONDOR_CONFIG.
+    of_schedulers = "GRIDHERD_", "SGE_", "CONDOR_", "SLURM_"
+    env = {name: value for name, value in os.environ.items() if not name.startswith(of_schedulers)}
     follow(blocks(README)[0], partial(live.sh, **env | {"PATH": f"{python_prefix}/bin:/usr/bin:/bin"}))
 
 

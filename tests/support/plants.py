@@ -115,7 +115,7 @@ def every_job_taken_for_rerunnable(patch):
 
 @found_as("before job .* has ended")
 def dependencies_ignored(patch):
-    patch(jobs, "awaiting_predecessors", lambda state, job: jobs.NO_TASKS)
+    patch(jobs, "awaiting_predecessors", lambda state, job, tasks: jobs.NO_TASKS)
 
 
 @found_as("does not end")
