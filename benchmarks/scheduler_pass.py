@@ -38,7 +38,9 @@ def main() -> None:
     # The running jobs end at many different times, which is what makes a timeline long.
     for _ in range(HOSTS * SLOTS):
         submit(spec_for(chance.randint(600, 86400), 1024, 1, False), chance.choice(USERS))
-    on_tick(state, now)
+    # A pass starts only so many.
+    while on_tick(state, now) <= now:
+        pass
     classes = [
         (
             spec_for(
