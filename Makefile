@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/gridherd sandbox -- sh examples/primes/run.sh
 
+# More workers than two cores, as the end-to-end tests often wait.
 test: .venv/installed-test bytecode
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal tests/unit tests/end_to_end
+	$(BIN)/pytest -q -n 4 --dist worksteal tests/unit tests/end_to_end
 
 test-integration: .venv/installed-test test-judges
 	$(BIN)/pytest -q -rs tests/integration/differential
