@@ -13,14 +13,15 @@ from gridherd.model.settings import AdvanceReservation, Settings
 
 _BEFORE_JOB = 1, "assumedly before job"
 _AFTER_JOB = 100, "assumedly after job"
+_AT_A_LIMIT = 37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"
 # Grid Engine's codes and their words.
 _FAILURES: dict[str, tuple[int, str]] = {
     Cause.FINISHED: _AFTER_JOB,
     Cause.DELETED: _AFTER_JOB,
-    Cause.NO_SOFTWARE: (1, "assumedly before job"),
+    Cause.NO_SOFTWARE: _BEFORE_JOB,
     Cause.BAD_PROLOG: (8, "in prolog"),
     Cause.BAD_PROCEDURE: (10, "in pestart"),
-    Cause.MEMORY_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
+    Cause.MEMORY_LIMIT: _AT_A_LIMIT,
     Cause.LOST: (19, "before writing exit_status"),
     Cause.HOST_RESTARTED: (19, "before writing exit_status"),
     Cause.MIGRATED: (24, "migrating"),
@@ -31,7 +32,7 @@ _FAILURES: dict[str, tuple[int, str]] = {
     Cause.BAD_COMMAND: (27, "searching requested shell"),
     Cause.BAD_DIRECTORY: (28, "changing into working directory"),
     Cause.ASKED_FOR_ERROR: (30, "application error returned"),
-    Cause.TIME_LIMIT: (37, "qmaster enforced h_rt, h_cpu, or h_vmem limit"),
+    Cause.TIME_LIMIT: _AT_A_LIMIT,
     Cause.ENGINE_CANCELLED: _AFTER_JOB,
     Cause.ENGINE_EVICTED: (22, "execd doesn't know this job"),
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from gridherd.dialects.gridengine.parallel import format_slots
 from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Clock, one_line, xml_text
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.quantities import say_clock
 from gridherd.model.settings import AdvanceReservation
 
@@ -61,7 +62,7 @@ def _detail_fields(kept: AdvanceReservation, say_time: Callable[[float], str], n
     return _summary_fields(kept, say_time, now) | {
         "submission_time": say_time(kept.submitted_at),
         "group": kept.owner.group,
-        "account": kept.account or "sge",
+        "account": kept.account or DEFAULT_ACCOUNT,
         **({"maintenance": "true"} if kept.maintenance else {}),
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from gridherd.core.state import LiveJob
 from gridherd.dialects.gridengine.details import MAIL_BITS, error_reason, linked, recipients
 from gridherd.dialects.gridengine.text import SCHEMAS, XML_HEAD, Element, xml_lines
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.reasons import Reason
 from gridherd.model.spec import HostPaths, JobSpec, Pairs
 
@@ -66,7 +67,7 @@ def _job(job: LiveJob) -> list[Element]:
         ("JB_uid", owner.uid),
         ("JB_group", owner.group),
         ("JB_gid", owner.gid),
-        ("JB_account", spec.account or "sge"),
+        ("JB_account", spec.account or DEFAULT_ACCOUNT),
         ("JB_merge_stderr", spec.merge_stderr),
         _list(
             "JB_mail_list",

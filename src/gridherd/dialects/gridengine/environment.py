@@ -4,6 +4,7 @@ import os.path
 from dataclasses import dataclass
 
 from gridherd.dialects.gridengine import parallel, root
+from gridherd.model.accounting import DEFAULT_ACCOUNT
 from gridherd.model.attempts import Attempt
 from gridherd.model.jobs import Submission
 from gridherd.model.resources import GPU
@@ -74,7 +75,7 @@ def job_environment(
         "QUEUE": shares[0].queue,
         "REQNAME": spec.name,
         "REQUEST": spec.name,
-        "SGE_ACCOUNT": spec.account or "sge",
+        "SGE_ACCOUNT": spec.account or DEFAULT_ACCOUNT,
         "SGE_BINARY_PATH": commands,
         "SGE_JOB_SPOOL_DIR": os.path.dirname(scratch),
         "SGE_O_HOST": spec.origin.host,

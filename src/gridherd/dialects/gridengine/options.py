@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
-from gridherd.dialects.gridengine.dates import parse_date
+from gridherd.dialects.gridengine.dates import DATE_FORMAT, parse_date
 from gridherd.dialects.gridengine.errors import CannotRun, CommandError
 from gridherd.dialects.gridengine.parallel import parse_slots
 from gridherd.dialects.gridengine.ranges import parse_range, split_list
@@ -247,7 +247,7 @@ def _mail_events(text: str) -> str:
 _UNBOUND = "jobs are not bound to cores"
 OPTIONS = {
     "-@": Option("FILE", "read more options from FILE", None),
-    "-a": Option("[[CC]YY]MMDDhhmm[.SS]", "start no earlier than this", _start_time),
+    "-a": Option(DATE_FORMAT, "start no earlier than this", _start_time),
     "-ac": Option("NAME[=VALUE],...", "add to the context; ENV:NAME sets a variable", _edits_context("-ac")),
     "-ar": Option("ID", "run in this advance reservation", _reservation),
     "-A": Option("ACCOUNT", "account to put in the job's record", sets("account")),

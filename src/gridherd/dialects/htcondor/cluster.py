@@ -5,7 +5,7 @@ from contextlib import suppress
 from posixpath import basename
 
 from gridherd.classad import Value, parse
-from gridherd.dialects.htcondor.quoting import split_arguments
+from gridherd.dialects.htcondor.quoting import arguments_in
 from gridherd.model.condor.ads import ProcAds
 from gridherd.model.condor.matching import PARALLEL_ENVIRONMENT
 from gridherd.model.condor.procs import Universe
@@ -32,9 +32,7 @@ def spec_of(ads: ProcAds, origin: Origin) -> JobSpec:
     arguments: tuple[str, ...] = ()
     # They are only shown. Bad ones hold the proc when it starts.
     with suppress(ValueError):
-        arguments = tuple(
-            split_arguments(string("Arguments") or string("Args"), new=bool(string("Arguments")))
-        )
+        arguments = tuple(arguments_in(string))
     most_running = value("JobMaterializeLimit")
     name = string("JobBatchName") or basename(string("Cmd")) or "job"
     return JobSpec(

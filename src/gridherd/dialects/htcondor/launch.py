@@ -13,7 +13,7 @@ from gridherd.dialects.gridengine.environment import Site, device_variables, job
 from gridherd.dialects.gridengine.procedures import procedure, signal_number
 from gridherd.dialects.htcondor.files import JOB_AD, MACHINE_AD, SAFE_NAMES, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
-from gridherd.dialects.htcondor.quoting import split_arguments, split_environment
+from gridherd.dialects.htcondor.quoting import arguments_in, environment_in
 from gridherd.dialects.launching import STOP_PROCEDURE_SECONDS, confined, to_order
 from gridherd.dialects.site_launch import under_terms
 from gridherd.model.attempts import Attempt
@@ -53,10 +53,8 @@ class ProcLaunch:
         domain = self._machine.get("filesystemdomain")
         file_system = str(domain.constant if domain else "")
         self._is_sandboxed = not in_place and self._files.needs_sandbox(file_system)
-        new_arguments, new_environment = ad.text("Arguments"), ad.text("Environment")
-        self._arguments = split_arguments(new_arguments or ad.text("Args"), new=bool(new_arguments))
-        own = split_environment(new_environment or ad.text("Env"), new=bool(new_environment))
-        self._variables = job.spec.terms.variables(own)
+        self._arguments = arguments_in(ad.text)
+        self._variables = job.spec.terms.variables(environment_in(ad.text))
         self._signals = {
             "vacate": (usual := self._signal("KillSig") or signal_number("TERM")),
             "remove": self._signal("RemoveKillSig") or usual,

@@ -8,7 +8,7 @@ Each function raises ValueError with HTCondor's message.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 _PLAIN_WORD = re.compile(r"[^ \t\r\n]+")
 _GROUP = re.compile(r"'((?:[^']++|'')*+)'")
@@ -52,6 +52,18 @@ def split_environment(text: str, *, new: bool) -> dict[str, str]:
 def join_environment(variables: Mapping[str, str]) -> str:
     """The string value of `Environment` for these variables."""
     return join_arguments(f"{name}={value}" for name, value in sorted(variables.items()))
+
+
+def arguments_in(text_of: Callable[[str], str]) -> list[str]:
+    """The words in an ad, whose strings `text_of` gives by name. The new way hides the old."""
+    new = text_of("Arguments")
+    return split_arguments(new or text_of("Args"), new=bool(new))
+
+
+def environment_in(text_of: Callable[[str], str]) -> dict[str, str]:
+    """The variables in an ad, read as `arguments_in` reads its words."""
+    new = text_of("Environment")
+    return split_environment(new or text_of("Env"), new=bool(new))
 
 
 def typed_arguments(value: str) -> tuple[list[str], bool]:

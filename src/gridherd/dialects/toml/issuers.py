@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from gridherd.dialects.gridengine.config.values import did_you_mean
-from gridherd.dialects.toml.syntax import Document, Path, Table, show_path, show_value
+from gridherd.dialects.toml.syntax import Document, Path, Table, flag_of, show_path, show_value
 from gridherd.model.issuers import is_safe_url
 from gridherd.model.settings import Issuer, Setting, Settings, UserRule
 from gridherd.model.tokens import USER_NAME
@@ -59,12 +59,6 @@ def _text(value: object) -> str:
     return value.strip()
 
 
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError(f"it takes true or false, not {show_value(value)}")
-    return value
-
-
 def _url(value: object) -> str:
     if not is_safe_url(url := _text(value), url) or re.search(r"[?#\s]", url):
         raise ValueError("it takes the tokens' `iss`, an https:// URL; http:// is only for loopback")
@@ -88,7 +82,7 @@ def _rule(value: object) -> UserRule:
     for key in value.keys() - set(known):
         raise ValueError(f"unknown key {key} in {shown}{did_you_mean(key, known)}")
     texts = {key: _text(item) for key, item in value.items() if key != "ban"}
-    rule = UserRule(**texts, ban=_flag(value.get("ban", False)))
+    rule = UserRule(**texts, ban=flag_of(value.get("ban", False)))
     if rule.ban == (rule.user is not None) or not all(texts.values()):
         raise ValueError(f"{shown} needs either a user or ban = true, and no empty value")
     if rule.user is not None and (rule.user == "root" or not re.match(USER_NAME, rule.user)):
@@ -101,7 +95,7 @@ def _rule(value: object) -> UserRule:
 _READERS: dict[str, Any] = {
     "url": _url,
     "audiences": lambda value: tuple(filter(None, map(_text, _list(value)))),
-    "any_audience": _flag,
+    "any_audience": flag_of,
     "keys": _path,
     "ca_file": _path,
     "map": lambda value: tuple(map(_rule, _list(value))),

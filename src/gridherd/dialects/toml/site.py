@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import fields, replace
 
-from gridherd.dialects.toml.syntax import Document, Path, Table, show_value, text_of
+from gridherd.dialects.toml.syntax import Document, Path, Table, flag_of, show_value, text_of
 from gridherd.model.settings import NO_SITE_POLICY, Setting, Settings, SitePolicy
 from gridherd.model.settings.site_rules import faults_of_site
 
@@ -64,7 +64,5 @@ def _value(key: str, value: object) -> object:
             raise ValueError(f"it takes a list such as {show_value(value.replace(',', ' ').split())}")
         return tuple(map(text_of, value if isinstance(value, list) else [value] if value != "" else []))
     if isinstance(default, bool):
-        if not isinstance(value, bool):
-            raise ValueError(f"it takes true or false, not {show_value(value)}")
-        return value
+        return flag_of(value)
     return (str(value) if type(value) is int else text_of(value).strip()) or None

@@ -50,6 +50,12 @@ def text_of(value: object) -> str:
     return value
 
 
+def flag_of(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"it takes true or false, not {show_value(value)}")
+    return value
+
+
 def show_path(keys: Path) -> str:
     return ".".join(key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else show_value(key) for key in keys)
 

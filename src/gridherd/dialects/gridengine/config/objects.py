@@ -60,6 +60,7 @@ def _allocation_rule(text: str) -> str:
 
 
 _DURATION, _SIZE = Attribute(_written_as(parse_duration)), Attribute(_written_as(parse_size))
+_LOWER_CASE_BOOLEAN = Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower()))
 _USER_LISTS = {"user_lists": Attribute(NAMES), "xuser_lists": Attribute(NAMES)}
 _PROJECT_LISTS = {"projects": Attribute(NAMES), "xprojects": Attribute(NAMES)}
 _PROCEDURE = Attribute(optional(partial(check_procedure, PARALLEL_VARIABLES)))
@@ -258,7 +259,7 @@ CLUSTER = Form(
         **_inert("0", "min_uid min_gid"),
         **_USER_LISTS,
         **_PROJECT_LISTS,
-        "enforce_project": Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower())),
+        "enforce_project": _LOWER_CASE_BOOLEAN,
         "enforce_user": Inert("auto"),
         "load_report_time": _DURATION,
         "max_unheard": _DURATION,
@@ -290,6 +291,6 @@ CLUSTER = Form(
         "spool_quota": Attribute(TEXT),
         "queue_quota": Attribute(optional(str, "none")),
         "history_days": Attribute(NUMBER),
-        "root_jobs": Attribute(ValueKind(BOOLEAN.parse, lambda value: str(value).lower())),
+        "root_jobs": _LOWER_CASE_BOOLEAN,
     },
 )

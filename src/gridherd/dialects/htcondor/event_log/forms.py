@@ -1,6 +1,7 @@
 """The two forms of an event. Users' text is made harmless here, and nowhere else."""
 
 import re
+from html import escape
 from typing import NamedTuple
 
 from gridherd.dialects.htcondor.event_log.reading import Code
@@ -73,7 +74,7 @@ def _attributes(fields: dict[str, Field], indent: str = "    ") -> str:
 
 def _value(value: Field, indent: str) -> str:
     if isinstance(value, str):
-        return f"<s>{_one_line(value).replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;')}</s>"
+        return f"<s>{escape(_one_line(value), quote=False)}</s>"
     if isinstance(value, bool):
         return '<b v="t"/>' if value else '<b v="f"/>'
     if isinstance(value, dict):

@@ -9,7 +9,7 @@ from gridherd.classad import quote, unparse
 from gridherd.dialects.htcondor.files import URL, ProcFiles
 from gridherd.dialects.htcondor.launched import LaunchedAd
 from gridherd.dialects.htcondor.pool.site import launch_texts
-from gridherd.dialects.htcondor.quoting import join_arguments, split_arguments
+from gridherd.dialects.htcondor.quoting import arguments_in, join_arguments
 from gridherd.model.attempts import Attempt
 from gridherd.model.condor.job_ad import JobAd, is_kept_by_server
 from gridherd.model.condor.procs import UNTOUCHED
@@ -75,7 +75,7 @@ def _files(ad: JobAd, now: float) -> dict[str, str]:
             if "," in program:
                 raise ValueError(f"HTCondor cannot transfer a file with a comma in its path: {program}")
             texts["TransferInput"], program = ",".join([*inputs, program]), f"./{basename(program)}"
-        words = split_arguments(text("Arguments") or text("Args"), new=bool(text("Arguments")))
+        words = arguments_in(text)
         texts |= {"Cmd": pe.mpi_script, "Arguments": join_arguments([program, *words])}
         switches["TransferExecutable"] = True
     return {name: quote(value) for name, value in texts.items()} | {

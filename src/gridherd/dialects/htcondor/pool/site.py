@@ -5,12 +5,7 @@ from posixpath import join
 
 from gridherd.classad import quote
 from gridherd.dialects.htcondor.pool.literals import exact
-from gridherd.dialects.htcondor.quoting import (
-    join_arguments,
-    join_environment,
-    split_arguments,
-    split_environment,
-)
+from gridherd.dialects.htcondor.quoting import arguments_in, environment_in, join_arguments, join_environment
 from gridherd.dialects.site_launch import SENT_PROGRAM, needs_prelude, under_terms
 from gridherd.model.attempts import Attempt
 from gridherd.model.condor.job_ad import JobAd
@@ -29,7 +24,7 @@ def launch_texts(ad: JobAd, texts: dict[str, str], now: float, *, is_sent: bool)
     spec, changed = ad.job.spec, {}
     if spec.grid is None:
         return {}
-    own = split_environment(text("Environment") or text("Env"), new=bool(text("Environment")))
+    own = environment_in(text)
     if (variables := spec.terms.variables(own)) != own:
         changed["Environment"] = join_environment(variables)
     if not needs_prelude(spec):
@@ -43,7 +38,7 @@ def launch_texts(ad: JobAd, texts: dict[str, str], now: float, *, is_sent: bool)
         if sent not in text("TransferInput").split(","):
             changed["TransferInput"] = ",".join(filter(None, [text("TransferInput"), sent]))
     pe = ad.attempt.grant.parallel if ad.attempt else None
-    words = split_arguments(text("Arguments") or text("Args"), new=bool(text("Arguments")))
+    words = arguments_in(text)
     script = [pe.mpi_script] if pe and pe.mpi_script else []
     argv = [*script, SENT_PROGRAM if sent else join(text("Iwd"), program), *words]
     command, *arguments = under_terms(spec, argv, variables, text("Iwd"), sent)
