@@ -4,12 +4,11 @@ import errno
 import fcntl
 import os
 import stat
-import struct
 from collections.abc import Iterable
 
 from gridherd.scribe.journal import Journal
+from gridherd.wire.flock import WHOLE_FILE
 
-_WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
 # Without O_NONBLOCK, opening a named pipe would wait for its other end.
 _FLAGS = os.O_NONBLOCK | os.O_NOCTTY
 PASSING_ERRORS = (errno.EAGAIN, errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE)
@@ -47,7 +46,7 @@ def sync(path: str) -> None:
 
 def _lock(log: int) -> None:
     try:
-        fcntl.fcntl(log, fcntl.F_OFD_SETLK, _WHOLE_FILE)
+        fcntl.fcntl(log, fcntl.F_OFD_SETLK, WHOLE_FILE)
     except BlockingIOError:
         raise BlockingIOError(errno.EAGAIN, "another process has it locked") from None
     except OSError as error:

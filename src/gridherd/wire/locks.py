@@ -7,15 +7,15 @@ pid. A process loses one if it closes any descriptor of the file, so a holder ne
 import fcntl
 import json
 import os
-import struct
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from gridherd.wire import pidfd
+from gridherd.wire.flock import WHOLE_FILE, locker_in
 from gridherd.wire.records import parse_record
 
-_FLOCK = struct.Struct("hhqqi4x")
-_NOTE_BYTES = 512
+# The file has who holds it, and after that a note.
+_HOLDER_BYTES, _NOTE_BYTES = 256, 512
 _HANDED_ON = "GRIDHERD_LOCK_DESCRIPTOR"
 STANDING_BY = "stands by, as another serves from the same database"
 
@@ -59,7 +59,7 @@ class Lock:
         self.previous = _recorded(self._descriptor)
 
     def sign(self) -> None:
-        if os.pread(self._descriptor, _NOTE_BYTES, 256).strip():
+        if os.pread(self._descriptor, _NOTE_BYTES, _HOLDER_BYTES).strip():
             self.note("")
         self._record(json.dumps(asdict(Holder(host_name(), boot_id(), os.getpid()))))
 
@@ -73,11 +73,11 @@ class Lock:
 
     def note(self, text: str) -> None:
         """Why the holder does not serve yet, or nothing."""
-        os.pwrite(self._descriptor, text.encode()[:_NOTE_BYTES].ljust(_NOTE_BYTES), 256)
+        os.pwrite(self._descriptor, text.encode()[:_NOTE_BYTES].ljust(_NOTE_BYTES), _HOLDER_BYTES)
 
     def _record(self, text: str) -> None:
         # Overwritten in place, so that it needs no new block on a full disk.
-        os.pwrite(self._descriptor, text.ljust(256).encode(), 0)
+        os.pwrite(self._descriptor, text.ljust(_HOLDER_BYTES).encode(), 0)
         os.fsync(self._descriptor)
 
 
@@ -87,9 +87,7 @@ def holder_of(path: str) -> Holder | None:
     except FileNotFoundError:
         return None
     try:
-        answer = fcntl.fcntl(descriptor, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
-        kind, *_, pid = _FLOCK.unpack(answer)
-        if kind == fcntl.F_UNLCK:
+        if (pid := locker_in(fcntl.fcntl(descriptor, fcntl.F_GETLK, WHOLE_FILE))) is None:
             return None
         holder = _recorded(descriptor) or _UNNAMED
         # The kernel's pid is right even across pid namespaces, where the recorded one is not.
@@ -110,7 +108,7 @@ def note_of(path: str) -> str:
     if not (os.access(path, os.R_OK) and holder_of(path)):
         return ""
     with open(path, "rb") as file:
-        return os.pread(file.fileno(), _NOTE_BYTES, 256).decode(errors="replace").strip()
+        return os.pread(file.fileno(), _NOTE_BYTES, _HOLDER_BYTES).decode(errors="replace").strip()
 
 
 def last_holder(path: str) -> Holder | None:
@@ -127,6 +125,6 @@ _UNNAMED = Holder("unknown", "", 0)
 
 def _recorded(descriptor: int) -> Holder | None:
     try:
-        return parse_record(Holder, os.pread(descriptor, 256, 0))
+        return parse_record(Holder, os.pread(descriptor, _HOLDER_BYTES, 0))
     except ValueError:
         return None

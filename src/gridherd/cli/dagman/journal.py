@@ -2,26 +2,23 @@
 
 import fcntl
 import os
-import struct
 from collections.abc import Iterator
 
 from gridherd.dialects.htcondor.dag.run import Fact
 from gridherd.model.codec import Record, decode, encode
 from gridherd.model.condor.dags import DagJob
+from gridherd.wire.flock import WHOLE_FILE, locker_in
 
 # It rises with any change that an older manager would misread, such as a new kind of fact.
 FORMAT = 1
-# The lock belongs to the open file, so a look at it by its own process neither misses nor drops it.
-_WHOLE_FILE = struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 0, 0)
 
 
 def is_locked(path: str) -> bool:
     try:
         with open(path, "rb") as file:
-            (kind,) = struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_OFD_GETLK, _WHOLE_FILE))
+            return locker_in(fcntl.fcntl(file, fcntl.F_OFD_GETLK, WHOLE_FILE)) is not None
     except FileNotFoundError:
         return False
-    return bool(kind != fcntl.F_UNLCK)
 
 
 class _Stamp(Record, frozen=True):
@@ -42,7 +39,8 @@ class Journal:
         """Raises BlockingIOError if another manager has it."""
         self._path = path
         self._file = open(path, "a+b")  # noqa: SIM115
-        fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, _WHOLE_FILE)
+        # The lock belongs to the open file, so a look at it by its own process neither misses nor drops it.
+        fcntl.fcntl(self._file, fcntl.F_OFD_SETLK, WHOLE_FILE)
         self._is_synced = True
 
     def read(self) -> tuple[Start, list[Fact]] | None:
