@@ -124,7 +124,7 @@ def time_text(value: AbsTime | RelTime) -> str:
         hours, minutes = divmod(abs(value.offset) // 60, 60)
         zone = f"{'+' if value.offset > 0 else '-'}{hours:02}:{minutes:02}"
         return "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*calendar_time(value)[:6]) + zone
-    days, hours, minutes, seconds = days_to_seconds(abs(truncated(value.seconds)))
+    days, hours, minutes, seconds = split_duration(abs(truncated(value.seconds)))
     clock = [hours, minutes, seconds][0 if days or hours else 1 if minutes else 2 :]
     return "-" * (value.seconds <= -1) + f"{days}+" * bool(days) + ":".join(f"{part:02}" for part in clock)
 
@@ -134,5 +134,6 @@ def calendar_time(value: AbsTime) -> time.struct_time:
     return time.gmtime(min(max(value.seconds + value.offset, -62_135_596_800), 253_402_300_799))
 
 
-def days_to_seconds(seconds: int) -> tuple[int, int, int, int]:
+def split_duration(seconds: int) -> tuple[int, int, int, int]:
+    """Days, hours, minutes and seconds."""
     return seconds // 86400, seconds // 3600 % 24, seconds // 60 % 60, seconds % 60

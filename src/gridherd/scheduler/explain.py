@@ -12,7 +12,7 @@ from gridherd.scheduler.catalog import Catalog, Level
 from gridherd.scheduler.fit import place, place_shape
 from gridherd.scheduler.needs import Need, total_of
 from gridherd.scheduler.shape import Shape, Way, named_environments, objection
-from gridherd.scheduler.timeline import UNLIMITED_POOL, Amounts
+from gridherd.scheduler.timeline import UNLIMITED_POOL, Amounts, Indexes
 
 _PLACES = {
     Level.GLOBAL: "in the cluster",
@@ -35,8 +35,8 @@ def why_never(catalog: Catalog, shape: Shape) -> list[Reason]:
         return []
     if shape.ways:
         return shortages(catalog, shape, size, TooLarge) + narrowing(catalog, shape)
-    set_aside = tuple(at.name for at in catalog.instances if at.facts.is_login_node)
-    closed: list[Reason] = [Closed(set_aside, LOGIN_NODE)] if set_aside else []
+    on_login_nodes = tuple(at.name for at in catalog.instances if at.facts.is_login_node)
+    closed: list[Reason] = [Closed(on_login_nodes, LOGIN_NODE)] if on_login_nodes else []
     return [*dict.fromkeys(_unsuitable(catalog, shape)), *_declined(shape), *closed] or [
         Unsuitable((), "no queue that it may use has a host")
     ]
@@ -140,7 +140,7 @@ def _shortage(
     catalog: Catalog,
     way: Way,
     need: Need,
-    pools: np.typing.NDArray[np.intp],
+    pools: Indexes,
     free: Amounts,
     kind: type[Shortage],
 ) -> Reason:
@@ -188,7 +188,7 @@ def _by_rule(way: Way) -> str:
     return f"in shares of {way.rule} slots a host" if way.rule.isdigit() else f"by the rule {way.rule}"
 
 
-def _less_exclusive_hosts(way: Way, pools: np.typing.NDArray[np.intp], free: Amounts) -> Amounts:
+def _less_exclusive_hosts(way: Way, pools: Indexes, free: Amounts) -> Amounts:
     """What an exclusive job leaves idle on its hosts is not free."""
     left = free.copy()
     for need, wholes in zip(way.needs, way.pools, strict=True):

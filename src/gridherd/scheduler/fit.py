@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridherd.model.layouts import ONE_HOST, ROUND_ROBIN, most_slots
+from gridherd.scheduler.catalog import Mask
 from gridherd.scheduler.needs import charges_of
 from gridherd.scheduler.shape import Shape, Way
 from gridherd.scheduler.timeline import Amounts, Charges, Indexes
@@ -89,7 +90,7 @@ def place_many(way: Way, free: Amounts, count: int) -> list[Layout]:
     return layouts
 
 
-def _ranked(way: Way, usable: np.typing.NDArray[np.bool_], room: Amounts) -> Indexes:
+def _ranked(way: Way, usable: Mask, room: Amounts) -> Indexes:
     candidates = usable.nonzero()[0]
     if len(candidates) > 1:
         candidates = candidates[np.lexsort((-room[candidates], way.rank[candidates]))]
@@ -108,7 +109,7 @@ def _upper_bound(way: Way, free: Amounts, rooms: Amounts) -> float:
 def _spread(way: Way, free: Amounts, order: Indexes, most: int) -> Layout | None:
     instances: list[int] = way.instances[order].tolist()
     probe = _Walk(way, free)
-    leaders = (at for at in way.can_lead[order].nonzero()[0].tolist())
+    leaders = way.can_lead[order].nonzero()[0].tolist()
     leader = next(
         (at for at in leaders if probe.room(instances[at], leads=True, new_host=True) >= way.step), None
     )

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 
 from gridherd.shepherd import processes
+from gridherd.shepherd.limits import NEVER
 from gridherd.shepherd.spawn import CannotStart, say_status, spawn
 
 TYPE_CHECKING = False
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     Hook = Literal["save", "migrate"]
 
-NEVER = float("inf")
 EVENTS_KEPT = 5
 ERROR_BYTES = 500
 

@@ -12,7 +12,7 @@ import time
 
 from gridherd.shepherd import processes
 from gridherd.shepherd.checkpoints import Checkpointer
-from gridherd.shepherd.limits import NEVER, Limits
+from gridherd.shepherd.limits import LOST_TOUCH, NEVER, Limits
 from gridherd.shepherd.spawn import CannotStart, make_directories, say_status, spawn
 
 TYPE_CHECKING = False
@@ -58,7 +58,7 @@ class RunningJob:
             self._fail(failure.cause, str(failure))
         # A launch that was held up on its way may be of an attempt that the master has replaced.
         if self.limits.lease_left <= 0:
-            self._fail("lease_expired", "its host had lost touch with the master")
+            self._fail("lease_expired", LOST_TOUCH)
         self._take_next_step()
 
     @property

@@ -21,6 +21,7 @@ NEVER = float("inf")
 PAUSES_WITH_LIMIT, PAUSES_OF_PROC, PAUSES_OF_OTHERS = (0.2, 0.2), (0.2, 5.0), (3.0, 60.0)
 # Timers stand still while the machine sleeps, and a lease does not.
 LEASE_CHECK_SECONDS = 1.0
+LOST_TOUCH = "its host had lost touch with the master"
 
 
 class Limits:
@@ -69,7 +70,7 @@ class Limits:
         now = time.monotonic()
         if self.lease_left <= 0:
             self._lease_ends = None
-            yield "lease", "its host had lost touch with the master"
+            yield "lease", LOST_TOUCH
         if now >= self._sample_at and (excess := self._sample_memory()):
             yield "memory", excess
         if now >= self._soft_at:

@@ -78,9 +78,7 @@ class Shepherd:
         self._record["has_swept"] = True
         self._write_slate()
 
-    def _wait(
-        self,
-    ) -> dict[int, int]:
+    def _wait(self) -> dict[int, int]:
         """Return the events of each descriptor that has any."""
         announce_at = self._announce_at if "pid" in self._record else NEVER
         deadline = min(announce_at, self._job.next_deadline) if self._job else self._retire_at

@@ -57,9 +57,9 @@ if TYPE_CHECKING:
         signals: dict[str, int]
         # Files to write in the scratch directory.
         ads: dict[str, str]
-        # The exit code with which it says that it has made a checkpoint, and wants to be started again.
         # Where its owner finds its three streams.
         paths: list[str]
+        # The exit code with which it says that it has made a checkpoint, and wants to be started again.
         checkpoint_code: int | None
         sandbox: NotRequired[Sandbox]
 

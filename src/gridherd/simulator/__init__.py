@@ -1,1 +1,1 @@
-"""Workloads without processes: traces on a virtual clock, and hosts that only pretend to run jobs."""
+"""Workloads without processes: traces on a virtual clock, trials under faults, and make-believe hosts."""

@@ -23,6 +23,7 @@ ERRAND, DIRECTORY, FILE, DATA, SUM, END, READY, COMMIT, DONE, SIZES = (bytes([c]
 CHUNK_BYTES = 2**18
 # An errand may list very many files.
 MOST_FRAME_BYTES = 2**26
+DAMAGED = "It was damaged on the way, as its checksum shows"
 
 
 class Failure(Exception):

@@ -177,7 +177,7 @@ class Receiver:
             return
         descriptor, temporary, place = self._open
         if checksum != self._checksum:
-            raise OSError(errno.EIO, "It was damaged on the way, as its checksum shows")
+            raise OSError(errno.EIO, channel.DAMAGED)
         if temporary:
             if self._plan.get("durable"):
                 os.fsync(descriptor)

@@ -63,7 +63,7 @@ def append(link: Channel, paths: list[str]) -> None:
         number, position, checksum = _PIECE.unpack_from(piece[1])
         try:
             if zlib.crc32(chunk := piece[1][_PIECE.size :]) != checksum:
-                raise OSError(errno.EIO, "It was damaged on the way, as its checksum shows")
+                raise OSError(errno.EIO, channel.DAMAGED)
             if not failure:
                 os.lseek(descriptors[number], position, os.SEEK_SET)
                 write_all(descriptors[number], chunk)

@@ -9,7 +9,7 @@ from gridherd.classad.functions.numbers import as_integer
 from gridherd.classad.functions.registry import builtin
 from gridherd.classad.scope import Scope
 from gridherd.classad.values import ERROR, UNDEFINED, AbsTime, Ad, RelTime, Value, is_number, truncated
-from gridherd.classad.writing import calendar_time, days_to_seconds
+from gridherd.classad.writing import calendar_time, split_duration
 
 _DATE = r"""(?ax) \s*+ (\d{4}) \D?(\d\d) \D?(\d\d) (?: \D?(\d\d) (?: :?(\d\d) (?: :?(\d\d) )? )? )?
     \s*+ (?: ([zZ]) | ([-+])(\d\d):?(\d\d) )? \s*+"""
@@ -101,7 +101,7 @@ def _calendar_fields(value: AbsTime) -> dict[str, Value]:
 
 def _duration_fields(value: RelTime) -> dict[str, Value]:
     sign, whole = -1 if value.seconds < 0 else 1, truncated(value.seconds)
-    days, hours, minutes, seconds = (sign * field for field in days_to_seconds(abs(whole)))
+    days, hours, minutes, seconds = (sign * field for field in split_duration(abs(whole)))
     return {"Days": days, "Hours": hours, "Minutes": minutes, "Seconds": seconds + (value.seconds - whole)}
 
 
@@ -137,7 +137,7 @@ def _format_time(scope: Scope, value: Value | None = None, layout: Value = "%c")
 def _interval(value: Value) -> Value:
     if (total := as_integer(value)) is None:
         return ERROR
-    days, hours, minutes, seconds = days_to_seconds(abs(total))
+    days, hours, minutes, seconds = split_duration(abs(total))
     text = f"{days}+{hours:02}:{minutes:02}:{seconds:02}".lstrip("0+:") or "0"
     return "-" + text if total < 0 else text
 

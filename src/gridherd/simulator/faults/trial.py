@@ -127,14 +127,16 @@ class Trial:
             world.within(STORM, self._users.meddle)
         # A run with few kinds of fault has more of each, and so meets the same one twice in a row.
         faults = [
-            *(
-                self._crash_master,
-                self._freeze_master,
-                self._doom_a_commit,
-                self._break_link,
-                self._partition,
-            ),
-            *(self._kill_execd, self._kill_shepherd, self._reboot, self._step_clock, self._set_lease),
+            self._crash_master,
+            self._freeze_master,
+            self._doom_a_commit,
+            self._break_link,
+            self._partition,
+            self._kill_execd,
+            self._kill_shepherd,
+            self._reboot,
+            self._step_clock,
+            self._set_lease,
         ]
         faults = world.random.sample(faults, world.random.randint(2, len(faults)))
         seconds = 0.0
