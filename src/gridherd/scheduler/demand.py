@@ -257,7 +257,7 @@ class Demand:
             "forced", lambda: [r.name for r in self._known.values() if r.requestable is Requestable.FORCED]
         )
         asked = {name for name, _ in self.request.resources} | {a.resource for a in self._amounts_of_ad()}
-        for name in set(forced) - asked:
+        for name in sorted(set(forced) - asked):
 
             def lacks(at: Instance, name: str = name) -> bool:
                 everywhere = name in QUEUE_LIMITS or pool_name(name) == MEMORY
