@@ -1,6 +1,7 @@
 import pytest
-from support.model import BOB
+from support.model import BOB, FakeHost
 
+from gridherd.model.hosts import HostFacts
 from gridherd.model.reasons import Busy, TooLarge
 from gridherd.model.refusals import Refused
 from gridherd.model.settings import (
@@ -121,6 +122,14 @@ def test_idle_slots_on_exclusively_held_hosts_are_explained(cluster):
         "it needs slots=9, and the most that is free by the rule $fill_up is 8",
         "it needs hosts that exclusive jobs do not hold, and they hold 2 of 3",
     ]
+
+
+def test_a_reason_names_the_first_of_like_hosts_whenever_it_joined(cluster):
+    job = cluster.submit("-pe smp 9")
+    cluster.hosts["node0"] = FakeHost(HostFacts("node0", 8, 2**34, "lx-amd64"))
+    cluster.link("node0")
+    cluster.run()
+    assert str(cluster.why(job)[0]).endswith("in all.q@node0, is 8")
 
 
 def test_a_number_of_slots_for_each_host_is_put_in_words(cluster):

@@ -144,7 +144,8 @@ def _shortage(
     free: Amounts,
     kind: type[Shortage],
 ) -> Reason:
-    amount, distinct = need.amount, np.unique(pools)
+    # In the instances' order, as the pools' own depends on when each host joined.
+    amount, distinct = need.amount, np.fromiter(dict.fromkeys(pools.tolist()), np.intp)
     if kind is Busy and amount.resource != EXCLUSIVE and need.column.level in (Level.HOST, Level.QUEUE):
         free = _less_exclusive_hosts(way, pools, free)
     amounts = free[distinct].clip(0, 2.0**62)
