@@ -97,6 +97,8 @@ class Slurm(Pool):
         self.as_admin(
             f"{self.directory}/start-controller {options}; until sinfo >/dev/null; do sleep 0.1; done"
         )
+        # The job that `kill_controller` submits is back if it was saved before its cancellation.
+        self.as_admin("scancel --user=root")
 
 
 class HTCondor(Pool):
